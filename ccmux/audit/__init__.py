@@ -1,0 +1,1 @@
+"""Leaked secrets, risky actions, redaction and posture."""

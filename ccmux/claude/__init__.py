@@ -1,0 +1,1 @@
+"""All that ccmux assumes about Claude Code."""

@@ -1,0 +1,169 @@
+"""Reading, checking and changing config.json."""
+
+import contextlib
+import json
+import os
+import typing
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ccmux import paths, text
+from ccmux.config_schema import SECRET_KEYS, Config
+from ccmux.errors import CcmuxError
+from ccmux.system import files, locks
+
+Document = dict[str, Any]
+
+MAX_BYTES = 1_000_000
+_FIX = "correct it with: ccmux config edit"
+
+
+class ConfigError(CcmuxError):
+    pass
+
+
+def path() -> Path:
+    return paths.ccmux_dir() / "config.json"
+
+
+def load() -> Config:
+    return check(read())
+
+
+def worktree_base(config: Config) -> Path:
+    return paths.expand(os.environ.get("CCMUX_WORKTREE_BASE") or config.worktree_base).resolve()
+
+
+def read() -> Document:
+    """The file as it was written, without defaults."""
+    try:
+        with path().open("rb") as file:
+            return parse(file.read(MAX_BYTES + 1))
+    except FileNotFoundError:
+        return {}
+
+
+def parse(content: bytes) -> Document:
+    if len(content) > MAX_BYTES:
+        raise ConfigError(f"{path()} is larger than {text.size(MAX_BYTES)}", _FIX)
+    try:
+        document = json.loads(content, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise ConfigError(f"{path()}, line {error.lineno}, column {error.colno}: {error.msg}", _FIX) from None
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{path()} is not UTF-8 text (byte {error.start})", "save it as UTF-8") from None
+    except (RecursionError, ValueError):
+        raise ConfigError(f"{path()} holds a value that is too deep or too long", _FIX) from None
+    if not isinstance(document, dict):
+        raise ConfigError(f"{path()} must hold one JSON object, in braces", _FIX)
+    return document
+
+
+def check(document: Document) -> Config:
+    config: Config = _checked(document, Config, "")
+    if config.default_project and config.default_project not in config.projects:
+        raise ConfigError(
+            f"{path()}: defaultProject is {config.default_project}, which is not a key of projects",
+            text.did_you_mean(config.default_project, config.projects) or _FIX,
+        )
+    return config
+
+
+@contextlib.contextmanager
+def editing() -> Iterator[Document]:
+    """The file's content, to change in place. It is saved when the block ends, if it is valid."""
+    with locks.held(paths.ccmux_dir() / "locks" / "config"):
+        document = read()
+        yield document
+        check(document)
+        files.write(path(), json.dumps(document, indent=2, ensure_ascii=False) + "\n")
+
+
+def get_key(config: Config, key: str, *, reveal: bool = False) -> Any:
+    """The value at a dotted key, defaults included. The empty key gives everything."""
+    value = msgspec.to_builtins(config)
+    value = value if reveal else _masked(value)
+    for part in _split(key, value):
+        if not isinstance(value, dict) or part not in value:
+            near = text.did_you_mean(part, value) if isinstance(value, dict) else ""
+            raise ConfigError(f"there is no config key {key}", near or "see them all with: ccmux config show")
+        value = value[part]
+    return value
+
+
+def set_key(key: str, written: str) -> None:
+    """Set a dotted key. The value is read as JSON where that suits the key, else as text; null removes the key."""
+    with editing() as document:
+        *parents, last = _split(key, document) or [key]
+        section = document
+        for part in parents:
+            if section.get(part) is None:
+                section[part] = {}
+            section = section[part]
+            if not isinstance(section, dict):
+                raise ConfigError(f"{key} can't be set, because {part} has no keys", f"set {part} as a whole")
+        if written == "null":
+            section.pop(last, None)
+            return
+        try:
+            section[last] = json.loads(written)
+        except ValueError:
+            section[last] = written
+        if not isinstance(section[last], list | dict):
+            try:
+                check(document)
+            except ConfigError:
+                section[last] = written
+
+
+def _split(key: str, document: Document) -> list[str]:
+    """The parts of a dotted key. A name that is already in the document may have dots of its own."""
+    parts: list[str] = []
+    section: Any = document
+    while key:
+        names = [name for name in section if f"{key}.".startswith(f"{name}.")] if isinstance(section, dict) else []
+        part = max(names, key=len, default=key.partition(".")[0])
+        parts.append(part)
+        section = section[part] if names else None
+        key = key[len(part) + 1 :]
+    return parts
+
+
+def _masked(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {name: "********" if name in SECRET_KEYS and item else _masked(item) for name, item in value.items()}
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:
+    document: Document = {}
+    for name, value in pairs:
+        if name in document:
+            raise ConfigError(f"{path()}: the key {name} is given twice", _FIX)
+        document[name] = value
+    return document
+
+
+def _checked(value: Any, kind: Any, key: str) -> Any:
+    """Convert from the leaves up, because msgspec's own errors leave out the keys of a dict."""
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin is dict and isinstance(value, dict):
+        return {name: _checked(item, arguments[1], f"{key}.{name}") for name, item in value.items()}
+    if origin is list and isinstance(value, list):
+        return [_checked(item, arguments[0], f"{key}[{index}]") for index, item in enumerate(value)]
+    if isinstance(kind, type) and issubclass(kind, msgspec.Struct) and isinstance(value, dict):
+        kinds = {field.encode_name: field.type for field in msgspec.structs.fields(kind)} if value else {}
+        prefix = key and f"{key}."
+        if unknown := [name for name in value if name not in kinds]:
+            raise ConfigError(
+                f"{path()}: unknown key {prefix}{unknown[0]}", text.did_you_mean(unknown[0], kinds) or _FIX
+            )
+        value = {name: _checked(item, kinds[name], prefix + name) for name, item in value.items() if item is not None}
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        choices = f" (one of {', '.join(map(str, arguments))})" if origin is typing.Literal else ""
+        raise ConfigError(f"{path()}: {key}: {error}{choices}", _FIX) from None

@@ -1,0 +1,1 @@
+"""The PreToolUse hook. Standard library only, because it starts for every tool call."""

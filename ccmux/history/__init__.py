@@ -1,0 +1,1 @@
+"""The transcript index, search, cost and memories."""

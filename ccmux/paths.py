@@ -1,0 +1,65 @@
+"""Where ccmux keeps its files, and where it is installed."""
+
+import os
+import sys
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+
+
+def expand(path: str | Path) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def tilde(path: str | Path) -> str:
+    """The path as a person would write it."""
+    home = Path.home()
+    return str("~" / Path(path).relative_to(home)) if Path(path).is_relative_to(home) else str(path)
+
+
+def ccmux_dir() -> Path:
+    return expand(os.environ.get("CCMUX_DIR") or "~/.ccmux")
+
+
+def cache_dir() -> Path:
+    return expand(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "ccmux"
+
+
+def shipped(name: str) -> Path:
+    """A file of hooks/, contrib/ or completions/: inside the package in a wheel, beside it in a checkout."""
+    return (PACKAGE if (PACKAGE / "hooks").is_dir() else PACKAGE.parent) / name
+
+
+def module_command(module: str = "ccmux") -> list[str]:
+    """Run one of our modules. The flags keep a `ccmux` folder in the working directory from shadowing it."""
+    return [sys.executable, "-E", "-P", "-m", module]
+
+
+def hook_command(script: str) -> list[str]:
+    """Run a script of hooks/, deaf to the environment. Its first argument says where the package is."""
+    return [sys.executable, "-I", "-S", str(shipped(f"hooks/{script}")), str(PACKAGE.parent)]
+
+
+class SessionFiles:
+    """The folder of one session. It outlives the session, so that a closed one can be reopened."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.status = folder / "status.json"
+        self.alive = folder / "alive"  # locked for as long as the launcher lives
+        self.prompt = folder / "prompt"  # there until Claude Code has taken it
+        self.set_up = folder / "set-up"  # there once the project's setup commands have passed
+        self.outcome = folder / "outcome"  # why a run ended
+        self.log = folder / "log"
+        # What Claude Code and its hooks read. A sandbox sees it read-only.
+        self.given = folder / "given"
+        self.settings = self.given / "settings.json"
+        self.policy = self.given / "policy.json"
+        # What the hooks write. A sandbox can put anything here, so read it as untrusted.
+        self.inbox = folder / "inbox"
+        self.events = self.inbox / "events.jsonl"
+        self.denials = self.inbox / "denials.jsonl"
+
+    @classmethod
+    def of(cls, session_id: str) -> "SessionFiles":
+        return cls(ccmux_dir() / "sessions" / session_id)

@@ -1,0 +1,1 @@
+"""Textual screens, on one shared list-and-preview base."""

@@ -1,0 +1,1 @@
+"""bubblewrap, the API proxy and the private git dir."""

@@ -1,0 +1,1 @@
+"""`ccmux serve`: routes, authentication and the delivery queue."""

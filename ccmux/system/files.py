@@ -1,0 +1,82 @@
+"""File reads and writes that a crash, a full disk or a planted link can't turn into harm."""
+
+import contextlib
+import itertools
+import os
+import stat
+from collections.abc import Iterator
+from io import BufferedReader, BufferedWriter
+from pathlib import Path
+
+from ccmux.errors import BadInput
+
+
+def private_folder(folder: Path) -> Path:
+    """Make the folder, and any missing parent, 0700."""
+    if not folder.is_dir():
+        private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+@contextlib.contextmanager
+def replacing(path: Path, mode: int = 0o600) -> Iterator[BufferedWriter]:
+    """A file that takes the place of `path` only if the block ends well. A symlink at `path` is kept."""
+    target = path.resolve()
+    draft = private_folder(target.parent) / f".ccmux-{os.urandom(6).hex()}.tmp"
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            yield file
+            file.flush()
+            os.fchmod(file.fileno(), mode)
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(draft)):
+            error.filename = str(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write(path: Path, content: str | bytes, mode: int = 0o600) -> None:
+    with replacing(path, mode) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def write_users_file(path: Path, content: str | bytes) -> Path | None:
+    """Change a file that is the user's, keeping its mode. Returns the backup, if there was a file to back up."""
+    if not path.exists():
+        write(path, content, 0o644)
+        return None
+    mode = stat.S_IMODE(path.stat().st_mode)
+    names = (f"{path.name}.ccmux-bak{f'.{number}' if number else ''}" for number in itertools.count())
+    backup = next(path.with_name(name) for name in names if not os.path.lexists(path.with_name(name)))
+    write(backup, path.read_bytes(), mode)
+    write(path, content, mode)
+    return backup
+
+
+def read_users_text(path: Path) -> str:
+    """A text file as a person saved it, less any BOM and carriage returns."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path} is not UTF-8 text (byte {error.start})", "save it as UTF-8") from None
+
+
+def open_untrusted(path: Path) -> BufferedReader:
+    """Open a regular file that someone else may have swapped for a link or a pipe."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(f"{path} is not a regular file")
+    return open(descriptor, "rb")
+
+
+def remove_empty_parents(path: Path, below: Path) -> None:
+    with contextlib.suppress(OSError):
+        for folder in path.parents:
+            if below not in folder.parents:
+                break
+            folder.rmdir()

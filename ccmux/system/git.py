@@ -1,0 +1,105 @@
+"""git, as a command runner. GitPython's object API fails on reftable and SHA-256 repositories."""
+
+import contextlib
+import functools
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ccmux.errors import CcmuxError
+
+# Set by git for its hooks and aliases. Inherited, they would aim every command at the caller's repository.
+REPOSITORY_VARIABLES = (
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_WORK_TREE",
+)
+
+
+class GitError(CcmuxError):
+    pass
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@functools.cache
+def _runner() -> Any:
+    for name in REPOSITORY_VARIABLES:  # GitPython can add to the environment, but not take from it
+        os.environ.pop(name, None)
+    try:
+        import git
+    except ImportError:
+        raise GitError("git is not installed, or not on PATH", "install git 2.38 or later") from None
+    return git.Git("/")
+
+
+@dataclass(frozen=True)
+class Git:
+    """Runs git in one folder. `options` go before the subcommand. Output is decoded as file names are."""
+
+    folder: Path
+    options: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    keep_open: Sequence[int] = ()
+
+    def attempt(self, *args: str | Path, stdin: str | None = None) -> Result:
+        """Run a command, and return its exact output whatever its exit status."""
+        with contextlib.ExitStack() as stack:
+            source = None
+            if stdin is not None:
+                source = stack.enter_context(tempfile.TemporaryFile())
+                source.write(os.fsencode(stdin))
+                source.seek(0)
+            code, out, err = _runner().execute(
+                ["git", "-C", str(self.folder), *self.options, *map(str, args)],
+                istream=source,
+                # Without optional locks, looking at a worktree never makes its agent's commit fail.
+                env={"GIT_OPTIONAL_LOCKS": "0", **self.env},
+                pass_fds=self.keep_open,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        return Result(code, os.fsdecode(out), err)
+
+    def run(self, *args: str | Path, stdin: str | None = None) -> str:
+        """The output of a command that must succeed, less its last newline."""
+        result = self.attempt(*args, stdin=stdin)
+        if result.code:
+            said = (result.err or result.out).strip().replace("\n", "\n  ")
+            raise GitError(f"git {args[0]} failed in {self.folder}", said)
+        return result.out.removesuffix("\n")
+
+    def maybe(self, *args: str | Path) -> str | None:
+        """As `run`, but None if the command fails."""
+        result = self.attempt(*args)
+        return None if result.code else result.out.removesuffix("\n")
+
+    def entries(self, *args: str | Path, stdin: str | None = None) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return self.run(*args, stdin=stdin).split("\0")[:-1]
+
+    def commit_of(self, ref: str) -> str | None:
+        return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def branches(self) -> dict[str, str]:
+        """Each local branch, and its commit."""
+        lines = self.run("for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads").split("\n")
+        return dict(line.split(" ") for line in lines if line)
+
+    def current_branch(self) -> str | None:
+        ref = self.maybe("symbolic-ref", "--quiet", "HEAD")
+        return ref and ref.removeprefix("refs/heads/")

@@ -1,0 +1,45 @@
+"""Finding and ending the processes of a session."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import psutil
+
+
+def descendants(pid: int) -> list[psutil.Process]:
+    try:
+        return psutil.Process(pid).children(recursive=True)
+    except psutil.NoSuchProcess:
+        return []
+
+
+def marked(variable: str, value: str, folder: Path) -> list[psutil.Process]:
+    """Processes that carry a variable and work in a folder: daemons that have left their parent are among them."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if Path(process.cwd()).is_relative_to(folder) and process.environ().get(variable) == value:
+                found.append(process)
+    return found
+
+
+def is_running(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def end(processes: Iterable[psutil.Process], grace: float = 3) -> None:
+    """Ask the processes to end, and kill those that don't. This process is spared."""
+    left = [process for process in set(processes) if process.pid != os.getpid()]
+    for stop in (psutil.Process.terminate, psutil.Process.kill):
+        for process in left:
+            with contextlib.suppress(psutil.Error):
+                stop(process)
+        deadline = time.monotonic() + grace
+        while (left := list(filter(is_running, left))) and time.monotonic() < deadline:
+            time.sleep(0.01)

@@ -1,0 +1,86 @@
+"""tmux. Name targets by `@id` or `%id` only: names match by prefix, and split on `.` and `:`."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+
+from ccmux.errors import CcmuxError
+
+Command = Sequence[str]
+
+_SEPARATOR = "\x1f"
+
+
+class TmuxError(CcmuxError):
+    pass
+
+
+def literal(text: str) -> str:
+    """Text for a place where tmux expands formats, such as a window name or a start directory."""
+    return text.replace("#", "##")
+
+
+def current_socket() -> str | None:
+    """The socket of the tmux server that this process runs inside."""
+    return os.environ.get("TMUX", "").rsplit(",", 2)[0] or None
+
+
+class Tmux:
+    """One tmux server: the one at `socket`, else the one that a plain `tmux` would reach."""
+
+    def __init__(self, socket: str | None = None) -> None:
+        self.socket = socket
+
+    def run(self, *args: str) -> str:
+        return self.batch([args])
+
+    def maybe(self, *args: str) -> str | None:
+        """As `run`, but None if the command fails, as it does when its target or the server is gone."""
+        try:
+            return self.run(*args)
+        except TmuxError:
+            return None
+
+    def batch(self, commands: Sequence[Command]) -> str:
+        """Run several commands in one call. tmux stops at the first that fails."""
+        code, out, err = self._execute(self._arguments(commands))
+        if code:
+            raise TmuxError(f"tmux {commands[0][0]} failed: {err.strip()}")
+        return out
+
+    def rows(self, command: Command, *fields: str) -> list[list[str]]:
+        """The given format variables, for each line of a command that takes `-F`."""
+        out = self.run(*command, "-F", _SEPARATOR.join(f"#{{{field}}}" for field in fields))
+        # Some versions print a control character in octal.
+        return [line.replace("\\037", _SEPARATOR).split(_SEPARATOR) for line in out.split("\n") if line]
+
+    def command_line(self, *commands: Command) -> list[str]:
+        """The whole command line, for a caller that hands its terminal over to tmux."""
+        return ["tmux", *self._arguments(commands)]
+
+    def _arguments(self, commands: Sequence[Command]) -> list[str]:
+        if not shutil.which("tmux"):
+            raise CcmuxError("tmux is not installed, or not on PATH", "install tmux 3.2a or later")
+        arguments = ["-u", *(["-S", self.socket] if self.socket else [])]
+        for command in commands:
+            # An argument that ends in a bare semicolon would end the command.
+            arguments += [arg[:-1] + "\\;" if arg.endswith(";") else arg for arg in command]
+            arguments.append(";")
+        return arguments[:-1]
+
+    def _execute(self, arguments: list[str]) -> tuple[int, str, str]:
+        from libtmux.common import tmux_cmd
+
+        done = tmux_cmd(*arguments)
+        return done.returncode, "\n".join(done.stdout), "\n".join(done.stderr)
+
+
+class LightTmux(Tmux):
+    """The same without libtmux, whose import alone would break the budgets of `next`, `status` and the launcher."""
+
+    def _execute(self, arguments: list[str]) -> tuple[int, str, str]:
+        done = subprocess.run(
+            ["tmux", *arguments], stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace"
+        )
+        return done.returncode, done.stdout.rstrip("\n"), done.stderr

@@ -1,0 +1,1 @@
+"""`ccmux ui`: the read-only page."""
