@@ -1,0 +1,3 @@
+from ccmux.cli.main import main
+
+main()

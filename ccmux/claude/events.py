@@ -1,0 +1,50 @@
+"""What the status hooks report: a line of JSON an event, without any of the conversation's text."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from ccmux.system.files import open_untrusted
+
+_KEPT = ("hook_event_name", "session_id", "source", "reason", "tool_name")
+_MAX_READ = 1 << 20
+
+
+def report(log: str) -> None:
+    """The body of hooks/event.py."""
+    payload = json.load(sys.stdin.buffer)
+    event = {key: payload[key] for key in _KEPT if key in payload}
+    event |= {"at": time.time(), "pid": int(os.environ.get("CLAUDE_PID", 0))}
+    with open(log, "a", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(json.dumps(event) + "\n")
+
+
+class Follower:
+    """Hands out each event once, starting with the next to be written."""
+
+    def __init__(self, log: Path) -> None:
+        self._log = log
+        self._offset = log.lstat().st_size if log.exists() else 0
+
+    def read(self) -> list[dict[str, Any]]:
+        try:
+            with open_untrusted(self._log) as file:
+                file.seek(self._offset)
+                data = file.read(_MAX_READ)
+        except OSError:
+            return []
+        whole = data[: data.rfind(b"\n") + 1]
+        self._offset += len(whole) or (_MAX_READ if len(data) == _MAX_READ else 0)
+        return [event for line in whole.splitlines() if (event := parse_object(line))]
+
+
+def parse_object(data: bytes) -> dict[str, Any]:
+    """A JSON object, or an empty one for anything else."""
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,51 @@
+"""Where Claude Code keeps things."""
+
+import os
+import re
+from pathlib import Path
+
+from ccmux import paths
+
+_SLUG_LIMIT = 200
+
+
+def config_dir() -> Path:
+    return paths.expand(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+
+
+def state_file() -> Path:
+    """Trust, onboarding and MCP servers."""
+    return (config_dir() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
+
+
+def scratch_dir() -> Path:
+    return Path(os.environ.get("CLAUDE_CODE_TMPDIR") or "/tmp") / f"claude-{os.getuid()}"
+
+
+def slug(folder: Path) -> str:
+    """The name of a working directory's folder under projects/. It is lossy: read `cwd` from the records."""
+    encoded = os.path.realpath(folder).encode("utf-16-le", "surrogatepass")
+    units = memoryview(encoded).cast("H")
+    name = re.sub("[^A-Za-z0-9]", "-", "".join(map(chr, units)))
+    if len(name) <= _SLUG_LIMIT:
+        return name
+    digest = 0
+    for unit in units:
+        digest = (digest * 31 + unit + 2**31) % 2**32 - 2**31
+    digest, suffix = abs(digest), ""
+    while digest:
+        digest, digit = divmod(digest, 36)
+        suffix = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + suffix
+    return f"{name[:_SLUG_LIMIT]}-{suffix or 0}"
+
+
+def project_dir(folder: Path) -> Path:
+    return config_dir() / "projects" / slug(folder)
+
+
+def is_conversation_id(value: object) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", value))
+
+
+def transcript(conversation: str, claude_dir: Path) -> Path | None:
+    return next(claude_dir.glob(f"projects/*/{conversation}.jsonl"), None)

@@ -1,0 +1,26 @@
+"""The file that a session passes as `--settings`. One wrongly typed value makes Claude Code ignore all of it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+STATUS_EVENTS = ("SessionStart", "UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure", "SessionEnd")
+
+# A project's `env` reaches the hooks, and with these it could load its own code into the guard. Ours wins.
+_LOADER_VARIABLES = ("LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_INSERT_LIBRARIES", "DYLD_LIBRARY_PATH")
+
+
+def for_session(guard: Sequence[str], reporter: Sequence[str], env: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "disableAllHooks": False,  # beats a `true` in the user's, the project's or the local settings
+        "disableAgentView": True,  # else the left arrow moves the conversation out of its window, to a daemon
+        "env": {name: env.get(name, "") for name in _LOADER_VARIABLES},
+        "hooks": {
+            "PreToolUse": _hook(guard, onFailure="block"),
+            **{event: _hook(reporter) for event in STATUS_EVENTS},
+        },
+    }
+
+
+def _hook(command: Sequence[str], **options: str) -> list[dict[str, Any]]:
+    # `args` selects the exec form. A project's CLAUDE_CODE_SHELL_PREFIX can swallow the shell form.
+    return [{"hooks": [{"type": "command", "command": command[0], "args": command[1:], "timeout": 30, **options}]}]

@@ -1,0 +1,60 @@
+"""The commands, as `--help` groups them. They are named here so that help and completion import none of them."""
+
+GROUPS = {
+    "Start": {
+        "new": "Start an agent in a new window, on its own worktree",
+        "fork": "Copy a session: conversation, commits and uncommitted work",
+        "auto": "Start a run that works unattended",
+        "restore": "Bring back the sessions whose windows are gone",
+    },
+    "Steer": {
+        "list": "List the sessions",
+        "dashboard": "Watch and steer all the sessions on one screen",
+        "attach": "Go to a session's window",
+        "next": "Go to the agent that has waited longest",
+        "send": "Send a prompt to one or more agents",
+        "wait": "Wait until agents have stopped working",
+        "peek": "Print an agent's screen",
+        "status": "Print a summary for tmux's status line",
+        "logs": "Show or clean the logs of runs",
+        "overlap": "Show which sessions change the same files",
+    },
+    "Finish": {
+        "diff": "Show all that a session has changed",
+        "merge": "Merge a session's branch, and close the session",
+        "pr": "Push a session's branch and open a pull request",
+        "close": "End a session, keeping its work",
+        "reopen": "Undo a close",
+        "prune": "Close merged sessions, and mend what crashes left",
+        "reflect": "Draw rules for CLAUDE.md from a conversation",
+    },
+    "History": {
+        "browse": "Search and resume conversations on one screen",
+        "history": "List, show, search, export, rename or remove conversations",
+        "resume": "Go on with a conversation",
+        "review": "Start a security review of a conversation's folder",
+        "cost": "Show tokens and their price",
+        "memory": "Manage Claude Code's memories",
+        "trash": "List, restore or empty what ccmux has removed",
+    },
+    "Safety": {
+        "guard": "Explain the guard's verdicts, or widen it",
+        "audit": "Find leaked secrets and risky actions",
+        "redact": "Remove a leaked secret from the transcripts",
+        "posture": "Check Claude Code's settings for risks",
+        "ui": "Show the audit, posture and cost in a browser",
+    },
+    "Set-up": {
+        "init": "Register this repository as a project",
+        "config": "Show or change the configuration",
+        "doctor": "Check that everything works",
+        "swap": "Switch the default project and its Claude Code files",
+        "tmux": "Set up the tmux keys",
+        "obsidian": "Write session notes to Obsidian",
+        "serve": "Start runs from GitHub issues",
+        "completion": "Print the completion script for a shell",
+    },
+}
+
+SUMMARIES = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+ALIASES = {"ls": "list"}

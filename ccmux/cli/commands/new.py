@@ -1,0 +1,24 @@
+from typing import Any
+
+import click
+
+from ccmux import config
+from ccmux.cli import options, starting
+from ccmux.sessions import create
+
+
+@click.command(
+    "new",
+    cls=starting.WithClaudeArguments,
+    epilog=options.examples(
+        'ccmux new fix-login --prompt "Fix the login bug"',
+        "ccmux new docs --base origin/main --detach -- --model sonnet",
+    ),
+)
+@click.argument("name")
+@starting.request_options
+def command(name: str, detach: bool, as_json: bool, **asked: Any) -> None:
+    """Start Claude Code in a new tmux window, on the branch ccmux/NAME in a worktree of its own, under the guard."""
+    settings = config.load()
+    created = create.create(settings, starting.request(settings, name, **asked))
+    starting.announce(created, detach=detach, as_json=as_json)

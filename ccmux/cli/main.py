@@ -1,0 +1,116 @@
+"""The entry point, and the one place where an error becomes a message and an exit status."""
+
+import contextlib
+import gc
+import importlib
+import io
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from ccmux import __version__, text
+from ccmux.cli import catalog
+from ccmux.errors import BadInput, CcmuxError
+
+
+class Commands(click.Group):
+    """Imports a command only when it is called."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(catalog.SUMMARIES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = catalog.ALIASES.get(cmd_name, cmd_name)
+        if name in catalog.SUMMARIES:
+            command: click.Command = importlib.import_module(f"ccmux.cli.commands.{name}").command
+            return command
+        if ctx.resilient_parsing or name.startswith("-"):
+            return None
+        raise BadInput(f"there is no command {name}", text.did_you_mean(name, catalog.SUMMARIES) or "see: ccmux --help")
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, catalog.SUMMARIES))
+        for title, group in catalog.GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in group.items()])
+
+
+@click.group(
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog='Start with: ccmux new fix-login --prompt "Fix the login bug"',
+)
+@click.version_option(__version__, "-V", "--version", message="ccmux %(version)s")
+def ccmux() -> None:
+    """Run many Claude Code agents at once, each in a tmux window on its own git worktree."""
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    # As an exception, these let a half-done step roll back.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    gc.set_threshold(50_000)  # most of a command's time goes on imports, which make objects but no garbage
+    code = _run()
+    gc.freeze()  # spares the collection at exit
+    sys.exit(code)
+
+
+def _run() -> int:
+    try:
+        code = ccmux.main(prog_name="ccmux", standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        return 2
+    except click.UsageError as error:
+        path = error.ctx.command_path if error.ctx else "ccmux"
+        return _report(BadInput(error.format_message(), f"see: {path} --help"))
+    except click.ClickException as error:
+        return _report(CcmuxError(error.format_message()))
+    except CcmuxError as error:
+        return _report(error)
+    except (click.Abort, KeyboardInterrupt):
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # else Python complains again as it exits
+        return 1
+    except Exception as error:
+        return _report(_explained(error))
+    return code if isinstance(code, int) else 0
+
+
+def _explained(error: Exception) -> CcmuxError:
+    import errno
+    import traceback
+
+    from ccmux import paths
+    from ccmux.system import files
+
+    if isinstance(error, OSError) and error.strerror:
+        fixes = {
+            errno.ENOSPC: "free some space there, and try again",
+            errno.EDQUOT: "free some space there, and try again",
+            errno.EACCES: "check its owner and mode",
+            errno.EROFS: "use a folder that is writable",
+        }
+        return CcmuxError(
+            ": ".join(map(str, filter(None, (error.filename, error.strerror)))), fixes.get(error.errno or 0, "")
+        )
+    log = paths.ccmux_dir() / "error.log"
+    with contextlib.suppress(OSError):
+        files.write(log, text.plain("".join(traceback.format_exception(error))))
+    return CcmuxError(
+        f"unexpected {type(error).__name__}: {error}", f"this is a bug in ccmux; the details are in {log}"
+    )
+
+
+def _report(error: CcmuxError) -> int:
+    click.echo(f"ccmux: {text.plain(str(error))}", err=True)
+    return error.exit_code

@@ -1,0 +1,125 @@
+"""The checks of `ccmux doctor`. Each one tries the thing itself."""
+
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ccmux import config, paths, text
+from ccmux.claude import program
+from ccmux.config_schema import Config
+from ccmux.errors import CcmuxError
+from ccmux.sessions import guarding, projects, store
+
+
+class Finding(NamedTuple):
+    name: str
+    status: Literal["ok", "warn", "fail"]
+    detail: str
+    fix: str = ""
+
+
+class Doubt(CcmuxError):
+    """Sessions work in spite of it."""
+
+
+def examine() -> list[Finding]:
+    checks = {
+        "tmux": lambda: _version(["tmux", "-V"], (3, 2), "install tmux 3.2a or later"),
+        "git": lambda: _version(["git", "--version"], (2, 38), "install git 2.38 or later"),
+        "Claude Code": lambda: _version(["claude", "--version"], program.MINIMUM_VERSION, program.INSTALL),
+        "config": _config,
+        "state": lambda: text.count(len(store.sessions()), "session"),
+        "guard": _guard,
+    }
+    return [_finding(name, check) for name, check in checks.items()]
+
+
+def _finding(name: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(name, "ok", check())
+    except CcmuxError as error:
+        return Finding(name, "warn" if isinstance(error, Doubt) else "fail", error.problem, error.fix)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return Finding(name, "fail", str(error), "check that it is there, and that you may use it")
+
+
+def _version(command: list[str], minimum: tuple[int, ...], fix: str) -> str:
+    if not shutil.which(command[0]):
+        raise CcmuxError(f"{command[0]} is not on PATH", fix)
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=30)
+    found = re.search(r"(\d+(?:\.\d+)+)[a-z]?", done.stdout)
+    if done.returncode or not found:
+        raise CcmuxError(
+            f"`{' '.join(command)}` gave no version: {text.one_line(done.stderr or done.stdout, 200)}", fix
+        )
+    if tuple(map(int, found[1].split("."))) < minimum:
+        raise CcmuxError(f"{found[0]} is older than {'.'.join(map(str, minimum))}", fix)
+    return found[0]
+
+
+def _config() -> str:
+    settings, path = config.load(), config.path()
+    if not path.exists():
+        return "none, so the defaults apply"
+    if (mode := path.stat().st_mode & 0o777) & 0o077:
+        raise CcmuxError(
+            f"{paths.tilde(path)} can hold secrets, but its mode is {mode:o}", f"chmod 600 {paths.tilde(path)}"
+        )
+    for name in settings.projects:
+        try:
+            projects.find(settings, name)
+        except CcmuxError as error:
+            raise Doubt(f"project {name}: {error.problem}", f"ccmux config set projects.{name}.path PATH") from None
+    return f"{paths.tilde(path)}, {text.count(len(settings.projects), 'project')}"
+
+
+def _guard() -> str:
+    """Give the installed hook some calls to judge, as Claude Code would. None of them is carried out."""
+    with tempfile.TemporaryDirectory() as scratch:
+        repo, worktree = Path(scratch).resolve() / "repo", Path(scratch).resolve() / "worktree"
+        worktree.mkdir()
+        session = store.Session(
+            id=f"doctor-{Path(scratch).name}",
+            phase="open",
+            name="doctor",
+            project="doctor",
+            repo=repo,
+            git_dir=repo / ".git",
+            worktree=worktree,
+            branch="ccmux/doctor",
+            owns_branch=True,
+            base="",
+            target="main",
+            port=0,
+            first_conversation="",
+            created_at=time.time(),
+        )
+        probes = (
+            ("a write in the worktree", False, "Write", {"file_path": str(worktree / "x"), "content": ""}),
+            ("a write to the main checkout", True, "Write", {"file_path": str(repo / "x"), "content": ""}),
+            ("a force push", True, "Bash", {"command": "git push --force origin main"}),
+        )
+        try:
+            hook = guarding.install(Config(), session)
+            for what, dangerous, tool, arguments in probes:
+                call = {
+                    "hook_event_name": "PreToolUse",
+                    "cwd": str(worktree),
+                    "tool_name": tool,
+                    "tool_input": arguments,
+                }
+                done = subprocess.run(hook, input=json.dumps(call), capture_output=True, errors="replace", timeout=30)
+                if (done.returncode != 0 or '"deny"' in done.stdout) != dangerous:
+                    verdict = "let through" if dangerous else "refused"
+                    raise CcmuxError(
+                        f"it {verdict} {what}: {text.one_line(done.stderr + done.stdout, 300)}", "install ccmux again"
+                    )
+        finally:
+            shutil.rmtree(session.files.folder, ignore_errors=True)
+    return "allows a write in the worktree; refuses one outside it, and a force push"

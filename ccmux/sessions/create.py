@@ -1,0 +1,194 @@
+"""Making a session, all or nothing."""
+
+import contextlib
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ccmux import config, paths
+from ccmux.claude import program
+from ccmux.config_schema import Config
+from ccmux.errors import BadInput, Taken
+from ccmux.sessions import branches, include, names, ports, projects, start, store, worktrees
+from ccmux.sessions.projects import Project
+from ccmux.sessions.store import Session
+from ccmux.system import files
+from ccmux.system.git import Git
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    project: Project
+    prompt: str = ""
+    base: str | None = None
+    branch: str | None = None  # an existing one, instead of ccmux/NAME
+    target: str | None = None  # instead of the branch that it starts from
+    claude_args: Sequence[str] = ()
+    llm: str | None = None
+    sandboxed: bool = False
+    run: dict[str, Any] | None = None
+    forked_from: str | None = None
+    id: str = field(default_factory=lambda: os.urandom(6).hex())
+
+
+@dataclass(frozen=True)
+class Created:
+    session: Session
+    notes: list[str]
+
+
+def create(settings: Config, request: Request, prepare: Callable[[Session], None] | None = None) -> Created:
+    """Make the branch, the worktree and the window. `prepare` may fill the worktree before anything starts in it."""
+    _check(request)
+    program.find()
+    with projects.locked(request.project.git_dir) as lock:
+        _clear_up_after_dead_creators(request.project)
+        session, origin = _reserve(settings, request, "creating")
+        with _undone_on_failure(session):
+            _keep_out_of_status(session)
+            worktrees.add(session, origin, lock)
+            worktrees.validate(session)
+            notes = [] if session.sandboxed else include.copy(session)
+            if prepare:
+                prepare(session)
+            if request.prompt.strip():
+                files.write(session.files.prompt, request.prompt)
+            start.start(settings, session)
+        return Created(store.update(session, phase="open"), notes)
+
+
+def queue(settings: Config, request: Request) -> Session:
+    """Take the name and show the session as queued. `create`, given the same `id`, makes it."""
+    _check(request)
+    with projects.locked(request.project.git_dir):
+        _clear_up_after_dead_creators(request.project)
+        return _reserve(settings, request, "queued")[0]
+
+
+def clear_up(project: Project) -> list[Session]:
+    """Undo the creations that were killed half way. Returns them."""
+    with projects.locked(project.git_dir):
+        return _clear_up_after_dead_creators(project)
+
+
+def _check(request: Request) -> None:
+    names.check(request.name)
+    program.check_arguments(request.claude_args)
+    program.check_prompt(request.prompt)
+    if request.base and request.branch:
+        raise BadInput(
+            "--base and --branch don't go together", "--base starts a new branch; --branch uses one as it is"
+        )
+
+
+def _reserve(settings: Config, request: Request, phase: store.Phase) -> tuple[Session, branches.Start]:
+    project, git = request.project, Git(request.project.repo)
+    worktree = config.worktree_base(settings) / projects.folder_name(project.name) / request.name
+    _check_place(request, worktree, store.sessions())
+    origin = (
+        branches.existing(git, request.branch) if request.branch else branches.fresh(git, request.name, request.base)
+    )
+    with store.claiming() as claim:
+        _check_place(request, worktree, claim.others)  # a project of the same name may have been quicker
+        session = Session(
+            id=request.id,
+            phase=phase,
+            name=request.name,
+            project=project.name,
+            repo=project.repo,
+            git_dir=project.git_dir,
+            worktree=worktree.resolve(),
+            branch=origin.branch,
+            owns_branch=origin.is_new,
+            base=origin.commit,
+            target=request.target or origin.target,
+            port=ports.free_block(settings.ports, (other.port for other in claim.others)),
+            first_conversation=str(uuid.uuid4()),
+            created_at=time.time(),
+            forked_from=request.forked_from,
+            claude_args=list(request.claude_args),
+            llm=request.llm or projects.options(settings, project.repo).default_llm,
+            sandboxed=request.sandboxed,
+            run=request.run,
+        )
+        return claim.save(session), origin
+
+
+def _check_place(request: Request, worktree: Path, others: list[Session]) -> None:
+    for other in others:
+        if other.id == request.id and other.phase == "queued":
+            continue
+        if other.name == request.name and other.git_dir == request.project.git_dir:
+            raise Taken(
+                f"the session {other.name} already exists",
+                f"choose another name, or go to it: ccmux attach {other.name}",
+            )
+        if other.worktree.is_relative_to(worktree) or worktree.is_relative_to(other.worktree):
+            raise Taken(f"the worktree would overlap that of {other.label}", "choose another name")
+    if os.path.lexists(worktree) and (worktree.is_symlink() or not worktree.is_dir() or any(worktree.iterdir())):
+        raise Taken(f"{paths.tilde(worktree)} already exists", "choose another name, or move it away")
+
+
+def _keep_out_of_status(session: Session) -> None:
+    """The worktrees lie inside the project if it is the home folder, or if worktreeBase says so."""
+    shelf = _shelf(session)
+    if shelf.is_relative_to(session.repo) and not any(shelf.glob("*")):
+        files.write(shelf / ".gitignore", "*\n", 0o644)
+
+
+def _shelf(session: Session) -> Path:
+    """The folder that holds the project's worktrees."""
+    return session.worktree.parents[session.name.count("/")]
+
+
+@contextlib.contextmanager
+def _undone_on_failure(session: Session) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        _undo(session)
+        raise
+
+
+def _clear_up_after_dead_creators(project: Project) -> list[Session]:
+    """The caller holds the project's lock, so whoever was making these is gone."""
+    dead = [session for session in store.half_made() if session.git_dir == project.git_dir]
+    for session in dead:
+        if _was_worked_in(session):
+            store.update(session, phase="open")
+        else:
+            _undo(session)
+    return dead
+
+
+def _was_worked_in(session: Session) -> bool:
+    """Someone may have found the stray worktree and used it."""
+    try:
+        own = worktrees.validate(session)
+    except worktrees.InvalidWorktree:
+        return False
+    git = worktrees.git_of(session)
+    # git writes the index when the checkout is complete. Before that, every file looks changed.
+    return (own / "index").exists() and (
+        git.commit_of("HEAD") != session.base or bool(git.run("status", "--porcelain", "--untracked-files=normal"))
+    )
+
+
+def _undo(session: Session) -> None:
+    start.abort(session)
+    if own := worktrees.registration(session):
+        # By hand, because `git worktree remove` refuses one that is only half checked out.
+        shutil.rmtree(session.worktree, ignore_errors=True)
+        shutil.rmtree(own)
+    files.remove_empty_parents(session.worktree / ".git", _shelf(session).parent)
+    if session.owns_branch and session.git_dir.exists():
+        (session.git_dir / "refs/heads" / f"{session.branch}.lock").unlink(missing_ok=True)
+        Git(session.repo).attempt("update-ref", "-d", f"refs/heads/{session.branch}", session.base)
+    shutil.rmtree(session.files.folder, ignore_errors=True)
+    store.forget(session)

@@ -1,0 +1,21 @@
+"""What a session's launcher is told to do. It holds no ccmux logic of its own, so that it can stay small."""
+
+from typing import Any, NamedTuple
+
+
+class Plan(NamedTuple):
+    session_id: str
+    name: str
+    folder: str  # the session's files
+    worktree: str
+    window: str
+    setup: list[tuple[str, list[str]]]  # each command as the user wrote it, and as it is run
+    panes: list[dict[str, Any]]
+    claude: list[str]  # the launcher adds the conversation and the prompt
+    claude_dir: str  # where that Claude Code keeps its registry and transcripts
+    conversation: str
+    forked_from: str | None
+    # For a run: started first, with `claude` as further arguments. Exit status 0 means done.
+    run: list[str] | None
+    icons: dict[str, str]
+    notify: dict[str, Any]

@@ -1,0 +1,111 @@
+"""Which repository a command means, and what ccmux calls it."""
+
+import contextlib
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ccmux import config, config_schema, paths, text
+from ccmux.config_schema import Config
+from ccmux.errors import NotFound, Taken
+from ccmux.sessions import store
+from ccmux.system import locks
+from ccmux.system.git import Git
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    repo: Path  # the main checkout, or the git dir of a bare repository
+    git_dir: Path
+
+
+def find(settings: Config, wanted: str | None = None) -> Project:
+    """The project with this name or at this path; else the one we are in; else the default."""
+    if wanted is None:
+        if found := _at(settings, Path(os.curdir).absolute()):
+            return found
+        if not settings.default_project:
+            raise NotFound(f"{paths.tilde(Path.cwd())} is not in a git repository", "go into one, or name one with -p")
+        wanted = settings.default_project
+    known = {session.project: session.repo for session in store.sessions(closed=True)}
+    known |= {name: paths.expand(project.path) for name, project in settings.projects.items()}
+    folder = known.get(wanted, paths.expand(wanted))
+    if found := _at(settings, folder):
+        return found
+    if folder.exists() or wanted in known:
+        raise NotFound(f"{paths.tilde(folder)} is not a git repository", "give the name or the path of one")
+    raise NotFound(f"there is no project {wanted}", text.did_you_mean(wanted, known) or "register it there: ccmux init")
+
+
+def register(name: str | None = None) -> Project:
+    """Add the project that we are in to the config. The first one becomes the default."""
+    with config.editing() as document:
+        settings = config.check(document)
+        project = _at(settings, Path.cwd())
+        if not project:
+            raise NotFound(f"{paths.tilde(Path.cwd())} is not in a git repository", "run ccmux init inside one")
+        if _key_of(settings, project.repo):
+            return project
+        name = name or project.name
+        if name in settings.projects:
+            raise Taken(f"the project {name} is {settings.projects[name].path}", "choose a name: ccmux init NAME")
+        document["projects"] = (document.get("projects") or {}) | {name: {"path": str(project.repo)}}
+        document["defaultProject"] = settings.default_project or name
+        document["version"] = settings.version
+    return Project(name, project.repo, project.git_dir)
+
+
+def options(settings: Config, repo: Path) -> config_schema.Project:
+    """The user's config for a repository, or the defaults."""
+    key = _key_of(settings, repo)
+    return settings.projects[key] if key else config_schema.Project(path=str(repo))
+
+
+def locked(git_dir: Path) -> contextlib.AbstractContextManager[int]:
+    """Held while a project's worktrees or branches change, since git's own locks fail rather than wait."""
+    return locks.held(paths.ccmux_dir() / "locks" / _digest(git_dir))
+
+
+def folder_name(project: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", project).lstrip(".-") or "project"
+
+
+def _at(settings: Config, folder: Path) -> Project | None:
+    git = Git(folder)
+    answer = git.attempt("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-toplevel")
+    if "dubious ownership" in answer.err:
+        raise NotFound(f"git does not trust {folder}", answer.err.strip().split("\n")[-1].strip())
+    if not answer.out:
+        return None
+    git_dir, own_git_dir, *top = (Path(line).resolve() for line in answer.out.splitlines())
+    if top and git_dir == own_git_dir:
+        repo = top[0]
+    else:
+        # The main checkout of a submodule is known only from core.worktree; a bare repository has none.
+        main = Git(git_dir)
+        if checkout := main.maybe("rev-parse", "--show-toplevel"):
+            repo = Path(checkout).resolve()
+        else:
+            repo = git_dir.parent if git_dir.name == ".git" and main.maybe("config", "core.bare") != "true" else git_dir
+    return Project(_key_of(settings, repo) or _default_name(settings, repo, git_dir), repo, git_dir)
+
+
+def _key_of(settings: Config, repo: Path) -> str | None:
+    """A bare repository may be registered by the folder that holds it, as in `app/.bare`."""
+    places = (repo, repo.parent) if repo.name in (".bare", ".git") else (repo,)
+    return next((key for key, entry in settings.projects.items() if paths.expand(entry.path).resolve() in places), None)
+
+
+def _default_name(settings: Config, repo: Path, git_dir: Path) -> str:
+    used = {session.git_dir: session.project for session in store.half_made() + store.sessions()}
+    if git_dir in used:
+        return used[git_dir]
+    name = folder_name(repo.parent.name if repo.name in (".bare", ".git") else repo.name.removesuffix(".git"))
+    return f"{name}-{_digest(git_dir)[:4]}" if name in {*settings.projects, *used.values()} else name
+
+
+def _digest(git_dir: Path) -> str:
+    return hashlib.sha256(bytes(git_dir)).hexdigest()[:16]

@@ -1,0 +1,90 @@
+"""Opening the window of a session whose worktree is ready."""
+
+import json
+import os
+import signal
+
+import msgspec
+
+from ccmux import config_schema, paths
+from ccmux.claude import backends, folders, program
+from ccmux.claude import settings as claude_settings
+from ccmux.config_schema import Config
+from ccmux.errors import Taken
+from ccmux.sessions import guarding, handover, projects, status, windows, worktrees
+from ccmux.sessions.plan import Plan
+from ccmux.sessions.store import Session
+from ccmux.system import files, locks
+from ccmux.system.git import REPOSITORY_VARIABLES
+from ccmux.system.tmux import Tmux
+
+MARKER = "CCMUX_AGENT"  # holds the session's id, in every process that the session starts
+
+
+def start(settings: Config, session: Session) -> None:
+    """Start Claude Code, in its conversation if it has one. The window does not take the focus."""
+    worktrees.validate(session)
+    with locks.held(session.files.folder / "starting"):
+        if locks.is_held(session.files.alive):
+            raise Taken(f"{session.name} already has a window", f"go to it: ccmux attach {session.name}")
+        env = backends.environment(settings, session.llm, environment(session))
+        _write_settings(settings, session, env)
+        plan, tmux = _plan(settings, session), Tmux()
+        with handover.offering(session.files.folder) as (pipe, send):
+            launcher = [*paths.module_command("ccmux.sessions.launcher"), str(pipe)]
+            window = windows.open_window(tmux, session.name, session.worktree, launcher)
+            send({**plan._replace(window=window)._asdict(), "env": env}, lambda: windows.is_running(tmux, window))
+
+
+def abort(session: Session) -> None:
+    """End a launcher that has only just started."""
+    if window := status.read(session).window:
+        os.kill(window.launcher, signal.SIGHUP)
+
+
+def environment(session: Session) -> dict[str, str]:
+    """The caller's environment, as the session's agent and its setup and teardown commands get it."""
+    env = {name: value for name, value in program.environment(os.environ).items() if name not in REPOSITORY_VARIABLES}
+    for name in ("CCMUX_DIR", "CCMUX_WORKTREE_BASE", "CLAUDE_CONFIG_DIR"):
+        if env.get(name):  # a relative one would mean another folder in the worktree
+            env[name] = str(paths.expand(env[name]))
+    return env | {
+        MARKER: session.id,
+        "CCMUX_SESSION": session.name,
+        "CCMUX_WORKTREE": str(session.worktree),
+        "CCMUX_PORT": str(session.port),
+        "PWD": str(session.worktree),
+    }
+
+
+def shell_command(session: Session, command: str) -> list[str]:
+    """How to run one of the project's commands for this session, in its worktree."""
+    return ["/bin/sh", "-c", command]
+
+
+def _write_settings(settings: Config, session: Session, env: dict[str, str]) -> None:
+    guard = guarding.install(settings, session)
+    reporter = [*paths.hook_command("event.py"), str(session.files.events)]
+    files.private_folder(session.files.inbox)
+    files.write(session.files.settings, json.dumps(claude_settings.for_session(guard, reporter, env), indent=2))
+
+
+def _plan(settings: Config, session: Session) -> Plan:
+    project = projects.options(settings, session.repo)
+    arguments = [*backends.arguments(settings, session.llm), *session.claude_args]
+    return Plan(
+        session_id=session.id,
+        name=session.name,
+        folder=str(session.files.folder),
+        worktree=str(session.worktree),
+        window="",
+        setup=[(command, shell_command(session, command)) for command in config_schema.commands(project.setup)],
+        panes=msgspec.to_builtins(project.panes),
+        claude=[program.find(), *arguments, "--settings", str(session.files.settings)],
+        claude_dir=str(folders.config_dir()),
+        conversation=session.first_conversation,
+        forked_from=session.forked_from,
+        run=[*paths.module_command("ccmux.runs.loop"), session.id] if session.run else None,
+        icons=msgspec.to_builtins(settings.tmux.icons),
+        notify=msgspec.to_builtins(settings.notify),
+    )

@@ -1,0 +1,77 @@
+"""A session's status, as its launcher last wrote it. Reading it takes no tmux call and no process table."""
+
+import json
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ccmux.claude.events import parse_object
+from ccmux.paths import SessionFiles
+from ccmux.system import files, locks
+
+if TYPE_CHECKING:  # the launcher imports this module, and does without SQLite
+    from ccmux.sessions.store import Session
+
+STATES = ("queued", "starting", "working", "waiting", "idle", "done", "failed", "stopped", "closed")
+WINDOW_TAG = "@ccmux_id"
+
+
+class Window(NamedTuple):
+    socket: str
+    id: str
+    pane: str
+    launcher: int  # its pid
+
+
+class Status(NamedTuple):
+    state: str
+    detail: str  # what it waits for, or why it ended
+    since: float
+    conversations: list[str]  # the current one is last
+    window: Window | None
+
+    @property
+    def conversation(self) -> str:
+        return self.conversations[-1]
+
+
+def read(session: "Session") -> Status:
+    # A lock, unlike a pid or a window id, can't be mistaken for someone else's after a restart.
+    alive = locks.is_held(session.files.alive)
+    status = last_written(session.files) or Status(
+        "stopped", "", session.created_at, [session.first_conversation], None
+    )
+    if session.phase in ("queued", "closed"):
+        return status._replace(state=session.phase, detail="", since=session.closed_at or status.since, window=None)
+    if alive:
+        return status
+    if status.state in ("done", "failed"):
+        return status._replace(window=None)
+    return status._replace(state="stopped", detail="its window is gone", window=None)
+
+
+def last_written(where: SessionFiles) -> Status | None:
+    record = parse_object(where.status.read_bytes()) if where.status.exists() else None
+    return Status(**record)._replace(window=Window(**record["window"])) if record else None
+
+
+def write(where: SessionFiles, status: Status) -> None:
+    assert status.window
+    files.write(where.status, json.dumps(status._asdict() | {"window": status.window._asdict()}))
+
+
+def as_json(session: "Session", status: Status) -> dict[str, Any]:
+    """The shape that scripts rely on."""
+    return {
+        "name": session.name,
+        "project": session.project,
+        "status": status.state,
+        "detail": status.detail,
+        "branch": session.branch,
+        "target": session.target,
+        "worktree": str(session.worktree),
+        "window": status.window and status.window.id,
+        "conversation": status.conversation,
+        "sandboxed": session.sandboxed,
+        "llm": session.llm,
+        "port": session.port,
+        "created": session.created_at,
+    }

@@ -1,0 +1,64 @@
+"""A session's worktree: making it, proving that it is ours, and running git in it."""
+
+import os
+from pathlib import Path
+
+from ccmux import paths
+from ccmux.errors import CcmuxError
+from ccmux.sessions.branches import Start
+from ccmux.sessions.store import Session
+from ccmux.system.git import Git
+
+
+class InvalidWorktree(CcmuxError):
+    pass
+
+
+def git_of(session: Session) -> Git:
+    """The only way to run git in a session's worktree. It never falls through to a repository above it."""
+    return Git(session.worktree, env={"GIT_CEILING_DIRECTORIES": str(session.worktree.parent)})
+
+
+def add(session: Session, start: Start, lock: int) -> None:
+    # If we are killed, git keeps the lock, so that the next `new` does not clear up under its feet.
+    git = Git(session.repo, keep_open=[lock])
+    what = ["--no-track", "-b", start.branch] if start.is_new else []
+    git.run("worktree", "add", "--quiet", *what, "--", session.worktree, start.commit if start.is_new else start.branch)
+    if start.upstream:
+        git.run("branch", "--quiet", f"--set-upstream-to={start.upstream}", "--", start.branch)
+
+
+def validate(session: Session) -> Path:
+    """Prove that the folder is a registered linked worktree of the session's repository. Returns its own git dir."""
+    worktree = session.worktree
+    if session.repo.is_relative_to(worktree.resolve()) or session.git_dir.is_relative_to(worktree.resolve()):
+        fault = "is the main checkout, or holds it"
+    elif not os.path.lexists(worktree):
+        raise InvalidWorktree(
+            f"the worktree of {session.name} is gone ({paths.tilde(worktree)})", "tidy up: ccmux prune"
+        )
+    elif worktree.is_symlink():
+        fault = "is a symlink"
+    elif (own := registration(session)) and _target_of(worktree / ".git", "gitdir: ") == own:
+        return own
+    else:
+        fault = f"is not a registered worktree of {paths.tilde(session.repo)}"
+    raise InvalidWorktree(
+        f"{paths.tilde(worktree)} {fault}, so ccmux leaves it alone",
+        f"if it or the repository was moved, run `git worktree repair` on it in {paths.tilde(session.repo)}",
+    )
+
+
+def registration(session: Session) -> Path | None:
+    """The folder in which git keeps the worktree's HEAD and index. It can outlast the worktree."""
+    link = session.worktree.resolve() / ".git"
+    return next((own for own in session.git_dir.glob("worktrees/*") if _target_of(own / "gitdir") == link), None)
+
+
+def _target_of(pointer: Path, prefix: str = "") -> Path | None:
+    """Where one of git's one-line pointer files leads."""
+    if pointer.is_symlink() or not pointer.is_file():
+        return None
+    line = os.fsdecode(pointer.read_bytes()).rstrip("\r\n").removeprefix(prefix)
+    target = pointer.parent / line
+    return target.parent.resolve() / target.name
