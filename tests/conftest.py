@@ -1,0 +1,38 @@
+import os
+import time
+from unittest import mock
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from contrib.scripted_api import ScriptedApi
+from tests.support import network
+from tests.support.lab import Lab
+
+network.keep_to_loopback()
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def lab():
+    """Every test runs as a disposable user, in this process too, so that none can reach the real home or tmux."""
+    with Lab() as lab, mock.patch.dict(os.environ, lab.env, clear=True):
+        time.tzset()
+        yield lab
+
+
+@pytest.fixture
+def repo(lab):
+    return lab.make_repo()
+
+
+@pytest.fixture
+def api(lab):
+    """Makes the lab's `claude` the real one, talking to this scripted API."""
+    with ScriptedApi() as api:
+        lab.use_real_claude(api)
+        yield api
