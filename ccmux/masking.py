@@ -1,0 +1,410 @@
+"""The shapes of secrets, and the masker. Standard library only.
+
+The patterns read plain text and escaped JSON alike, so that a transcript can be scanned without decoding it.
+"""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+
+# Caches of masked text and of findings are keyed on it. Raise it with every change to what is found.
+VERSION = 1
+
+Span = tuple[int, int]
+
+
+class Shape:
+    """One kind of secret. `pattern` is tried where an anchor starts; `before` must end there.
+
+    A shape without `tails` is a token that starts with its anchor. One with them is known by a word near it: its
+    anchors are in lower case, and its `value` group is the secret.
+    """
+
+    def __init__(
+        self,
+        category: str,
+        severity: str,
+        anchors: str,
+        pattern: str,
+        rotate: str,
+        before: str = "",
+        tails: tuple[str, ...] = (),
+    ) -> None:
+        self.category = category
+        self.severity = severity
+        self.anchors = anchors.split("|")
+        self.pattern = pattern
+        self.rotate = rotate
+        self.before = before
+        self.tails = tails
+
+    def literals(self) -> set[str]:
+        """What a prefilter for many strings at once should look for."""
+        if not self.tails:
+            return set(self.anchors)
+        words = {spell(anchor) for anchor in self.anchors for spell in (str.lower, str.title, str.upper)}
+        return {word + tail for word in words for tail in self.tails}
+
+
+def _token(category: str, prefixes: str, rest: str, rotate: str, severity: str = "high") -> Shape:
+    return Shape(category, severity, prefixes, f"(?:{prefixes.replace('.', '[.]')}){rest}(?![A-Za-z0-9])", rotate)
+
+
+_A, _B = "[A-Za-z0-9]", r"[\w-]"
+_QUOTE = r"""(?:\\{0,7}["'`])?"""
+_IS = rf"{_QUOTE}\]?[ \t]{{0,24}}(?::=|=>|[:=])[ \t]{{0,24}}{_QUOTE}"
+_IS_TAILS = ("=", ":", " =", " :", "  ", '"', "'", '\\"', "\\\\")
+_WORD = r"""[^\x00-\x20"'`\\,;&<>()\[\]{}|]"""
+_ISSUER = "the service that issued it"
+
+# Where two shapes claim the same text, the earlier one has it.
+SHAPES = (
+    Shape(
+        "private key",
+        "high",
+        "key",
+        "KEY(?: BLOCK)?-----",
+        "make a new key pair, and remove the old public key wherever it is trusted",
+        before=r"(?P<added>\+?)-----BEGIN [A-Z0-9 ]{0,20}PRIVATE ",
+        tails=("-----", " BLOCK-----"),
+    ),
+    _token("anthropic key", "sk-ant-", f"{_B}{{20,}}+", "https://console.anthropic.com/settings/keys"),
+    _token("openrouter key", "sk-or-v1-", f"{_A}{{40,}}+", "https://openrouter.ai/settings/keys"),
+    _token(
+        "openai key",
+        "sk-",
+        f"(?:(?:proj|svcacct|admin)-{_B}{{20,}}+|{_A}{{20,}}+)",
+        "https://platform.openai.com/api-keys",
+    ),
+    _token("aws key", "AKIA|ASIA", "[A-Z0-9]{16}", "https://console.aws.amazon.com/iam/home#/security_credentials"),
+    _token("github token", "ghp_|gho_|ghu_|ghs_|ghr_", f"{_A}{{36,}}+", "https://github.com/settings/tokens"),
+    _token("github token", "github_pat_", r"\w{50,}+", "https://github.com/settings/tokens"),
+    _token(
+        "gitlab token",
+        "glpat-|gldt-|glrt-|glptt-",
+        rf"{_B}{{20,}}+(?:\.[0-9a-z]{{2}}\.[0-9a-z]{{9}})?",
+        "https://gitlab.com/-/user_settings/personal_access_tokens",
+    ),
+    _token(
+        "slack token", "xoxa-|xoxb-|xoxp-|xoxr-|xoxs-|xoxe-|xapp-", "[A-Za-z0-9-]{10,}+", "https://api.slack.com/apps"
+    ),
+    _token(
+        "slack webhook",
+        "hooks.slack.com/services/",
+        rf"T\w{{6,14}}/B\w{{6,14}}/{_A}{{20,}}+",
+        "https://api.slack.com/apps",
+    ),
+    _token("google key", "AIza", f"{_B}{{35}}", "https://console.cloud.google.com/apis/credentials"),
+    _token("google oauth secret", "GOCSPX-", f"{_B}{{28}}", "https://console.cloud.google.com/apis/credentials"),
+    _token("google access token", "ya29.", r"[\w.-]{40,}+", "https://myaccount.google.com/connections", "medium"),
+    _token("stripe key", "sk_live_|rk_live_", f"{_A}{{24,}}+", "https://dashboard.stripe.com/apikeys"),
+    _token("webhook secret", "whsec_", "[A-Za-z0-9+/]{32,}+={0,2}", _ISSUER, "medium"),
+    _token("npm token", "npm_", f"{_A}{{36,}}+", "https://www.npmjs.com/settings/~/tokens"),
+    _token("pypi token", "pypi-AgE", f"{_B}{{50,}}+", "https://pypi.org/manage/account/"),
+    _token("rubygems key", "rubygems_", "[0-9a-f]{48}", "https://rubygems.org/profile/api_keys"),
+    _token("huggingface token", "hf_", f"{_A}{{34,}}+", "https://huggingface.co/settings/tokens"),
+    _token("docker token", "dckr_pat_|dckr_oat_", f"{_B}{{27,}}+", "https://app.docker.com/settings"),
+    _token("sendgrid key", "SG.", rf"{_B}{{22}}\.{_B}{{43}}", "https://app.sendgrid.com/settings/api_keys"),
+    _token("digitalocean token", "dop_v1_|doo_v1_|dor_v1_", "[0-9a-f]{64}", "https://cloud.digitalocean.com/account"),
+    _token("shopify token", "shpat_|shpss_|shpca_|shppa_", "[0-9a-fA-F]{32}", "the app's page in the Shopify admin"),
+    _token("groq key", "gsk_", f"{_A}{{48,}}+", "https://console.groq.com/keys"),
+    _token("xai key", "xai-", f"{_A}{{70,}}+", "https://console.x.ai"),
+    _token("linear key", "lin_api_", f"{_A}{{40}}", "https://linear.app/settings/account/security"),
+    _token("supabase key", "sbp_|sb_secret_", f"{_B}{{30,}}+", "https://supabase.com/dashboard"),
+    _token("tailscale key", "tskey-", f"[a-z]{{3,8}}-{_B}{{30,}}+", "https://login.tailscale.com/admin/settings/keys"),
+    _token("vault token", "hvs.", f"{_B}{{24,}}+", "vault token revoke"),
+    _token("age key", "AGE-SECRET-KEY-1", "[A-Z0-9]{58}", "make a new key with age-keygen, and encrypt again"),
+    _token("jwt", "eyJ", rf"{_B}{{8,400}}+\.eyJ{_B}{{4,}}+\.{_B}{{10,}}+", f"sign out at {_ISSUER}", "medium"),
+    Shape(
+        "aws secret key",
+        "high",
+        "key",
+        rf"(?i:key){_IS}(?P<value>[A-Za-z0-9+/]{{40}})(?![A-Za-z0-9+/=])",
+        "https://console.aws.amazon.com/iam/home#/security_credentials",
+        before="(?i:secret[_ -]?access|aws[_ -]?secret)[_ -]?",
+        tails=_IS_TAILS,
+    ),
+    Shape(
+        "wireguard key",
+        "high",
+        "key",
+        r"Key {0,8}= {0,8}(?P<value>[A-Za-z0-9+/]{42,43}=)",
+        "make a new key with wg genkey, and update every peer",
+        before="(?:Private|Preshared)",
+        tails=("=", " =", "  "),
+    ),
+    Shape(
+        "azure storage key",
+        "high",
+        "key",
+        "Key=(?P<value>[A-Za-z0-9+/]{86}==)",
+        "the storage account's Access keys, at https://portal.azure.com",
+        before="Account",
+        tails=("=",),
+    ),
+    Shape(
+        "url credentials",
+        "medium",
+        "@",
+        r"@[\w\[$]",
+        "change that account's password",
+        before=r"""://(?P<user>[^\s/:"'`\\]{0,64}):(?P<value>[^\s/"'`\\]{6,128})""",
+        tails=("",),
+    ),
+    Shape(
+        "bearer token",
+        "medium",
+        "bearer ",
+        r"(?i:bearer) (?P<value>[\w.~+/-]{20,}+={0,2})",
+        _ISSUER,
+        tails=("",),
+    ),
+    Shape(
+        "authorization header",
+        "medium",
+        "authorization",
+        rf"(?i:authorization{_IS}(?:basic|token) )(?P<value>[\w.~+/-]{{12,}}+={{0,2}})",
+        _ISSUER,
+        tails=_IS_TAILS,
+    ),
+    Shape(
+        "curl credentials",
+        "medium",
+        " -u | --user ",
+        rf" (?:-u|--user) {_QUOTE}(?P<user>[\w.@-]{{1,64}}):(?P<value>{_WORD}{{6,}}+)",
+        "change that account's password",
+        before=r"curl\b[^|;&]*",
+        tails=("",),
+    ),
+    Shape(
+        "password assignment",
+        "low",
+        "password|passwd|passphrase|secret|token",
+        rf"(?i:password|passwd|passphrase|secret|token){_IS}(?P<value>{_WORD}{{8,}}+)(?![(\[{{<])",
+        _ISSUER,
+        tails=_IS_TAILS,
+    ),
+    Shape(
+        "password assignment",
+        "low",
+        "key",
+        rf"(?i:key){_IS}(?P<value>{_WORD}{{8,}}+)(?![(\[{{<])",
+        _ISSUER,
+        before="(?i:api|secret|access|private|signing|encryption|master)[_ -]?",
+        tails=_IS_TAILS,
+    ),
+    Shape(
+        "password assignment",
+        "low",
+        "--password |--token |--api-key ",
+        rf"--[a-z-]+ {_QUOTE}(?P<value>{_WORD}{{8,}}+)",
+        _ISSUER,
+        tails=("",),
+    ),
+)
+
+_REACH = 200  # how far back `before` is looked for
+_TOKEN_RUN = b"a" * 15  # every token starts with as many characters of _TOKEN_CHARACTERS
+_TOKEN_CHARACTERS = bytes(97 if chr(n).isalnum() or chr(n) in "_-.+/" else 32 for n in range(128)).ljust(256)
+# A letter or digit before a token makes it part of a longer word, unless it is the end of an escape.
+_ESCAPE_END = r"(?:\\[nrtbf]|\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|%[0-9A-F]{2}|\[[0-9;]*[mK])\Z"
+# These are long enough that a random key has less than one chance in a million of holding one.
+_PLACEHOLDER = (
+    r"(?i:example|placeholder|redacted|changeme|x{6}|abcdefg|12345678|a1b2c3d4|abc123|deadbeef"
+    r"|(?<![a-z0-9])(?:your|here|fake|dummy|test|mock|sample|invalid)(?![a-z0-9]))|(.)\1{11}"
+    # From the documentation of jwt.io, Supabase, GitHub, Google, Stripe and HTTP.
+    "|eyJzdWIiOiIxMjM0NTY3ODkw|eyJpc3MiOiJzdXBhYmFzZS1kZW1v|16C7e42F292c6912|DaGmWKa4JsXZ|4eC39HqLyjWD"
+    "|QWxhZGRpbjpvcGVu|dXNlcjpwYXNz|dXNlcm5hbWU6cGFzc3dvcmQ"
+)
+_STAND_IN = (
+    r"(?i:passw(?:or)?d|secret|^(?:your|my_|test|fake|dummy|mock)|^x{3}|x{4}|^postgres$|^mysql|^hunter2$)"
+    r"|\*\*\*|\.\.\.|…|[<{]|^[$%#@:=~]|^\.{0,2}/[\w.-]+/|\$[A-Z_]{3}|://"
+)
+# Names in code: words in any case, joined by capitals or punctuation, perhaps numbered.
+_NAME = (
+    r"[_*!?+-]{0,2}(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}(?![a-z]))\d{0,3}+[_./:?!=*-]{0,2}+)++"
+    r"|[\w$]+(?:[?!]?\.[a-zA-Z_]\w*)+\W*"
+)
+# In a key's body: an escape or a line number, both passed over, or a run of base64.
+_KEY_PIECE = r"\\++(?:u[0-9a-f]{4}|[nrt])?|\d{1,6}(?=\t|\\+t|[^\x00-\x7f])|([A-Za-z0-9+/=]+)"
+_KEY_LINE = 40
+_KEY_LIMIT = 32_768
+
+
+class Secret:
+    """A secret in a text. A private key has a span for each line, and their sum is its value."""
+
+    def __init__(self, shape: Shape, value: str, spans: list[Span]) -> None:
+        self.shape = shape
+        self.value = value
+        self.spans = spans
+        self.start = spans[0][0]
+        self.end = spans[-1][1]
+
+    @property
+    def masked(self) -> str:
+        if self.shape is SHAPES[0]:
+            return f"[private key] ({len(self.value)})"
+        return masked(self.value)
+
+
+def fingerprint(value: str) -> str:
+    import hashlib
+
+    return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12]
+
+
+def masked(value: str) -> str:
+    """Enough to tell which secret is meant, and too little to guess it."""
+    return f"{value[:4]}…{value[-2:]} ({len(value)})" if len(value) >= 20 else f"{value[:1]}… ({len(value)})"
+
+
+def mask(text: str) -> str:
+    """The text with every secret masked. Mask a text before cutting it short: half a secret is not recognised."""
+    pieces, position = [], 0
+    for secret in find(text):
+        for index, (start, end) in enumerate(secret.spans):
+            between = text[position:start]
+            pieces.append(between + secret.masked if not index else "" if between.isspace() else between)
+            position = end
+    return "".join([*pieces, text[position:]]) if pieces else text
+
+
+def find(text: str) -> list[Secret]:
+    """The secrets in a text, in order."""
+    hits = list(_hits(text))
+    return confirm(text, sorted(hits)) if hits else []
+
+
+def confirm(text: str, hits: Iterable[tuple[int, int]]) -> list[Secret]:
+    """The secrets among the hits of a prefilter: rising positions of anchors, each with its index in SHAPES."""
+    found: list[tuple[int, Secret]] = []
+    read_to = [0] * len(SHAPES)  # no shape reads the same text twice, which keeps the time linear
+    for position, index in hits:
+        if position < read_to[index] or not (match := _compiled(SHAPES[index].pattern).match(text, position)):
+            continue
+        shape = SHAPES[index]
+        secret = _in_context(shape, match) if shape.tails else _as_token(shape, match)
+        if secret or match.end() - position > _REACH:
+            read_to[index] = match.end()
+        if secret:
+            found.append((index, secret))
+    kept: list[tuple[int, Secret]] = []
+    for index, secret in sorted(found, key=lambda item: item[1].start):
+        if not kept or kept[-1][1].end <= secret.start:
+            kept.append((index, secret))
+        elif index < kept[-1][0]:
+            kept[-1] = index, secret
+    return [secret for _, secret in kept]
+
+
+@functools.cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
+@functools.cache
+def _anchors() -> tuple[dict[bytes, list[int]], dict[str, list[int]]]:
+    """The indexes of the shapes, by word and by the first three characters of a token."""
+    words: dict[bytes, list[int]] = {}
+    prefixes: dict[str, list[int]] = {}
+    for index, shape in enumerate(SHAPES):
+        for anchor in shape.anchors if shape.tails else {anchor[:3] for anchor in shape.anchors}:
+            (words.setdefault(anchor.encode(), []) if shape.tails else prefixes.setdefault(anchor, [])).append(index)
+    return words, prefixes
+
+
+@functools.cache
+def _any_prefix() -> re.Pattern[str]:
+    return re.compile("|".join(re.escape(anchor) for shape in SHAPES if not shape.tails for anchor in shape.anchors))
+
+
+def _hits(text: str) -> Iterator[tuple[int, int]]:
+    words, prefixes = _anchors()
+    narrow = text.encode("ascii", "replace")  # a byte for each character, so positions hold
+    lower = narrow.lower()
+    for word, indexes in words.items():
+        position = lower.find(word)
+        while position >= 0:
+            for index in indexes:
+                yield position, index
+            position = lower.find(word, position + 1)
+    runs = narrow.translate(_TOKEN_CHARACTERS) + b" "
+    end = 0
+    while (start := runs.find(_TOKEN_RUN, end)) >= 0:
+        end = runs.find(b" ", start)
+        for match in _any_prefix().finditer(text, start, end):
+            for index in prefixes[match[0][:3]]:
+                yield match.start(), index
+
+
+def _as_token(shape: Shape, match: re.Match[str]) -> Secret | None:
+    text, (start, end), value = match.string, match.span(), match[0]
+    previous = text[start - 1 : start]
+    if previous.isascii() and previous.isalnum() and not _compiled(_ESCAPE_END).search(text, max(0, start - 24), start):
+        return None
+    if previous in ("+", "/") and text[end : end + 1] in ("+", "/") and "/" not in value:  # amid base64
+        return None
+    if _is_placeholder(value) or _compiled("[a-z_.-]+").fullmatch(value):
+        return None
+    return Secret(shape, value, [(start, end)])
+
+
+def _in_context(shape: Shape, match: re.Match[str]) -> Secret | None:
+    text, holder = match.string, match
+    if shape.before:
+        lead = _compiled(shape.before + r"\Z").search(text, max(0, match.start() - _REACH), match.start())
+        if not lead:
+            return None
+        if shape is SHAPES[0]:
+            return _private_key(text, match.end(), in_diff=bool(lead["added"]))
+        holder = match if "value" in match.re.groupindex else lead
+    start, value = holder.start("value"), holder["value"]
+    if "user" in holder.re.groupindex:
+        if value == holder["user"]:
+            return None
+    elif shape.severity != "high":
+        value = value.rstrip(".:")
+        if not _is_literal(value):
+            return None
+    if _is_placeholder(value) or _compiled(_STAND_IN).search(value):
+        return None
+    return Secret(shape, value, [(start, start + len(value))])
+
+
+def _is_placeholder(value: str) -> bool:
+    return len(set(value)) < 4 or bool(_compiled(_PLACEHOLDER).search(value))
+
+
+def _is_literal(value: str) -> bool:
+    """Whether what follows `password =` is a password rather than code or prose."""
+    if not _compiled("[A-Za-z]").search(value):
+        return False
+    if len(value) > 100 or not _compiled(_NAME).fullmatch(value):
+        return bool(_compiled(r"[\d!#%*+@^]|[a-z][A-Z]").search(value))
+    return bool(_compiled(r"[^./_-]*\d[^./_-]*").fullmatch(value))
+
+
+def _private_key(text: str, start: int, in_diff: bool) -> Secret | None:
+    """The body after a BEGIN line, whether its lines are escaped, numbered, quoted or cut short."""
+    stop = text.find("-----", start, start + _KEY_LIMIT)
+    closed = stop >= 0 and text.startswith(("END", "-END"), stop + 5)  # a diff adds a dash
+    spans: list[Span] = []
+    position, follows_line = start, False
+    for piece in _compiled(_KEY_PIECE).finditer(text, start, stop if stop >= 0 else start + _KEY_LIMIT):
+        if not piece[1]:
+            continue
+        first, last = piece.start() + (in_diff and piece[1][0] == "+"), piece.end()
+        if first - position > _REACH:
+            break
+        is_line = last - first >= _KEY_LINE
+        if is_line or (follows_line and last - first >= (1 if closed else 8)):
+            spans.append((first, last))
+            position = last
+        if not is_line and not closed and spans:
+            break
+        follows_line = is_line
+    value = "".join(text[first:last] for first, last in spans)
+    if not spans or (not closed and spans[0][0] - start > 100) or value.lower() == value or len(set(value)) < 16:
+        return None
+    return None if _compiled("EXAMPLE|[xX]{12}").search(value) else Secret(SHAPES[0], value, spans)
