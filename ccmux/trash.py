@@ -1,0 +1,198 @@
+"""The one trash, for closed sessions, conversations and memories. Nothing leaves it until the user says so.
+
+An item is a folder that holds `item.json` and, as plain files, what was removed. Folders whose names start with a dot
+are being filled or deleted, and hold nothing that exists only there.
+"""
+
+import contextlib
+import errno
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ccmux import paths, text
+from ccmux.errors import BadInput, NotFound, Taken
+from ccmux.system import files, locks, trees
+
+RECORD = "item.json"
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    kind: str  # session, conversation or memory
+    name: str
+    trashed_at: float
+    paths: list[Path]  # where its files were
+    meta: dict[str, Any] = field(default_factory=dict)  # plain JSON, for whoever put it here
+
+    @property
+    def folder(self) -> Path:
+        return root() / self.id
+
+    @property
+    def stored(self) -> list[Path]:
+        """Where each of `paths` is now."""
+        return [self.folder / "files" / str(number) / path.name for number, path in enumerate(self.paths)]
+
+    def size(self) -> int:
+        return trees.size(self.folder)
+
+
+def root() -> Path:
+    return paths.ccmux_dir() / "trash"
+
+
+def items(kind: str | None = None) -> list[Item]:
+    """Oldest first."""
+    found = filter(None, (get(folder.name) for folder in root().glob("[!.]*")))
+    return sorted((item for item in found if kind in (None, item.kind)), key=lambda item: item.trashed_at)
+
+
+def get(item_id: str) -> Item | None:
+    try:
+        record = json.loads((root() / item_id / RECORD).read_bytes())
+        places = [Path(path) for path in record["paths"]]
+        return Item(item_id, record["kind"], record["name"], record["trashed_at"], places, record["meta"])
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (ValueError, LookupError, TypeError):  # its files may be whole, so it must stay in sight
+        return Item(item_id, "damaged", item_id, (root() / item_id).stat().st_mtime, [])
+
+
+def find(wanted: str) -> Item:
+    """By its id, its name, or the start of its id."""
+    known = items()
+    matches = (
+        [item for item in known if item.id == wanted]
+        or [item for item in known if wanted in (item.name, item.meta.get("alias"))]
+        or [item for item in known if len(wanted) >= 4 and item.id.startswith(wanted)]
+    )
+    if not matches:
+        near = text.did_you_mean(wanted, [item.name for item in known])
+        raise NotFound(f"the trash has no {wanted}", near or "see what it holds: ccmux trash list")
+    if len(matches) > 1:
+        ids = [item.id for item in reversed(matches)]
+        raise BadInput(
+            f"the trash has {len(ids)} items that fit {wanted}", f"give an id, newest first: {text.some(ids)}"
+        )
+    return matches[0]
+
+
+def put(kind: str, name: str, places: Sequence[Path], meta: Mapping[str, Any] | None = None) -> Item:
+    """Move files and folders here as one item, all or none. Those that don't exist are passed over."""
+    with _locked():
+        present = [path.absolute() for path in places if os.path.lexists(path)]
+        if not present:
+            raise NotFound(f"{name} is already gone")
+        item = Item(os.urandom(6).hex(), kind, name, time.time(), present, dict(meta or {}))
+        try:
+            _write_record(item, item.folder)  # first, so that whatever a kill leaves here can be restored
+            _move_all(list(zip(item.paths, item.stored, strict=True)))
+        except BaseException:
+            if not any(map(os.path.lexists, item.stored)):
+                trees.remove(item.folder)
+            raise
+    return item
+
+
+@contextlib.contextmanager
+def filling(item: Item) -> Iterator[Path]:
+    """A folder for copies. When the block ends well it becomes the item, in the place of any with that id.
+
+    The caller makes sure that nobody else is filling the same id.
+    """
+    draft = root() / f".new-{item.id}"
+    trees.remove(draft)
+    try:
+        yield files.private_folder(draft)
+        _write_record(item, draft)
+        discard(item)
+        draft.rename(item.folder)
+        trees.flush(root())
+    finally:
+        trees.remove(draft)
+
+
+def restore(item: Item) -> None:
+    """Put back what `put` took, all or none, and never over something else."""
+    with _locked():
+        if not get(item.id):
+            raise NotFound(f"{item.name} is no longer in the trash")
+        if not item.paths:
+            raise NotFound(f"the record of {item.name} is damaged", f"copy its files from {paths.tilde(item.folder)}")
+        moves = [move for move in zip(item.stored, item.paths, strict=True) if os.path.lexists(move[0])]
+        for _, place in moves:
+            _require_free(place)
+        _move_all(moves)
+        _delete(item)
+
+
+def discard(item: Item) -> None:
+    """Delete an item for good."""
+    with _locked():
+        _delete(item)
+
+
+def sweep() -> None:
+    """Finish the deletions that were cut short."""
+    with _locked():
+        for folder in root().glob(".old-*"):
+            trees.remove(folder)
+
+
+def _locked() -> contextlib.AbstractContextManager[int]:
+    return locks.held(paths.ccmux_dir() / "locks" / "trash")
+
+
+def _write_record(item: Item, folder: Path) -> None:
+    record = {name: value for name, value in vars(item).items() if name != "id"}
+    files.write(folder / RECORD, json.dumps(record, default=str))
+
+
+def _delete(item: Item) -> None:
+    if item.folder.exists():
+        # Renamed first, so that half an item is never taken for a whole one.
+        trees.remove(item.folder.rename(root() / f".old-{os.urandom(6).hex()}"))
+
+
+def _require_free(place: Path) -> None:
+    if os.path.lexists(place):
+        raise Taken(f"{paths.tilde(place)} exists, and ccmux won't overwrite it", "move it away, and try again")
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    copied = []
+    with contextlib.ExitStack() as undo:
+        for source, destination in moves:
+            files.private_folder(destination.parent)
+            _require_free(destination)
+            try:
+                source.rename(destination)
+                undo.callback(destination.rename, source)
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
+                if not os.access(source.parent, os.W_OK):
+                    raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(source.parent)) from None
+                _copy_whole(source, destination)
+                undo.callback(trees.remove, destination)
+                copied.append(source)
+        undo.pop_all()
+    for source in copied:
+        trees.remove(source)
+
+
+def _copy_whole(source: Path, destination: Path) -> None:
+    draft = destination.with_name(f".ccmux-{os.urandom(6).hex()}.tmp")
+    try:
+        trees.copy(source, draft)
+        _require_free(destination)
+        draft.rename(destination)
+        trees.flush(destination.parent)
+    finally:
+        trees.remove(draft)
