@@ -95,7 +95,7 @@ def get_key(config: Config, key: str, *, reveal: bool = False) -> Any:
 
 
 def set_key(key: str, written: str) -> None:
-    """Set a dotted key. The value is read as JSON where that suits the key, else as text; null removes the key."""
+    """Set a dotted key. The value is text where that suits the key, else JSON; null removes the key."""
     with editing() as document:
         *parents, last = _split(key, document) or [key]
         section = document
@@ -108,15 +108,16 @@ def set_key(key: str, written: str) -> None:
         if written == "null":
             section.pop(last, None)
             return
+        section[last] = written
         try:
-            section[last] = json.loads(written)
-        except ValueError:
-            section[last] = written
-        if not isinstance(section[last], list | dict):
-            try:
-                check(document)
-            except ConfigError:
-                section[last] = written
+            check(document)
+        except ConfigError:
+            with contextlib.suppress(ValueError):
+                section[last] = json.loads(written)
+        else:
+            with contextlib.suppress(ValueError):  # a key that takes one command also takes a list of them
+                if isinstance(listed := json.loads(written), list):
+                    section[last] = listed
 
 
 def _split(key: str, document: Document) -> list[str]:

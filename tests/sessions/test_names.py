@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ccmux.errors import BadInput
+from ccmux.sessions import names
+
+
+def is_valid(name):
+    try:
+        names.check(name)
+    except BadInput:
+        return False
+    return True
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["", "-x", "/x", "x/", "a//b", ".", "..", "a/../b", "a..b", "x.lock", "x.", "a b", "a\n", "é", "a:b", "x" * 129],
+)
+def test_refused(name):
+    assert not is_valid(name)
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from(["a", "B", "1", ".", "/", "-", "_", ".lock"]), max_size=6).map("".join))
+def test_a_name_is_valid_exactly_when_git_takes_it_and_it_is_no_option(lab, name):
+    git_takes_it = lab.run("git", "check-ref-format", f"refs/heads/ccmux/{name}", check=False).returncode == 0
+    assert is_valid(name) == (git_takes_it and not name.startswith("-"))
+
+
+@given(st.text())
+def test_a_suggestion_is_always_valid(words):
+    assert is_valid(names.suggest(words))

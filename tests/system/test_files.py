@@ -1,0 +1,34 @@
+import os
+
+import pytest
+
+from ccmux.system import files
+from tests.support.lab import put
+
+
+def test_a_users_file_keeps_its_link_its_mode_and_every_backup(lab):
+    real, link = put(lab.home / "dotfiles/rc", "first"), lab.home / "rc"
+    real.chmod(0o640)
+    link.symlink_to(real)
+    backups = [files.write_users_file(link, text) for text in ("second", "third")]
+    assert link.is_symlink() and real.read_text() == "third" and real.stat().st_mode & 0o777 == 0o640
+    assert [(backup.name, backup.read_text()) for backup in backups] == [
+        ("rc.ccmux-bak", "first"),
+        ("rc.ccmux-bak.1", "second"),
+    ]
+
+
+def test_a_failed_write_changes_nothing(lab):
+    file = put(lab.home / "folder/file", "old")
+    with pytest.raises(KeyboardInterrupt), files.replacing(file) as draft:
+        draft.write(b"new")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in file.parent.iterdir()] == ["old"]
+
+
+def test_an_untrusted_link_or_pipe_is_not_opened(lab):
+    os.mkfifo(lab.home / "pipe")
+    (lab.home / "link").symlink_to(put(lab.home / "secret"))
+    for name in ("pipe", "link"):
+        with pytest.raises(OSError):
+            files.open_untrusted(lab.home / name)
