@@ -9,6 +9,9 @@ from ccmux.errors import CcmuxError
 
 Command = Sequence[str]
 
+# With -EE the popup stays if its command fails, so that the error can be read.
+POPUP = ("display-popup", "-EE", "-w", "96%", "-h", "92%")
+
 _SEPARATOR = "\x1f"
 
 

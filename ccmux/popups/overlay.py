@@ -1,0 +1,54 @@
+"""Moving a command into a tmux popup. This imports no Textual, so call it before importing a screen."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from ccmux import paths
+from ccmux.errors import CcmuxError
+from ccmux.sessions import handover
+from ccmux.system.tmux import POPUP, LightTmux, current_socket
+
+
+def reopen(*arguments: str) -> bool:
+    """In a tmux pane, run `ccmux ARGUMENTS` in a popup until it closes. False means: show the screen here."""
+    if not (os.isatty(0) and os.isatty(1)):
+        raise CcmuxError(f"ccmux {arguments[0]} needs a terminal", "for scripts, see: ccmux --help")
+    if _pane_in_view() is not True:
+        return False
+    with tempfile.TemporaryDirectory() as folder, handover.offering(Path(folder)) as (pipe, send):
+        inner = [*paths.module_command("ccmux.popups.overlay"), str(pipe)]
+        with subprocess.Popen(LightTmux().command_line([*POPUP, *inner]), stderr=subprocess.DEVNULL) as tmux:
+            try:
+                send({"arguments": arguments, "cwd": os.getcwd(), "env": dict(os.environ)}, lambda: tmux.poll() is None)
+            except CcmuxError:  # tmux shows one popup at a time, and none in a control client
+                return False
+    return True
+
+
+def inside() -> bool:
+    """Are we in a popup? It goes when we end, so whatever is to last needs a window of its own."""
+    return bool(current_socket()) and _pane_in_view() is None
+
+
+def _pane_in_view() -> bool | None:
+    """Whether someone is looking at our pane; None if our terminal is not a pane."""
+    pane = os.environ.get("TMUX_PANE")
+    if not (pane and current_socket() and os.isatty(0)):
+        return None
+    answer = LightTmux().maybe("display-message", "-p", "-t", pane, "#{window_active_clients} #{pane_tty}") or ""
+    clients, _, terminal = answer.partition(" ")
+    return clients != "0" if terminal == os.ttyname(0) else None
+
+
+def main(pipe: Path) -> None:
+    with handover.receiving(pipe) as message:
+        os.chdir(message["cwd"])
+    os.environ.pop("TMUX_PANE", None)
+    os.execv(sys.executable, [*paths.module_command(), *message["arguments"]])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

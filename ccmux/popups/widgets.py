@@ -1,0 +1,198 @@
+"""The parts of a popup. The table and the preview draw only the lines in view, so their length costs nothing."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.console import Console, RenderableType
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ccmux import text
+
+Cell = str | Text
+
+_GAP = 2
+_NARROWEST = 12
+_MEASURED_ROWS = 100
+_MAX_PREVIEW_LINES = 20_000
+
+
+class Column(NamedTuple):
+    title: str
+    right: bool = False
+    shrink: bool = False  # it is cut short when the screen is too narrow
+    optional: bool = False  # it is left out if that is not enough, the last one first
+
+
+def lines_of(content: RenderableType, width: int) -> list[Strip]:
+    """Lay anything out, keeping its colours and nothing else that a terminal would obey. Safe in any thread."""
+    console = Console(width=max(width, 1), markup=False, emoji=False, highlight=False, force_terminal=True)
+    lines = console.render_lines(text.plain(content) if isinstance(content, str) else content, pad=False)
+    strips = [_harmless(line) for line in lines[:_MAX_PREVIEW_LINES]]
+    if left_out := len(lines) - len(strips):
+        strips.append(Strip([Segment(f"… and {text.count(left_out, 'more line')}", Style(dim=True))]))
+    return strips
+
+
+def _harmless(segments: Sequence[Segment]) -> Strip:
+    return Strip(
+        Segment(text.plain(part.text), part.style.clear_meta_and_links() if part.style else Style())
+        for part in segments
+    )
+
+
+def _one_line(cell: Cell) -> Text:
+    if isinstance(cell, str):
+        return Text(text.one_line(cell))
+    return cell if cell.plain.isprintable() else Text(text.one_line(cell.plain), cell.style)
+
+
+def fit(columns: Sequence[Column], wanted: Sequence[int], room: int) -> dict[int, int]:
+    """The width of each column that is shown. One with nothing in it is not."""
+    widths = {at: max(width, len(columns[at].title)) for at, width in enumerate(wanted) if width}
+
+    def excess(chosen: dict[int, int]) -> int:
+        return sum(chosen.values()) + _GAP * (len(chosen) - 1) - room
+
+    for optional in [at for at in reversed(widths) if columns[at].optional]:
+        if (
+            excess({at: min(width, 2 * _NARROWEST) if columns[at].shrink else width for at, width in widths.items()})
+            > 0
+        ):
+            del widths[optional]
+    widths = {at: min(width, room) for at, width in widths.items()}
+    for _ in range(excess(widths)):
+        widest = max((at for at in widths if columns[at].shrink), key=widths.__getitem__, default=None)
+        if widest is None or widths[widest] <= _NARROWEST:
+            break
+        widths[widest] -= 1
+    return widths
+
+
+class Table(ScrollView, can_focus=False):
+    class Clicked(Message):
+        def __init__(self, index: int, twice: bool) -> None:
+            super().__init__()
+            self.index, self.twice = index, twice
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        super().__init__()
+        self._columns = columns
+        self._rows: Sequence[Sequence[Cell]] = []
+        self._widths: dict[int, int] | None = None
+        self._instead = ""
+        self.cursor = 0
+
+    def show(self, rows: Sequence[Sequence[Cell]], instead: str) -> None:
+        self._rows, self._instead, self._widths = rows, instead, None
+        self.virtual_size = Size(0, len(rows) + 1)
+        self.refresh()
+
+    def point_at(self, index: int) -> None:
+        before, self.cursor = self.cursor, max(0, min(index, len(self._rows) - 1))
+        if self.cursor != before:
+            top = min(self.cursor, max(self.scroll_offset.y, self.cursor - max(self.size.height, 2) + 2))
+            self.scroll_to(y=top, animate=False, force=True)
+            self.refresh()
+
+    def on_resize(self) -> None:
+        self._widths = None
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        self._widths = None
+        super().watch_scroll_y(old_value, new_value)
+
+    def on_click(self, event: events.Click) -> None:
+        index = self.scroll_offset.y + event.y - 1
+        if event.y and index < len(self._rows):
+            self.post_message(self.Clicked(index, event.chain > 1))
+
+    def render_line(self, y: int) -> Strip:
+        index, width = self.scroll_offset.y + y - 1, self.scrollable_content_region.width
+        if not self._rows:
+            line = Text(self._instead if y == 1 else "", "dim")
+        elif y == 0:
+            line = self._line([Text(column.title, "bold") for column in self._columns], width)
+        elif index < len(self._rows):
+            line = self._line(self._rows[index], width)
+            if index == self.cursor:  # without its colours, which can't be read in reverse on every background
+                line = Text(line.plain, "reverse")
+                line.align("left", width)
+        else:
+            line = Text()
+        segments = Segment.apply_style(line.render(self.app.console), self.app.console.get_style(line.style))
+        return _harmless(list(segments)).apply_style(self.rich_style).crop_extend(0, width, self.rich_style)
+
+    def _line(self, cells: Sequence[Cell], room: int) -> Text:
+        if self._widths is None:
+            top = self.scroll_offset.y
+            sample = [*self._rows[:_MEASURED_ROWS], *self._rows[max(top, _MEASURED_ROWS) : top + self.size.height]]
+            wanted = [max(Text(str(cell)[:room]).cell_len for cell in column) for column in zip(*sample, strict=True)]
+            self._widths = fit(self._columns, wanted, room)
+        parts = []
+        for at, width in self._widths.items():
+            part = _one_line(cells[at]).copy()
+            part.truncate(width, overflow="ellipsis")
+            part.align("right" if self._columns[at].right else "left", width)
+            parts.append(part)
+        return Text(" " * _GAP).join(parts)
+
+
+class Preview(ScrollView, can_focus=False):
+    class Resized(Message):
+        pass
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: list[Strip] = []
+
+    def show(self, lines: list[Strip], *, fresh: bool, from_end: bool) -> None:
+        """Unless it is fresh, the place that the user has scrolled to is kept."""
+        follow = from_end and (fresh or self.scroll_offset.y >= self.max_scroll_y)
+        self._lines = lines
+        self.virtual_size = Size(0, len(lines))
+        if follow or fresh:
+            self.scroll_to(y=self.max_scroll_y if follow else 0, animate=False, force=True)
+        self.refresh()
+
+    def on_resize(self) -> None:
+        self.post_message(self.Resized())
+
+    def render_line(self, y: int) -> Strip:
+        index = self.scroll_offset.y + y
+        line = self._lines[index] if index < len(self._lines) else Strip([])
+        return line.apply_style(self.rich_style).crop_extend(0, self.size.width, self.rich_style)
+
+
+class Line(Widget):
+    """Text that is never read as markup."""
+
+    def __init__(self, content: Text | None = None, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._content = content or Text()
+
+    def show(self, content: Text) -> None:
+        if content != self._content:
+            self._content = content
+            self.refresh(layout=True)
+
+    def render(self) -> Text:
+        return self._content
+
+
+def key_hints(hints: Sequence[tuple[str, str]]) -> Text:
+    """Keys and what they do, to click on. Textual's Footer hides what doesn't fit in one line; this wraps."""
+    parts = []
+    for key, label in hints:
+        part = Text.assemble((key.replace("ctrl+", "^").replace("escape", "esc"), "bold"), " ", label)
+        part.plain = part.plain.replace(" ", "\N{NO-BREAK SPACE}")
+        part.apply_meta({"key": key})
+        parts.append(part)
+    return Text("  ").join(parts)
