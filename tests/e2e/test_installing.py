@@ -1,0 +1,58 @@
+"""Each way of installing ccmux gives one that does the main job, away from the checkout."""
+
+import sys
+
+import pytest
+
+from tests.support.lab import CHECKOUT, TOOLS, wait_for, write
+from tests.support.terminal import Terminal
+
+OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": (TOOLS / "wheels").resolve().as_uri(), "PIP_COMPILE": "0"}
+PIP = (sys.executable, "-m", "pip")
+QUICKSTART = CHECKOUT / "contrib/quickstart"
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_with_pip(lab, api, repo, source):
+    lab.env |= OFFLINE
+    if source == "wheel":
+        lab.run(*PIP, "wheel", "--no-deps", "--wheel-dir", lab.tmp, CHECKOUT)
+        what = next(lab.tmp.glob("ccmux_cli-*.whl"))
+    else:
+        lab.git(lab.home, "config", "--global", "safe.directory", "*")
+        what = f"git+{CHECKOUT.as_uri()}"
+    venv = lab.home / "my tools"
+    lab.run(sys.executable, "-m", "venv", "--without-pip", venv)
+    lab.run(*PIP, "--python", venv, "install", what)
+    (lab.bin / "ccmux").unlink()
+    (lab.bin / "ccmux").symlink_to(venv / "bin/ccmux")
+    lab.commit(repo, "ccmux/__init__.py", "raise SystemExit('the project shadowed ccmux')\n")
+
+    inside = lab.home / "worktrees/app/a/in.txt"
+    api.scripts["job"] = [write(inside), write(repo / "out.txt"), "All finished."]
+    session = lab.new("a", repo, "--prompt", "[[job]] go", "--", "--dangerously-skip-permissions")
+    lab.wait_for_screen(session, "All finished.")
+    lab.wait_for_status("a", "idle")
+    assert inside.exists() and not (repo / "out.txt").exists()
+    assert str(CHECKOUT) not in next(lab.home.glob(".ccmux/sessions/*/given/settings.json")).read_text()
+
+
+def test_quickstart(lab, api, repo):
+    lab.env |= OFFLINE | {"TMPDIR": str(lab.tmp)}
+    lab.program("python3", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    (lab.bin / "ccmux").unlink()
+    asked = lab.run(QUICKSTART, check=False)
+    assert asked.returncode == 1 and "This will install:\n  - ccmux" in asked.stderr and "-y" in asked.stderr
+    assert not (lab.home / ".local").exists()
+
+    outcome = lab.run(QUICKSTART, "-y", timeout=170).stdout
+    assert "in its worktree succeeded" in outcome and "refused by the guard" in outcome
+    assert not api.requests and not (lab.home / ".ccmux").exists() and not list(lab.tmp.glob("ccmux-tour-*"))
+
+    terminal = Terminal(lab, QUICKSTART, size=(100, 40))
+    terminal.wait_for("Everything that the tour made")
+    terminal.keys("C-b", "d")
+    terminal.wait_for("Next, in a repository of your own")
+
+    assert "try-1" in lab.run(QUICKSTART, repo).stdout
+    wait_for(lambda: "idle" in lab.run(lab.home / ".local/bin/ccmux", "list").stdout)
