@@ -13,7 +13,7 @@ from typing import Any
 from ccmux import config, paths
 from ccmux.claude import program
 from ccmux.config_schema import Config
-from ccmux.errors import BadInput, Taken
+from ccmux.errors import BadInput, CcmuxError, Taken
 from ccmux.sessions import branches, include, names, ports, projects, start, store, worktrees
 from ccmux.sessions.projects import Project
 from ccmux.sessions.store import Session
@@ -49,7 +49,7 @@ def create(settings: Config, request: Request, prepare: Callable[[Session], None
     program.find()
     with projects.locked(request.project.git_dir) as lock:
         _clear_up_after_dead_creators(request.project)
-        session, origin = _reserve(settings, request, "creating")
+        session, origin = _reserve(settings, request)
         with _undone_on_failure(session):
             _keep_out_of_status(session)
             worktrees.add(session, origin, lock)
@@ -63,12 +63,15 @@ def create(settings: Config, request: Request, prepare: Callable[[Session], None
         return Created(store.update(session, phase="open"), notes)
 
 
-def queue(settings: Config, request: Request) -> Session:
-    """Take the name and show the session as queued. `create`, given the same `id`, makes it."""
-    _check(request)
-    with projects.locked(request.project.git_dir):
-        _clear_up_after_dead_creators(request.project)
-        return _reserve(settings, request, "queued")[0]
+def queued(settings: Config, request: Request) -> Session:
+    """The record that holds a name until `create` is given the same `id`. It has no commit and no ports yet."""
+    origin = branches.Start(names.BRANCH_PREFIX + request.name, is_new=False, commit="", target=None)
+    return _record(settings, request, "queued", origin, port=0)
+
+
+def place(settings: Config, project: Project, name: str) -> Path:
+    """Where the worktree of a session of this name goes."""
+    return config.worktree_base(settings) / projects.folder_name(project.name) / name
 
 
 def clear_up(project: Project) -> list[Session]:
@@ -87,37 +90,43 @@ def _check(request: Request) -> None:
         )
 
 
-def _reserve(settings: Config, request: Request, phase: store.Phase) -> tuple[Session, branches.Start]:
-    project, git = request.project, Git(request.project.repo)
-    worktree = config.worktree_base(settings) / projects.folder_name(project.name) / request.name
+def _reserve(settings: Config, request: Request) -> tuple[Session, branches.Start]:
+    git, worktree = Git(request.project.repo), place(settings, request.project, request.name)
     _check_place(request, worktree, store.sessions())
     origin = (
         branches.existing(git, request.branch) if request.branch else branches.fresh(git, request.name, request.base)
     )
     with store.claiming() as claim:
+        if claim.phase(request.id) == "closed":
+            raise CcmuxError(f"{request.name} was closed while it was queued")
         _check_place(request, worktree, claim.others)  # a project of the same name may have been quicker
-        session = Session(
-            id=request.id,
-            phase=phase,
-            name=request.name,
-            project=project.name,
-            repo=project.repo,
-            git_dir=project.git_dir,
-            worktree=worktree.resolve(),
-            branch=origin.branch,
-            owns_branch=origin.is_new,
-            base=origin.commit,
-            target=request.target or origin.target,
-            port=ports.free_block(settings.ports, (other.port for other in claim.others)),
-            first_conversation=str(uuid.uuid4()),
-            created_at=time.time(),
-            forked_from=request.forked_from,
-            claude_args=list(request.claude_args),
-            llm=request.llm or projects.options(settings, project.repo).default_llm,
-            sandboxed=request.sandboxed,
-            run=request.run,
-        )
-        return claim.save(session), origin
+        port = ports.free_block(settings.ports, {other.port for other in claim.others})
+        return claim.save(_record(settings, request, "creating", origin, port)), origin
+
+
+def _record(settings: Config, request: Request, phase: store.Phase, origin: branches.Start, port: int) -> Session:
+    project = request.project
+    return Session(
+        id=request.id,
+        phase=phase,
+        name=request.name,
+        project=project.name,
+        repo=project.repo,
+        git_dir=project.git_dir,
+        worktree=place(settings, project, request.name).resolve(),
+        branch=origin.branch,
+        owns_branch=origin.is_new,
+        base=origin.commit,
+        target=request.target or origin.target,
+        port=port,
+        first_conversation=str(uuid.uuid4()),
+        created_at=time.time(),
+        forked_from=request.forked_from,
+        claude_args=list(request.claude_args),
+        llm=request.llm or projects.options(settings, project.repo).default_llm,
+        sandboxed=request.sandboxed,
+        run=request.run,
+    )
 
 
 def _check_place(request: Request, worktree: Path, others: list[Session]) -> None:

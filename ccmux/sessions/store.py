@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import sqlite3
 from collections.abc import Iterator
@@ -62,6 +63,11 @@ def half_made() -> list[Session]:
     return [session for session in _select("phase = ?", "creating") if session.phase == "creating"]
 
 
+def opened() -> list[Session]:
+    """The sessions that have a worktree. Cheap however many are queued or closed."""
+    return [session for session in _select("phase IN ('creating', ?)", "open") if session.phase == "open"]
+
+
 def get(session_id: str) -> Session | None:
     return next(iter(_select("id = ?", session_id)), None)
 
@@ -89,18 +95,37 @@ class Claim:
     """The sessions that are not closed, at a moment when nobody else can add one."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        self.others = [_read(row) for row in db.execute("SELECT * FROM sessions WHERE phase != 'closed'")]
+        self.db = db
+
+    @functools.cached_property
+    def others(self) -> list[Session]:
+        return [_read(row) for row in self.db.execute("SELECT * FROM sessions WHERE phase != 'closed'")]
+
+    def names(self, git_dir: Path) -> set[str]:
+        """Those in use in one project, found without decoding every record."""
+        rows = self.db.execute(
+            "SELECT json_extract(record, '$.name') FROM sessions "
+            "WHERE phase != 'closed' AND json_extract(record, '$.git_dir') = ?",
+            [str(git_dir)],
+        )
+        return {name for (name,) in rows}
+
+    def phase(self, session_id: str) -> Phase | None:
+        row = self.db.execute("SELECT * FROM sessions WHERE id = ?", [session_id]).fetchone()
+        return _read(row).phase if row else None
 
     def save(self, session: Session) -> Session:
-        _write(self._db, session)
+        _write(self.db, session)
         return session
 
 
 @contextlib.contextmanager
-def claiming() -> Iterator[Claim]:
-    """For choosing a name and ports that no other session has, and taking them."""
-    with state.transaction(_SCHEMA) as db:
+def claiming(schema: str = "") -> Iterator[Claim]:
+    """For choosing a name and ports that no other session has, and taking them.
+
+    A caller that brings the `schema` of its own tables can write to them in the same transaction.
+    """
+    with state.transaction(_SCHEMA + schema) as db:
         yield Claim(db)
 
 

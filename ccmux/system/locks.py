@@ -10,12 +10,15 @@ from ccmux.system.files import private_folder
 
 
 @contextlib.contextmanager
-def held(path: Path) -> Iterator[int]:
-    """Wait for the lock. A child that is given the yielded descriptor holds it on if this process is killed."""
+def held(path: Path, *, wait: bool = True) -> Iterator[int]:
+    """Take the lock; without `wait`, raise BlockingIOError if someone has it.
+
+    A child that is given the yielded descriptor holds it on if this process is killed.
+    """
     private_folder(path.parent)
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield descriptor
     finally:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
