@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -91,6 +92,13 @@ class Git:
     def entries(self, *args: str | Path, stdin: str | None = None) -> list[str]:
         """The output of a command that was given `-z`."""
         return self.run(*args, stdin=stdin).split("\0")[:-1]
+
+    def spawn(self, *args: str | Path, **streams: Any) -> "subprocess.Popen[bytes]":
+        """Start a command whose input or output is too big for memory, or is the terminal. `streams` are Popen's."""
+        _runner()
+        env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", **self.env}
+        command = ["git", "-C", str(self.folder), *self.options, *map(str, args)]
+        return subprocess.Popen(command, env=env, pass_fds=self.keep_open, **streams)
 
     def commit_of(self, ref: str) -> str | None:
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
