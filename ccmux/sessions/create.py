@@ -97,7 +97,7 @@ def _reserve(settings: Config, request: Request) -> tuple[Session, branches.Star
         branches.existing(git, request.branch) if request.branch else branches.fresh(git, request.name, request.base)
     )
     with store.claiming() as claim:
-        if claim.phase(request.id) == "closed":
+        if (queued_as := claim.get(request.id)) and queued_as.phase == "closed":
             raise CcmuxError(f"{request.name} was closed while it was queued")
         _check_place(request, worktree, claim.others)  # a project of the same name may have been quicker
         port = ports.free_block(settings.ports, {other.port for other in claim.others})

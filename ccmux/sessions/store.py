@@ -87,8 +87,8 @@ def update(session: Session, **changes: Any) -> Session:
 
 
 def forget(session: Session) -> None:
-    with state.transaction(_SCHEMA) as db:
-        db.execute("DELETE FROM sessions WHERE id = ?", (session.id,))
+    with claiming() as claim:
+        claim.forget(session)
 
 
 class Claim:
@@ -110,9 +110,12 @@ class Claim:
         )
         return {name for (name,) in rows}
 
-    def phase(self, session_id: str) -> Phase | None:
+    def get(self, session_id: str) -> Session | None:
         row = self.db.execute("SELECT * FROM sessions WHERE id = ?", [session_id]).fetchone()
-        return _read(row).phase if row else None
+        return _read(row) if row else None
+
+    def forget(self, session: Session) -> None:
+        self.db.execute("DELETE FROM sessions WHERE id = ?", (session.id,))
 
     def save(self, session: Session) -> Session:
         _write(self.db, session)
