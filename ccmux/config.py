@@ -94,6 +94,12 @@ def get_key(config: Config, key: str, *, reveal: bool = False) -> Any:
     return value
 
 
+def keys(section: Document) -> list[str]:
+    """The dotted key of each value."""
+    inner = {name: keys(value) if isinstance(value, dict) else [] for name, value in section.items()}
+    return [key for name in section for key in [f"{name}.{rest}" for rest in inner[name]] or [name]]
+
+
 def set_key(key: str, written: str) -> None:
     """Set a dotted key. The value is text where that suits the key, else JSON; null removes the key."""
     with editing() as document:

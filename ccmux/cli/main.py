@@ -7,13 +7,16 @@ import io
 import os
 import signal
 import sys
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 from ccmux import __version__, text
 from ccmux.cli import catalog
 from ccmux.errors import BadInput, CcmuxError
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 
 class Commands(click.Group):
@@ -30,6 +33,13 @@ class Commands(click.Group):
         if ctx.resilient_parsing or name.startswith("-"):
             return None
         raise BadInput(f"there is no command {name}", text.did_you_mean(name, catalog.SUMMARIES) or "see: ccmux --help")
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        named = {name: summary for name, summary in catalog.SUMMARIES.items() if name.startswith(incomplete)}
+        options = click.Command.shell_complete(self, ctx, incomplete)
+        return [CompletionItem(name, help=summary) for name, summary in named.items()] + options
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, catalog.SUMMARIES))
@@ -64,7 +74,7 @@ def main() -> NoReturn:
 
 def _run() -> int:
     try:
-        code = ccmux.main(prog_name="ccmux", standalone_mode=False)
+        code = _complete() if sys.argv[1:2] == ["__complete"] else ccmux.main(prog_name="ccmux", standalone_mode=False)
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
@@ -86,11 +96,19 @@ def _run() -> int:
     return code if isinstance(code, int) else 0
 
 
+def _complete() -> int:
+    from ccmux.cli import complete
+
+    for line in complete.answer(ccmux, sys.argv[2:]):
+        click.echo(line)
+    return 0
+
+
 def _explained(error: Exception) -> CcmuxError:
     import errno
     import traceback
 
-    from ccmux import paths
+    from ccmux import masking, paths
     from ccmux.system import files
 
     if isinstance(error, OSError) and error.strerror:
@@ -105,7 +123,7 @@ def _explained(error: Exception) -> CcmuxError:
         )
     log = paths.ccmux_dir() / "error.log"
     with contextlib.suppress(OSError):
-        files.write(log, text.plain("".join(traceback.format_exception(error))))
+        files.write(log, masking.mask(text.plain("".join(traceback.format_exception(error)))))
     return CcmuxError(
         f"unexpected {type(error).__name__}: {error}", f"this is a bug in ccmux; the details are in {log}"
     )
