@@ -1,0 +1,117 @@
+"""Claude Code with nobody at the keyboard: `-p`, spoken to in lines of JSON."""
+
+import contextlib
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ccmux.claude import folders
+from ccmux.claude.events import parse_object
+from ccmux.errors import BadInput
+
+Json = dict[str, Any]
+
+STREAMING = (
+    *("-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
+    "--include-partial-messages",  # only these have a reply's final token count
+)
+# Claude Code answers this once its SessionStart hooks have run, and before it has seen any prompt.
+GREETING = b'{"type": "control_request", "request_id": "ccmux", "request": {"subtype": "initialize"}}\n'
+
+# The tools that would otherwise ask. Allow rules, unlike bypass mode, work for root too.
+_TOOLS = "Bash,Monitor,Read,Edit,Write,NotebookEdit,WebFetch,WebSearch,Skill,Workflow"
+_OWN_MODE = ("--permission-mode", "--dangerously-skip-permissions")
+_RESERVED = {
+    "--input-format": "a run needs its own",
+    "--output-format": "a run needs its own",
+    "--json-schema": "a run needs the agent's answer as text",
+    "--no-session-persistence": "a run goes on in one conversation",
+    "--max-budget-usd": "give ccmux --budget instead",
+}
+
+
+class Result(NamedTuple):
+    """The line that ends a turn."""
+
+    ending: str  # completed, api_error, budget_exhausted, max_turns and others
+    text: str
+    http_status: int | None
+    usd: float | None  # of this turn alone
+    total_usd: float  # of the conversation, as far as its transcript tells
+
+
+def check_arguments(arguments: Sequence[str]) -> None:
+    for flag in _flags(arguments):
+        if flag in _RESERVED:
+            raise BadInput(f"{flag} can't be passed to a run's Claude Code", f"leave it out: {_RESERVED[flag]}")
+
+
+def permission_arguments(users_arguments: Sequence[str]) -> list[str]:
+    """Nothing waits for an answer. A user who names a mode gets that mode, with nothing added."""
+    chosen = any(flag in _OWN_MODE for flag in _flags(users_arguments))
+    allowing = [] if chosen else ["--permission-mode", "acceptEdits", f"--allowedTools={_TOOLS}"]
+    return [*allowing, "--permission-prompts", "none"]
+
+
+def is_trusted(*places: Path) -> bool:
+    """Whether the user has said yes to Claude Code's question about one of these folders. `-p` never asks it."""
+    known = part(_read(folders.state_file()), "projects")
+    return any(part(known, str(place)).get("hasTrustDialogAccepted") is True for place in places)
+
+
+def distrusting_arguments(*checkouts: Path) -> list[str]:
+    """Leave out the project's hooks, variables and MCP servers, but keep what its settings forbid."""
+    written = (
+        _read(place / ".claude" / name) for place in checkouts for name in ("settings.json", "settings.local.json")
+    )
+    lists = [part(settings, "permissions").get(kind) for settings in written for kind in ("deny", "ask")]
+    rules = dict.fromkeys(rule for rules in lists if isinstance(rules, list) for rule in rules if isinstance(rule, str))
+    return ["--setting-sources", "user", *(f"--disallowedTools={rule}" for rule in rules)]
+
+
+def message(texts: Iterable[str], *, literal: bool) -> bytes:
+    """A prompt. Unless it is literal, its last text is read as if typed: `/command` runs and `@path` is inlined."""
+    content = [{"type": "text", "text": text} for text in texts]
+    line = {"type": "user", "message": {"role": "user", "content": content}, "client_composed": literal}
+    return json.dumps(line).encode() + b"\n"
+
+
+def result(event: Json) -> Result:
+    errors = event.get("errors")
+    text = event.get("result") or ("; ".join(map(str, errors)) if isinstance(errors, list) else "")
+    ending = str(event.get("terminal_reason") or "completed")
+    if event.get("is_error") and ending == "completed":
+        ending = "error"
+    status, usage = event.get("api_error_status"), event.get("model_usage_since_last_result")
+    usd = sum(amount(part(usage, model).get("costUSD")) for model in usage) if isinstance(usage, dict) else None
+    return Result(
+        ending, str(text), status if isinstance(status, int) else None, usd, amount(event.get("total_cost_usd"))
+    )
+
+
+def blocks(event: Json) -> list[Json]:
+    """The content of an `assistant` or `user` line."""
+    content = part(event, "message").get("content")
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+
+
+def part(value: Json, key: str) -> Json:
+    """The object under a key, or an empty one. What comes out of a sandbox can have any shape."""
+    found = value.get(key)
+    return found if isinstance(found, dict) else {}
+
+
+def amount(value: object) -> float:
+    return value if isinstance(value, int | float) and 0 < value < 1e15 else 0
+
+
+def _flags(arguments: Sequence[str]) -> list[str]:
+    return [argument.partition("=")[0] for argument in arguments]
+
+
+def _read(path: Path) -> Json:
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            return parse_object(path.read_bytes())
+    return {}

@@ -1,0 +1,71 @@
+import dataclasses
+import re
+from typing import Any
+
+import click
+
+from ccmux import config
+from ccmux.cli import options, output, starting
+from ccmux.runs import spec
+from ccmux.sessions import create
+
+
+def _seconds(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
+    if value is None:
+        return None
+    number = r"(\d{1,9}(?:\.\d+)?)"
+    if not (found := re.fullmatch(f"(?:{number}h)?(?:{number}m)?(?:{number}s?)?", value, re.ASCII | re.IGNORECASE)):
+        raise click.BadParameter(f"{value!r} is not a length of time such as 90s, 45m or 1h30m")
+    return sum(float(amount or 0) * unit for amount, unit in zip(found.groups(), (3600, 60, 1), strict=True))
+
+
+@click.command(
+    "auto",
+    cls=starting.WithClaudeArguments,
+    epilog=options.examples(
+        'ccmux auto --prompt "Make the flaky tests pass"',
+        "ccmux auto upgrade --prompt-file plan.md --loop --budget 10 --timeout 2h --sandbox",
+    ),
+)
+@click.argument("name", required=False)
+@click.option("--loop", is_flag=True, help="Send the agent back to work until it says that it has finished.")
+@click.option("--max-iter", type=int, metavar="N", help=f"Loop at most N times. Default: {spec.MAX_ITERATIONS}.")
+@click.option("--until", metavar="MARKER", help=f"Loop until the agent ends with this. Default: {spec.MARKER}.")
+@click.option("--budget", type=float, metavar="USD", help="Stop when this much is spent.")
+@click.option("--timeout", callback=_seconds, metavar="TIME", help="Stop after this long: seconds, or 45m, 1h30m.")
+@starting.request_options
+def command(
+    name: str | None,
+    loop: bool,
+    max_iter: int | None,
+    until: str | None,
+    budget: float | None,
+    timeout: float | None,
+    detach: bool,
+    as_json: bool,
+    **asked: Any,
+) -> None:
+    """Start a run: a session whose agent works on the prompt unattended, and asks for no permission.
+
+    The guard still judges each call, and also denies git push and changes to the remotes.
+    Without NAME, one is made from the prompt.
+    """
+    settings = config.load()
+    request = starting.request(settings, name or "", **asked)
+    run = spec.Run(
+        goal=request.prompt,
+        loop=loop or max_iter is not None or until is not None,
+        max_iterations=spec.MAX_ITERATIONS if max_iter is None else max_iter,
+        marker=spec.MARKER if until is None else until,
+        budget_usd=budget,
+        timeout_seconds=timeout,
+    )
+    request = spec.request(run, request)
+    if name is None:
+        request = dataclasses.replace(request, name=spec.free_name(request.project, run.goal))
+    created = create.create(settings, request)
+    session = created.session
+    output.say(f"This run is {spec.containment(session)}. Limits: {spec.limits(run)}.")
+    if not spec.is_trusted(session):
+        output.warn(spec.NOT_TRUSTED)
+    starting.announce(created, detach=detach, as_json=as_json)

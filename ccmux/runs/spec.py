@@ -1,0 +1,97 @@
+"""What a run is asked to do, and within which limits."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ccmux import masking, text
+from ccmux.claude import headless, program
+from ccmux.errors import BadInput
+from ccmux.sessions import create, names, store
+from ccmux.sessions.projects import Project
+from ccmux.sessions.store import Session
+from ccmux.system.git import Git
+
+MAX_ITERATIONS = 50
+MARKER = "CCMUX_COMPLETE"
+NOT_TRUSTED = (
+    "You have not yet trusted this project in Claude Code, so the run leaves out its hooks, commands, variables and "
+    "MCP servers. To have them next time, start claude in the project once and answer yes."
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Stored in the session's record, so a field that is added later needs a default."""
+
+    goal: str  # the user's own words, or ours
+    # Other people's words, which the goal refers to. They reach the agent fenced off, and nothing in them is expanded.
+    quoted: Sequence[str] = ()
+    loop: bool = False
+    max_iterations: int = MAX_ITERATIONS
+    marker: str = MARKER
+    budget_usd: float | None = None
+    timeout_seconds: float | None = None
+
+
+def request(run: Run, session: create.Request) -> create.Request:
+    """The request for a session that does this run. `session` says where: its name, project, sandbox and so on."""
+    run = dataclasses.replace(run, quoted=[text.plain(words) for words in run.quoted])
+    _check(run)
+    headless.check_arguments(session.claude_args)
+    # With no first prompt of its own, the session never has the goal typed into it when someone takes it over.
+    return dataclasses.replace(session, prompt="", run=dataclasses.asdict(run))
+
+
+def of(session: Session) -> Run:
+    known = {field.name for field in dataclasses.fields(Run)}
+    return Run(**{name: value for name, value in (session.run or {}).items() if name in known})
+
+
+def free_name(project: Project, words: str) -> str:
+    """A name that recalls the words, and that no session or branch of the project has."""
+    stem = names.suggest(masking.mask(words[:1000]))
+    taken = {session.name for session in store.sessions() + store.half_made() if session.git_dir == project.git_dir}
+    taken |= {branch.removeprefix(names.BRANCH_PREFIX) for branch in Git(project.repo).branches()}
+    choices = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(name for name in choices if name not in taken)
+
+
+def is_trusted(session: Session) -> bool:
+    """Whether the project's own Claude Code settings may take effect with nobody watching."""
+    return session.sandboxed or headless.is_trusted(session.repo, session.worktree)
+
+
+def containment(session: Session) -> str:
+    if session.sandboxed:
+        return "sandboxed"
+    return "not sandboxed (its commands run as you, without asking, under the guard)"
+
+
+def limits(run: Run) -> str:
+    found = (
+        run.loop and f"{text.count(run.max_iterations, 'iteration')}, until {run.marker}",
+        run.budget_usd and f"${run.budget_usd:g}",
+        run.timeout_seconds and duration(run.timeout_seconds),
+    )
+    return "; ".join(str(limit) for limit in found if limit) or "none"
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    amounts = zip((*divmod(minutes, 60), seconds), "hms", strict=True)
+    return "".join(f"{amount}{unit}" for amount, unit in amounts if amount) or "0s"
+
+
+def _check(run: Run) -> None:
+    if not run.goal.strip():
+        raise BadInput("a run needs a task", "give it one with --prompt, --prompt-file or --resume")
+    program.check_prompt(run.goal)
+    if not run.marker or run.marker != text.one_line(run.marker, 200):
+        raise BadInput("the marker must be one short line, without spare spaces", f"for example: --until {MARKER}")
+    limits = {"--max-iter": run.max_iterations, "--budget": run.budget_usd, "--timeout": run.timeout_seconds}
+    for option, limit in limits.items():
+        if limit is not None and not 0 < limit < math.inf:
+            raise BadInput(f"{option} must be a number above 0, not {limit}", "correct it, or leave it out")

@@ -1,0 +1,51 @@
+"""What a run has cost. Claude Code says so only when a turn ends, so tokens are counted in case it never does."""
+
+from ccmux.claude.headless import Json, Result, amount, part
+from ccmux.config_schema import Config
+from ccmux.runs.progress import Progress
+
+_KINDS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+class Meter:
+    """Follows one start of Claude Code."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._counted: dict[str, dict[str, int]] = {}  # by reply, each of which is reported several times
+        self._streaming: Json = {}
+
+    def count(self, event: Json) -> bool:
+        """Note any tokens that the line tells of. Returns whether it begins a reply from the model."""
+        streamed = part(event, "event")
+        if streamed.get("type") == "message_start":
+            self._streaming = part(streamed, "message")
+        elif streamed.get("type") == "message_delta":
+            return self._add(self._streaming | {"usage": streamed.get("usage")})
+        elif event.get("type") == "assistant" and not event.get("error"):
+            return self._add(part(event, "message"))
+        return False
+
+    def bill(self, result: Result) -> None:
+        # The turn's own figure is preferred: the total is read back from the transcript, which the agent can edit.
+        done = self._progress
+        done.usd += max(0, result.total_usd - done.reported_usd) if result.usd is None else result.usd
+        done.reported_usd, done.unbilled = result.total_usd, {}
+
+    def _add(self, reply: Json) -> bool:
+        name, model = str(reply.get("id")), str(reply.get("model"))
+        if model == "<synthetic>":  # Claude Code's own words
+            return False
+        is_new = name not in self._counted
+        counted = self._counted.setdefault(name, dict.fromkeys(_KINDS, 0))
+        unbilled = self._progress.unbilled.setdefault(model, dict.fromkeys(_KINDS, 0))
+        for kind in _KINDS:
+            more = max(0, int(amount(part(reply, "usage").get(kind))) - counted[kind])
+            counted[kind] += more
+            unbilled[kind] += more
+        return is_new
+
+
+def settle(settings: Config, progress: Progress) -> None:
+    """Charge for the tokens of a turn that was cut short."""
+    progress.unbilled = {}
