@@ -123,6 +123,7 @@ class Autoclaw(Section, frozen=True):
 class Sandbox(Section, frozen=True):
     read_only: list[str] = []
     allow_domains: list[str] = []
+    allow_server_tools: bool = False
 
 
 class Tls(Section, frozen=True):

@@ -59,6 +59,9 @@ class SessionFiles:
         self.inbox = folder / "inbox"
         self.events = self.inbox / "events.jsonl"
         self.denials = self.inbox / "denials.jsonl"
+        self.sandbox = folder / "sandbox"
+        # A sandboxed session's Claude Code folder. It can't be replaced, but all that is in it is untrusted.
+        self.claude = self.sandbox / "claude"
 
     @classmethod
     def of(cls, session_id: str) -> "SessionFiles":

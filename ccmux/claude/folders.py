@@ -13,6 +13,16 @@ def config_dir() -> Path:
     return paths.expand(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
 
 
+def sandbox_dirs() -> dict[str, Path]:
+    """The Claude Code folder of each sandboxed session, open or closed, by the session's id. Follow no link in them."""
+    sessions = sorted(paths.ccmux_dir().glob("sessions/*"))
+    return {folder.name: own for folder in sessions if (own := paths.SessionFiles(folder).claude).is_dir()}
+
+
+def all_dirs() -> list[Path]:
+    return [config_dir(), *sandbox_dirs().values()]
+
+
 def state_file() -> Path:
     """Trust, onboarding and MCP servers."""
     return (config_dir() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
