@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 # Caches of masked text and of findings are keyed on it. Raise it with every change to what is found.
-VERSION = 1
+VERSION = 2
 
 Span = tuple[int, int]
 
@@ -17,26 +17,18 @@ class Shape:
     """One kind of secret. `pattern` is tried where an anchor starts; `before` must end there.
 
     A shape without `tails` is a token that starts with its anchor. One with them is known by a word near it: its
-    anchors are in lower case, and its `value` group is the secret.
+    anchors are in lower case, one of the tails follows them, and its `value` group is the secret.
     """
 
-    def __init__(
-        self,
-        category: str,
-        severity: str,
-        anchors: str,
-        pattern: str,
-        rotate: str,
-        before: str = "",
-        tails: tuple[str, ...] = (),
-    ) -> None:
-        self.category = category
-        self.severity = severity
-        self.anchors = anchors.split("|")
-        self.pattern = pattern
-        self.rotate = rotate
-        self.before = before
-        self.tails = tails
+    def __init__(self, category: str, severity: str, anchors: str, pattern: str, rotate: str) -> None:
+        self.category, self.severity, self.rotate = category, severity, rotate
+        self.anchors, self.pattern = anchors.split("|"), pattern
+        self.before = ""
+        self.tails: tuple[str, ...] = ()
+
+    def near(self, before: str, *tails: str) -> "Shape":
+        self.before, self.tails = before, tails or ("",)
+        return self
 
     def literals(self) -> set[str]:
         """What a prefilter for many strings at once should look for."""
@@ -50,52 +42,50 @@ def _token(category: str, prefixes: str, rest: str, rotate: str, severity: str =
     return Shape(category, severity, prefixes, f"(?:{prefixes.replace('.', '[.]')}){rest}(?![A-Za-z0-9])", rotate)
 
 
-_A, _B = "[A-Za-z0-9]", r"[\w-]"
+def _assigned(category: str, severity: str, before: str, words: str, value: str, rotate: str) -> Shape:
+    sign = rf"{_QUOTE}\]?[ \t]{{0,24}}(?::=|=>|[:=])[ \t]{{0,24}}{_QUOTE}"
+    return Shape(category, severity, words, f"(?i:{words}){sign}{value}", rotate).near(before, *_ASSIGNS)
+
+
+def _argument(before: str, flags: str, value: str) -> Shape:
+    shape = Shape("password argument", "medium", " -", f" -(?:{flags}){_QUOTE}{value}", _ACCOUNT)
+    return shape.near(before, *flags.split("|"))
+
+
+_A, _B, _BASE64 = "[A-Za-z0-9]", r"[\w-]", "[A-Za-z0-9+/]"
 _QUOTE = r"""(?:\\{0,7}["'`])?"""
-_IS = rf"{_QUOTE}\]?[ \t]{{0,24}}(?::=|=>|[:=])[ \t]{{0,24}}{_QUOTE}"
-_IS_TAILS = ("=", ":", " =", " :", "  ", '"', "'", '\\"', "\\\\")
-_WORD = r"""[^\x00-\x20"'`\\,;&<>()\[\]{}|]"""
-_ISSUER = "the service that issued it"
+_ASSIGNS = ("=", ":", " =", " :", "  ", '"', "'", '\\"', "\\\\")
+_WORD = r"""(?P<value>[^\x00-\x20"'`\\,;&<>()\[\]{}|]{8,}+)(?![(\[{<])"""
+_CREDENTIAL = r"(?P<value>[\w.~+/-]{16,}+={0,2})"
+_ISSUER, _ACCOUNT = "the service that issued it", "change that account's password"
+_AWS = "https://console.aws.amazon.com/iam/home#/security_credentials"
+_GOOGLE = "https://console.cloud.google.com/apis/credentials"
+_GITLAB = "https://gitlab.com/-/user_settings/personal_access_tokens"
+_SLACK = "https://api.slack.com/apps"
+_OPENAI = "https://platform.openai.com/api-keys"
+
+PRIVATE_KEY = Shape(
+    "private key",
+    "high",
+    "-----begin ",
+    "-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----",
+    "make a new key pair, and remove the old public key wherever it is trusted",
+).near("")
 
 # Where two shapes claim the same text, the earlier one has it.
 SHAPES = (
-    Shape(
-        "private key",
-        "high",
-        "key",
-        "KEY(?: BLOCK)?-----",
-        "make a new key pair, and remove the old public key wherever it is trusted",
-        before=r"(?P<added>\+?)-----BEGIN [A-Z0-9 ]{0,20}PRIVATE ",
-        tails=("-----", " BLOCK-----"),
-    ),
+    PRIVATE_KEY,
     _token("anthropic key", "sk-ant-", f"{_B}{{20,}}+", "https://console.anthropic.com/settings/keys"),
     _token("openrouter key", "sk-or-v1-", f"{_A}{{40,}}+", "https://openrouter.ai/settings/keys"),
-    _token(
-        "openai key",
-        "sk-",
-        f"(?:(?:proj|svcacct|admin)-{_B}{{20,}}+|{_A}{{20,}}+)",
-        "https://platform.openai.com/api-keys",
-    ),
-    _token("aws key", "AKIA|ASIA", "[A-Z0-9]{16}", "https://console.aws.amazon.com/iam/home#/security_credentials"),
+    _token("openai key", "sk-", f"(?:(?:proj|svcacct|admin)-{_B}{{20,}}+|{_A}{{20,}}+)", _OPENAI),
+    _token("aws key", "AKIA|ASIA", "[A-Z0-9]{16}", _AWS),
     _token("github token", "ghp_|gho_|ghu_|ghs_|ghr_", f"{_A}{{36,}}+", "https://github.com/settings/tokens"),
     _token("github token", "github_pat_", r"\w{50,}+", "https://github.com/settings/tokens"),
-    _token(
-        "gitlab token",
-        "glpat-|gldt-|glrt-|glptt-",
-        rf"{_B}{{20,}}+(?:\.[0-9a-z]{{2}}\.[0-9a-z]{{9}})?",
-        "https://gitlab.com/-/user_settings/personal_access_tokens",
-    ),
-    _token(
-        "slack token", "xoxa-|xoxb-|xoxp-|xoxr-|xoxs-|xoxe-|xapp-", "[A-Za-z0-9-]{10,}+", "https://api.slack.com/apps"
-    ),
-    _token(
-        "slack webhook",
-        "hooks.slack.com/services/",
-        rf"T\w{{6,14}}/B\w{{6,14}}/{_A}{{20,}}+",
-        "https://api.slack.com/apps",
-    ),
-    _token("google key", "AIza", f"{_B}{{35}}", "https://console.cloud.google.com/apis/credentials"),
-    _token("google oauth secret", "GOCSPX-", f"{_B}{{28}}", "https://console.cloud.google.com/apis/credentials"),
+    _token("gitlab token", "glpat-|gldt-|glrt-|glptt-", rf"{_B}{{20,}}+(?:\.[0-9a-z]{{2}}\.[0-9a-z]{{9}})?", _GITLAB),
+    _token("slack token", "xoxa-|xoxb-|xoxp-|xoxr-|xoxs-|xoxe-|xapp-", "[A-Za-z0-9-]{10,}+", _SLACK),
+    _token("slack webhook", "hooks.slack.com/services/", rf"T\w{{6,14}}/B\w{{6,14}}/{_A}{{20,}}+", _SLACK),
+    _token("google key", "AIza", f"{_B}{{35}}", _GOOGLE),
+    _token("google oauth secret", "GOCSPX-", f"{_B}{{28}}", _GOOGLE),
     _token("google access token", "ya29.", r"[\w.-]{40,}+", "https://myaccount.google.com/connections", "medium"),
     _token("stripe key", "sk_live_|rk_live_", f"{_A}{{24,}}+", "https://dashboard.stripe.com/apikeys"),
     _token("webhook secret", "whsec_", "[A-Za-z0-9+/]{32,}+={0,2}", _ISSUER, "medium"),
@@ -115,92 +105,30 @@ SHAPES = (
     _token("vault token", "hvs.", f"{_B}{{24,}}+", "vault token revoke"),
     _token("age key", "AGE-SECRET-KEY-1", "[A-Z0-9]{58}", "make a new key with age-keygen, and encrypt again"),
     _token("jwt", "eyJ", rf"{_B}{{8,400}}+\.eyJ{_B}{{4,}}+\.{_B}{{10,}}+", f"sign out at {_ISSUER}", "medium"),
-    Shape(
+    _assigned(
         "aws secret key",
         "high",
+        "(?i:secret.?access|aws.?secret).?",
         "key",
-        rf"(?i:key){_IS}(?P<value>[A-Za-z0-9+/]{{40}})(?![A-Za-z0-9+/=])",
-        "https://console.aws.amazon.com/iam/home#/security_credentials",
-        before="(?i:secret[_ -]?access|aws[_ -]?secret)[_ -]?",
-        tails=_IS_TAILS,
+        rf"(?P<value>{_BASE64}{{40}})(?![\w+/=])",
+        _AWS,
     ),
-    Shape(
-        "wireguard key",
-        "high",
-        "key",
-        r"Key {0,8}= {0,8}(?P<value>[A-Za-z0-9+/]{42,43}=)",
-        "make a new key with wg genkey, and update every peer",
-        before="(?:Private|Preshared)",
-        tails=("=", " =", "  "),
+    _assigned("wireguard key", "high", "Private|Preshared", "key", f"(?P<value>{_BASE64}{{42,43}}=)", "wg genkey"),
+    _assigned(
+        "azure storage key", "high", "Account", "key", f"(?P<value>{_BASE64}{{86}}==)", "https://portal.azure.com"
     ),
-    Shape(
-        "azure storage key",
-        "high",
-        "key",
-        "Key=(?P<value>[A-Za-z0-9+/]{86}==)",
-        "the storage account's Access keys, at https://portal.azure.com",
-        before="Account",
-        tails=("=",),
+    Shape("url credentials", "medium", "@", r"@[\w\[$]", _ACCOUNT).near(
+        r"""://(?P<user>[^\s/:"'`\\]{0,64}):(?P<value>[^\s/"'`\\]{6,128})"""
     ),
-    Shape(
-        "url credentials",
-        "medium",
-        "@",
-        r"@[\w\[$]",
-        "change that account's password",
-        before=r"""://(?P<user>[^\s/:"'`\\]{0,64}):(?P<value>[^\s/"'`\\]{6,128})""",
-        tails=("",),
-    ),
-    Shape(
-        "bearer token",
-        "medium",
-        "bearer ",
-        r"(?i:bearer) (?P<value>[\w.~+/-]{20,}+={0,2})",
-        _ISSUER,
-        tails=("",),
-    ),
-    Shape(
-        "authorization header",
-        "medium",
-        "authorization",
-        rf"(?i:authorization{_IS}(?:basic|token) )(?P<value>[\w.~+/-]{{12,}}+={{0,2}})",
-        _ISSUER,
-        tails=_IS_TAILS,
-    ),
-    Shape(
-        "curl credentials",
-        "medium",
-        " -u | --user ",
-        rf" (?:-u|--user) {_QUOTE}(?P<user>[\w.@-]{{1,64}}):(?P<value>{_WORD}{{6,}}+)",
-        "change that account's password",
-        before=r"curl\b[^|;&]*",
-        tails=("",),
-    ),
-    Shape(
-        "password assignment",
-        "low",
-        "password|passwd|passphrase|secret|token",
-        rf"(?i:password|passwd|passphrase|secret|token){_IS}(?P<value>{_WORD}{{8,}}+)(?![(\[{{<])",
-        _ISSUER,
-        tails=_IS_TAILS,
-    ),
-    Shape(
-        "password assignment",
-        "low",
-        "key",
-        rf"(?i:key){_IS}(?P<value>{_WORD}{{8,}}+)(?![(\[{{<])",
-        _ISSUER,
-        before="(?i:api|secret|access|private|signing|encryption|master)[_ -]?",
-        tails=_IS_TAILS,
-    ),
-    Shape(
-        "password assignment",
-        "low",
-        "--password |--token |--api-key ",
-        rf"--[a-z-]+ {_QUOTE}(?P<value>{_WORD}{{8,}}+)",
-        _ISSUER,
-        tails=("",),
-    ),
+    Shape("bearer token", "medium", "bearer ", f"(?i:bearer) {_CREDENTIAL}", _ISSUER).near(""),
+    _assigned("authorization header", "medium", "", "authorization", f"(?i:basic|token) {_CREDENTIAL}", _ISSUER),
+    _argument(r"curl\b[^|;&]*", "u |-user ", rf"(?P<user>[\w.@-]{{1,64}}):{_WORD}"),
+    _argument(r"(?:mysql|mariadb)[^|;&\n\\]*", "p", f"(?P<user>){_WORD}"),
+    _argument(r"sshpass|docker login[^|;&\n\\]*", "p ", f"(?P<user>){_WORD}"),
+    _argument(rf"echo {_QUOTE}(?P<user>){_WORD}{_QUOTE} ?\| ?sudo", "S", ""),
+    _argument("", "-password |-token |-api-key ", _WORD),
+    _assigned("password assignment", "low", "", "password|passwd|passphrase|secret|token", _WORD, _ISSUER),
+    _assigned("password assignment", "low", "(?i:api|secret|access|private|signing|master).?", "key", _WORD, _ISSUER),
 )
 
 _REACH = 200  # how far back `before` is looked for
@@ -212,9 +140,9 @@ _ESCAPE_END = r"(?:\\[nrtbf]|\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|%[0-9A-F]{2}|\[
 _PLACEHOLDER = (
     r"(?i:example|placeholder|redacted|changeme|x{6}|abcdefg|12345678|a1b2c3d4|abc123|deadbeef"
     r"|(?<![a-z0-9])(?:your|here|fake|dummy|test|mock|sample|invalid)(?![a-z0-9]))|(.)\1{11}"
-    # From the documentation of jwt.io, Supabase, GitHub, Google, Stripe and HTTP.
+    # From the documentation of jwt.io, Supabase, GitHub, Google, Stripe, HTTP and OAuth.
     "|eyJzdWIiOiIxMjM0NTY3ODkw|eyJpc3MiOiJzdXBhYmFzZS1kZW1v|16C7e42F292c6912|DaGmWKa4JsXZ|4eC39HqLyjWD"
-    "|QWxhZGRpbjpvcGVu|dXNlcjpwYXNz|dXNlcm5hbWU6cGFzc3dvcmQ"
+    "|QWxhZGRpbjpvcGVu|dXNlcjpwYXNz|dXNlcm5hbWU6cGFzc3dvcmQ|2YotnFZFEjr1|tGzv3JOkF0XG|czZCaGRSa3F0"
 )
 _STAND_IN = (
     r"(?i:passw(?:or)?d|secret|^(?:your|my_|test|fake|dummy|mock)|^x{3}|x{4}|^postgres$|^mysql|^hunter2$)"
@@ -225,6 +153,7 @@ _NAME = (
     r"[_*!?+-]{0,2}(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}(?![a-z]))\d{0,3}+[_./:?!=*-]{0,2}+)++"
     r"|[\w$]+(?:[?!]?\.[a-zA-Z_]\w*)+\W*"
 )
+_PLAIN_PASSWORD = r"""(?:PASS[A-Z]+=|(?i:pass[a-z]+)\\*["']? ?[:=] ?\\*["'])(?:[a-z]+|[A-Za-z-]+\d+\W*)"""
 # In a key's body: an escape or a line number, both passed over, or a run of base64.
 _KEY_PIECE = r"\\++(?:u[0-9a-f]{4}|[nrt])?|\d{1,6}(?=\t|\\+t|[^\x00-\x7f])|([A-Za-z0-9+/=]+)"
 _KEY_LINE = 40
@@ -243,7 +172,7 @@ class Secret:
 
     @property
     def masked(self) -> str:
-        if self.shape is SHAPES[0]:
+        if self.shape is PRIVATE_KEY:
             return f"[private key] ({len(self.value)})"
         return masked(self.value)
 
@@ -268,6 +197,11 @@ def mask(text: str) -> str:
             pieces.append(between + secret.masked if not index else "" if between.isspace() else between)
             position = end
     return "".join([*pieces, text[position:]]) if pieces else text
+
+
+def looks_random(word: str) -> bool:
+    """Whether a word could be a secret of no known shape."""
+    return len(word) >= 12 and word not in (word.lower(), word.upper()) and not _compiled(_NAME).fullmatch(word)
 
 
 def find(text: str) -> list[Secret]:
@@ -304,38 +238,47 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 @functools.cache
-def _anchors() -> tuple[dict[bytes, list[int]], dict[str, list[int]]]:
-    """The indexes of the shapes, by word and by the first three characters of a token."""
+def _anchors() -> tuple[dict[bytes, list[int]], dict[bytes, list[int]], dict[str, list[int]]]:
+    """The indexes of the shapes: by the word that is assigned to, written backwards; by other word; by prefix."""
+    assigned: dict[bytes, list[int]] = {}
     words: dict[bytes, list[int]] = {}
     prefixes: dict[str, list[int]] = {}
     for index, shape in enumerate(SHAPES):
-        for anchor in shape.anchors if shape.tails else {anchor[:3] for anchor in shape.anchors}:
-            (words.setdefault(anchor.encode(), []) if shape.tails else prefixes.setdefault(anchor, [])).append(index)
-    return words, prefixes
+        for anchor in shape.anchors:
+            if shape.tails == _ASSIGNS:
+                assigned.setdefault(anchor.encode()[::-1], []).append(index)
+            elif shape.tails:
+                words.setdefault(anchor.encode(), []).append(index)
+            else:
+                prefixes.setdefault(anchor[:3], []).append(index)
+    return assigned, words, prefixes
 
 
 @functools.cache
-def _any_prefix() -> re.Pattern[str]:
-    return re.compile("|".join(re.escape(anchor) for shape in SHAPES if not shape.tails for anchor in shape.anchors))
+def _searches() -> tuple[re.Pattern[bytes], re.Pattern[str]]:
+    """For an assignment read backwards, as `re` is quick only when a pattern starts with a literal; for a prefix."""
+    prefixes = (re.escape(anchor) for shape in SHAPES if not shape.tails for anchor in shape.anchors)
+    return re.compile(rb""":[ \t"'`\\\]]{0,33}+(%b)""" % b"|".join(_anchors()[0])), re.compile("|".join(prefixes))
 
 
 def _hits(text: str) -> Iterator[tuple[int, int]]:
-    words, prefixes = _anchors()
+    (assigned, words, prefixes), (assignment, any_prefix) = _anchors(), _searches()
     narrow = text.encode("ascii", "replace")  # a byte for each character, so positions hold
     lower = narrow.lower()
+    if ":" in text or "=" in text:
+        for found in assignment.finditer(lower[::-1].replace(b"=", b":")):
+            yield from ((len(text) - found.end(), index) for index in assigned[found[1]])
     for word, indexes in words.items():
         position = lower.find(word)
         while position >= 0:
-            for index in indexes:
-                yield position, index
+            yield from ((position, index) for index in indexes)
             position = lower.find(word, position + 1)
     runs = narrow.translate(_TOKEN_CHARACTERS) + b" "
     end = 0
     while (start := runs.find(_TOKEN_RUN, end)) >= 0:
         end = runs.find(b" ", start)
-        for match in _any_prefix().finditer(text, start, end):
-            for index in prefixes[match[0][:3]]:
-                yield match.start(), index
+        for match in any_prefix.finditer(text, start, end):
+            yield from ((match.start(), index) for index in prefixes[match[0][:3]])
 
 
 def _as_token(shape: Shape, match: re.Match[str]) -> Secret | None:
@@ -352,20 +295,20 @@ def _as_token(shape: Shape, match: re.Match[str]) -> Secret | None:
 
 def _in_context(shape: Shape, match: re.Match[str]) -> Secret | None:
     text, holder = match.string, match
+    if shape is PRIVATE_KEY:
+        return _private_key(text, match.end(), in_diff=text[match.start() - 1 : match.start()] == "+")
     if shape.before:
-        lead = _compiled(shape.before + r"\Z").search(text, max(0, match.start() - _REACH), match.start())
+        lead = _compiled(rf"(?:{shape.before})\Z").search(text, max(0, match.start() - _REACH), match.start())
         if not lead:
             return None
-        if shape is SHAPES[0]:
-            return _private_key(text, match.end(), in_diff=bool(lead["added"]))
         holder = match if "value" in match.re.groupindex else lead
     start, value = holder.start("value"), holder["value"]
-    if "user" in holder.re.groupindex:
-        if value == holder["user"]:
+    if "user" in holder.re.groupindex:  # only a password can stand here
+        if value == holder["user"] or ("@" in value and value.partition("@")[0] in (holder["user"], "pass")):
             return None
     elif shape.severity != "high":
         value = value.rstrip(".:")
-        if not _is_literal(value):
+        if not _is_literal(value) and not _compiled(_PLAIN_PASSWORD).fullmatch(match[0]):
             return None
     if _is_placeholder(value) or _compiled(_STAND_IN).search(value):
         return None
@@ -407,4 +350,4 @@ def _private_key(text: str, start: int, in_diff: bool) -> Secret | None:
     value = "".join(text[first:last] for first, last in spans)
     if not spans or (not closed and spans[0][0] - start > 100) or value.lower() == value or len(set(value)) < 16:
         return None
-    return None if _compiled("EXAMPLE|[xX]{12}").search(value) else Secret(SHAPES[0], value, spans)
+    return None if _compiled("EXAMPLE|[xX]{12}").search(value) else Secret(PRIVATE_KEY, value, spans)

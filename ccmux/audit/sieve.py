@@ -1,0 +1,70 @@
+"""One pass over raw bytes, which finds the secrets in them and the records that are worth decoding."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import IO, NamedTuple
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from ccmux import masking
+
+# With their quotes, these occur only as JSON of their own: within a string the closing one would be escaped.
+CALL = b'"tool_use"'
+RESULT = b'"tool_use_id"'
+MARKS = (CALL, RESULT, b'"bypassPermissions"', b'"hook_non_blocking_error"', b'"hook_cancelled"')
+
+BLOCK_BYTES = 1_000_000
+LINE_BYTES = 32_000_000
+_KEY_BYTES = 32_768
+
+
+class Sifted(NamedTuple):
+    secrets: list[masking.Secret]  # their spans count bytes
+    marks: list[tuple[int, bytes]]
+
+
+def blocks(file: IO[bytes]) -> Iterator[bytes]:
+    """The rest of a file, cut where no secret is: at the end of a line, and not within a private key."""
+    while block := file.read(BLOCK_BYTES):
+        block += file.readline(LINE_BYTES)
+        while len(block) < LINE_BYTES and block.rfind(b"-----BEGIN", -_KEY_BYTES) > block.rfind(b"-----END"):
+            if not (more := file.readline(LINE_BYTES)):
+                break
+            block += more
+        if not block.endswith(b"\n"):
+            block += _rest_of_word(file)
+        yield block
+
+
+def matcher(literals: Iterable[bytes]) -> BytesAhoCorasick:
+    return BytesAhoCorasick(list(literals), implementation=Implementation.DFA)
+
+
+def sift(block: bytes) -> Sifted:
+    search, shapes_of = _prefilter()
+    hits, marks = [], []
+    for literal, start, _ in search.find_matches_as_indexes(block, overlapping=True):
+        if literal < len(MARKS):
+            marks.append((start, MARKS[literal]))
+        else:
+            hits += [(start, shape) for shape in shapes_of[literal - len(MARKS)]]
+    secrets = masking.confirm(block.decode("latin-1"), sorted(hits)) if hits else []
+    for secret in secrets:
+        secret.value = secret.value.encode("latin-1").decode(errors="surrogateescape")
+    return Sifted(secrets, marks)
+
+
+@functools.cache
+def _prefilter() -> tuple[BytesAhoCorasick, list[list[int]]]:
+    shapes_of: dict[bytes, list[int]] = {}
+    for index, shape in enumerate(masking.SHAPES):
+        for literal in shape.literals():
+            shapes_of.setdefault(literal.encode(), []).append(index)
+    return matcher([*MARKS, *shapes_of]), list(shapes_of.values())
+
+
+def _rest_of_word(file: IO[bytes]) -> bytes:
+    word = b""
+    while len(word) < 4096 and not word[-1:].isspace() and (byte := file.read(1)):
+        word += byte
+    return word

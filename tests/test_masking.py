@@ -1,0 +1,165 @@
+import hashlib
+import json
+import string
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ccmux import masking
+from ccmux.audit import sieve
+from tests.support.leaks import HEX, chars, github_token, private_key
+
+TOKENS = [
+    ("anthropic key", "sk-" + "ant-api03-" + chars(95)),
+    ("openrouter key", "sk-" + "or-v1-" + chars(64, 0, HEX)),
+    ("openai key", "sk-" + chars(48)),
+    ("openai key", "sk-" + "proj-" + chars(40) + "_-" + chars(41)),
+    ("aws key", "AK" + "IA" + chars(16, 0, string.ascii_uppercase)),
+    ("github token", github_token()),
+    ("github token", "github" + "_pat_" + chars(22) + "_" + chars(59)),
+    ("gitlab token", "gl" + "pat-" + chars(20)),
+    ("slack token", "xo" + "xb-" + chars(12, 0, string.digits) + "-" + chars(24)),
+    ("slack webhook", "hooks.slack" + f".com/services/T{chars(8)}/B{chars(9)}/{chars(24)}"),
+    ("google key", "AI" + "za" + chars(35)),
+    ("google oauth secret", "GOC" + "SPX-" + chars(28)),
+    ("google access token", "ya" + "29." + chars(90)),
+    ("stripe key", "sk_" + "live_" + chars(24)),
+    ("webhook secret", "wh" + "sec_" + chars(32)),
+    ("npm token", "np" + "m_" + chars(36)),
+    ("pypi token", "py" + "pi-AgE" + chars(120)),
+    ("rubygems key", "ruby" + "gems_" + chars(48, 0, HEX)),
+    ("huggingface token", "h" + "f_" + chars(34)),
+    ("docker token", "dckr" + "_pat_" + chars(27)),
+    ("sendgrid key", "S" + f"G.{chars(22)}.{chars(43)}"),
+    ("digitalocean token", "dop" + "_v1_" + chars(64, 0, HEX)),
+    ("shopify token", "shp" + "at_" + chars(32, 0, HEX)),
+    ("groq key", "gs" + "k_" + chars(52)),
+    ("xai key", "xa" + "i-" + chars(80)),
+    ("linear key", "lin" + "_api_" + chars(40)),
+    ("supabase key", "sb" + "p_" + chars(40, 0, HEX)),
+    ("tailscale key", "ts" + "key-auth-" + chars(45)),
+    ("vault token", "hv" + "s." + chars(24)),
+    ("age key", "AGE-SECRET" + "-KEY-1" + chars(58).upper()),
+    ("jwt", "ey" + f"J{chars(33)}.ey" + f"J{chars(50)}.{chars(43)}"),
+]
+IN_CONTEXT = [
+    ("aws secret key", "aws_secret_access_key = {}", chars(20) + "/" + chars(19)),
+    ("aws secret key", '"SecretAccessKey": "{}",', chars(40)),
+    ("wireguard key", "PrivateKey = {}", chars(43) + "="),
+    ("azure storage key", "AccountName=a;AccountKey={};", chars(86) + "=="),
+    ("url credentials", "redis://:{}@cache:6379", chars(9)),
+    ("url credentials", "postgres://app:{}@db/app", "swordfish"),
+    ("bearer token", "curl -H 'Authorization: Bearer {}' x", chars(32, 0, HEX)),
+    ("authorization header", '{{"Authorization": "Basic {}"}}', chars(26) + "=="),
+    ("password argument", "curl -s -u admin:{} localhost", chars(10)),
+    ("password argument", "mysql -u root -p{} app", chars(10)),
+    ("password argument", "sshpass -p '{}' ssh box", "swordfish"),
+    ("password argument", "echo '{}' | sudo -S ls", "swordfish"),
+    ("password argument", "deploy --token {}", chars(20)),
+    ("password assignment", "DB_PASSWORD={}", chars(12)),
+    ("password assignment", "PGPASSWORD={} psql", "swordfish"),
+    ("password assignment", 'password: "{}"', "Correct-Horse-42"),
+    ("password assignment", "config['apiKey'] = '{}'", chars(32, 0, HEX)),
+    ("password assignment", "client_secret: {}", "größe" + chars(9) + "7"),
+]
+CASES = [(category, "{}", value) for category, value in TOKENS] + IN_CONTEXT
+HARMLESS = [
+    "AK" + "IAIOSFODNN7" + "EXAMPLE",
+    "gh" + "p_" + "x" * 36,
+    "sk-" + "ant-api03-your-key-goes-here-please",
+    "task-" + chars(32, 0, HEX),
+    "ey" + "JhbGciOiJIUzI1NiJ9.ey" + "JzdWIiOiIxMjM0NTY3ODkwIn0." + chars(43),
+    chars(30) + "/AI" + "za" + chars(35) + "+" + chars(30),
+    "postgres://app:${DB_PASSWORD}@localhost/app",
+    "postgres://postgres:postgres@localhost/app",
+    "https://user:password@host",
+    "ssh://git@github.com:22/a/b@main",
+    'password = os.environ["DB_PASSWORD"]',
+    "password = self.config.password2",
+    "token = getAccessToken()",
+    "const apiKey = userSuppliedKey;",
+    "secret: my_app_credentials",
+    "API_KEY=<paste it>",
+    "max_token = 100000000",
+    "Authorization: Bearer $GITHUB_ACCESS_TOKEN_FOR_CI",
+    "mkdir -parents-of-it && docker run -u 1000:10000000 x",
+    "a key file starts with -----BEGIN RSA PRIV" + "ATE KEY----- and so on",
+]
+
+
+def found(text):
+    return [(secret.shape.category, secret.value) for secret in masking.find(text)]
+
+
+def test_every_category_has_a_case():
+    assert {shape.category for shape in masking.SHAPES} == {"private key", *(case[0] for case in CASES)}
+
+
+@pytest.mark.parametrize(("category", "carrier", "value"), CASES, ids=[f"{case[0]} {case[1]}" for case in CASES])
+def test_a_secret_is_found_however_often_it_was_escaped(category, carrier, value):
+    text = f"first line\n{carrier.format(value)}\nlast line"
+    for _ in range(3):
+        assert found(text) == [(category, value)]
+        assert [(secret.shape.category, secret.value) for secret in sieve.sift(text.encode()).secrets] == found(text)
+        assert value not in masking.mask(text)
+        text = json.dumps(text, ensure_ascii=False)
+
+
+@pytest.mark.parametrize("text", HARMLESS, ids=range(len(HARMLESS)))
+def test_placeholders_examples_and_code_are_left_alone(text):
+    assert masking.mask(text) == text
+    assert found(json.dumps(text)) == []
+
+
+@pytest.mark.parametrize("before", ["\x1b[31m", "\\u001b[0m", "%20", "\\t", "\\u003e", "TOKEN_", "日本"])
+def test_an_escape_before_a_token_does_not_hide_it(before):
+    assert found(before + github_token()) == [("github token", github_token())]
+
+
+def test_the_masked_form_and_the_fingerprint():
+    token = github_token()
+    assert masking.mask(f"use {token}.") == f"use {token[:4]}…{token[-2:]} (40)."
+    assert masking.mask("x://app:" + "swordfish@db") == "x://app:s… (9)@db"
+    assert masking.fingerprint(token) == hashlib.sha256(token.encode()).hexdigest()[:12]
+
+
+@pytest.mark.parametrize(
+    "dress",
+    [
+        lambda lines: "\n".join(lines),
+        lambda lines: "\r\n".join(f"    {line}" for line in lines),
+        lambda lines: json.dumps(json.dumps("\n".join(lines))),
+        lambda lines: json.dumps("\n".join(f"{number:6}\t{line}" for number, line in enumerate(lines, 98))),
+        lambda lines: "\n".join(f"{number:6}→{line}" for number, line in enumerate(lines)),
+        lambda lines: json.dumps([f"+{line}" for line in lines]),
+        lambda lines: "\n".join(f"-{line}" for line in lines),
+        lambda lines: "\n".join([lines[0], "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC," + "A1" * 16, *lines[1:]]),
+    ],
+    ids=["plain", "yaml", "escaped twice", "numbered", "arrows", "patch", "removed", "encrypted"],
+)
+def test_a_private_key_is_its_whole_body_in_any_dress(dress):
+    pem, body = private_key()
+    text = dress(pem.split("\n"))
+    assert found(text) == [("private key", "".join(body))]
+    assert not any(line in masking.mask(text) for line in body)
+
+
+def test_a_private_key_that_was_cut_short_is_masked():
+    pem, body = private_key()
+    assert masking.mask(pem[:130]).endswith(f"KEY-----\n[private key] ({64 + 33})")
+    assert found(pem[:130])[0][1] == "".join(body)[:97]
+
+
+@given(st.lists(st.sampled_from(CASES) | st.text(max_size=30), max_size=6))
+def test_masking_hides_every_secret_and_is_done_in_one_pass(parts):
+    text = " \n".join(part if isinstance(part, str) else part[1].format(part[2]) for part in parts)
+    masked = masking.mask(text)
+    assert not [part for part in parts if not isinstance(part, str) and part[2] in masked]
+    assert masking.mask(masked) == masked
+
+
+@pytest.mark.parametrize("unit", ["eyJ", "-sk-", "token=a", "key= ", "://a:b@c", "-----BEGIN PRIV" + "ATE KEY-----"])
+def test_a_text_full_of_anchors_is_not_read_over_and_over(unit):
+    text = unit * (100_000 // len(unit))
+    assert masking.mask(text) == text
