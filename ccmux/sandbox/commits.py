@@ -1,0 +1,225 @@
+"""Keeping the session's branch and the sandbox's copy of it in step, whichever side commits.
+
+Both sides share the files, so only the branch and the index ever move. Every step can be repeated after a crash.
+"""
+
+import contextlib
+import dataclasses
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ccmux import text
+from ccmux.errors import CcmuxError
+from ccmux.sandbox import hardening, private_git
+from ccmux.sandbox.box import Box
+from ccmux.system import files, locks
+from ccmux.system.git import Git, GitError
+
+_FETCHING = ("-c", "fetch.fsckObjects=true", "-c", "protocol.version=2", "-c", "protocol.file.allow=always")
+_MAX_KEPT = 1000
+_PRIVATE_STAMPS = 4  # the last of the stamps
+
+
+@dataclass
+class Ledger:
+    branch: str  # its name in the sandbox
+    agreed: str  # the sandbox's tip when it last held nothing that the project lacked
+    users: str  # the last tip that was made outside the sandbox
+    target: str  # the target's tip, as the sandbox was given it
+    seen: list[int] = field(default_factory=list)  # the ref files' stamps when all was last in step
+    set_aside: list[str] = field(default_factory=list)  # branches with commits that clashed with the user's
+
+
+def prepare(box: Box) -> None:
+    """Make the private git dir, or bring the one of an earlier start up to date."""
+    hardening.protect(Path(box.git_dir), Path(box.registration))
+    tie = Path(box.registration, "ccmux-sandbox")  # missing if the worktree has been made anew
+    own = _host(box)
+    if box.private_git.exists():
+        with contextlib.suppress(CcmuxError):  # the agent may be the one to mend it; close, merge and the rest say so
+            carry(box)
+            if not tie.exists():
+                private = private_git.of(box)
+                private.run("symbolic-ref", "HEAD", f"refs/heads/{box.branch}")
+                private.run("read-tree", "--reset", "-i", "HEAD")
+    else:
+        stamps = _stamps(box)
+        with private_git.creating(box, own) as refs:
+            tip = refs.get(f"refs/heads/{box.branch}", "")
+            ledger = Ledger(box.branch, tip, tip, refs.get(f"refs/heads/{box.target}", ""))
+            _save(box, ledger)
+        ledger.seen = stamps[:-_PRIVATE_STAMPS] + _stamps(box)[-_PRIVATE_STAMPS:]
+        _save(box, ledger)
+    hardening.overlook_nested_repositories(own)
+    tie.touch()
+
+
+def have_moved(box: Box) -> bool:
+    """A look at the ref files, cheap enough to poll."""
+    return _load(box).seen != _stamps(box)
+
+
+def carry(box: Box) -> list[str]:
+    """Bring the sandbox's commits to the branch, and the branch's to the sandbox. Returns what to tell the user."""
+    with _exclusive(box):
+        ledger, stamps, host, private = _load(box), _stamps(box), _host(box), private_git.of(box)
+        if ledger.branch != box.branch:  # the session was reopened under another name
+            private.maybe("branch", "-M", "--", ledger.branch, box.branch)
+            ledger.branch = box.branch
+        inside = _refs(private, "refs/heads").get(f"refs/heads/{box.branch}", "")
+        tips = host.branches()
+        tip = tips.get(box.branch, "")
+        if tip not in ("", ledger.agreed, inside):
+            ledger.users = tip
+        if inside not in ("", ledger.agreed, tip):
+            private.send(host, [inside])
+            tip = _take(box, ledger, host, inside, tip)
+        ledger.agreed = inside or ledger.agreed
+        _save(box, ledger)
+        with contextlib.suppress(GitError):  # the agent is in a rebase, or holds its index; nothing is lost by waiting
+            if os.path.isdir(box.registration):
+                hardening.overlook_nested_repositories(host)
+            target = tips.get(box.target or "", ledger.target)
+            if target != ledger.target and private.maybe("symbolic-ref", "HEAD") != f"refs/heads/{box.target}":
+                private.maybe("update-ref", f"refs/heads/{box.target}", target, ledger.target)
+                ledger.target = target
+            if tip and inside and tip != inside:
+                _move(private, box.branch, inside, tip)
+                ledger.agreed = tip
+            ledger.seen = stamps
+        _save(box, ledger)
+        clashes = [name for name in ledger.set_aside if host.commit_of(f"refs/heads/{name}")]
+    return [f"commits of the sandbox clashed with yours, and are on the branch {name}" for name in clashes]
+
+
+def stray_head(box: Box) -> list[str]:
+    """What to tell the user if the agent is not on the session's branch."""
+    head = private_git.of(box).maybe("symbolic-ref", "--quiet", "--short", "HEAD")
+    place = f"its own branch {text.one_line(head, 80)}" if head else "a detached HEAD"
+    return [] if head == box.branch else [f"the agent is on {place}: what it commits there shows here as uncommitted"]
+
+
+def keep_the_rest(box: Box) -> list[str]:
+    """Save what only the sandbox has: its other branches and tags, its stash and a detached HEAD."""
+    with _exclusive(box):
+        host, private = _host(box), private_git.of(box)
+        found = {ref.removeprefix("refs/"): tip for ref, tip in _refs(private, "refs/heads", "refs/tags").items()}
+        stash = (private.maybe("rev-list", "--walk-reflogs", "refs/stash") or "").split()
+        found |= {f"stash/{number}": commit for number, commit in enumerate(stash)}
+        if private.maybe("symbolic-ref", "--quiet", "HEAD") is None:
+            found["detached"] = private.commit_of("HEAD") or ""
+        ledger = _load(box)
+        known = {ledger.agreed, ledger.target, *host.run("for-each-ref", "--format=%(objectname)").split()}
+        found = {name: tip for name, tip in found.items() if private_git.is_object_id(tip) and tip not in known}
+        if len(found) > _MAX_KEPT:
+            raise GitError(f"it has more than {_MAX_KEPT} branches, tags and stashes")
+        if found:
+            private.send(host, list(found.values()))
+        for name, tip in found.items():
+            if host.run("rev-list", "-1", tip, "--not", "--branches", "--tags", "--remotes", "--"):
+                _keep(box, host, name, tip)
+        kept = host.run("for-each-ref", "--format=%(refname:strip=4)", _shelf(box)).split()
+    what = f"the sandbox also had {text.some(kept)}; to see where that is kept: git for-each-ref {_shelf(box)}"
+    return [what] if kept else []
+
+
+def _take(box: Box, ledger: Ledger, host: Git, inside: str, tip: str) -> str:
+    """Put the sandbox's tip on the branch, without dropping what the user has put there. Returns the branch's tip."""
+    if host.commit_of(inside) != inside:
+        raise GitError(f"its branch points at {inside}, which is not a commit")
+    if tip in ("", ledger.agreed) or _holds(host, inside, tip):
+        if ledger.users and host.commit_of(ledger.users) and not _holds(host, inside, ledger.users):
+            _keep(box, host, "rewritten", ledger.users)
+            ledger.users = ""
+        new = inside
+    elif _holds(host, tip, inside):
+        return tip
+    elif tree := host.maybe("merge-tree", "--write-tree", "--no-messages", tip, inside):
+        identity = private_git.IDENTITY | hardening.configuration(host)
+        author = [word for key in private_git.IDENTITY for word in ("-c", f"{key}={identity[key]}")]
+        new = dataclasses.replace(host, options=[*host.options, *author]).run(
+            "commit-tree", "-p", tip, "-p", inside, "-m", "Merge the sandbox's commits", tree
+        )
+    else:
+        aside = f"{box.branch}-sandbox-{inside[:7]}"
+        if host.commit_of(f"refs/heads/{aside}") != inside:
+            host.run("update-ref", f"refs/heads/{aside}", inside, "")
+        ledger.set_aside.append(aside)
+        return tip
+    _move(host, box.branch, tip, new)
+    return new
+
+
+def _move(git: Git, branch: str, old: str, new: str) -> None:
+    ref = f"refs/heads/{branch}"
+    if git.maybe("symbolic-ref", "--quiet", "HEAD") != ref:
+        git.run("branch", "--force", "--", branch, new)  # refused while the branch is being rebased, or checked out
+        return
+    # The first form keeps what is staged, unless the new commits change the same files.
+    if git.attempt("read-tree", "-i", "-m", old, new).code:
+        git.run("read-tree", "-i", "--reset", new)
+    try:
+        git.run("update-ref", "--create-reflog", "-m", "ccmux: sandbox", ref, new, old)
+    except GitError:  # a commit came between
+        git.maybe("read-tree", "-i", "--reset", "HEAD")
+        raise
+
+
+def _holds(host: Git, tip: str, commit: str) -> bool:
+    return not host.attempt("merge-base", "--is-ancestor", commit, tip).code
+
+
+def _keep(box: Box, host: Git, name: str, tip: str) -> None:
+    host.run("update-ref", f"{_shelf(box)}/{name}-{tip[:7]}", tip)
+
+
+def _shelf(box: Box) -> str:
+    return f"refs/ccmux/sandbox/{Path(box.folder).name}"
+
+
+def _refs(private: Git, *patterns: str) -> dict[str, str]:
+    lines = private.run("for-each-ref", "--format=%(objectname) %(refname)", *patterns).split("\n")
+    pairs = (line.partition(" ") for line in lines if "\0" not in line)
+    return {ref: tip for tip, _, ref in pairs if private_git.is_object_id(tip)}
+
+
+def _host(box: Box) -> Git:
+    """git on the worktree's HEAD and index while they exist, but never on its files."""
+    own = box.registration if os.path.isdir(box.registration) else box.git_dir
+    return hardening.git(box.fixtures, box.files, f"--git-dir={own}", *_FETCHING)
+
+
+@contextlib.contextmanager
+def _exclusive(box: Box) -> Iterator[None]:
+    with locks.held(box.files.sandbox / "lock"):
+        try:
+            yield
+        except GitError as error:
+            said = text.one_line(error.fix or error.problem, 400)
+            raise CcmuxError(
+                f"the sandbox's commits could not be brought to {box.branch}: {said}",
+                "they are safe in the sandbox; finish any rebase in the worktree, or have the agent mend its commits",
+            ) from None
+
+
+def _stamps(box: Box) -> list[int]:
+    names = ("packed-refs", "reftable/tables.list", f"refs/heads/{box.branch}", f"refs/heads/{box.target}")
+    stamps = []
+    for file in (*(Path(box.git_dir, name) for name in names), box.private_git / names[0], box.private_git / names[2]):
+        try:
+            status = file.lstat()
+            stamps += [status.st_ino, status.st_mtime_ns]
+        except OSError:
+            stamps += [0, 0]
+    return stamps
+
+
+def _load(box: Box) -> Ledger:
+    return Ledger(**json.loads((box.files.sandbox / "ledger.json").read_bytes()))
+
+
+def _save(box: Box, ledger: Ledger) -> None:
+    files.write(box.files.sandbox / "ledger.json", json.dumps(vars(ledger)))

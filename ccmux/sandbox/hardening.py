@@ -1,0 +1,109 @@
+"""Running git on the host among files that a sandbox has written, without running any of them."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from ccmux import paths
+from ccmux.system import files
+from ccmux.system.git import Git
+
+_ALWAYS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "submodule.recurse": "false",
+    "fetch.recurseSubmodules": "no",
+    "push.recurseSubmodules": "no",
+    "status.submoduleSummary": "false",
+    "diff.submodule": "short",
+}
+# A planted .gitattributes can choose any of the user's drivers, and a driver may be a script of the project's, or load
+# code from the folder that it runs in. git can't unset a key, so each is given a harmless value.
+_DRIVERS = {
+    r"(filter\..+)\.(clean|smudge|process)": {"clean": "", "smudge": "", "process": "", "required": "false"},
+    r"(diff\..+)\.textconv": {"textconv": "cat"},
+    r"(diff\..+)\.command": {"command": 'f() { diff -u --label "a/$1" --label "b/$1" -- "$2" "$5"; true; }; f'},
+    r"(merge\..+)\.driver": {"driver": "git merge-file %A %O %B"},
+    r"(hook\..+)\.command": {"enabled": "false"},
+}
+# git looks into a nested repository by starting another git there with GIT_DIR=.git, which obeys that repository's
+# config. No option stops every command from doing so (`git add` has none), but all of them find git by GIT_EXEC_PATH.
+_GATE = """#!/bin/sh
+[ "$GIT_DIR" = .git ] && exit 0
+case $1 in remote-* | credential-*) unset GIT_EXEC_PATH ;; esac
+exec {git} "$@"
+"""
+
+
+def git(folder: Path, where: paths.SessionFiles, *options: str) -> Git:
+    """git with no hooks, no drivers and no interest in nested repositories."""
+    gate = where.sandbox / "gate/git"
+    script = os.fsencode(_GATE.format(git=shlex.quote(os.path.abspath(shutil.which("git") or "/usr/bin/git"))))
+    if not gate.exists() or gate.read_bytes() != script:
+        files.write(gate, script, 0o700)
+    overrides = _ALWAYS | _harmless_drivers(configuration(Git(folder, options)))
+    settings = [word for key, value in overrides.items() for word in ("-c", f"{key}={value}")]
+    env = {"GIT_EXEC_PATH": str(gate.parent), "GIT_CEILING_DIRECTORIES": str(folder.parent)}
+    return Git(folder, [*options, *settings], env | search_paths(os.environ))
+
+
+def search_paths(env: Mapping[str, str]) -> dict[str, str]:
+    """Those of the environment, less the relative entries, by which a program would be found in the worktree."""
+    return {
+        name: os.pathsep.join(filter(os.path.isabs, env[name].split(os.pathsep)))
+        for name in ("PATH", "LD_LIBRARY_PATH")
+        if name in env
+    }
+
+
+def configuration(plain: Git) -> dict[str, str]:
+    entries = plain.attempt("config", "--list", "-z").out.split("\0")[:-1]
+    return {key: value if has_value else "true" for key, has_value, value in (e.partition("\n") for e in entries)}
+
+
+def protect(git_dir: Path, registration: Path) -> None:
+    """Make the user's own git safe in the worktree too, if their config would have it run something from there."""
+    own = Git(git_dir, [f"--git-dir={registration}"])
+    known = configuration(own)
+    needed = _harmless_drivers(known)
+    if not known.get("core.hookspath", "/").startswith(("/", "~")):
+        needed["core.hookspath"] = os.devnull
+    if known.get("core.fsmonitor", "").lower() not in ("", "true", "false", "0", "1"):
+        needed["core.fsmonitor"] = "false"
+    needed = {key: value for key, value in needed.items() if known.get(key) != value}
+    if needed and known.get("extensions.worktreeconfig") != "true":
+        _allow_config_for_each_worktree(git_dir)
+    for key, value in needed.items():
+        own.run("config", "--worktree", key, value)
+
+
+def overlook_nested_repositories(own: Git) -> None:
+    """Keep a plain `git status` out of them. The agent's .gitmodules could overrule a setting, but not the index."""
+    entries = (entry.partition("\t") for entry in own.entries("ls-files", "-z", "--stage", "-v"))
+    if watched := [path for about, _, path in entries if about.startswith("H 160000")]:
+        own.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin="".join(f"{path}\0" for path in watched))
+
+
+def _harmless_drivers(known: Mapping[str, str]) -> dict[str, str]:
+    return {
+        f"{driver[1]}.{name}": value
+        for pattern, harmless in _DRIVERS.items()
+        for key in known
+        if (driver := re.fullmatch(pattern, key))
+        for name, value in harmless.items()
+    }
+
+
+def _allow_config_for_each_worktree(git_dir: Path) -> None:
+    """As `git sparse-checkout` does it: two keys must leave the shared file, or they would apply to every worktree."""
+    plain, shared, main = Git(git_dir), git_dir / "config", git_dir / "config.worktree"
+    moved = {key: plain.maybe("config", "--file", shared, key) for key in ("core.bare", "core.worktree")}
+    moved = {key: value for key, value in moved.items() if value and value != "false"}
+    for key, value in moved.items():
+        plain.run("config", "--file", main, key, str(value))
+    plain.run("config", "--file", shared, "extensions.worktreeConfig", "true")
+    for key in moved:
+        plain.run("config", "--file", shared, "--unset", key)
