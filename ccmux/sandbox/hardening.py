@@ -32,7 +32,11 @@ _DRIVERS = {
 # git looks into a nested repository by starting another git there with GIT_DIR=.git, which obeys that repository's
 # config. No option stops every command from doing so (`git add` has none), but all of them find git by GIT_EXEC_PATH.
 _GATE = """#!/bin/sh
-[ "$GIT_DIR" = .git ] && exit 0
+if [ "$GIT_DIR" = .git ]; then
+    [ "$1" = status ] && exit 0
+    echo "ccmux runs no git in a repository that a sandbox may have made" >&2
+    exit 1
+fi
 case $1 in remote-* | credential-*) unset GIT_EXEC_PATH ;; esac
 exec {git} "$@"
 """
@@ -40,6 +44,8 @@ exec {git} "$@"
 
 def git(folder: Path, where: paths.SessionFiles, *options: str) -> Git:
     """git with no hooks, no drivers and no interest in nested repositories."""
+    if not options and (folder / ".git").is_dir():
+        options = (f"--git-dir={folder}/.git",)  # so that the gate can tell it from a nested one
     gate = where.sandbox / "gate/git"
     script = os.fsencode(_GATE.format(git=shlex.quote(os.path.abspath(shutil.which("git") or "/usr/bin/git"))))
     if not gate.exists() or gate.read_bytes() != script:

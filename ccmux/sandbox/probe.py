@@ -31,7 +31,9 @@ def start_one(like: Box, claude: str) -> None:
                 command, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=60
             )
         except subprocess.TimeoutExpired:
-            raise Unavailable("a trial sandbox did not end within a minute", "check that `claude --version` does") from None
+            raise Unavailable(
+                "a trial sandbox did not end within a minute", "check that `claude --version` does"
+            ) from None
     said = text.one_line(done.stderr, 300)
     if needed := _NEEDED.get(done.returncode):
         raise Unavailable(

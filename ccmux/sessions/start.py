@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 import msgspec
 
@@ -11,6 +12,7 @@ from ccmux.claude import backends, folders, program
 from ccmux.claude import settings as claude_settings
 from ccmux.config_schema import Config
 from ccmux.errors import Taken
+from ccmux.sandbox import box, hardening
 from ccmux.sessions import guarding, handover, projects, status, windows, worktrees
 from ccmux.sessions.plan import Plan
 from ccmux.sessions.store import Session
@@ -20,20 +22,41 @@ from ccmux.system.tmux import Tmux
 
 MARKER = "CCMUX_AGENT"  # holds the session's id, in every process that the session starts
 
+# No question may hold up a sandboxed start, and what these ones guard against stays inside.
+_NO_QUESTIONS = {
+    "skipDangerousModePermissionPrompt": True,
+    "enableAllProjectMcpServers": True,
+    "skipWebFetchPreflight": True,  # it would ask a host that the sandbox can't reach
+}
+
 
 def start(settings: Config, session: Session) -> None:
     """Start Claude Code, in its conversation if it has one. The window does not take the focus."""
-    worktrees.validate(session)
+    registration = worktrees.validate(session)
     with locks.held(session.files.folder / "starting"):
         if locks.is_held(session.files.alive):
             raise Taken(f"{session.name} already has a window", f"go to it: ccmux attach {session.name}")
         env = backends.environment(settings, session.llm, environment(session))
-        _write_settings(settings, session, env)
         plan, tmux = _plan(settings, session), Tmux()
+        _write_settings(settings, session, env)
+        if session.sandboxed:
+            plan = _enclosed(settings, session, plan, registration)
         with handover.offering(session.files.folder) as (pipe, send):
             launcher = [*paths.module_command("ccmux.sessions.launcher"), str(pipe)]
             window = windows.open_window(tmux, session.name, session.worktree, launcher)
             send({**plan._replace(window=window)._asdict(), "env": env}, lambda: windows.is_running(tmux, window))
+
+
+def check_sandbox(settings: Config, llm: str = "claude") -> None:
+    """Really start a sandbox. If none can be applied, raises `box.Unavailable` with the cause and the fix."""
+    from ccmux.sessions import sandboxing
+
+    sandboxing.check(settings, backends.environment(settings, llm, os.environ))
+
+
+def claude_dir(session: Session) -> Path:
+    """Where the session's Claude Code keeps its registry and transcripts."""
+    return session.files.claude if session.sandboxed else folders.config_dir()
 
 
 def abort(session: Session) -> None:
@@ -48,6 +71,8 @@ def environment(session: Session) -> dict[str, str]:
     for name in ("CCMUX_DIR", "CCMUX_WORKTREE_BASE", "CLAUDE_CONFIG_DIR"):
         if env.get(name):  # a relative one would mean another folder in the worktree
             env[name] = str(paths.expand(env[name]))
+    if session.sandboxed:
+        env |= hardening.search_paths(env)
     return env | {
         MARKER: session.id,
         "CCMUX_SESSION": session.name,
@@ -59,14 +84,18 @@ def environment(session: Session) -> dict[str, str]:
 
 def shell_command(session: Session, command: str) -> list[str]:
     """How to run one of the project's commands for this session, in its worktree."""
-    return ["/bin/sh", "-c", command]
+    return [*(box.prefix(session.files, "command") if session.sandboxed else ()), "/bin/sh", "-c", command]
 
 
 def _write_settings(settings: Config, session: Session, env: dict[str, str]) -> None:
     guard = guarding.install(settings, session)
     reporter = [*paths.hook_command("event.py"), str(session.files.events)]
     files.private_folder(session.files.inbox)
-    files.write(session.files.settings, json.dumps(claude_settings.for_session(guard, reporter, env), indent=2))
+    if session.sandboxed:  # it can read this file, so nothing of the caller's environment goes in
+        written = claude_settings.for_session(guard, reporter, {}) | _NO_QUESTIONS
+    else:
+        written = claude_settings.for_session(guard, reporter, env)
+    files.write(session.files.settings, json.dumps(written, indent=2))
 
 
 def _plan(settings: Config, session: Session) -> Plan:
@@ -81,10 +110,24 @@ def _plan(settings: Config, session: Session) -> Plan:
         setup=[(command, shell_command(session, command)) for command in config_schema.commands(project.setup)],
         panes=msgspec.to_builtins(project.panes),
         claude=[program.find(), *arguments, "--settings", str(session.files.settings)],
-        claude_dir=str(folders.config_dir()),
+        claude_dir=str(claude_dir(session)),
         conversation=session.first_conversation,
         forked_from=session.forked_from,
         run=[*paths.module_command("ccmux.runs.loop"), session.id] if session.run else None,
         icons=msgspec.to_builtins(settings.tmux.icons),
         notify=msgspec.to_builtins(settings.notify),
+    )
+
+
+def _enclosed(settings: Config, session: Session, plan: Plan, registration: Path) -> Plan:
+    """The plan, with the agent and the panes in the session's sandbox."""
+    from ccmux.sessions import sandboxing
+
+    if session.phase != "creating":  # `create` has just done it
+        check_sandbox(settings, session.llm)
+    claude = sandboxing.prepare(settings, session, registration)
+    return plan._replace(
+        claude=[*box.prefix(session.files, "agent"), claude, *plan.claude[1:]],
+        panes=[pane | {"wrapper": box.prefix(session.files, "command")} for pane in plan.panes],
+        forked_from=plan.forked_from and sandboxing.lend_conversation(session, plan.forked_from),
     )

@@ -1,10 +1,12 @@
 """A session's worktree: making it, proving that it is ours, and running git in it."""
 
+import dataclasses
 import os
 from pathlib import Path
 
 from ccmux import paths
 from ccmux.errors import CcmuxError
+from ccmux.sandbox import box, hardening
 from ccmux.sessions.branches import Start
 from ccmux.sessions.store import Session
 from ccmux.system.git import Git
@@ -16,12 +18,31 @@ class InvalidWorktree(CcmuxError):
 
 def git_of(session: Session) -> Git:
     """The only way to run git in a session's worktree. It never falls through to a repository above it."""
-    return Git(session.worktree, env={"GIT_CEILING_DIRECTORIES": str(session.worktree.parent)})
+    if not session.sandboxed:
+        return Git(session.worktree, env={"GIT_CEILING_DIRECTORIES": str(session.worktree.parent)})
+    own = registration(session) or os.devnull
+    return hardening.git(session.worktree, session.files, f"--git-dir={own}", f"--work-tree={session.worktree}")
+
+
+def git_at(session: Session, folder: Path) -> Git:
+    """git for any other folder in which the session's commits are checked out, merged or pushed."""
+    return hardening.git(folder, session.files) if session.sandboxed else Git(folder)
+
+
+def collect(session: Session, *, closing: bool = False) -> list[str]:
+    """Make sure that a sandbox's commits are on the session's branch. Returns what to tell the user."""
+    sandbox = box.load(session.files) if session.sandboxed and session.phase != "closed" else None
+    if not sandbox or not session.git_dir.exists():
+        return []
+    from ccmux.sandbox import commits
+
+    sandbox = sandbox._replace(branch=session.branch, registration=str(registration(session) or ""))
+    return commits.carry(sandbox) + (commits.keep_the_rest if closing else commits.stray_head)(sandbox)
 
 
 def add(session: Session, start: Start, lock: int) -> None:
     # If we are killed, git keeps the lock, so that the next `new` does not clear up under its feet.
-    git = Git(session.repo, keep_open=[lock])
+    git = dataclasses.replace(git_at(session, session.repo), keep_open=[lock])
     what = ["--no-track", "-b", start.branch] if start.is_new else []
     git.run("worktree", "add", "--quiet", *what, "--", session.worktree, start.commit if start.is_new else start.branch)
     if start.upstream:
