@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ccmux import config, paths, text
-from ccmux.claude import program
+from ccmux.claude import backends, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.sessions import guarding, projects, store
@@ -36,6 +36,7 @@ def examine() -> list[Finding]:
         "config": _config,
         "state": lambda: text.count(len(store.sessions()), "session"),
         "guard": _guard,
+        "autoclaw": lambda: backends.check(config.load()),
     }
     return [_finding(name, check) for name, check in checks.items()]
 

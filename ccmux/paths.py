@@ -55,6 +55,7 @@ class SessionFiles:
         self.given = folder / "given"
         self.settings = self.given / "settings.json"
         self.policy = self.given / "policy.json"
+        self.task = self.given / "task"  # a run's task state, for after a compaction
         # What the hooks write. A sandbox can put anything here, so read it as untrusted.
         self.inbox = folder / "inbox"
         self.events = self.inbox / "events.jsonl"
