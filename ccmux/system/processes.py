@@ -1,4 +1,4 @@
-"""Finding and ending the processes of a session."""
+"""Finding, asking after and ending processes."""
 
 import contextlib
 import os
@@ -31,6 +31,22 @@ def is_running(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def started_at(pid: int) -> float | None:
+    """None if no live process has this pid."""
+    try:
+        process = psutil.Process(pid)
+        return process.create_time() if is_running(process) else None
+    except psutil.Error:
+        return None
+
+
+def terminal(pid: int) -> str | None:
+    try:
+        return psutil.Process(pid).terminal()
+    except psutil.Error:
+        return None
 
 
 def end(processes: Iterable[psutil.Process], grace: float = 3) -> None:

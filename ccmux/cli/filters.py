@@ -1,0 +1,132 @@
+"""The options by which commands choose conversations, and the bar that shows while the index is built."""
+
+import contextlib
+import functools
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import click
+
+from ccmux.errors import BadInput
+from ccmux.history import conversations, selection
+from ccmux.history.conversations import Conversation
+from ccmux.history.parallel import Progress
+
+_UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
+_QUIET_SECONDS = 0.3
+
+
+def seconds(age: str) -> int | None:
+    match = re.fullmatch(r"(\d{1,6})([mhdw])", age.strip().lower())
+    return int(match[1]) * _UNITS[match[2]] if match else None
+
+
+def _age(context: click.Context, parameter: click.Parameter, age: str | None) -> int | None:
+    if age is not None and seconds(age) is None:
+        raise click.BadParameter(f"{age} is not an age such as 30m, 12h, 7d or 2w")
+    return None if age is None else seconds(age)
+
+
+def _folder(context: click.Context, parameter: click.Parameter, folder: str | None) -> str | None:
+    if folder == "":  # an unset variable must not widen `rm` to the working directory
+        raise click.BadParameter("the path is empty")
+    return folder
+
+
+_OPTIONS = (
+    click.option("-a", "--all", "hidden", is_flag=True, help="Also those with no prompt, or continued in another."),
+    click.option("--dir", "directory", metavar="PATH", callback=_folder, help="Started in exactly this folder."),
+    click.option("--under", metavar="PATH", callback=_folder, help="Started in or below this folder."),
+    click.option("--here", is_flag=True, help="Started in or below the working directory."),
+    click.option("--older", metavar="AGE", callback=_age, help="Idle for at least this long: 30m, 12h, 7d, 2w."),
+    click.option("--newer", metavar="AGE", callback=_age, help="Idle for at most this long."),
+    click.option("--named", is_flag=True, help="Named by you or by an agent."),
+    click.option("--unnamed", is_flag=True, help="Not named so."),
+    click.option("--app", is_flag=True, help="Started in the desktop app."),
+    click.option("--term", is_flag=True, help="Started in a terminal."),
+    click.option(
+        "--from",
+        "listed",
+        type=click.Path(exists=True, dir_okay=False, allow_dash=True),
+        help="Those whose ids start the lines of this file, or of stdin for -.",
+    ),
+    click.option(
+        "-s",
+        "--sort",
+        type=click.Choice(["active", "started", "msgs", "size", "cost", "name", "dir"]),
+        default="active",
+        metavar="KEY",
+        help="active (the default), started, msgs, size, cost, name or dir.",
+    ),
+    click.option("-R", "--reverse", is_flag=True, help="Flip the order."),
+    click.option("-n", "--limit", type=click.IntRange(min=0), metavar="N", help="Only the first N."),
+)
+
+query_words = click.argument("query", nargs=-1)
+
+
+def filter_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options, and passes them as one `filters`, together with the words of `query_words`."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **given: Any) -> Any:
+        named, source = _one_of(given, "named", "unnamed"), _one_of(given, "app", "term")
+        under, here, listed = given.pop("under"), given.pop("here"), given.pop("listed")
+        filters = selection.Filters(
+            query=given.pop("query", ()),
+            under=tuple(filter(None, (under, here and os.curdir))),
+            named=None if named is None else named == "named",
+            source=source,
+            ids=None if listed is None else read_ids(listed),
+            **{name: given.pop(name) for name in ("hidden", "directory", "older", "newer", "sort", "reverse", "limit")},
+        )
+        return function(*args, filters=filters, **given)
+
+    for option in reversed(_OPTIONS):
+        call = option(call)
+    return call
+
+
+def _one_of(given: dict[str, Any], *flags: str) -> str | None:
+    chosen = [flag for flag in flags if given.pop(flag)]
+    if len(chosen) > 1:
+        raise BadInput(f"--{chosen[0]} and --{chosen[1]} don't go together", "give one of them")
+    return chosen[0] if chosen else None
+
+
+def read_ids(file: str) -> list[str]:
+    try:
+        with click.open_file(file, encoding="utf-8-sig") as source:
+            return selection.piped_ids(source)
+    except UnicodeDecodeError:
+        raise BadInput(f"{'stdin' if file == '-' else file} is not UTF-8 text", "save it as UTF-8") from None
+
+
+@contextlib.contextmanager
+def progress_bar(label: str = "Indexing conversations") -> Iterator[Progress]:
+    """It shows on a terminal, and only once the work has proved slow."""
+    started = time.monotonic()
+    with contextlib.ExitStack() as stack:
+        bar: Any = None
+
+        def advance(done: int, total: int) -> None:
+            nonlocal bar
+            if not bar and done < total and sys.stderr.isatty() and time.monotonic() - started > _QUIET_SECONDS:
+                bar = stack.enter_context(
+                    click.progressbar(
+                        length=total, label=label, file=sys.stderr, fill_char="█", empty_char="·", width=30
+                    )
+                )
+            if bar:
+                bar.update(done - bar.pos)
+
+        yield advance
+
+
+def everything() -> list[Conversation]:
+    with progress_bar() as progress:
+        return conversations.load(progress)

@@ -1,0 +1,227 @@
+"""Reading a stretch of a transcript into what the index keeps. All text is masked here, before it leaves."""
+
+import functools
+import hashlib
+from datetime import UTC, datetime
+from io import BufferedReader
+from typing import NamedTuple
+
+from ccmux import masking, text
+from ccmux.claude import records
+from ccmux.claude.records import Message, Progress, Record, Usage
+from ccmux.history import transcripts
+from ccmux.history.database import QUARTER, SEPARATOR
+from ccmux.history.masked import line, printable
+
+_EARLIEST, _LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+_KEPT = 500  # characters of a title or a prompt
+_MAX_LISTED = 50
+
+Response = tuple[int, int, int, int, int, int, int, int, str, int, int]
+
+
+class Piece(NamedTuple):
+    """The lines of a file that start from `start` and before `end`."""
+
+    file: transcripts.File
+    start: int
+    end: int
+    is_first: bool  # `start` is known to be where a line starts
+
+
+class Facts(NamedTuple):
+    started: float | None = None
+    active: float | None = None
+    prompts: int = 0
+    directory: str = ""
+    moved_to: str = ""
+    branch: str = ""
+    sources: str = ""  # a line each, as are the prs
+    user_title: str = ""
+    agent_title: str = ""
+    ai_title: str = ""
+    summary: str = ""
+    continued_in: str = ""
+    prs: str = ""
+    first_prompt: str = ""
+    last_prompt: str = ""
+
+    def then(self, later: "Facts") -> "Facts":
+        latest = Facts._make(new or old for old, new in zip(self, later, strict=True))
+        return latest._replace(
+            started=min(filter(None, (self.started, later.started)), default=None),
+            active=max(filter(None, (self.active, later.active)), default=None),
+            prompts=self.prompts + later.prompts,
+            directory=self.directory or later.directory,
+            sources=_listed([*self.sources.split("\n"), *later.sources.split("\n")]),
+            prs=_listed([*self.prs.split("\n"), *later.prs.split("\n")]),
+            first_prompt=self.first_prompt or later.first_prompt,
+        )
+
+
+class Digest(NamedTuple):
+    read_to: int  # 0 if no line starts in the piece
+    checksum: int
+    conversation: str
+    facts: Facts
+    responses: list[Response]
+    roles: str  # a letter for each message of the body: u, a, or for a subagent U, A
+    body: str
+
+
+def read(piece: Piece) -> Digest | None:
+    """None if the file can't be read."""
+    try:
+        with piece.file.open() as file:
+            found, read_to = _records(file, piece)
+            checksum = transcripts.checksum(file, read_to)
+    except OSError:
+        return None
+    conversation = piece.file.conversation or next(
+        (record.session_id for record in found if transcripts.is_id(record.session_id)), ""
+    )
+    roles, texts = _messages(found, piece.file.kind)
+    prompts = [said for role, said in zip(roles, texts, strict=True) if role == "u"]
+    facts = _facts(found, prompts, piece.start == 0) if piece.file.kind == "main" else Facts()
+    return Digest(read_to, checksum, conversation, facts, _responses(found, conversation), roles, _body(texts))
+
+
+def _records(file: BufferedReader, piece: Piece) -> tuple[list[Record], int]:
+    position = file.seek(piece.start - (not piece.is_first))
+    if not piece.is_first:
+        position += len(file.readline(piece.end - position))
+    found, start = [], position
+    while position < piece.end and (raw := file.readline(records.MAX_LINE)):
+        if record := records.parse(raw):
+            found.append(record)
+        elif not raw.endswith(b"\n") and len(raw) < records.MAX_LINE:
+            break  # still being written
+        position += len(raw)
+    return found, position if position > start else 0
+
+
+def _messages(found: list[Record], kind: str) -> tuple[str, list[str]]:
+    roles, texts = [], []
+    for record in found:
+        if record.type == "assistant":
+            for block in records.blocks(record):
+                if block.type == "text" and block.text:
+                    roles.append("A" if record.is_sidechain else "a")
+                    texts.append(block.text)
+        elif record.type == "user" and (prompt := records.prompt(record)):
+            roles.append("U" if record.is_sidechain else "u")
+            texts.append(prompt)
+    return "".join(roles) if kind == "main" else "".join(roles).upper(), texts
+
+
+def _body(texts: list[str]) -> str:
+    clean = list(map(printable, texts))
+    body = masking.mask(SEPARATOR.join(clean))  # one call is much quicker than many
+    return body if body.count(SEPARATOR) == len(clean) - 1 else SEPARATOR.join(map(masking.mask, clean))
+
+
+def _facts(found: list[Record], prompts: list[str], from_the_top: bool) -> Facts:
+    notes: dict[str, str] = {}
+    prs = []
+    for position, record in enumerate(found):
+        if record.message or record.data:
+            continue
+        if record.type == "custom-title":
+            notes["user_title"] = record.custom_title
+        elif record.type == "agent-name":
+            notes["agent_title"] = record.agent_name
+        elif record.type == "ai-title":
+            notes["ai_title"] = record.ai_title
+        elif record.type == "continued-in":
+            notes["continued_in"] = record.continued_in_session_id
+        elif record.type == "relocated":
+            notes["moved_to"] = record.relocated_cwd
+        elif record.type == "pr-link":
+            prs.append(record.pr_url)
+        elif record.type == "summary" and (not from_the_top or _is_own(found, position)):
+            notes["summary"] = record.summary
+    times = [time for record in found if (time := record.timestamp) and _EARLIEST < time < _LATEST]
+    sources = dict.fromkeys([record.entrypoint for record in found])
+    if "bg" in [record.session_kind for record in found]:
+        sources["bg"] = None
+    return Facts(
+        started=min(times).timestamp() if times else None,
+        active=max(times).timestamp() if times else None,
+        prompts=len(prompts),
+        directory=_path(next((record.cwd for record in found if record.cwd), "")),
+        moved_to=_path(notes.pop("moved_to", "")),
+        branch=_name(next((record.git_branch for record in reversed(found) if record.git_branch), "")),
+        sources=_listed(list(map(_name, sources))),
+        prs=_listed([line(url, _KEPT) for url in dict.fromkeys(prs)]),
+        first_prompt=line(prompts[0], _KEPT) if prompts else "",
+        last_prompt=line(prompts[-1], _KEPT) if prompts else "",
+        **{name: line(note, _KEPT) for name, note in notes.items()},
+    )
+
+
+def _is_own(found: list[Record], position: int) -> bool:
+    """Up to Claude Code 2.1, a transcript can open with the summaries of other conversations."""
+    leaf = found[position].leaf_uuid
+    return not leaf or any(record.uuid == leaf or (at < position and record.message) for at, record in enumerate(found))
+
+
+def _responses(found: list[Record], conversation: str) -> list[Response]:
+    """One response is a record for each of its blocks. Their counts of output grow, so the highest is the true one."""
+    best: dict[str, tuple[Usage, str, Record]] = {}
+    for record in found:
+        if record.type == "progress" and type(record.data) is Progress and type(record.data.message) is Record:
+            record.data.message.timestamp = record.data.message.timestamp or record.timestamp
+            record.data.message.session_id = record.request_session_id or record.session_id
+            record = record.data.message
+        message = record.message
+        if record.type != "assistant" or type(message) is not Message or not (usage := message.usage):
+            continue
+        name = message.id or record.uuid or f"{conversation} {record.timestamp}"
+        if name not in best or usage.output_tokens >= best[name][0].output_tokens:
+            best[name] = usage, message.model, record
+        if usage.iterations:  # the other kinds of iteration repeat what the usage says
+            advice = (step for step in usage.iterations if step.type == "advisor_message")
+            for number, step in enumerate(advice):
+                best[f"{name} advice {number}"] = step, step.model or "", record
+    rows = (_response(name, *its, conversation) for name, its in best.items())
+    return sorted(filter(None, rows))
+
+
+def _response(name: str, usage: Usage, model: str, record: Record, conversation: str) -> Response | None:
+    written, cache_read = usage.cache_creation_input_tokens or 0, usage.cache_read_input_tokens or 0
+    for_an_hour = 0
+    if split := usage.cache_creation:
+        for_an_hour = split.ephemeral_1h_input_tokens
+        written = max(written - for_an_hour, split.ephemeral_5m_input_tokens)
+    if not (usage.output_tokens or usage.input_tokens or cache_read or written or for_an_hour):
+        return None  # an API error, in the guise of a response
+    time = record.timestamp
+    return (
+        int.from_bytes(hashlib.blake2s(name.encode()).digest()[:8], signed=True),
+        usage.output_tokens,
+        usage.input_tokens,
+        cache_read,
+        written,
+        for_an_hour,
+        usage.server_tool_use.web_search_requests if usage.server_tool_use else 0,
+        int(time.timestamp()) // QUARTER if time and _EARLIEST < time < _LATEST else 0,
+        _name(model) or "unknown",
+        int(usage.speed == "fast"),
+        int((record.request_session_id or record.session_id or conversation) != conversation),
+    )
+
+
+@functools.lru_cache(256)
+def _name(name: str) -> str:
+    return line(name, 200)
+
+
+@functools.lru_cache(256)
+def _path(folder: str) -> str:
+    """As it is, so that it can be entered, unless it holds a secret."""
+    shown = text.plain(folder)
+    return (folder if (masked := masking.mask(shown)) == shown else masked)[:4096]
+
+
+def _listed(items: list[str]) -> str:
+    return "\n".join([item for item in dict.fromkeys(items) if item][:_MAX_LISTED])

@@ -1,0 +1,144 @@
+"""Keeping the index in step with the transcripts."""
+
+import contextlib
+import sqlite3
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from ccmux.history import database, prices, transcripts
+from ccmux.history.parallel import Progress
+from ccmux.history.transcripts import File
+from ccmux.system import locks
+
+Result = TypeVar("Result")
+
+_SMALL = 8_000_000  # read in about 40 ms
+
+
+class Known(NamedTuple):
+    id: int
+    base: str
+    inode: int
+    size: int
+    changed: int | None  # None until the file has been read to its end
+    read_to: int
+    checksum: int
+
+
+class Work(NamedTuple):
+    stale: list[tuple[File, Known | None]]
+    gone: list[int]
+    reprice: bool
+
+    @property
+    def needed(self) -> bool:
+        return bool(self.stale or self.gone or self.reprice)
+
+
+def read(
+    query: Callable[[sqlite3.Connection], Result],
+    progress: Progress | None = None,
+    wanted: Callable[[File], bool] | None = None,
+) -> Result:
+    """Bring the index up to date, for all conversations or the wanted ones, and ask it something."""
+
+    def action(db: sqlite3.Connection) -> Result:
+        if _survey(db, wanted).needed:
+            with locks.held(database.lock()):
+                _apply(db, _survey(db, wanted), progress)  # again, since another process may just have done it
+        return _consistently(db, query)
+
+    return database.using(action)
+
+
+def update(progress: Progress | None = None) -> None:
+    read(lambda _: None, progress)
+
+
+def read_as_it_is(query: Callable[[sqlite3.Connection], Result]) -> Result:
+    return database.using(lambda db: _consistently(db, query))
+
+
+def read_at_once(query: Callable[[sqlite3.Connection], Result], wanted: Callable[[File], bool]) -> tuple[Result, bool]:
+    """As `read`, but without waiting. Also returns whether the wanted conversations were up to date.
+
+    If they need more than a moment's work, that is left to a process in the background.
+    """
+
+    def action(db: sqlite3.Connection) -> tuple[Result, bool]:
+        current = not _survey(db, wanted).needed
+        with contextlib.suppress(BlockingIOError):
+            if not current:
+                with locks.held(database.lock(), wait=False):
+                    work = _survey(db, wanted)
+                    current = sum(file.size - start(file, known) for file, known in work.stale) <= _SMALL
+                    if current:
+                        _apply(db, work, None)
+                if not current:
+                    _update_in_background()
+        return _consistently(db, query), current
+
+    return database.using(action)
+
+
+def start(file: File, known: Known | None) -> int:
+    """Where the file must be read from: the end of the last reading if it has only grown, else the top."""
+    if file.kind == "other":
+        return file.size
+    if not known or known.inode != file.inode or file.size < known.read_to:
+        return 0
+    if known.changed is not None and file.size <= known.size:
+        return 0
+    try:
+        with file.open() as opened:
+            return known.read_to if transcripts.checksum(opened, known.read_to) == known.checksum else 0
+    except OSError:
+        return 0
+
+
+def _survey(db: sqlite3.Connection, wanted: Callable[[File], bool] | None = None) -> Work:
+    rows = {row[0]: row for row in db.execute(f"SELECT path, {', '.join(Known._fields)} FROM files")}
+    found, passed_over = transcripts.walk(wanted)
+    stale = []
+    for file in found:
+        row = rows.pop(file.path, None)
+        if not row or row[3:6] != file[5:]:
+            stale.append((file, Known(*row[1:]) if row else None))
+    gone = [row[1] for row in rows.values() if row[2] not in passed_over]
+    return Work(stale, gone, not prices.are_current(db))
+
+
+def _apply(db: sqlite3.Connection, work: Work, progress: Progress | None) -> None:
+    from ccmux.history.writer import Writer
+
+    writer = Writer(db)
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        if work.reprice:
+            writer.renew_prices()
+        # Oldest first: where nothing else tells a response from its copy, the one that was indexed first counts.
+        stale = sorted(work.stale, key=lambda item: item[0].changed)
+        writer.write([(file, known and known.id, start(file, known)) for file, known in stale], work.gone, progress)
+    if writer.removed_text:
+        db.executescript("PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 60000;")
+
+
+def _consistently(db: sqlite3.Connection, query: Callable[[sqlite3.Connection], Result]) -> Result:
+    with db:
+        db.execute("BEGIN")
+        return query(db)
+
+
+def _update_in_background() -> None:
+    import subprocess
+
+    from ccmux import paths
+
+    nowhere = subprocess.DEVNULL
+    # Through a shell that returns at once, so that a dashboard is left no child to reap.
+    command = ["/bin/sh", "-c", 'nice "$@" &', "sh", *paths.module_command("ccmux.history.index")]
+    subprocess.run(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
+
+
+if __name__ == "__main__":
+    update()

@@ -1,0 +1,84 @@
+"""Work over many files, on all cores."""
+
+import collections
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from ccmux.errors import CcmuxError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+Progress = Callable[[int, int], None]  # is told the bytes done, and the bytes in all
+
+BATCH_BYTES = 4_000_000
+
+
+def run(
+    function: Callable[[Job], Result], jobs: Sequence[Job], sizes: Sequence[int], progress: Progress | None = None
+) -> Iterator[tuple[Job, Result]]:
+    """Each job with its result, in order. The function, the jobs and the results must pickle.
+
+    Little work is done in this process. So is all work once it has threads, because it can't safely fork then.
+    """
+    batches: list[list[Job]] = []
+    weights: list[int] = []
+    for job, size in zip(jobs, sizes, strict=True):
+        if not batches or weights[-1] >= BATCH_BYTES:
+            batches.append([])
+            weights.append(0)
+        batches[-1].append(job)
+        weights[-1] += size
+    workers = min(_cores(), len(batches) // 2)
+    alone = workers < 2 or threading.active_count() > 1
+    results = (_work(function, batch) for batch in batches) if alone else _in_pool(function, batches, workers)
+    done, total = 0, sum(weights)
+    for batch, weight, its in zip(batches, weights, results, strict=True):
+        yield from zip(batch, its, strict=True)
+        done += weight
+        if progress:
+            progress(done, total)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _work(function: Callable[[Job], Result], batch: list[Job]) -> list[Result]:
+    return [function(job) for job in batch]
+
+
+def _in_pool(function: Callable[[Job], Result], batches: list[list[Job]], workers: int) -> Iterator[list[Result]]:
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _become_worker)
+    waiting: collections.deque[Future[list[Result]]] = collections.deque()
+    try:
+        for batch in batches:
+            waiting.append(pool.submit(_work, function, batch))
+            if len(waiting) > workers + 14:  # results must not pile up faster than they are taken
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    except BrokenExecutor:
+        raise CcmuxError("a process that read transcripts was killed", "check free memory, and try again") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _become_worker() -> None:
+    import multiprocessing
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+    threading.Thread(target=end_with_parent, daemon=True).start()

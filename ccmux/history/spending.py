@@ -1,0 +1,81 @@
+"""Tokens and their price, summed in several ways. The prices are the API's list prices, in US dollars."""
+
+import functools
+import sqlite3
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from ccmux.history import conversations, index, money
+from ccmux.history.conversations import Conversation
+from ccmux.history.database import QUARTER
+from ccmux.history.parallel import Progress
+
+TOKEN_KINDS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
+
+_SUMS = ", ".join(f"sum({name})" for name in (*TOKEN_KINDS, "usd"))
+
+
+class Sum(NamedTuple):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write_5m: int = 0
+    cache_write_1h: int = 0
+    usd: float | None = None  # of the tokens that have a price; None if none has
+    unpriced: frozenset[str] = frozenset()  # the models of those that have none
+
+
+class Report(NamedTuple):
+    rows: dict[str, Sum]
+    total: Sum
+
+
+def by_time(pattern: str, since: float = 0, progress: Progress | None = None) -> Report:
+    """A row for each local day or month, named by the strftime pattern, oldest first."""
+    zone = money.zone()
+
+    @functools.cache
+    def name(quarter: int) -> str:
+        return datetime.fromtimestamp(quarter * QUARTER, zone).strftime(pattern) if quarter else "undated"
+
+    sums = index.read(lambda db: _sums(db, "quarter", since), progress)
+    return _report(((name(quarter), its) for (quarter,), its in sums), by_price=False)
+
+
+def by_model(since: float = 0, progress: Progress | None = None) -> Report:
+    return _report((model, its) for (model,), its in index.read(lambda db: _sums(db, "model", since), progress))
+
+
+def by_conversation(
+    name: Callable[[str, Conversation | None], str], since: float = 0, progress: Progress | None = None
+) -> Report:
+    """`name` gives the row for an id and its conversation, which is None if only its subagents' files are left."""
+    known, sums = index.read(lambda db: (conversations.select(db), _sums(db, "sandbox, conversation", since)), progress)
+    by_key = {each.key: each for each in known}
+    return _report((name(key[1], by_key.get((key[0], key[1]))), its) for key, its in sums)
+
+
+def add(parts: Iterable[Sum]) -> Sum:
+    *tokens, amounts, unpriced = zip(Sum(), *parts, strict=True)
+    priced = [usd for usd in amounts if usd is not None]
+    return Sum._make([*map(sum, tokens), sum(priced) if priced else None, frozenset().union(*unpriced)])
+
+
+def _sums(db: sqlite3.Connection, columns: str, since: float) -> list[tuple[list[Any], Sum]]:
+    rows = db.execute(
+        f"SELECT {columns}, {_SUMS}, CASE WHEN usd IS NULL THEN model END AS unpriced "
+        f"FROM spending JOIN files ON id = file WHERE quarter >= ? GROUP BY {columns}, unpriced",
+        (since // QUARTER,),
+    )
+    return [(list(row[:-7]), Sum._make([*row[-7:-1], frozenset(filter(None, row[-1:]))])) for row in rows]
+
+
+def _report(named: Iterable[tuple[str, Sum]], *, by_price: bool = True) -> Report:
+    parts: dict[str, list[Sum]] = {}
+    for name, its in named:
+        parts.setdefault(name, []).append(its)
+    rows = sorted((name, add(its)) for name, its in parts.items())
+    if by_price:
+        rows.sort(key=lambda row: -(row[1].usd or 0))
+    return Report(dict(rows), add(its for _, its in rows))

@@ -1,0 +1,102 @@
+"""Reading what has changed, and storing it. The caller holds the index's lock and has begun a transaction."""
+
+import json
+import sqlite3
+
+from ccmux.history import digest, ledger, parallel, prices
+from ccmux.history.digest import Digest, Facts, Piece
+from ccmux.history.transcripts import File
+
+PIECE_BYTES = 4_000_000  # keeps memory flat, and lets all cores share one large transcript
+COMMIT_BYTES = 400_000_000  # so that an interrupted build is not lost
+
+_COLUMNS = "key, output, input, cache_read, cache_write_5m, cache_write_1h, searches, quarter, model, fast, copied"
+_ADD_RESPONSE = f"""
+    INSERT INTO responses (file, {_COLUMNS}) VALUES (?{", ?" * 11})
+    ON CONFLICT DO UPDATE SET ({_COLUMNS.removeprefix("key, ")}) = ({", excluded.".join(_COLUMNS.split(", "))[5:]})
+    WHERE excluded.output >= output"""
+
+
+class Writer:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._touched: set[int] = set()
+        self.removed_text = False
+
+    def renew_prices(self) -> None:
+        if prices.renew(self._db):
+            ledger.reprice(self._db)
+
+    def write(
+        self, stale: list[tuple[File, int | None, int]], gone: list[int], progress: parallel.Progress | None
+    ) -> None:
+        """`stale` has each file, its id if it has one, and where to read it from."""
+        self._forget(gone + [known for _, known, start in stale if known and not start])
+        self._db.executemany("DELETE FROM files WHERE id = ?", [(known,) for known in gone])
+        ids, pieces = {}, []
+        for file, known, start in stale:
+            ids[file.path] = self._enter(file, known, start)
+            pieces += [
+                Piece(file, at, min(at + PIECE_BYTES, file.size), at == start)
+                for at in range(start, file.size, PIECE_BYTES)
+            ]
+        sizes = [piece.end - piece.start for piece in pieces]
+        uncommitted, unreadable = 0, set()
+        for piece, result in parallel.run(digest.read, pieces, sizes, progress):
+            if result is None or piece.file.path in unreadable:
+                unreadable.add(piece.file.path)
+                continue
+            self._store(ids[piece.file.path], piece, result)
+            uncommitted += piece.end - piece.start
+            if uncommitted > COMMIT_BYTES:
+                uncommitted = 0
+                self._settle()
+                self._db.commit()
+                self._db.execute("BEGIN IMMEDIATE")
+        self._settle()
+
+    def _forget(self, files: list[int]) -> None:
+        if files:
+            self.removed_text = True
+            self._touched |= ledger.sharing(self._db, files)
+            for table in ("facts", "texts", "responses", "spending"):
+                self._db.execute(
+                    f"DELETE FROM {table} WHERE file IN (SELECT value FROM json_each(?))", [json.dumps(files)]
+                )
+
+    def _enter(self, file: File, known: int | None, start: int) -> int:
+        state = (file.inode, file.size, file.changed if start == file.size else None, start)
+        if known:
+            self._db.execute(
+                "UPDATE files SET (inode, size, changed, read_to) = (?, ?, ?, ?) WHERE id = ?", (*state, known)
+            )
+        else:
+            added = self._db.execute(
+                "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", (*file[:5], *state)
+            )
+            known = added.lastrowid
+            assert known
+        return known
+
+    def _store(self, file: int, piece: Piece, result: Digest) -> None:
+        db = self._db
+        if result.read_to:
+            db.execute("UPDATE files SET read_to = ?, checksum = ? WHERE id = ?", (*result[:2], file))
+        if piece.end == piece.file.size:
+            db.execute("UPDATE files SET changed = ? WHERE id = ?", (piece.file.changed, file))
+        if result.conversation and not piece.file.conversation:
+            db.execute("UPDATE files SET conversation = ? WHERE id = ?", (result.conversation, file))
+        if piece.file.kind == "main":
+            earlier = piece.start and db.execute("SELECT * FROM facts WHERE file = ?", (file,)).fetchone()
+            facts = Facts(*earlier[1:]).then(result.facts) if earlier else result.facts
+            db.execute(f"REPLACE INTO facts VALUES (?{', ?' * len(facts)})", (file, *facts))
+        if result.roles:
+            db.execute("INSERT INTO texts VALUES (?, ?, ?)", (file, result.roles, result.body))
+        if result.responses or result.facts.continued_in:
+            db.executemany(_ADD_RESPONSE, [(file, *response) for response in result.responses])
+            self._touched.add(file)
+
+    def _settle(self) -> None:
+        if self._touched:
+            ledger.settle(self._db, self._touched)
+        self._touched = set()
