@@ -2,9 +2,10 @@ import time
 
 import click
 
-from ccmux import text
+from ccmux import config, text
 from ccmux.cli import options, output
-from ccmux.sessions import changes, status, store
+from ccmux.config_schema import Cost
+from ccmux.sessions import changes, costs, status, store
 
 Row = tuple[store.Session, status.Status, changes.Changes | None]
 
@@ -38,21 +39,34 @@ def command(with_closed: bool, states: tuple[str, ...], as_json: bool) -> None:
     found = [(session, now) for session, now in found if not states or now.state in states]
     changed = changes.of_all([session for session, _ in found])
     rows = [(session, now, its) for (session, now), its in zip(found, changed, strict=True)]
+    pricing = config.load().cost
+    spent = costs.at_once([session for session, _ in found]) if pricing.enabled else None
     if as_json:
-        output.result_json([_as_json(row) for row in rows])
+        output.result_json([_as_json(row, spent) for row in rows])
     elif rows:
-        _show(rows)
+        _show(rows, {name: its.show(pricing) for name, its in spent.sessions.items()} if spent else {})
     else:
         output.say("No session has that status." if states else "No sessions. Start one: ccmux new NAME")
+    if spent:
+        _say_today(spent, pricing, as_json)
 
 
-def _as_json(row: Row) -> dict[str, object]:
+def _say_today(spent: costs.Costs, pricing: Cost, as_json: bool) -> None:
+    today = spent.today.show(pricing)
+    if not as_json and (today or not spent.current):
+        so_far = "" if spent.current else " (the index is not up to date; ccmux cost waits for it)"
+        output.say(f"Today: {f'{today} at API list prices' if today else 'not known yet'}{so_far}")
+    if pricing.budget_usd and (spent.today.usd or 0) > pricing.budget_usd:
+        output.warn(f"today's {today} is over the daily budget of {costs.Amount(pricing.budget_usd).show(pricing)}")
+
+
+def _as_json(row: Row, spent: costs.Costs | None) -> dict[str, object]:
     session, now, changed = row
     counts = changed and {"uncommitted": len(changed.uncommitted), "ahead": changed.ahead, "behind": changed.behind}
-    return status.as_json(session, now) | {"changes": counts}
+    return status.as_json(session, now) | {"changes": counts, "usd": spent and spent.sessions[session.id].usd}
 
 
-def _show(rows: list[Row]) -> None:
+def _show(rows: list[Row], amounts: dict[str, str]) -> None:
     from ccmux.cli import tables
     from ccmux.cli.tables import Column
 
@@ -63,6 +77,7 @@ def _show(rows: list[Row]) -> None:
             Column("STATUS"),
             Column("BRANCH", shrink=True),
             Column("CHANGES"),
+            Column("COST", right=True),
             Column("AGE", right=True),
         ],
         [
@@ -71,6 +86,7 @@ def _show(rows: list[Row]) -> None:
                 tables.cell(now.state, _STYLES.get(now.state, "")),
                 session.branch,
                 _summary(changed) if changed else "no worktree" if session.phase == "open" else "",
+                amounts.get(session.id, ""),
                 text.age(time.time() - session.created_at),
             )
             for session, now, changed in rows
