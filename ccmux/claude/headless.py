@@ -16,6 +16,11 @@ STREAMING = (
     *("-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
     "--include-partial-messages",  # only these have a reply's final token count
 )
+# For a question and its answer: no tool, hook, CLAUDE.md, plugin or MCP server, and no transcript left behind.
+TEXT_ONLY = (
+    *("--tools", "", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands"),
+    *("--setting-sources", "user", "--no-session-persistence"),
+)
 # Claude Code answers this once its SessionStart hooks have run, and before it has seen any prompt.
 GREETING = b'{"type": "control_request", "request_id": "ccmux", "request": {"subtype": "initialize"}}\n'
 
