@@ -77,8 +77,13 @@ def for_work(box: Box, env: Mapping[str, str], socket: Path | None = None) -> li
         seen.put(SOCKET, "--ro-bind", socket)
     inside = {
         **{name: value for name, value in os.environ.items() if name in _PASSED or name.startswith(_PASSED_PREFIXES)},
-        **{"HOME": HOME, "USER": "agent", "LOGNAME": "agent", "SHELL": _shell(), "CLAUDE_CONFIG_DIR": CLAUDE},
-        **{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"},
+        "HOME": HOME,
+        "USER": "agent",
+        "LOGNAME": "agent",
+        "SHELL": _shell(),
+        "CLAUDE_CONFIG_DIR": CLAUDE,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
         "PATH": f"{_path(seen)}:{HOME}/.local/bin",
         **env,
     }

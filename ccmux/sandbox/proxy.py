@@ -131,7 +131,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if response.status >= 300:
             body = response.read(_MAX_ERROR_BYTES)
-            for secret in upstream.secrets.values():  # some gateways quote the key that they refuse
+            # Some gateways quote the key that they refuse. A short one is a dummy, and may be a word.
+            for secret in (secret for secret in upstream.secrets.values() if len(secret) >= 8):
                 body = body.replace(secret.encode(), PLACEHOLDER.encode())
             self._send_chunk(body or b"{}")
         else:

@@ -29,7 +29,7 @@ class View:
         self._mounts[Path(place)] = list(map(str, how))
 
     def show(self, path: str | Path, option: str = "--ro-bind") -> None:
-        """Show a file or folder at its own path, with each symlink on the way to it. One that is missing is left out."""
+        """Show a file or folder at its own path, with each symlink on the way to it. A missing one is left out."""
         if not os.path.exists(path):
             return
         here, ahead, links = Path("/"), list(Path(path).parts[1:]), 0
