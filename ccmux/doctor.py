@@ -14,7 +14,7 @@ from ccmux import config, paths, text
 from ccmux.claude import backends, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
-from ccmux.sessions import guarding, projects, store
+from ccmux.sessions import guarding, projects, start, store
 
 
 class Finding(NamedTuple):
@@ -36,6 +36,7 @@ def examine() -> list[Finding]:
         "config": _config,
         "state": lambda: text.count(len(store.sessions()), "session"),
         "guard": _guard,
+        "sandbox": _sandbox,
         "autoclaw": lambda: backends.check(config.load()),
     }
     return [_finding(name, check) for name, check in checks.items()]
@@ -78,6 +79,14 @@ def _config() -> str:
         except CcmuxError as error:
             raise Doubt(f"project {name}: {error.problem}", f"ccmux config set projects.{name}.path PATH") from None
     return f"{paths.tilde(path)}, {text.count(len(settings.projects), 'project')}"
+
+
+def _sandbox() -> str:
+    try:
+        start.check_sandbox(config.load())
+    except CcmuxError as error:
+        raise Doubt(error.problem, error.fix) from None
+    return "bubblewrap starts git, Python and Claude Code, and there is a credential for the model"
 
 
 def _guard() -> str:

@@ -28,6 +28,7 @@ _REQUEST_OPTIONS = (
     click.option("--base", metavar="REF", help="Start from here. Default: the project's current branch."),
     click.option("--branch", metavar="BRANCH", help="Work on this existing branch."),
     options.llm_choice,
+    click.option("--sandbox", is_flag=True, help="Shut the agent in with bubblewrap: no network, no home, no secrets."),
     detach_flag,
     options.json_flag,
 )
@@ -50,6 +51,7 @@ def request(
     base: str | None,
     branch: str | None,
     llm: str | None,
+    sandbox: bool,
     claude_args: tuple[str, ...],
 ) -> create.Request:
     return create.Request(
@@ -59,6 +61,7 @@ def request(
         base=base,
         branch=branch,
         llm=llm,
+        sandboxed=sandbox,
         claude_args=claude_args,
     )
 

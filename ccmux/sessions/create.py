@@ -47,6 +47,8 @@ def create(settings: Config, request: Request, prepare: Callable[[Session], None
     """Make the branch, the worktree and the window. `prepare` may fill the worktree before anything starts in it."""
     _check(request)
     program.find()
+    if request.sandboxed:
+        start.check_sandbox(settings, _llm(settings, request))
     with projects.locked(request.project.git_dir) as lock:
         _clear_up_after_dead_creators(request.project)
         session, origin = _reserve(settings, request)
@@ -123,10 +125,14 @@ def _record(settings: Config, request: Request, phase: store.Phase, origin: bran
         created_at=time.time(),
         forked_from=request.forked_from,
         claude_args=list(request.claude_args),
-        llm=request.llm or projects.options(settings, project.repo).default_llm,
+        llm=_llm(settings, request),
         sandboxed=request.sandboxed,
         run=request.run,
     )
+
+
+def _llm(settings: Config, request: Request) -> str:
+    return request.llm or projects.options(settings, request.project.repo).default_llm
 
 
 def _check_place(request: Request, worktree: Path, others: list[Session]) -> None:
