@@ -6,7 +6,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +103,8 @@ def _reserve(settings: Config, request: Request) -> tuple[Session, branches.Star
             raise CcmuxError(f"{request.name} was closed while it was queued")
         _check_place(request, worktree, claim.others)  # a project of the same name may have been quicker
         port = ports.free_block(settings.ports, {other.port for other in claim.others})
-        return claim.save(_record(settings, request, "creating", origin, port)), origin
+        session = _record(settings, request, "creating", origin, port)
+        return claim.save(replace(session, was_queued=bool(queued_as))), origin
 
 
 def _record(settings: Config, request: Request, phase: store.Phase, origin: branches.Start, port: int) -> Session:
@@ -206,4 +207,7 @@ def _undo(session: Session) -> None:
         (session.git_dir / "refs/heads" / f"{session.branch}.lock").unlink(missing_ok=True)
         Git(session.repo).attempt("update-ref", "-d", f"refs/heads/{session.branch}", session.base)
     shutil.rmtree(session.files.folder, ignore_errors=True)
-    store.forget(session)
+    if session.was_queued:
+        store.save(store.back_in_queue(session))
+    else:
+        store.forget(session)

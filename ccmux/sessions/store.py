@@ -43,6 +43,7 @@ class Session:
     llm: str = "claude"
     sandboxed: bool = False
     run: dict[str, Any] | None = None  # how it works unattended; ccmux.runs gives this its meaning
+    was_queued: bool = False
 
     @property
     def files(self) -> SessionFiles:
@@ -54,8 +55,16 @@ class Session:
 
 
 def sessions(*, closed: bool = False) -> list[Session]:
-    """The sessions that a user knows of, oldest first."""
-    return [session for session in _select("? OR phase != 'closed'", closed) if session.phase != "creating"]
+    """The sessions that a user knows of, oldest first. One from the queue shows as queued until it is whole."""
+    return [
+        back_in_queue(session) if session.phase == "creating" else session
+        for session in _select("? OR phase != 'closed'", closed)
+        if session.phase != "creating" or session.was_queued
+    ]
+
+
+def back_in_queue(session: Session) -> Session:
+    return dataclasses.replace(session, phase="queued", base="", owns_branch=False, port=0)
 
 
 def half_made() -> list[Session]:
