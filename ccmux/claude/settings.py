@@ -9,15 +9,25 @@ STATUS_EVENTS = ("SessionStart", "UserPromptSubmit", "PermissionRequest", "Stop"
 _LOADER_VARIABLES = ("LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_INSERT_LIBRARIES", "DYLD_LIBRARY_PATH")
 
 
-def for_session(guard: Sequence[str], reporter: Sequence[str], env: Mapping[str, str]) -> dict[str, Any]:
+def for_session(
+    guard: Sequence[str],
+    reporter: Sequence[str],
+    env: Mapping[str, str],
+    *,
+    after_compaction: Sequence[str] = (),
+    overrides: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """`overrides` are further keys. They can't displace those that keep the guard on."""
+    overrides = overrides or {}
+    hooks = {"PreToolUse": _hook(guard, onFailure="block"), **{event: _hook(reporter) for event in STATUS_EVENTS}}
+    if after_compaction:
+        hooks["SessionStart"].append({"matcher": "compact", **_hook(after_compaction)[0]})
     return {
+        **overrides,
         "disableAllHooks": False,  # beats a `true` in the user's, the project's or the local settings
         "disableAgentView": True,  # else the left arrow moves the conversation out of its window, to a daemon
-        "env": {name: env.get(name, "") for name in _LOADER_VARIABLES},
-        "hooks": {
-            "PreToolUse": _hook(guard, onFailure="block"),
-            **{event: _hook(reporter) for event in STATUS_EVENTS},
-        },
+        "env": overrides.get("env", {}) | {name: env.get(name, "") for name in _LOADER_VARIABLES},
+        "hooks": hooks,
     }
 
 

@@ -21,7 +21,8 @@ def open_all(tmux: Tmux, plan: Plan, beside: str) -> None:
             command = [*paths.module_command("ccmux.sessions.panes"), str(pipe)]
             # tmux refuses when the window is too small. The agent matters more.
             if pane := tmux.maybe("split-window", "-d", "-P", "-F", "#{pane_id}", "-t", beside, *split, "--", *command):
-                message = {"worktree": plan.worktree, "command": options["command"], "env": dict(os.environ)}
+                shell = [*options.get("wrapper", []), "/bin/sh", "-c", _THEN_A_SHELL, "sh", options["command"]]
+                message = {"worktree": plan.worktree, "command": shell, "env": dict(os.environ)}
                 send(message, functools.partial(_exists, tmux, pane))
 
 
@@ -32,7 +33,7 @@ def _exists(tmux: Tmux, pane: str) -> bool:
 def main(pipe: Path) -> None:
     with handover.receiving(pipe) as message:
         os.chdir(message["worktree"])
-    os.execv("/bin/sh", ["sh", "-c", _THEN_A_SHELL, "sh", message["command"]])
+    os.execvp(message["command"][0], message["command"])
 
 
 if __name__ == "__main__":

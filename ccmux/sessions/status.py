@@ -27,6 +27,8 @@ class Status(NamedTuple):
     since: float
     conversations: list[str]  # the current one is last
     window: Window | None
+    interactive: bool = False  # Claude Code is running, and takes prompts
+    prompted: float = 0  # when it last took one
 
     @property
     def conversation(self) -> str:
@@ -43,14 +45,18 @@ def read(session: "Session") -> Status:
         return status._replace(state=session.phase, detail="", since=session.closed_at or status.since, window=None)
     if alive:
         return status
-    if status.state in ("done", "failed"):
+    if status.state in ("done", "failed") and not status.interactive:
         return status._replace(window=None)
-    return status._replace(state="stopped", detail="its window is gone", window=None)
+    return status._replace(state="stopped", detail="its window is gone", window=None, interactive=False)
 
 
 def last_written(where: SessionFiles) -> Status | None:
-    record = parse_object(where.status.read_bytes()) if where.status.exists() else None
-    return Status(**record)._replace(window=Window(**record["window"])) if record else None
+    try:
+        record = parse_object(where.status.read_bytes())
+        known = {name: record[name] for name in Status._fields if name in record}
+        return Status(**known)._replace(window=Window(*(record["window"][name] for name in Window._fields)))
+    except (FileNotFoundError, KeyError, TypeError):
+        return None
 
 
 def write(where: SessionFiles, status: Status) -> None:
@@ -65,6 +71,7 @@ def as_json(session: "Session", status: Status) -> dict[str, Any]:
         "project": session.project,
         "status": status.state,
         "detail": status.detail,
+        "since": status.since,
         "branch": session.branch,
         "target": session.target,
         "worktree": str(session.worktree),

@@ -42,12 +42,13 @@ def require(session: Session) -> status.Window:
     raise CcmuxError(f"{session.name} has no window", f"bring it back: ccmux restore {session.name}")
 
 
-def focus(window: status.Window, tmux_class: type[Tmux] = Tmux) -> list[str] | None:
+def focus(window: status.Window, tmux_class: type[Tmux] = Tmux, client: str | None = None) -> list[str] | None:
     """Make the window current. If we are not inside its server, returns the command that attaches to it."""
     tmux = tmux_class(window.socket)
     tmux.batch([("select-window", "-t", window.pane), ("select-pane", "-t", window.pane)])
     if current_socket() == window.socket:
-        tmux.maybe("switch-client", "-t", window.pane)  # fails if nobody is attached
+        # This fails if nobody is attached.
+        tmux.maybe("switch-client", *(["-c", client] if client else []), "-t", window.pane)
         return None
     return ["env", "-u", "TMUX", *tmux.command_line(("attach-session", "-t", window.pane))]
 

@@ -24,6 +24,12 @@ def literal(text: str) -> str:
     return text.replace("#", "##")
 
 
+def quoted(command: Command) -> str:
+    """A command as tmux's own parser reads it, for a binding or a menu."""
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "$": "\\$", "\n": "\\n"})
+    return " ".join(f'"{argument.translate(escapes)}"' for argument in command)
+
+
 def current_socket() -> str | None:
     """The socket of the tmux server that this process runs inside."""
     return os.environ.get("TMUX", "").rsplit(",", 2)[0] or None
@@ -57,6 +63,10 @@ class Tmux:
         out = self.run(*command, "-F", _SEPARATOR.join(f"#{{{field}}}" for field in fields))
         # Some versions print a control character in octal.
         return [line.replace("\\037", _SEPARATOR).split(_SEPARATOR) for line in out.split("\n") if line]
+
+    def screen(self, pane: str, *, colour: bool = False, history: int = 0) -> str:
+        """What a pane shows, after so many lines of what has scrolled off."""
+        return self.run("capture-pane", "-p", *(["-e"] if colour else []), "-S", str(-history), "-t", pane)
 
     def command_line(self, *commands: Command) -> list[str]:
         """The whole command line, for a caller that hands its terminal over to tmux."""

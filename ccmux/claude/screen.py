@@ -1,0 +1,53 @@
+"""What Claude Code's screen shows, for the moments about which it tells no file and no hook."""
+
+import re
+
+from ccmux import text
+
+_RULE = re.compile("─{8}")
+_KEY_HINT = re.compile(r"(?i)\b(enter|esc) to (confirm|select|continue|cancel|exit|reject)|^\s*❯ \d\.", re.MULTILINE)
+_START_UP_DIALOGS = (
+    ("trust this", "trust dialog"),
+    ("bypass permissions", "bypass warning"),
+    ("api key", "API key dialog"),
+    ("mcp server", "MCP server dialog"),
+    ("login", "login"),
+)
+# The hint in an empty box is dim, but for its first letter, which is under the cursor.
+_PLACEHOLDER = re.compile(r"(\x1b\[7m(\x1b\[[\d;]*m)*[^\x1b])?(\x1b\[[\d;]*m)*\x1b\[(0;)?2m.*")
+
+
+def typed(screen: str) -> str | None:
+    """What is in the input box of a screen that was captured with its colours. None if the box is not in view."""
+    lines = screen.split("\n")
+    bare = [text.plain(line) for line in lines]
+    rules = [at for at, line in enumerate(bare) if _RULE.match(line)]
+    if len(rules) < 2 or not bare[rules[-2] + 1].startswith("❯"):
+        return None
+    first, *rest = lines[rules[-2] + 1 : rules[-1]]
+    content = first.partition("❯")[2]
+    if _PLACEHOLDER.fullmatch(content[1:]):
+        return ""
+    return text.plain("\n".join([content, *rest])).strip()
+
+
+def dialog(screen: str) -> str | None:
+    """The name of the dialog that is open, if one is."""
+    bare = text.plain(screen)
+    if typed(screen) is not None or not (_KEY_HINT.search(bare) or "Paste code here" in bare):
+        return None
+    return next((name for words, name in _START_UP_DIALOGS if words in bare.lower()), "dialog open")
+
+
+def is_busy(screen: str) -> bool:
+    return "esc to interrupt" in text.plain(screen).rpartition("────")[2]
+
+
+def is_suspended(screen: str) -> bool:
+    return "suspended" in screen
+
+
+def rejected(screen: str, command: str) -> bool:
+    """Whether the last thing said is that there is no such slash command."""
+    said = [line for line in text.plain(screen).split("\n") if line[:1].strip() and line[0] not in "─❯"]
+    return bool(said) and bool(re.search(f"Unknown command: {re.escape(command)}(?![\\w:-])", said[-1]))

@@ -1,0 +1,22 @@
+import click
+
+from ccmux import config
+from ccmux.cli import options, starting
+from ccmux.errors import BadInput
+from ccmux.sessions import fork, lookup
+
+
+@click.command(
+    "fork",
+    epilog=options.examples("ccmux fork fix-login try-oauth", 'ccmux fork try-oauth --prompt "Use OAuth instead"'),
+)
+@click.argument("names", nargs=-1, metavar="[NAME] NEW")
+@click.option("--prompt", default="", help="The copy's first prompt.")
+@starting.detach_flag
+@options.json_flag
+def command(names: tuple[str, ...], prompt: str, detach: bool, as_json: bool) -> None:
+    """Copy a session's conversation, commits and uncommitted work into a new session called NEW."""
+    if len(names) not in (1, 2):
+        raise BadInput("fork takes the session to copy, and a name for the copy", "see: ccmux fork --help")
+    source = lookup.find(names[0] if len(names) == 2 else None)
+    starting.announce(fork.fork(config.load(), source, names[-1], prompt=prompt), detach=detach, as_json=as_json)

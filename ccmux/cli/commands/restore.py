@@ -1,0 +1,34 @@
+import click
+
+from ccmux import config
+from ccmux.cli import options, output
+from ccmux.errors import CcmuxError
+from ccmux.sessions import lookup, restore, status
+
+
+@click.command("restore", epilog=options.examples("ccmux restore", "ccmux restore fix-login"))
+@options.session_names
+@options.json_flag
+def command(names: tuple[str, ...], as_json: bool) -> int:
+    """Bring back every session whose window is gone, or those named, each in its conversation and under the guard.
+
+    A run that was interrupted goes on. One that had ended is not run again.
+    """
+    sessions = [lookup.find(name) for name in names] or restore.windowless()
+    restored, failed = [], False
+    for session, result in restore.restore_all(config.load(), sessions):
+        if isinstance(result, CcmuxError):
+            output.warn(f"{session.name} was not restored: {result}")
+            failed = True
+        elif result:
+            output.say(f"Restored {session.name}")
+            restored.append(session)
+        else:
+            output.say(f"{session.name} has its window already")
+    if as_json:
+        output.result_json([status.as_json(session, status.read(session)) for session in restored])
+    elif restored:
+        output.say(f"  go to {'them: ccmux dashboard' if restored[1:] else f'it: ccmux attach {restored[0].name}'}")
+    elif not sessions:
+        output.say("Nothing to restore: no session has lost its window.")
+    return int(failed)

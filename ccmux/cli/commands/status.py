@@ -1,0 +1,23 @@
+import collections
+
+import click
+
+from ccmux.cli import options, output
+from ccmux.sessions import status, store
+
+_ORDER = ("waiting", "failed", "done", "working", "starting", "queued", "idle", "stopped")
+
+
+@click.command("status", epilog=options.examples("ccmux status", "ccmux status --json"))
+@options.json_flag
+def command(as_json: bool) -> None:
+    """Print how many sessions have each status, or nothing if there are none. For tmux:
+
+    \b
+      set -g status-right '#(ccmux status) %H:%M'
+    """
+    counts = collections.Counter(status.read(session).state for session in store.sessions())
+    if as_json:
+        output.result_json({state: counts[state] for state in _ORDER})
+    elif counts:
+        output.result(", ".join(f"{counts[state]} {state}" for state in _ORDER if counts[state]))

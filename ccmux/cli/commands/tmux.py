@@ -1,0 +1,35 @@
+import click
+
+from ccmux import config
+from ccmux.cli import options, output
+from ccmux.errors import BadInput, CcmuxError
+from ccmux.sessions import keys
+from ccmux.system.tmux import LightTmux
+
+
+@click.group("tmux", epilog=options.examples("ccmux tmux setup"))
+def command() -> None:
+    """Set up the tmux keys."""
+
+
+@command.command(epilog=options.examples("ccmux tmux setup", "ccmux tmux setup --undo"))
+@click.option("--undo", is_flag=True, help="Free the key, and keep new sessions from binding it in this tmux server.")
+def setup(undo: bool) -> None:
+    """Bind prefix + g (tmux.key in the config) to the ccmux menu, in the running tmux server.
+
+    A binding of your own is never replaced. To have the menu in every server, add this line to ~/.tmux.conf:
+
+    \b
+      run-shell -b 'ccmux tmux setup'
+    """
+    tmux, key = LightTmux(), config.load().tmux.key
+    if tmux.maybe("show-options", "-s", "exit-empty") is None:
+        raise CcmuxError("no tmux server is running", "ccmux new starts one, and binds the key in it")
+    if undo:
+        keys.remove(tmux)
+        output.say('The menu is unbound in this tmux server. For all of them: ccmux config set tmux.key ""')
+    elif key:
+        keys.install(tmux, key)
+        output.say(f"prefix + {key} opens the ccmux menu.")
+    else:
+        raise BadInput("tmux.key is empty, so there is no key to bind", "choose one: ccmux config set tmux.key g")

@@ -1,0 +1,39 @@
+import click
+
+from ccmux.cli import options, output
+from ccmux.sessions import lookup, status, wait
+
+TIMED_OUT = 124
+# Where the sessions differ, the first of these decides.
+_CODES = {"failed": 1, "stopped": 4, "closed": 4, "waiting": 3, "idle": 0, "done": 0}
+
+
+@click.command(
+    "wait", epilog=options.examples("ccmux wait fix-login", "ccmux wait api docs --timeout 600 && echo finished")
+)
+@options.session_names
+@click.option("--timeout", type=click.FloatRange(0), metavar="S", help="Give up after so many seconds.")
+@click.option("--any", "any_one", is_flag=True, help="Return as soon as one has stopped working.")
+@options.json_flag
+def command(names: tuple[str, ...], timeout: float | None, any_one: bool, as_json: bool) -> int:
+    """Wait until agents have stopped working, and print their status.
+
+    \b
+    Exit status:
+      0    finished: idle or done
+      1    failed
+      3    waiting for you
+      4    stopped or closed
+      124  still working when the time ran out
+    """
+    results = wait.until_at_rest([lookup.find(name) for name in names or [None]], timeout, any_one=any_one)
+    if as_json:
+        output.result_json([status.as_json(session, now) for session, now in results])
+    else:
+        for session, now in results:
+            output.result(f"{session.name}: {now.state}{f' ({now.detail})' if now.detail else ''}")
+    states = [now.state for _, now in results]
+    if (all if any_one else any)(state in wait.BUSY for state in states):
+        output.warn(f"still working after {timeout:g} s")
+        return TIMED_OUT
+    return next(code for state, code in _CODES.items() if state in states)

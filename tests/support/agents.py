@@ -1,0 +1,82 @@
+"""Sessions made and watched in-process, which costs a fraction of the `ccmux` command."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from unittest import mock
+
+from ccmux import config
+from ccmux.sessions import create, projects, status
+from contrib.scripted_api import texts
+from tests.support.lab import put, wait_for
+from tests.support.terminal import Terminal
+
+MANUAL = ("--permission-mode", "manual")
+
+
+def new(lab, name, repo, *claude_args, **asked):
+    with mock.patch.dict(os.environ, lab.env):
+        settings = config.load()
+        request = create.Request(name, projects.find(settings, str(repo)), claude_args=claude_args, **asked)
+        return create.create(settings, request).session
+
+
+def pane(session):
+    return status.read(session).window.pane
+
+
+def screen(lab, session):
+    window = status.read(session).window
+    return lab.tmux("capture-pane", "-p", "-t", window.pane) if window else "no window"
+
+
+def shows(lab, session, words):
+    wait_for(lambda: words in screen(lab, session), lambda: f"{words!r} in:\n{screen(lab, session)}")
+
+
+def press(lab, session, *keys):
+    lab.tmux("send-keys", "-t", pane(session), *keys)
+
+
+def reaches(lab, session, state, detail=None):
+    def reached():
+        now = status.read(session)
+        return now.state == state and detail in (None, now.detail) and now
+
+    return wait_for(reached, lambda: f"{state} {detail}: {status.read(session)}\n{screen(lab, session)}")
+
+
+def prompts(api):
+    """The user's texts in the newest request of a conversation."""
+    turns = [request["body"] for request in api.requests if (request["body"] or {}).get("tools")]
+    return [text for turn in turns[-1:] for said in turn["messages"] if said["role"] == "user" for text in texts(said)]
+
+
+def pretend(lab, session, state, waiting_for="permission prompt"):
+    """Have the stand-in `claude` write what the real one would, and wait for the launcher to follow."""
+    pid = lab.launch_of({"worktree": str(session.worktree), "name": session.name})["pid"]
+    now = int(time.time() * 1000)
+    entry = {"status": {"working": "busy"}.get(state, state), "startedAt": now, "statusUpdatedAt": now}
+    put(lab.home / f".claude/sessions/{pid}.json", json.dumps(entry | {"waitingFor": waiting_for}))
+    return reaches(lab, session, state)
+
+
+def attach(lab, size=(80, 24)):
+    """A terminal that shows a shell in a tmux session of the user's own."""
+    lab.tmux("new-session", "-d", "-s", "mine", "-n", "shell", "-c", lab.home, "env", "PS1=$ ", "bash", "--norc")
+    terminal = Terminal(lab, "tmux", "-u", "attach", "-t", "mine", size=size)
+    terminal.wait_for("0:shell")
+    return terminal
+
+
+def window_in_view(lab):
+    return lab.tmux("list-clients", "-F", "#{window_name}")
+
+
+def python_in(folder):
+    """This Python and its packages, by a path that runs through the folder."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    folder.symlink_to(Path(sys.prefix))
+    return folder / "bin/python"
