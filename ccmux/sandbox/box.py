@@ -9,7 +9,7 @@ from ccmux import paths
 from ccmux.errors import CcmuxError
 from ccmux.system import files
 
-# Inside. No mount point lies below a folder that the agent can write, where it could put a link in bwrap's way.
+# Inside. The way to a mount point must never pass a name that the agent can replace: bwrap would follow a link there.
 HOME = "/sandbox/home"
 CLAUDE = "/sandbox/claude"
 GIT = "/sandbox/git"

@@ -20,6 +20,7 @@ _ISOLATION = (
 _LAST = ("--remount-ro", "/proc", "--remount-ro", "/")
 # bwrap's own environment can be read from inside. And it must outlive a signal that the program inside is handling.
 _STARTER = 'trap "" HUP INT QUIT TERM; exec /usr/bin/env -i "$@" 9<"$0"'
+_READ_OUTSIDE = ("projects", "sessions")  # as mount points, they can't be swapped for links
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
 # All that the sandbox gets of the caller's environment: names, then the beginnings of names.
@@ -47,7 +48,7 @@ def find() -> str:
 
 def furnish(box: Box) -> None:
     """Make what the command lines below mount."""
-    for folder in (box.home, box.files.claude, box.files.given, box.files.inbox):
+    for folder in (box.home, box.files.given, box.files.inbox, *(box.files.claude / name for name in _READ_OUTSIDE)):
         files.private_folder(folder)
     fixtures = {
         "passwd": f"agent:x:{uid()}:{gid()}::{HOME}:{_shell()}\n".encode(),
@@ -72,6 +73,8 @@ def for_work(box: Box, env: Mapping[str, str], socket: Path | None = None) -> li
     seen.put(f"{box.worktree}/.git", "--ro-bind", box.fixtures / "gitfile")
     seen.put(HOME, "--bind", box.home)
     seen.put(CLAUDE, "--bind", box.files.claude)
+    for name in _READ_OUTSIDE:
+        seen.put(f"{CLAUDE}/{name}", "--bind", box.files.claude / name)
     seen.put(GIT, "--bind", box.private_git)
     if socket:
         seen.put(SOCKET, "--ro-bind", socket)

@@ -160,6 +160,8 @@ def _move(git: Git, branch: str, old: str, new: str) -> None:
         return
     # The first form keeps what is staged, unless the new commits change the same files.
     if git.attempt("read-tree", "-i", "-m", old, new).code:
+        if git.run("ls-files", "--unmerged"):
+            raise GitError("a conflict is being resolved")
         git.run("read-tree", "-i", "--reset", new)
     try:
         git.run("update-ref", "--create-reflog", "-m", "ccmux: sandbox", ref, new, old)
@@ -201,7 +203,7 @@ def _exclusive(box: Box) -> Iterator[None]:
             said = text.one_line(error.fix or error.problem, 400)
             raise CcmuxError(
                 f"the sandbox's commits could not be brought to {box.branch}: {said}",
-                "they are safe in the sandbox; finish any rebase in the worktree, or have the agent mend its commits",
+                "they are safe in the sandbox; finish any rebase or merge in the worktree, or have the agent mend its commits",
             ) from None
 
 

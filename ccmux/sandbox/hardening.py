@@ -6,10 +6,11 @@ import shlex
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from subprocess import PIPE, TimeoutExpired
 
 from ccmux import paths
 from ccmux.system import files
-from ccmux.system.git import Git
+from ccmux.system.git import Git, Result
 
 _ALWAYS = {
     "core.hooksPath": os.devnull,
@@ -40,6 +41,21 @@ fi
 case $1 in remote-* | credential-*) unset GIT_EXEC_PATH ;; esac
 exec {git} "$@"
 """
+# Seconds. git waits for ever on a pipe named .gitignore, and one session must not hang the list of them all.
+_PATIENCE = {"status": 20, **dict.fromkeys(("add", "diff", "diff-files", "diff-index", "ls-files"), 120)}
+
+
+class _Impatient(Git):
+    def attempt(self, *args: str | Path, stdin: str | None = None) -> Result:
+        if not (seconds := _PATIENCE.get(str(args[0]))):
+            return super().attempt(*args, stdin=stdin)
+        with self.spawn(*args, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd="/") as process:
+            try:
+                out, err = process.communicate(os.fsencode(stdin or ""), seconds)
+            except TimeoutExpired:
+                process.terminate()
+                return Result(1, "", f"it gave no answer in {seconds} s; look for a pipe: find {self.folder} -type p")
+        return Result(process.returncode, os.fsdecode(out), err.decode(errors="replace"))
 
 
 def git(folder: Path, where: paths.SessionFiles, *options: str) -> Git:
@@ -53,7 +69,7 @@ def git(folder: Path, where: paths.SessionFiles, *options: str) -> Git:
     overrides = _ALWAYS | _harmless_drivers(configuration(Git(folder, options)))
     settings = [word for key, value in overrides.items() for word in ("-c", f"{key}={value}")]
     env = {"GIT_EXEC_PATH": str(gate.parent), "GIT_CEILING_DIRECTORIES": str(folder.parent)}
-    return Git(folder, [*options, *settings], env | search_paths(os.environ))
+    return _Impatient(folder, [*options, *settings], env | search_paths(os.environ))
 
 
 def search_paths(env: Mapping[str, str]) -> dict[str, str]:

@@ -60,7 +60,7 @@ def validate(session: Session) -> Path:
         )
     elif worktree.is_symlink():
         fault = "is a symlink"
-    elif (own := registration(session)) and _target_of(worktree / ".git", "gitdir: ") == own:
+    elif (own := registration(session)) and target_of(worktree / ".git", "gitdir: ") == own:
         return own
     else:
         fault = f"is not a registered worktree of {paths.tilde(session.repo)}"
@@ -73,10 +73,10 @@ def validate(session: Session) -> Path:
 def registration(session: Session) -> Path | None:
     """The folder in which git keeps the worktree's HEAD and index. It can outlast the worktree."""
     link = session.worktree.resolve() / ".git"
-    return next((own for own in session.git_dir.glob("worktrees/*") if _target_of(own / "gitdir") == link), None)
+    return next((own for own in session.git_dir.glob("worktrees/*") if target_of(own / "gitdir") == link), None)
 
 
-def _target_of(pointer: Path, prefix: str = "") -> Path | None:
+def target_of(pointer: Path, prefix: str = "") -> Path | None:
     """Where one of git's one-line pointer files leads."""
     if pointer.is_symlink() or not pointer.is_file():
         return None
