@@ -46,12 +46,14 @@ def quote(words: str) -> str:
 def says_complete(run: Run, final_message: str) -> bool:
     """The marker must be the message's last line, or its last sentence. A mention of it, or an echo, is not enough."""
     said = final_message.strip()
-    for given in (run.goal.strip(), *(words.strip() for words in run.quoted)):
-        if given.endswith(run.marker) and given != run.marker and said.endswith(given):
+    for given in (words.strip() for words in (run.goal, *run.quoted)):
+        if run.marker in given and given != run.marker and said.endswith(given):
             return False
     last_line = said.rpartition("\n")[2]
     before, marker, after = last_line.rpartition(run.marker)
     if not marker or after.strip(_DECORATION + ".!"):
+        return False
+    if re.fullmatch(r"\s*(\*|\d+\.)\s[*_`\s]*", before):  # an item of the steps that come next
         return False
     before = before.strip(_DECORATION)
     return not before or bool(re.search(r"[.!。]\Z", before))

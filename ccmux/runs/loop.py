@@ -3,6 +3,7 @@
 It exits 0 if the run is done. The session's outcome file exists only once the run has ended for good.
 """
 
+import collections
 import contextlib
 import os
 import signal
@@ -18,7 +19,7 @@ from ccmux.errors import CcmuxError
 from ccmux.runs import briefing, fingerprint, logs, narration, progress, spec, spending
 from ccmux.runs.process import Process
 from ccmux.runs.progress import Ending, Reason
-from ccmux.sessions import status, store
+from ccmux.sessions import start, status, store
 from ccmux.sessions.store import Session
 from ccmux.system import files
 
@@ -58,9 +59,9 @@ class Loop:
         self._run = spec.of(session)
         self._progress = progress.read(session)
         self._started = time.monotonic() - self._progress.seconds
-        self._task = session.files.given / "task"
         self._saved = 0.0
         self._signal = 0
+        self._complaints: collections.deque[str] = collections.deque(maxlen=20)
         self._trusted = spec.is_trusted(session)
 
     def interrupt(self, number: int, *_: object) -> None:
@@ -87,8 +88,9 @@ class Loop:
         spending.settle(self._settings, self._progress)
         self._save()
         if ending := self._progress.ending:
-            self._task.unlink(missing_ok=True)
-            self._say("heading", f"Worked for {self._totals()}")
+            self._session.files.task.unlink(missing_ok=True)
+            if ending.state == "failed":
+                self._say("heading", f"Stopped after {self._totals()}")
             logs.append(self._session, self._settings.logs, f"{ending.state.capitalize()} ({ending})")
         return ending
 
@@ -106,8 +108,8 @@ class Loop:
     def _iterate(self) -> None:
         run, done = self._run, self._progress
         if run.loop:
-            self._say("heading", f"Iteration {done.iterations + 1} of {run.max_iterations} (${done.usd:.2f} so far)")
-        files.write(self._task, briefing.task_state(run, done))
+            self._say("heading", f"Iteration {done.iterations + 1} of {run.max_iterations} ({self._used()} so far)")
+        files.write(self._session.files.task, briefing.task_state(run, done))
         result = self._answer()
         # Whatever can take long comes first, so that a kill never finds the iteration counted and its verdict lost.
         state = fingerprint.of(self._session) if run.loop else ""
@@ -153,7 +155,7 @@ class Loop:
         if self._run.budget_usd and self._progress.usd >= self._run.budget_usd:
             raise self._over_budget()
         conversation = status.read(self._session).conversation
-        exists = bool(folders.transcript(conversation, folders.config_dir()))
+        exists = bool(folders.transcript(conversation, start.claude_dir(self._session)))
         if exists and self._progress.briefed:
             prompt = briefing.continuation(self._run, self._progress)
         else:
@@ -191,7 +193,9 @@ class Loop:
                     raise Ended("error", f"Claude Code did not start within {_START_SECONDS} s")
             elif line.is_stderr or not (event := events.parse_object(line.data)):
                 attempt.complaint = narration.brief(line.data.decode(errors="replace"))
-                self._say("trouble", attempt.complaint)
+                if attempt.complaint not in self._complaints:  # it gives the same warnings at each start
+                    self._complaints.append(attempt.complaint)
+                    self._say("trouble", attempt.complaint)
             elif deadline and event.get("type") == "control_response":
                 _require_guard(hooks)
                 claude.send(prompt, last=True)
@@ -235,11 +239,15 @@ class Loop:
         progress.write(self._session, self._progress)
 
     def _over_budget(self) -> Ended:
-        return Ended("budget", f"spent ${self._progress.usd:.2f} of ${self._run.budget_usd or 0:.2f}")
+        return Ended("budget", f"spent {spec.dollars(self._progress.usd)} of {spec.dollars(self._run.budget_usd or 0)}")
 
     def _totals(self) -> str:
-        done = self._progress
-        return f"{text.count(done.iterations, 'iteration')}, {spec.duration(done.seconds)}, ${done.usd:.2f}"
+        return f"{text.count(self._progress.iterations, 'iteration')}, {self._used()}"
+
+    def _used(self) -> str:
+        """Claude Code makes up a price for a local model, which matters only to a budget."""
+        is_priced = self._run.budget_usd or self._session.llm == "claude"
+        return spec.duration(self._progress.seconds) + (f", {spec.dollars(self._progress.usd)}" if is_priced else "")
 
     def _say(self, kind: narration.Kind, words: str) -> None:
         logs.append(self._session, self._settings.logs, words)

@@ -10,7 +10,7 @@ from ccmux.sessions.store import Session
 from ccmux.system import files
 
 Reason = Literal["complete", "iteration cap", "budget", "timeout", "API error", "no progress", "interrupted", "error"]
-Tokens = dict[str, dict[str, int]]  # by model, under the names that the API gives them
+Tokens = dict[str, dict[str, int]]  # by model: the number of `replies`, and each count that the API gives
 
 _FILE = "run.json"
 

@@ -50,11 +50,13 @@ def of(session: Session) -> Run:
     return Run(**{name: value for name, value in (session.run or {}).items() if name in known})
 
 
-def free_name(project: Project, words: str) -> str:
-    """A name that recalls the words, and that no session or branch of the project has."""
-    stem = names.suggest(masking.mask(words[:1000]))
+def free_name(project: Project, run: Run, stem: str | None = None) -> str:
+    """A name that recalls the goal, or is made from the stem, and that no session or branch of the project has."""
+    stem = stem or names.suggest(masking.mask(run.goal))
     taken = {session.name for session in store.sessions() + store.half_made() if session.git_dir == project.git_dir}
-    taken |= {branch.removeprefix(names.BRANCH_PREFIX) for branch in Git(project.repo).branches()}
+    ours = (branch for branch in Git(project.repo).branches() if branch.startswith(names.BRANCH_PREFIX))
+    taken |= {branch.removeprefix(names.BRANCH_PREFIX) for branch in ours}
+    taken |= {name.partition("/")[0] for name in taken}
     choices = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return next(name for name in choices if name not in taken)
 
@@ -73,10 +75,14 @@ def containment(session: Session) -> str:
 def limits(run: Run) -> str:
     found = (
         run.loop and f"{text.count(run.max_iterations, 'iteration')}, until {run.marker}",
-        run.budget_usd and f"${run.budget_usd:g}",
+        run.budget_usd and dollars(run.budget_usd),
         run.timeout_seconds and duration(run.timeout_seconds),
     )
     return "; ".join(str(limit) for limit in found if limit) or "none"
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:.4f}" if 0 < usd < 0.1 and round(usd, 2) != usd else f"${usd:,.2f}"
 
 
 def duration(seconds: float) -> str:

@@ -39,6 +39,7 @@ class Meter:
         is_new = name not in self._counted
         counted = self._counted.setdefault(name, dict.fromkeys(_KINDS, 0))
         unbilled = self._progress.unbilled.setdefault(model, dict.fromkeys(_KINDS, 0))
+        unbilled["replies"] = unbilled.get("replies", 0) + is_new
         for kind in _KINDS:
             more = max(0, int(amount(part(reply, "usage").get(kind))) - counted[kind])
             counted[kind] += more
@@ -48,4 +49,11 @@ class Meter:
 
 def settle(settings: Config, progress: Progress) -> None:
     """Charge for the tokens of a turn that was cut short."""
+    for model, used in progress.unbilled.items():
+        from ccmux.history import prices
+
+        # Priced as so many average replies, because one long prompt has higher rates than many short ones.
+        replies = max(1, used.get("replies", 1))
+        average = (round(used.get(kind, 0) / replies) for kind in _KINDS)
+        progress.usd += replies * (prices.of_response(settings.cost, model, *average) or 0)
     progress.unbilled = {}

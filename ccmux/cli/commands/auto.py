@@ -62,7 +62,7 @@ def command(
     )
     request = spec.request(run, request)
     if name is None:
-        request = dataclasses.replace(request, name=spec.free_name(request.project, run.goal))
+        request = dataclasses.replace(request, name=spec.free_name(request.project, run))
     created = create.create(settings, request)
     session = created.session
     output.say(f"This run is {spec.containment(session)}. Limits: {spec.limits(run)}.")

@@ -1,0 +1,99 @@
+"""Starting a run, and the parts of its loop for which Claude Code's behaviour does not matter."""
+
+import dataclasses
+import os
+import sys
+import time
+
+import click
+import pytest
+
+from ccmux.cli.commands.auto import command
+from ccmux.errors import BadInput, CcmuxError
+from ccmux.runs import fingerprint, progress, spec
+from ccmux.runs.process import Process
+from ccmux.sessions import lookup, store
+from tests.support.lab import is_running, put
+from tests.support.runs import auto, ended, recorded
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["--prompt", " \n"], "needs a task"),
+        (["--max-iter", "0"], "--max-iter"),
+        (["--budget", "0"], "--budget"),
+        (["--budget", "nan"], "--budget"),
+        (["--budget", "inf"], "--budget"),
+        (["--timeout", "0"], "--timeout"),
+        (["--timeout", "soon"], "length of time"),
+        (["--until", ""], "marker"),
+        (["--until", "two\nlines"], "marker"),
+        (["--", "--output-format=json"], "--output-format"),
+        (["--", "--max-budget-usd", "1"], "--budget"),
+        (["--", "--bare"], "guard"),
+        (["a..b"], "name"),
+    ],
+)
+def test_bad_input_starts_nothing(lab, repo, arguments, complaint):
+    with pytest.raises((BadInput, click.BadParameter), match=complaint):
+        command.main(["-p", str(repo), "--prompt", "go on", *arguments], standalone_mode=False)
+    assert store.sessions(closed=True) == []
+    assert lab.git(repo, "branch", "--list", "ccmux/*") == ""
+
+
+def test_a_name_is_made_from_the_prompt_and_the_limits_are_kept(lab, repo):
+    lab.git(repo, "branch", "ccmux/fix-the-login-bug")
+    started = lab.json(
+        "auto", "--prompt", "Fix the login bug!", "--max-iter", "7", "--timeout", "1h30m", "-d", cwd=repo
+    )
+    assert (started["name"], started["sandboxed"]) == ("fix-the-login-bug-2", False)
+    run = spec.of(lookup.find(started["name"]))
+    assert run == spec.Run("Fix the login bug!", [], loop=True, max_iterations=7, timeout_seconds=5400)
+
+
+def test_the_timeout_holds_for_a_claude_code_that_never_answers(lab, repo):
+    assert ended(auto(lab, repo, "--prompt", "go on", "--timeout", "1"))[:2] == (
+        "failed",
+        "timeout: not finished after 1s",
+    )
+
+
+def test_records_from_a_later_release_are_read(lab, repo):
+    session = recorded(lab, repo, run={"goal": "work", "later": 1})
+    put(session.files.folder / "run.json", '{"iterations": 3, "later": 1}')
+    assert (spec.of(session).goal, progress.read(session).iterations) == ("work", 3)
+    put(session.files.folder / "run.json", '{"iterations": ')
+    with pytest.raises(CcmuxError, match="damaged"):
+        progress.read(session)
+
+
+def test_the_fingerprint_follows_content_and_reads_no_link_or_pipe(lab, repo):
+    session = dataclasses.replace(recorded(lab, repo), worktree=repo)
+    outside = put(lab.home / "outside", "one")
+    (repo / "link").symlink_to(outside)
+    (repo / "README.md").unlink()
+    os.mkfifo(repo / "README.md")
+    put(repo / "new/file", "one")
+    first = fingerprint.of(session)
+
+    put(outside, "another")
+    os.utime(repo / "new/file", (time.time() + 5,) * 2)
+    lab.git(repo, "commit", "-q", "--allow-empty", "-m", "Nothing")
+    assert fingerprint.of(session) == first
+    put(repo / "new/file", "two")
+    assert fingerprint.of(session) != first
+
+
+def test_a_large_prompt_arrives_and_a_leftover_child_does_not_hold_the_loop_up(lab):
+    with Process(["sh", "-c", "wc -c; sleep 900 & printf oops >&2"], lab.home) as process:
+        process.send(b"x" * 1_000_000, last=True)
+        lines = {(line.data.strip(), line.is_stderr) for line in process.lines() if line}
+    assert lines == {(b"1000000", False), (b"oops", True)}
+
+
+def test_leaving_early_ends_the_children_too(lab):
+    script = "import subprocess as s; p = s.Popen(['sleep', '900'], start_new_session=True); print(p.pid); p.wait()"
+    with Process([sys.executable, "-uc", script], lab.home) as process:
+        child = int(next(line for line in process.lines() if line).data)
+    assert not is_running(child)

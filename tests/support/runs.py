@@ -1,0 +1,93 @@
+"""Starting runs and waiting for them, without the cost of a `ccmux list` at each look."""
+
+import json
+import os
+import uuid
+
+from ccmux.claude import folders
+from ccmux.runs import logs, progress
+from ccmux.sessions import lookup, status, store
+from contrib.scripted_api import texts
+from tests.support.lab import put, wait_for
+
+
+def auto(lab, repo, *args, name="job", env=None):
+    """A new run. As root it gets no IS_SANDBOX, since a real user has none."""
+    started = lab.ccmux("auto", name, "--detach", *args, cwd=repo, env={"IS_SANDBOX": None} | (env or {}))
+    assert "sandboxed" in started.stderr
+    return lookup.find(name)
+
+
+def log_of(session):
+    return "\n".join(logs.read(session, None))
+
+
+def ended(session):
+    """Its status, once the launcher has published the end."""
+    wait_for(lambda: status.read(session).state in ("done", "failed"), lambda: f"the end of:\n{log_of(session)}", 120)
+    return status.read(session)
+
+
+def iterations(session):
+    return progress.read(session).iterations
+
+
+def screen(lab, session):
+    return lab.screen({"window": status.read(session).window.id})
+
+
+def asked(api):
+    """The body of each request for a turn of the conversation."""
+    return [request["body"] for request in api.requests if (request["body"] or {}).get("tools")]
+
+
+def prompts(body):
+    return [text for message in body["messages"] if message["role"] == "user" for text in texts(message)]
+
+
+def in_order(*turns):
+    """Scripted turns that are played once each, whatever the conversation holds. The last one repeats."""
+    left = list(turns)
+    return [lambda body: left.pop(0) if len(left) > 1 else left[0]] * 50
+
+
+def recorded(lab, repo, name="job", **fields):
+    """A session that is only a record: closed, unless the fields say otherwise."""
+    usual = {
+        "id": os.urandom(6).hex(),
+        "phase": "closed",
+        "project": repo.name,
+        "repo": repo,
+        "git_dir": repo / ".git",
+        "worktree": lab.home / "worktrees" / repo.name / name,
+        "branch": f"ccmux/{name}",
+        "owns_branch": True,
+        "base": "",
+        "target": "main",
+        "port": 20000,
+        "first_conversation": str(uuid.uuid4()),
+        "created_at": 1.0,
+        "run": {"goal": "work"},
+    }
+    session = store.Session(name=name, **usual | fields)
+    store.save(session)
+    session.files.folder.mkdir(parents=True)
+    return session
+
+
+def transcribe(session, *said):
+    """Give a recorded session a conversation, in which the user and the agent take turns."""
+    rows = [
+        {
+            "type": (role := ("user", "assistant")[number % 2]),
+            "uuid": str(uuid.uuid4()),
+            "sessionId": session.first_conversation,
+            "cwd": str(session.worktree),
+            "timestamp": "2026-01-01T00:00:00Z",
+            "message": {"role": role, "content": [{"type": "text", "text": words}]},
+        }
+        for number, words in enumerate(said)
+    ]
+    home = session.files.claude if session.sandboxed else folders.config_dir()
+    file = home / "projects" / folders.slug(session.worktree) / f"{session.first_conversation}.jsonl"
+    put(file, "".join(json.dumps(row) + "\n" for row in rows))
