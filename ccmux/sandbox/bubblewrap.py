@@ -87,7 +87,7 @@ def for_work(box: Box, env: Mapping[str, str], socket: Path | None = None) -> li
         "CLAUDE_CONFIG_DIR": CLAUDE,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",
-        "PATH": f"{_path(seen)}:{HOME}/.local/bin",
+        "PATH": f"{_path(box, seen)}:{HOME}/.local/bin",
         **env,
     }
     return _command(box, seen, inside, ["--as-pid-1", "--chdir", box.worktree])
@@ -97,7 +97,9 @@ def for_git(box: Box) -> list[str]:
     """A sandbox with the private git dir and no files. The agent wrote its config, so git runs on it nowhere else."""
     seen = view.of_tools(box)
     seen.put(GIT, "--bind", box.private_git)
-    return _command(box, seen, {"PATH": _path(seen), "GIT_DIR": GIT, "GIT_PROTOCOL": "version=2"}, ["--chdir", "/tmp"])
+    return _command(
+        box, seen, {"PATH": _path(box, seen), "GIT_DIR": GIT, "GIT_PROTOCOL": "version=2"}, ["--chdir", "/tmp"]
+    )
 
 
 def _command(box: Box, seen: view.View, env: Mapping[str, str], options: Sequence[str]) -> list[str]:
@@ -109,9 +111,10 @@ def _command(box: Box, seen: view.View, env: Mapping[str, str], options: Sequenc
     ]
 
 
-def _path(seen: view.View) -> str:
-    """The folders of the caller's PATH that can be seen inside."""
-    kept = [folder for folder in os.get_exec_path() if os.path.isabs(folder) and seen.has(folder)]
+def _path(box: Box, seen: view.View) -> str:
+    """The folders of the caller's PATH that can be seen inside, whole or for one program's sake."""
+    partly = set(map(os.path.dirname, box.programs))
+    kept = [folder for folder in os.get_exec_path() if os.path.isabs(folder) and (folder in partly or seen.has(folder))]
     return ":".join(dict.fromkeys([*kept, *_SYSTEM_PATH]))
 
 

@@ -1,12 +1,15 @@
-"""A terminal for the sandbox alone. On the user's own it could have no job control, and no /dev/tty, or else it could
-type into it."""
+"""A terminal for the sandbox alone. Were the user's own its controlling terminal, it could type into it."""
 
 import contextlib
 import os
+import select
 import termios
 import threading
 import tty
 from collections.abc import Iterator
+
+_EXTPROC = 0o200000
+_POLL_SECONDS = 0.25
 
 
 def is_ours() -> bool:
@@ -37,9 +40,9 @@ class Terminal:
         os.close(self._slave)
         keyboard = os.open("/dev/tty", os.O_RDONLY)
         tty.setraw(1, termios.TCSANOW)
-        output = threading.Thread(target=_copy, args=(self._master, 1), daemon=True)
+        output = threading.Thread(target=self._show, daemon=True)
         output.start()
-        threading.Thread(target=_copy, args=(keyboard, self._master), daemon=True).start()
+        threading.Thread(target=self._type, args=(keyboard,), daemon=True).start()
         try:
             yield
         finally:
@@ -47,10 +50,29 @@ class Terminal:
             with contextlib.suppress(termios.error):  # the window may be gone
                 termios.tcsetattr(1, termios.TCSADRAIN, self._modes)
 
+    def _type(self, keyboard: int) -> None:
+        with contextlib.suppress(OSError):
+            while data := os.read(keyboard, 65536):
+                _write(self._master, data)
 
-def _copy(source: int, sink: int) -> None:
-    with contextlib.suppress(OSError):
-        while data := os.read(source, 65536):
-            with contextlib.suppress(OSError):  # go on reading, so that the writer is not left blocked
-                while data:
-                    data = data[os.write(sink, data) :]
+    def _show(self) -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                self._mirror_mode()
+                if select.select([self._master], [], [], _POLL_SECONDS)[0]:
+                    _write(1, os.read(self._master, 65536))  # it raises when the sandbox has gone
+
+    def _mirror_mode(self) -> None:
+        """The launcher tells by ICANON whether Claude Code is at the keyboard. EXTPROC keeps the flag from acting."""
+        with contextlib.suppress(termios.error):
+            inner, outer = termios.tcgetattr(self._master), termios.tcgetattr(1)
+            if (inner[tty.LFLAG] ^ outer[tty.LFLAG]) & termios.ICANON:
+                outer[tty.LFLAG] ^= termios.ICANON | _EXTPROC
+                outer[tty.CC][termios.VEOF] = b"\xff"  # the one key that would still be taken; UTF-8 has no such byte
+                termios.tcsetattr(1, termios.TCSANOW, outer)
+
+
+def _write(sink: int, data: bytes) -> None:
+    with contextlib.suppress(OSError):  # the caller goes on reading, so that the other side is not left blocked
+        while data:
+            data = data[os.write(sink, data) :]

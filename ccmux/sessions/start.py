@@ -91,10 +91,12 @@ def _write_settings(settings: Config, session: Session, env: dict[str, str]) -> 
     guard = guarding.install(settings, session)
     reporter = [*paths.hook_command("event.py"), str(session.files.events)]
     files.private_folder(session.files.inbox)
-    if session.sandboxed:  # it can read this file, so nothing of the caller's environment goes in
-        written = claude_settings.for_session(guard, reporter, {}) | _NO_QUESTIONS
+    reminder = [*paths.hook_command("task_state.py"), str(session.files.given / "task")] if session.run else []
+    if session.sandboxed:  # it can read this file, so no credential and nothing of the caller's environment goes in
+        env, overrides = {}, _NO_QUESTIONS
     else:
-        written = claude_settings.for_session(guard, reporter, env)
+        overrides = backends.overrides(settings, session.llm)
+    written = claude_settings.for_session(guard, reporter, env, after_compaction=reminder, overrides=overrides)
     files.write(session.files.settings, json.dumps(written, indent=2))
 
 
@@ -116,6 +118,7 @@ def _plan(settings: Config, session: Session) -> Plan:
         run=[*paths.module_command("ccmux.runs.loop"), session.id] if session.run else None,
         icons=msgspec.to_builtins(settings.tmux.icons),
         notify=msgspec.to_builtins(settings.notify),
+        key=settings.tmux.key,
     )
 
 
