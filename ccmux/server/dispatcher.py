@@ -1,0 +1,91 @@
+"""Starts runs from the queue, oldest first, as the limits allow."""
+
+from ccmux import text
+from ccmux.errors import CcmuxError, Taken
+from ccmux.sandbox.box import Unavailable
+from ccmux.server import containment, deliveries, work
+from ccmux.server.current import Current, Loaded
+from ccmux.server.deliveries import Delivery
+from ccmux.server.log import log, safe
+from ccmux.sessions import create, start, store
+
+
+class Dispatcher:
+    def __init__(self, current: Current) -> None:
+        self._current = current
+        self._held_by = ""
+
+    def step(self) -> bool:
+        """Deal with the delivery at the head of the queue. Returns whether the queue has moved."""
+        loaded = self._current.loaded
+        delivery = deliveries.first_waiting()
+        if not delivery:
+            return False
+        if delivery.state == "starting":
+            self._recover(loaded, delivery)
+        elif deliveries.cancel_if_closed(delivery):
+            log.info("%s: %s was closed while it was queued, and will not start", delivery.issue, delivery.name)
+        elif limit := _limit_reached(loaded):
+            return self._hold(limit)
+        else:
+            try:
+                sandboxed = loaded.containment.sandboxed(delivery.project)
+            except Unavailable as error:
+                return self._hold(str(error))
+            self._held_by = ""
+            self._start(loaded, delivery, sandboxed)
+        return True
+
+    def _hold(self, reason: str) -> bool:
+        if reason != self._held_by:
+            log.info("the queue waits: %s", reason)
+        self._held_by = reason
+        return False
+
+    def _start(self, loaded: Loaded, delivery: Delivery, sandboxed: bool) -> None:
+        settings, failure = loaded.settings, ""
+        deliveries.begin(delivery)
+        try:
+            create.create(settings, work.request(settings, delivery, sandboxed=sandboxed))
+        except Exception as error:
+            if not isinstance(error, CcmuxError | OSError):
+                log.exception("%s: this is a bug in ccmux", delivery.issue)
+            failure = "" if self._worth_another_try(loaded, delivery, error) else safe(error) or repr(error)
+        self._settle(loaded, delivery, failure)
+
+    def _worth_another_try(self, loaded: Loaded, delivery: Delivery, error: Exception) -> bool:
+        if isinstance(error, Taken):
+            return deliveries.name_is_taken(loaded.settings, delivery)
+        if isinstance(error, Unavailable):
+            return loaded.containment.has_broken(delivery.project)
+        return self._current.stopping  # Ctrl-C reaches git too
+
+    def _recover(self, loaded: Loaded, delivery: Delivery) -> None:
+        """The server was killed while it started this one."""
+        failure = ""
+        try:
+            create.clear_up(delivery.project)
+            session = store.get(delivery.session)
+            if session and session.phase == "open" and not session.files.status.exists():
+                start.start(loaded.settings, session)  # its worktree was kept, but it never had a window
+        except (CcmuxError, OSError) as error:
+            failure = safe(error)
+        self._settle(loaded, delivery, failure)
+
+    def _settle(self, loaded: Loaded, delivery: Delivery, failure: str) -> None:
+        match deliveries.settle(loaded.settings, delivery, failure):
+            case "started":
+                log.info("%s: started %s:%s", delivery.issue, delivery.project.name, delivery.name)
+                if (session := store.get(delivery.session)) and not session.sandboxed:
+                    log.warning("%s runs with NO SANDBOX, as %s allows", delivery.name, containment.ESCAPE)
+            case "failed":
+                log.error("%s did not start: %s\n  then redeliver it, or add the label again", delivery.issue, failure)
+
+
+def _limit_reached(loaded: Loaded) -> str:
+    limits = loaded.settings.webhook
+    if deliveries.started_today() >= limits.daily_cap:
+        return f"{text.count(limits.daily_cap, 'run')} started today, which is webhook.dailyCap; it goes on at midnight"
+    ours = deliveries.started_sessions()
+    running = sum(not work.ending(session) for session in store.opened() if session.id in ours)
+    return f"webhook.maxRunning is {limits.max_running}" if running >= limits.max_running else ""
