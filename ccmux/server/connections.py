@@ -69,7 +69,7 @@ async def listen(server: web.Server, port: int, tls: ssl.SSLContext | None) -> a
             keepalive_timeout=PATIENCE,  # also the deadline for the headers
             lingering_time=_LINGER,
             auto_decompress=False,  # the signature is of the bytes as sent, and so is the limit
-            access_log=None,
+            access_log=None,  # type: ignore[arg-type]  # aiohttp documents None, but its annotation lacks it
             max_headers=64,
             max_field_size=4096,
             read_bufsize=_BODY_IN_MEMORY,
@@ -89,7 +89,7 @@ async def read_body(request: web.Request) -> bytes:
     too_large = Refused(413, "the body is larger than 1 MiB")
     if (request.content_length or 0) > MAX_BODY:
         raise too_large
-    with tempfile.SpooledTemporaryFile(_BODY_IN_MEMORY, dir=paths.ccmux_dir()) as body:
+    with tempfile.SpooledTemporaryFile(_BODY_IN_MEMORY, dir=str(paths.ccmux_dir())) as body:
         try:
             async with asyncio.timeout(BODY_PATIENCE):
                 while body.write(await request.content.readany()):

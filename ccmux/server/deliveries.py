@@ -8,8 +8,6 @@ queued -> cancelled               its session was closed; the issue can be deliv
 
 import dataclasses
 import datetime
-import itertools
-import os
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -20,10 +18,10 @@ from typing import Literal, NamedTuple
 from ccmux import state
 from ccmux.config_schema import Config
 from ccmux.server.github import Issue
-from ccmux.sessions import create, names, store
+from ccmux.server.naming import Names
+from ccmux.sessions import store
 from ccmux.sessions.projects import Project
 from ccmux.sessions.store import Session
-from ccmux.system.git import Git
 
 State = Literal["queued", "starting", "started", "failed", "cancelled"]
 
@@ -66,27 +64,23 @@ class Receipt(NamedTuple):
 
 def accept(settings: Config, asked: Sequence[Asked]) -> list[Receipt]:
     """Queue the issues that have no session yet. They are on disk when this returns."""
-    taken = {project: _branch_names(project) for project in {each.project for each in asked}}
+    names = {project: Names(settings, project) for project in {each.project for each in asked}}
     receipts = []
     with store.claiming(_SCHEMA) as claim:
-        for project, its in taken.items():
-            its |= _first_parts(claim.names(project.git_dir))
         for issue, project, sandboxed in asked:
             if name := _earlier(claim, issue, project):
                 receipts.append(Receipt(name, repeat=True))
                 continue
-            name = _free_name(settings, issue, project, taken[project])
-            taken[project].add(name)
-            session = claim.save(create.queued(settings, create.Request(name, project, sandboxed=sandboxed)))
+            session = names[project].take(claim, issue.number, sandboxed=sandboxed)
             claim.db.execute(
                 "INSERT INTO deliveries (session, name, received_at, project, repo, git_dir, repository, number, "
                 "title, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
-                    *(session.id, name, time.time(), project.name, str(project.repo), str(project.git_dir)),
+                    *(session.id, session.name, time.time(), project.name, str(project.repo), str(project.git_dir)),
                     *(issue.repository, issue.number, issue.title, issue.body),
                 ),
             )
-            receipts.append(Receipt(name, repeat=False))
+            receipts.append(Receipt(session.name, repeat=False))
     return receipts
 
 
@@ -136,7 +130,7 @@ def begin(delivery: Delivery) -> None:
 
 def settle(settings: Config, delivery: Delivery, failure: str = "") -> State:
     """Record what became of the delivery, going by its session. Without a failure, one that never started waits on."""
-    branches = set() if failure else _branch_names(delivery.project)
+    names = None if failure else Names(settings, delivery.project)
     with store.claiming(_SCHEMA) as claim:
         session = claim.get(delivery.session)
         if session and session.phase == "closed" and not session.base:
@@ -145,23 +139,15 @@ def settle(settings: Config, delivery: Delivery, failure: str = "") -> State:
             return _finish(claim.db, delivery.id, "started")
         if session and session.phase == "queued":
             claim.forget(session)
-        if failure:
+        if not names:
             return _finish(claim.db, delivery.id, "failed", failure)
-        taken = branches | _first_parts(claim.names(delivery.project.git_dir))
-        name = _free_name(settings, delivery.issue, delivery.project, taken)
         # A new id, so that a launcher left from the killed attempt can never take this session for its own.
-        session = claim.save(create.queued(settings, create.Request(name, delivery.project, sandboxed=True)))
+        session = names.take(claim, delivery.issue.number, sandboxed=not session or session.sandboxed)
         claim.db.execute(
             "UPDATE deliveries SET state = 'queued', started_at = NULL, session = ?, name = ? WHERE id = ?",
-            (session.id, name, delivery.id),
+            (session.id, session.name, delivery.id),
         )
     return "queued"
-
-
-def name_is_taken(settings: Config, delivery: Delivery) -> bool:
-    """Someone may have made its branch or its folder while it waited."""
-    folder = create.place(settings, delivery.project, delivery.name)
-    return delivery.name in _branch_names(delivery.project) or os.path.lexists(folder)
 
 
 def cancel_if_closed(delivery: Delivery) -> bool:
@@ -189,25 +175,6 @@ def _earlier(claim: store.Claim, issue: Issue, project: Project) -> str | None:
 def _finish(db: sqlite3.Connection, delivery_id: int, end: State, reason: str = "") -> State:
     db.execute("UPDATE deliveries SET state = ?, reason = ?, body = '' WHERE id = ?", (end, reason, delivery_id))
     return end
-
-
-def _free_name(settings: Config, issue: Issue, project: Project, taken: set[str]) -> str:
-    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    return next(
-        name
-        for name in (f"issue-{issue.number}{suffix}" for suffix in suffixes)
-        if name not in taken and not os.path.lexists(create.place(settings, project, name))
-    )
-
-
-def _branch_names(project: Project) -> set[str]:
-    found = Git(project.repo).maybe("for-each-ref", "--format=%(refname:strip=3)", f"refs/heads/{names.BRANCH_PREFIX}")
-    return _first_parts(set((found or "").split()))
-
-
-def _first_parts(taken: set[str]) -> set[str]:
-    """`issue-7/x` stands in the way of `issue-7`, both as a branch and as a folder."""
-    return {name.partition("/")[0] for name in taken}
 
 
 def _select(condition: str, *parameters: object) -> list[Delivery]:

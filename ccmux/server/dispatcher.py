@@ -7,6 +7,7 @@ from ccmux.server import containment, deliveries, work
 from ccmux.server.current import Current, Loaded
 from ccmux.server.deliveries import Delivery
 from ccmux.server.log import log, safe
+from ccmux.server.naming import Names
 from ccmux.sessions import create, start, store
 
 
@@ -54,8 +55,8 @@ class Dispatcher:
         self._settle(loaded, delivery, failure)
 
     def _worth_another_try(self, loaded: Loaded, delivery: Delivery, error: Exception) -> bool:
-        if isinstance(error, Taken):
-            return deliveries.name_is_taken(loaded.settings, delivery)
+        if isinstance(error, Taken):  # someone may have made its branch or its folder while it waited
+            return delivery.name in Names(loaded.settings, delivery.project).on_disk
         if isinstance(error, Unavailable):
             return loaded.containment.has_broken(delivery.project)
         return self._current.stopping  # Ctrl-C reaches git too

@@ -1,4 +1,4 @@
-"""1,000 distinct deliveries, 50 at a time, while 100 slow clients hold on and the first runs start."""
+"""1,000 distinct deliveries, 200 at a time, while 100 slow clients hold on and the first runs start."""
 
 import asyncio
 import contextlib
@@ -11,7 +11,7 @@ from contrib.scripted_api import ScriptedApi
 from tests.benchmarks.harness import Figure
 from tests.support.server import Server, configure, head, payload
 
-DELIVERIES, AT_ONCE, SLOW_CLIENTS = 1000, 50, 100
+DELIVERIES, AT_ONCE, SLOW_CLIENTS = 1000, 200, 100
 GITHUBS_LIMIT = 10
 MIB = 1024 * 1024
 

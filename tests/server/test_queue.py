@@ -238,10 +238,11 @@ def test_after_a_kill_at_any_step_the_delivery_runs_once(lab, repo, where, after
     with contextlib.suppress(ConnectionError):
         server.deliver(payload())
     assert server.process.wait(60) == -signal.SIGKILL
+    assert [session.name for session in store.sessions()] == ([] if function == "Claim.save" else ["issue-7"])
 
     server = Server(lab, UNSANDBOXED)
     if function == "Claim.save":  # inside the transaction, and so before the reply
-        assert (states(), store.sessions()) == ([], [])
+        assert states() == []
         server.queue()
     wait_for(lambda: states() == [("issue-7", "started")], lambda: f"{states()}\n{server.log()}")
     wait_for_runs(lab, 1)
