@@ -5,6 +5,7 @@ import threading
 import time
 
 from ccmux.config_schema import Config
+from ccmux.errors import CcmuxError
 from ccmux.sandbox.box import Unavailable
 from ccmux.sessions import projects, start
 from ccmux.sessions.projects import Project
@@ -24,17 +25,17 @@ class Containment:
 
     def __init__(self, settings: Config) -> None:
         self._settings = settings
-        self._known: dict[str, tuple[float, Unavailable | None]] = {}
+        self._known: dict[str, tuple[float, CcmuxError | None]] = {}
         self._lock = threading.Lock()
 
-    def fault(self, llm: str) -> Unavailable | None:
+    def fault(self, llm: str) -> CcmuxError | None:
         with self._lock:
             expires, fault = self._known.get(llm, (0, None))
             if expires < time.monotonic():
                 try:
                     start.check_sandbox(self._settings, llm)
                     fault = None
-                except Unavailable as error:
+                except CcmuxError as error:
                     fault = error
                 lasts = _TRUST_FAILURE if fault and not escape_is_open() else _TRUST_SUCCESS
                 self._known[llm] = (time.monotonic() + lasts, fault)

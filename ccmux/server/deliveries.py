@@ -166,7 +166,7 @@ def _earlier(claim: store.Claim, issue: Issue, project: Project) -> str | None:
     """The name of the issue's session. A payload without a repository stands for any that the project has."""
     rows = claim.db.execute(
         "SELECT session, state, name FROM deliveries WHERE number = :number AND state NOT IN ('failed', 'cancelled') "
-        "AND iif('' IN (repository, :repository), git_dir = :git_dir, repository = :repository)",
+        "AND CASE WHEN '' IN (repository, :repository) THEN git_dir = :git_dir ELSE repository = :repository END",
         {"number": issue.number, "repository": issue.repository, "git_dir": str(project.git_dir)},
     ).fetchall()
     return next((row["name"] for row in rows if not _was_closed(row["state"], claim.get(row["session"]))), None)

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator
 
 from ccmux import masking, text
@@ -27,7 +28,7 @@ class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         record.level = f"{record.levelname}: " if record.levelno > logging.INFO else ""
         if self.lines.qsize() < _BACKLOG:
-            self.lines.put(safe(self.format(record)))
+            self.lines.put(self.format(record))
 
 
 @contextlib.contextmanager
@@ -37,7 +38,9 @@ def written_by(write: Callable[[str], object]) -> Iterator[None]:
     def pump() -> None:
         while line := handler.lines.get():
             with contextlib.suppress(OSError):  # the terminal may be gone
-                write(line)
+                write(safe(line))
+            if handler.lines.empty():
+                time.sleep(0.02)  # waking for each line of a burst would take turns from the replies
 
     writer = threading.Thread(target=pump, daemon=True)
     writer.start()

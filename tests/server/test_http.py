@@ -7,12 +7,14 @@ import select
 import socket
 import ssl
 import stat
+import threading
 from pathlib import Path
 from urllib.parse import urlencode
 
 import psutil
 import pytest
 
+from ccmux.server import log
 from tests.support.lab import put, wait_for
 from tests.support.server import SECRET, TOKEN, UNSANDBOXED, Server, configure, head, payload, read_reply, signed
 
@@ -285,3 +287,15 @@ def test_init_makes_the_secrets_once_and_prints_githubs_settings(lab):
     assert "127.0.0.1:9191" in first.stderr and token not in first.stdout + first.stderr
     assert lab.ccmux("serve", "--init").stdout == first.stdout
     assert json.loads(path.read_text()) == saved
+
+
+def test_the_log_is_masked_and_a_stalled_one_holds_nothing_up():
+    written, resumed = [], threading.Event()
+    token = "ghp_" + "Zq8Xw3Lk7Vb2Nm9Rt4Yp6Hs1Dg5Jf0Cu8Ae3"
+    with log.written_by(lambda line: written.append((resumed.wait(60), line))):
+        log.log.info("first")
+        log.log.warning("git said: https://%s@github.com/acme/app", token)
+        resumed.set()
+        wait_for(lambda: len(written) == 2, "both lines")
+    assert [in_time for in_time, _ in written] == [True, True]
+    assert "WARNING: git said" in written[1][1] and token not in written[1][1]
