@@ -48,9 +48,10 @@ class Process:
         self._stdin: IO[bytes] = self._child.stdin
         os.set_blocking(self._stdin.fileno(), False)
         self._unsent, self._last = b"", False
+        self._streams = {self._child.stdout.fileno(): (Lines(), False), self._child.stderr.fileno(): (Lines(), True)}
         self._outputs = selectors.DefaultSelector()
-        self._outputs.register(self._child.stdout, selectors.EVENT_READ, (Lines(), False))
-        self._outputs.register(self._child.stderr, selectors.EVENT_READ, (Lines(), True))
+        for descriptor in self._streams:
+            self._outputs.register(descriptor, selectors.EVENT_READ)
 
     @property
     def exit_code(self) -> int | None:
@@ -72,7 +73,8 @@ class Process:
                     self._child.wait(_TICK_SECONDS)
             yield None
         yield from self._read(0)
-        yield from self._read(0)  # the end of the stream, which completes a last line that has no newline
+        for lines, is_stderr in self._streams.values():  # a last line may lack its newline
+            yield from (Line(line, is_stderr) for line in lines.feed(b"\n"))
 
     def _write(self) -> None:
         if self._stdin.closed:
@@ -84,10 +86,10 @@ class Process:
 
     def _read(self, patience: float) -> Iterator[Line]:
         for key, _ in self._outputs.select(patience):
-            lines, is_stderr = key.data
+            lines, is_stderr = self._streams[key.fd]
             if not (data := os.read(key.fd, _PIPE_SIZE)):
                 self._outputs.unregister(key.fileobj)
-            for line in lines.feed(data or b"\n"):
+            for line in lines.feed(data):
                 yield Line(line, is_stderr)
 
     def __enter__(self) -> Self:

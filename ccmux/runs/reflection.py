@@ -1,4 +1,4 @@
-"""Having Claude draw rules from a session's conversation. It gets no tools, and nothing of the session but that text."""
+"""Having Claude draw rules from a session's conversation. It gets no tools, and nothing from the worktree."""
 
 import collections
 import contextlib

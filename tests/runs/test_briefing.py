@@ -1,4 +1,6 @@
 import json
+import random
+import string
 from pathlib import Path
 
 import pytest
@@ -102,5 +104,5 @@ def test_a_line_of_any_shape_is_shown_safely_and_never_lowers_the_spend(event):
 
 
 def test_a_secret_is_masked_before_its_line_is_cut():
-    secret = "ghp_" + "a1B2c3D4e5F6" * 3
-    assert "a1B2c3D4e5" not in narration.brief("x" * 170 + " " + secret)
+    secret = "ghp_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
+    assert secret[4:16] not in narration.brief("x" * 170 + " " + secret)
