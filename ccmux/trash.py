@@ -106,12 +106,13 @@ def filling(item: Item) -> Iterator[Path]:
 
     The caller makes sure that nobody else is filling the same id.
     """
-    draft = root() / f".new-{item.id}"
+    draft = folders(item.id)[1]
     trees.remove(draft)
     try:
         yield files.private_folder(draft)
         _write_record(item, draft)
-        discard(item)
+        with _locked():
+            _delete(item.folder)
         draft.rename(item.folder)
         trees.flush(root())
     finally:
@@ -129,13 +130,19 @@ def restore(item: Item) -> None:
         for _, place in moves:
             _require_free(place)
         _move_all(moves)
-        _delete(item)
+        _delete(item.folder)
 
 
-def discard(item: Item) -> None:
-    """Delete an item for good."""
+def folders(item_id: str) -> tuple[Path, Path]:
+    """That of an item, and the one in which `filling` makes it."""
+    return root() / item_id, root() / f".new-{item_id}"
+
+
+def discard(item_id: str) -> None:
+    """Delete an item for good, with any draft of it."""
     with _locked():
-        _delete(item)
+        for folder in folders(item_id):
+            _delete(folder)
 
 
 def sweep() -> None:
@@ -154,10 +161,10 @@ def _write_record(item: Item, folder: Path) -> None:
     files.write(folder / RECORD, json.dumps(record, default=str))
 
 
-def _delete(item: Item) -> None:
-    if item.folder.exists():
+def _delete(folder: Path) -> None:
+    if folder.exists():
         # Renamed first, so that half an item is never taken for a whole one.
-        trees.remove(item.folder.rename(root() / f".old-{os.urandom(6).hex()}"))
+        trees.remove(folder.rename(root() / f".old-{os.urandom(6).hex()}"))
 
 
 def _require_free(place: Path) -> None:

@@ -1,39 +1,279 @@
-"""Closing a session without losing any of its work."""
+"""Closing a session, so that `reopen` can undo it.
 
+Everything is saved before anything is removed, and one write to the session's record decides the close. Up to that
+write, a failure leaves the session open and whole. What follows it only tidies up, and can be done again.
+"""
+
+import contextlib
+import os
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
-from ccmux import text
+from ccmux import paths, text, trash
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
-from ccmux.sessions import changes, projects, status, stop, store, worktrees
+from ccmux.sessions import changes, create, projects, stop, store, worktrees
+from ccmux.sessions.finish import ending, handoffs, heads, lineage, obsidian, saving, wings
 from ccmux.sessions.store import Session
-from ccmux.system import files
-from ccmux.system.git import Git
+from ccmux.system import files, locks
+
+Show = Callable[[str], None]
 
 
-def close(settings: Config, session: Session, show: Callable[[str], None]) -> Session:
-    """Remove the worktree and the window. The branch stays."""
-    window = status.read(session).window
-    if session.phase == "open":
-        _check(session)
-        stop.end_processes(session)
-        stop.tear_down(settings, session, show)
+@dataclass(frozen=True)
+class Closed:
+    session: Session
+    notes: list[str]
+
+
+class Unsaved(CcmuxError):
+    """A refusal that `force` overrules."""
+
+
+@dataclass(frozen=True)
+class Remains:
+    """Which of a session's two folders exist."""
+
+    worktree: Path | None
+    own: Path | None  # its git dir
+
+
+def close(settings: Config, session: Session, show: Show, *, force: bool = False, handoff: bool = True) -> Closed:
+    if session.phase == "queued":  # a start that was killed half way goes back to the queue
+        create.clear_up(projects.Project(session.project, session.repo, session.git_dir))
+    with wings.turn(session):
         with projects.locked(session.git_dir):
-            _check(session)  # the agent may have written more before it ended
-            Git(session.repo).run("worktree", "remove", "--", session.worktree)
-        files.remove_empty_parents(session.worktree, session.worktree.parents[session.name.count("/") + 1])
-    closed = store.update(session, phase="closed", closed_at=time.time())
-    if window:
-        stop.close_window(session, window)
-    return closed
+            session = store.get(session.id) or session
+            if session.phase == "queued":
+                return Closed(store.update(session, phase="closed", closed_at=time.time()), [])
+            if session.phase == "open":
+                wings.mend(session)
+        notes: list[str] = []
+        if session.phase == "open":
+            session = _close(settings, session, show, force, handoff, notes)
+        if is_unfinished(session):
+            notes += finish(settings, session, show)
+    return Closed(session, notes)
 
 
-def _check(session: Session) -> None:
-    worktrees.validate(session)
+def mended(session: Session) -> Session:
+    """The session as it is now, with its worktree in place even if a close or a reopen was killed."""
+    if wings.are_used(session):
+        with wings.turn(session), projects.locked(session.git_dir):
+            session = store.get(session.id) or session
+            if session.phase == "open":
+                wings.mend(session)
+    return session
+
+
+def remains(session: Session) -> Remains:
+    """Refuses a folder that is not the session's worktree."""
+    if not os.path.lexists(session.worktree):
+        return Remains(None, worktrees.registration(session))
+    try:
+        return Remains(session.worktree, worktrees.validate(session))
+    except worktrees.InvalidWorktree:
+        own = None if session.worktree.is_symlink() else worktrees.target_of(session.worktree / ".git", "gitdir: ")
+        is_orphan = own and own.parent == session.git_dir / "worktrees" and not own.exists()
+        if not is_orphan or session.git_dir.is_relative_to(session.worktree):
+            raise
+        return Remains(session.worktree, None)
+
+
+def check(session: Session, left: Remains) -> None:
+    """Refuse what a plain close should not take by surprise."""
+    anyway = f"close anyway and keep a copy: ccmux close -f {session.name}"
+    if not left.own:
+        if left.worktree:
+            raise Unsaved(
+                f"the repository of {session.name} is gone, or has forgotten its worktree",
+                f"if it was moved, put it back at {paths.tilde(session.repo)}; or {anyway}",
+            )
+        return
+    if (left.own / "locked").exists():
+        raise Unsaved(f"the worktree of {session.name} is locked", f"run `git worktree unlock` on it, or {anyway}")
+    if not left.worktree:
+        return
+    head = heads.read(session, left.own)
+    if head.operation:
+        raise Unsaved(f"{session.name} is in the middle of {head.operation}", f"finish it, or {anyway}")
     if dirty := changes.uncommitted(session):
-        raise CcmuxError(
-            f"{session.name} has {text.count(len(dirty), 'uncommitted file')} ({text.some(dirty)})", "commit them"
+        raise Unsaved(
+            f"{session.name} has {text.count(len(dirty), 'uncommitted file')} ({text.some(dirty)})",
+            f"commit them, or {anyway}",
         )
-    if not worktrees.git_of(session).current_branch():
-        raise CcmuxError(f"{session.name} is on a detached HEAD", "put its commits on a branch: git switch -c NAME")
+    if not head.branch and heads.is_stray(session, head.commit):
+        raise Unsaved(
+            f"{session.name} has commits on a detached HEAD", f"put them on a branch with `git switch -c`, or {anyway}"
+        )
+
+
+def is_unfinished(session: Session) -> bool:
+    return session.phase == "closed" and (
+        _marker(session).exists() or wings.are_used(session) or locks.is_held(session.files.alive)
+    )
+
+
+def finish(settings: Config, session: Session, show: Show) -> list[str]:
+    """Tidy up after a close that is decided. The caller has the session's turn. Returns what to tell the user."""
+    notes = []
+    try:
+        notes += wings.clear(session)
+        with projects.locked(session.git_dir):
+            files.remove_empty_parents(session.worktree, wings.shelf(session).parent)
+            if _marker(session).exists() and session.git_dir.is_dir():
+                notes += _settle_branch(session)
+        if note := handoffs.publish(session):
+            notes.append(f"handoff: {paths.tilde(note)}")
+            notes += obsidian.send_handoff(settings, note, show)
+        _marker(session).unlink(missing_ok=True)
+    except (CcmuxError, OSError) as error:
+        notes.append(f"could not tidy up ({text.one_line(str(error))}); ccmux prune tries again")
+    finally:
+        stop.close_window(session)
+    return notes
+
+
+def _close(settings: Config, session: Session, show: Show, force: bool, handoff: bool, notes: list[str]) -> Session:
+    left = remains(session)
+    if not force:
+        _collect(session, force, closing=False)
+        check(session, left)
+    _keep_an_only_copy(session, left)
+    stop.end_processes(session)
+    try:
+        saved = None
+        if left.worktree and stop.teardown_commands(settings, session):
+            saved = _save(settings, session, left)  # first, since a teardown destroys things too
+            notes += _tear_down(settings, session, show, force)
+        notes += _collect(session, force, closing=True)
+        for _ in range(3):
+            left = remains(session)
+            if not saved or not saved.is_current(left.worktree, left.own):
+                saved = _save(settings, session, left)
+            if not force:
+                check(session, left)  # the agent may have written more before it ended
+            written = _write_ending(settings, session, left, saved, force, handoff)
+            if closed := _decide(session, left, saved):
+                notes += _account(session, saved) + written
+                return closed
+        raise CcmuxError(
+            f"something keeps writing in {paths.tilde(session.worktree)}, so nothing was removed", "stop it first"
+        )
+    except BaseException:
+        with contextlib.suppress(CcmuxError, OSError):
+            _withdraw(session)
+        raise
+
+
+def _collect(session: Session, force: bool, *, closing: bool) -> list[str]:
+    try:
+        return worktrees.collect(session, closing=closing) if session.git_dir.is_dir() else []
+    except CcmuxError as error:
+        if not force:
+            raise Unsaved(error.problem, f"{error.fix}; or close anyway: ccmux close -f {session.name}") from None
+        return [f"{error.problem}; the sandbox's git dir stays in {paths.tilde(session.files.folder)}"]
+
+
+def _keep_an_only_copy(session: Session, left: Remains) -> None:
+    """If a close was killed and the worktree was deleted afterwards, what that close saved is all there is."""
+    if not left.worktree and (item := trash.get(session.id)) and (item.folder / saving.FILES).is_dir():
+        item.folder.rename(trash.root() / os.urandom(6).hex())
+
+
+def _tear_down(settings: Config, session: Session, show: Show, force: bool) -> list[str]:
+    notes = []
+    for command in stop.teardown_commands(settings, session):
+        if code := stop.run_visibly(session, command, show):
+            notes.append(f"the teardown command exited with status {code}: {command}")
+            if not force:
+                raise Unsaved(notes[0], f"mend it, or close anyway: ccmux close -f {session.name}")
+    return notes
+
+
+def _save(settings: Config, session: Session, left: Remains) -> saving.Saved:
+    try:
+        return saving.save(settings, session, left.worktree, left.own)
+    except OSError as error:
+        cause = ": ".join(map(str, filter(None, (error.filename, error.strerror)))) or str(error)
+        raise CcmuxError(
+            f"{session.name} could not be saved ({cause})", "nothing was removed; mend that first"
+        ) from None
+
+
+def _write_ending(
+    settings: Config, session: Session, left: Remains, saved: saving.Saved, force: bool, handoff: bool
+) -> list[str]:
+    dirty: list[str] = []
+    if force and left.worktree and left.own:
+        with contextlib.suppress(CcmuxError):  # a damaged index must not keep a session open
+            dirty = changes.uncommitted(session)
+    file, notes = handoffs.draft(settings, session, saved.head.commit, dirty) if handoff else (None, [])
+    ending.write(session, ending.Ending(saved.head.commit, dirty, file))
+    files.write(_marker(session), "")
+    return notes
+
+
+def _decide(session: Session, left: Remains, saved: saving.Saved) -> Session | None:
+    """Take the folders away and record the close, unless they have changed since they were saved."""
+    with projects.locked(session.git_dir):
+        try:
+            wings.take_in(session, left.worktree, left.own)
+            if saved.is_current(left.worktree and wings.worktree(session), left.own and wings.git_dir(session)):
+                return store.update(session, phase="closed", closed_at=time.time())
+        except BaseException:
+            if _is_open(session):
+                wings.put_back(session)
+            raise
+        wings.put_back(session)
+    return None
+
+
+def _withdraw(session: Session) -> None:
+    """Drop what a close that failed had saved."""
+    if _is_open(session) and not wings.are_used(session):
+        saving.discard(session.id, session.git_dir)
+        _marker(session).unlink(missing_ok=True)
+
+
+def _account(session: Session, saved: saving.Saved) -> list[str]:
+    notes = []
+    if saved.copied:
+        notes.append(f"saved in the trash: {text.some(saved.copied)}")
+    if saved.left_out:
+        by_depth = sorted(saved.left_out, key=lambda path: path.count("/"))
+        notes.append(f"left out, as they can be rebuilt: {text.some(by_depth, 8)}")
+    if not saved.head.branch and heads.is_stray(session, saved.head.commit):
+        notes.append(f"its detached commits are on {saving.pin(session.id)}, until you empty the trash")
+    return notes
+
+
+def _settle_branch(session: Session) -> list[str]:
+    git, branch = heads.git_in(session), session.branch
+    tip = heads.tip(git, branch)
+    if not tip:
+        return []
+    last = lineage.last_landing(session)
+    target = last.target if last and last.tip == tip else session.target
+    in_use = any((other.git_dir, other.branch) == (session.git_dir, branch) for other in store.sessions())
+    awaited = any((other.git_dir, other.target) == (session.git_dir, branch) for other in store.sessions())
+    if not session.owns_branch or branch == target or in_use or awaited:
+        return [f"kept the branch {branch}"]
+    into = lineage.merged_into(session, tip, target)
+    if not into:
+        return [f"kept the branch {branch}" + (f", which is not merged into {target}" if target else "")]
+    # git refuses if any checkout has the branch, or is rebasing it.
+    if heads.tip(git, branch) != tip or git.attempt("branch", "--quiet", "-D", "--", branch).code:
+        return [f"kept the branch {branch}, which is in use"]
+    return [f"deleted the branch {branch}, since {into} has all of its work"]
+
+
+def _is_open(session: Session) -> bool:
+    return (store.get(session.id) or session).phase == "open"
+
+
+def _marker(session: Session) -> Path:
+    """There from just before a close is decided until it is tidied up."""
+    return session.files.folder / "closing"

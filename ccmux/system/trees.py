@@ -41,18 +41,18 @@ def size(top: Path) -> int:
 def copy(source: Path, destination: Path) -> None:
     """Copy a file, a link or a whole folder to a place that is free."""
     found = source.lstat()
-    _copy_one(str(source), str(destination), found)
+    copy_one(str(source), str(destination), found)
     if stat.S_ISDIR(found.st_mode):
         copy_entries(source, destination, walk(source))
         shutil.copystat(source, destination)
 
 
-def copy_entries(source: Path, destination: Path, entries: Iterable[Entry], *, open_folders: bool = False) -> None:
-    """Copy what `walk` gave. With `open_folders`, folders stay 0700, so that more can be put in them."""
+def copy_entries(source: Path, destination: Path, entries: Iterable[Entry]) -> None:
+    """Copy what `walk` gave."""
     folders = []
     for path, found in entries:
-        _copy_one(f"{source}/{path}", f"{destination}/{path}", found)
-        if stat.S_ISDIR(found.st_mode) and not open_folders:
+        copy_one(f"{source}/{path}", f"{destination}/{path}", found)
+        if stat.S_ISDIR(found.st_mode):
             folders.append(path)
     for path in reversed(folders):
         shutil.copystat(source / path, destination / path)
@@ -89,7 +89,7 @@ def _open_up(folder: str, found: os.stat_result) -> None:
         os.chmod(folder, 0o700)
 
 
-def _copy_one(source: str, destination: str, found: os.stat_result) -> None:
+def copy_one(source: str, destination: str, found: os.stat_result) -> None:
     """Sockets and devices hold nothing, and are passed over."""
     if stat.S_ISDIR(found.st_mode):
         os.mkdir(destination, 0o700)

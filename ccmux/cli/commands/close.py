@@ -1,16 +1,22 @@
-import signal
-
 import click
 
 from ccmux import config
-from ccmux.cli import options, output
+from ccmux.cli import closing, options
 from ccmux.sessions import close, lookup
 
 
-@click.command("close", epilog=options.examples("ccmux close fix-login"))
+@click.command("close", epilog=options.examples("ccmux close fix-login", "ccmux close -f experiment"))
 @options.session_name
-def command(name: str | None) -> None:
-    """End a session's window and processes, and remove its worktree. Uncommitted work is refused."""
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # we may be running in the window that goes
-    session = close.close(config.load(), lookup.find(name), output.say)
-    output.say(f"Closed {session.name}; its commits are on {session.branch}")
+@click.option("-f", "--force", is_flag=True, help="Close it despite uncommitted work, which is saved.")
+@click.option("--no-handoff", is_flag=True, help="Write no handoff note.")
+def command(name: str | None, force: bool, no_handoff: bool) -> None:
+    """End a session's processes and window, and remove its worktree. `ccmux reopen` undoes it.
+
+    Everything that can't be rebuilt goes to the trash first, ignored files such as .env included. The branch is
+    deleted only if its work is in its target.
+    """
+    settings, session = config.load(), lookup.find(name)
+    with closing.outliving(session):
+        closed = close.close(settings, session, closing.say, force=force, handoff=not no_handoff)
+        undo = f"; to undo that: ccmux reopen {session.name}" if closed.session.base else ""
+        closing.tell(f"Closed {session.name}{undo}", closed.notes)

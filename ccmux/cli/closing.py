@@ -1,0 +1,56 @@
+"""What the commands that close a session share: they may be running inside it."""
+
+import contextlib
+import os
+import signal
+from collections.abc import Iterable, Iterator
+
+from ccmux.cli import output
+from ccmux.errors import CcmuxError
+from ccmux.sessions import stop
+from ccmux.sessions.store import Session
+
+
+def say(line: str, *, err: bool = True) -> None:
+    """Our terminal, or whoever reads us, may have gone with the session."""
+    try:
+        (output.say if err else output.result)(line)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2 if err else 1)  # else Python fails on the unsent line as it exits
+
+
+def tell(headline: str, notes: Iterable[str], *, err: bool = True) -> None:
+    for line in (headline, *(f"  {note}" for note in notes)):
+        say(line, err=err)
+
+
+def outlive_the_window() -> None:
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+
+@contextlib.contextmanager
+def outliving(session: Session) -> Iterator[None]:
+    """Claude Code kills all that it started when it ends, so an agent's own close goes on in a process apart."""
+    outlive_the_window()
+    if not stop.is_called_by_its_agent(session):
+        yield
+        return
+    readable, writable = os.pipe()
+    if os.fork():
+        os.close(writable)
+        with open(readable, "rb") as verdict:
+            os._exit(int(verdict.read() or 1))
+    os.setsid()
+    parent = os.getpid()
+    if os.fork():
+        os._exit(0)
+    while os.getppid() == parent:
+        os.sched_yield()
+    try:
+        yield
+    except CcmuxError as error:
+        with contextlib.suppress(BrokenPipeError):
+            os.write(writable, b"%d" % error.exit_code)
+        raise
+    with contextlib.suppress(BrokenPipeError):
+        os.write(writable, b"0")

@@ -1,0 +1,54 @@
+import click
+
+from ccmux import config
+from ccmux.cli import closing, options, output
+from ccmux.errors import BadInput, CcmuxError
+from ccmux.sessions import lookup, status
+from ccmux.sessions.finish import merge
+from ccmux.sessions.finish.combine import How
+from ccmux.sessions.store import Session
+
+
+@click.command(
+    "merge", epilog=options.examples("ccmux merge fix-login", "ccmux merge docs --squash --target release --keep")
+)
+@options.session_name
+@click.option("--squash", is_flag=True, help="Add one commit with all the changes.")
+@click.option("--rebase", is_flag=True, help="Add a copy of each commit on top of the target.")
+@click.option("--no-ff", is_flag=True, help="Make a merge commit even if the target has not moved.")
+@click.option("--target", metavar="BRANCH", help="Merge into this branch. Default: the one the session came from.")
+@click.option("--keep", is_flag=True, help="Leave the session open.")
+@click.option("-y", "--yes", is_flag=True, help="Hand a conflict to the agent without asking.")
+def command(
+    name: str | None, squash: bool, rebase: bool, no_ff: bool, target: str | None, keep: bool, yes: bool
+) -> int:
+    """Merge a session into the branch that it came from, and close it.
+
+    Your checkout stays on its branch and keeps its uncommitted work. On a conflict, nothing changes.
+    """
+    if squash + rebase + no_ff > 1:
+        raise BadInput("--squash, --rebase and --no-ff don't go together", "give one of them")
+    how: How = "squash" if squash else "rebase" if rebase else "no-ff" if no_ff else "merge"
+    settings, session = config.load(), lookup.find(name)
+    try:
+        merged = merge.merge(settings, session, output.say, how=how, target=target, keep=True)
+    except merge.Conflict as conflict:
+        _offer(session, conflict, yes)
+        return 1
+    closing.tell(f"Merged {session.name} into {merged.target}, which is now at {merged.commit[:10]}", merged.notes)
+    if not keep:
+        with closing.outliving(session):
+            notes = merge.close_after(settings, session, merged, closing.say)
+            closing.tell(f"Closed {session.name}; to undo that: ccmux reopen {session.name}", notes)
+    return 0
+
+
+def _offer(session: Session, conflict: merge.Conflict, yes: bool) -> None:
+    from ccmux.sessions import send
+
+    if not yes and not (output.has_terminal() and status.read(session).state == "idle"):
+        raise CcmuxError(conflict.problem, f"{conflict.fix}, or add -y to hand it to the agent")
+    output.warn(str(conflict))
+    if output.confirm(f"Hand the conflict to the agent of {session.name}?", yes):
+        send.send(session, conflict.prompt)
+        output.say(f"The agent has it. When it is done, merge again: ccmux wait {session.name}")

@@ -1,0 +1,1 @@
+"""The end of a session: diff, merge, pull requests, saving, reopening, pruning and handoffs."""

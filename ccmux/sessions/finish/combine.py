@@ -1,0 +1,99 @@
+"""Making the commits of a merge, squash or rebase in the object store alone, so that no checkout is touched."""
+
+import dataclasses
+from typing import Literal
+
+from ccmux.errors import CcmuxError
+from ccmux.sessions.finish import heads
+from ccmux.system.git import Git, GitError
+
+How = Literal["merge", "squash", "rebase", "no-ff"]
+
+
+class Clash(Exception):
+    def __init__(self, files: list[str]) -> None:
+        self.files = files
+
+
+@dataclasses.dataclass(frozen=True)
+class Sides:
+    git: Git
+    target: str  # the commits
+    tip: str
+    taken: str | None  # a commit of the session that an earlier squash or rebase brought to the target
+
+    @property
+    def news(self) -> list[str]:
+        return [self.tip, f"^{self.target}", *([f"^{self.taken}"] if self.taken else [])]
+
+
+def combine(sides: Sides, how: How, subject: str) -> str:
+    """The commit that the target should become. It descends from the target."""
+    git = sides.git
+    if how == "squash":
+        return _commit(git, merged_tree(sides), [sides.target], _squashed_message(sides))
+    is_ahead = heads.is_ancestor(git, sides.target, sides.tip)
+    if how == "rebase":
+        return sides.tip if is_ahead and not git.run("rev-list", "--merges", *sides.news) else _replay(sides)
+    if is_ahead and how == "merge":
+        return sides.tip
+    return _commit(git, merged_tree(sides), [sides.target, sides.tip], subject + "\n")
+
+
+def merged_tree(sides: Sides) -> str:
+    ours = _stand_in(sides.git, sides.target, [sides.target, sides.taken]) if sides.taken else sides.target
+    return _merge_tree(sides.git, ours, sides.tip)
+
+
+def messages(git: Git, *revisions: str) -> list[str]:
+    """Oldest first."""
+    listing = git.run("rev-list", "--reverse", "--no-merges", "--no-commit-header", "--format=%B%x00", *revisions)
+    return [message.strip() for message in listing.split("\0")[:-1]]
+
+
+def _squashed_message(sides: Sides) -> str:
+    first, *rest = messages(sides.git, *sides.news) or ["Squashed commits"]
+    return "\n\n".join([first, *(f"* {message}" for message in rest)]) + "\n"
+
+
+def _replay(sides: Sides) -> str:
+    git, onto = sides.git, sides.target
+    tree = git.run("rev-parse", f"{onto}^{{tree}}")
+    order = ["--reverse", "--topo-order", "--no-merges", "--right-only", "--cherry-pick", "--date=raw"]
+    fields = ["--no-commit-header", "--format=%H%x00%P%x00%an%x00%ae%x00%ad%x00%B%x00"]
+    listing = git.run("rev-list", *order, *fields, f"{sides.target}...{sides.tip}", *sides.news[2:]).split("\0")
+    for at in range(0, len(listing) - 1, 6):
+        commit, parent, name, email, date, message = listing[at : at + 6]
+        picked = _merge_tree(git, _stand_in(git, onto, parent.split()), commit.strip())
+        if picked != tree:
+            author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": f"@{date}"}
+            onto, tree = _commit(dataclasses.replace(git, env={**git.env, **author}), picked, [onto], message), picked
+    if git.run("rev-list", "--merges", *sides.news) and tree != merged_tree(sides):
+        raise CcmuxError(
+            "a rebase would drop changes that the session made in its merge commits", "use --squash, or a plain merge"
+        )
+    return onto
+
+
+def _stand_in(git: Git, commit: str, parents: list[str]) -> str:
+    """The commit's tree on other parents. That chooses the merge base, which git has no option for before 2.40."""
+    return git.run("commit-tree", "--no-gpg-sign", "-m", "ccmux", *_each("-p", parents), f"{commit}^{{tree}}")
+
+
+def _merge_tree(git: Git, ours: str, theirs: str) -> str:
+    done = git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+    tree, *files = done.out.split("\0")
+    if done.code == 1 and tree:
+        raise Clash([name for name in files if name])
+    if done.code:
+        raise GitError("git can't merge the two branches", done.err.strip())
+    return tree
+
+
+def _commit(git: Git, tree: str, parents: list[str], message: str) -> str:
+    signed = git.maybe("config", "--type=bool", "commit.gpgSign") == "true"  # commit-tree does not read it
+    return git.run("commit-tree", *(["-S"] if signed else []), *_each("-p", parents), tree, stdin=message)
+
+
+def _each(flag: str, values: list[str]) -> list[str]:
+    return [word for value in values for word in (flag, value)]

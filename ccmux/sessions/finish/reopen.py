@@ -1,0 +1,178 @@
+"""Undoing a close."""
+
+import dataclasses
+import itertools
+import os
+from pathlib import Path
+
+import msgspec
+
+from ccmux import paths, text, trash
+from ccmux.claude import program
+from ccmux.config_schema import Config
+from ccmux.errors import CcmuxError, NotFound, Taken
+from ccmux.sessions import close, names, ports, projects, start, status, store, worktrees
+from ccmux.sessions.branches import Start
+from ccmux.sessions.create import Created
+from ccmux.sessions.finish import ending, heads, restoring, saving, wings
+from ccmux.sessions.store import Session
+from ccmux.system import files, trees
+
+
+def reopen(settings: Config, session: Session, *, name: str | None = None, conversation: str | None = None) -> Created:
+    """Bring back the worktree and the window, under another `name` if one is given."""
+    program.find()
+    if name is not None:
+        names.check(name)
+    if session.sandboxed:
+        start.check_sandbox(settings, session.llm)
+    with wings.turn(session):
+        closed = store.get(session.id) or session
+        item = trash.get(closed.id)
+        _check(closed, item)
+        notes = close.finish(settings, closed, lambda _: None) if close.is_unfinished(closed) else []
+        with projects.locked(closed.git_dir) as lock:
+            session = _bring_back(settings, closed, name or closed.name, item, lock, notes)
+        worktrees.git_of(session).attempt("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
+        if item:
+            saving.discard(item.id, session.git_dir)
+    notes += worktrees.collect(session)
+    _choose(session, conversation)
+    try:
+        start.start(settings, session)
+    except CcmuxError as error:
+        raise CcmuxError(
+            f"the worktree of {session.name} is back, but it has no window: {error.problem}",
+            f"{error.fix or 'mend that'}; then: ccmux restore {session.name}",
+        ) from None
+    return Created(session, notes)
+
+
+def _check(session: Session, item: trash.Item | None) -> None:
+    if session.phase != "closed":
+        raise Taken(f"{session.name} is not closed", f"go to it: ccmux attach {session.name}")
+    if not session.base:
+        raise CcmuxError(f"{session.name} never started", "deliver its issue again, or add the label again")
+    if not session.git_dir.is_dir():
+        has_files = item and (item.folder / saving.FILES).is_dir()
+        copy = f"; or copy its files from {paths.tilde(item.folder / saving.FILES)}" if item and has_files else ""
+        raise NotFound(f"the repository of {session.name} is gone", f"put it back at {paths.tilde(session.repo)}{copy}")
+
+
+def _bring_back(
+    settings: Config, closed: Session, name: str, item: trash.Item | None, lock: int, notes: list[str]
+) -> Session:
+    session = dataclasses.replace(closed, name=name, worktree=wings.shelf(closed) / name, phase="open", closed_at=None)
+    _require_place(session, store.sessions() + store.half_made())
+    wings.clear(closed)
+    try:
+        if item and (item.folder / saving.GIT).is_dir():
+            session = _unpack(session, item, notes)
+        else:
+            session = _check_out(session, item, lock, notes)
+        if not item or item.meta["left_out"] or not (item.folder / saving.FILES).is_dir():
+            session.files.set_up.unlink(missing_ok=True)
+        with store.claiming() as claim:
+            _require_place(session, claim.others)
+            from_its_own = msgspec.structs.replace(settings.ports, start=closed.port)
+            port = ports.free_block(from_its_own, (other.port for other in claim.others))
+            session = claim.save(dataclasses.replace(session, port=port))
+    except BaseException:
+        if (store.get(closed.id) or closed).phase == "closed":
+            wings.clear(closed)
+        raise
+    wings.put_back(session)
+    if item and item.meta["left_out"]:
+        notes.append(f"not saved, as they can be rebuilt: {text.some(item.meta['left_out'])}")
+    if port != closed.port:
+        notes.append(f"its ports were taken, so CCMUX_PORT is now {port} instead of {closed.port}")
+    return session
+
+
+def _require_place(session: Session, others: list[Session]) -> None:
+    fix = f"reopen it under another name: ccmux reopen {session.name} --as NEW_NAME"
+    for other in others:
+        if other.worktree.is_relative_to(session.worktree) or session.worktree.is_relative_to(other.worktree):
+            raise Taken(f"the open session {other.name} has the place of {session.name}", fix)
+        if (other.name, other.git_dir) == (session.name, session.git_dir):
+            raise Taken(f"there is a newer session {other.name}", fix)
+    place = session.worktree
+    if os.path.lexists(place) and (place.is_symlink() or not place.is_dir() or any(place.iterdir())):
+        raise Taken(f"{paths.tilde(place)} already exists", f"move it away, or {fix}")
+    if worktrees.registration(session):
+        raise Taken(f"git knows of another worktree at {paths.tilde(place)}", f"run `git worktree prune`, or {fix}")
+
+
+def _unpack(session: Session, item: trash.Item, notes: list[str]) -> Session:
+    """Rebuild both folders in the wings, as they were saved."""
+    own, git = wings.git_dir(session), heads.git_in(session)
+    restoring.objects(git, item)
+    own.parent.mkdir(exist_ok=True)
+    trees.copy(item.folder / saving.GIT, own)
+    if (item.folder / saving.FILES).is_dir():
+        restoring.worktree(git, item, wings.worktree(session))
+    else:
+        wings.worktree(session).mkdir(parents=True)
+        inside = heads.git_in(session, own)
+        place = [*inside.options, f"--work-tree={wings.worktree(session)}"]
+        dataclasses.replace(inside, folder=wings.worktree(session), options=place).run("checkout-index", "--all")
+    was = item.meta["branch"]
+    for branch, commit in item.meta["tips"].items():
+        if branch != was and not heads.tip(git, branch):
+            git.run("branch", "--no-track", "--", branch, commit)
+    now = _branch_at(session, was, item.meta["tips"].get(was), notes)
+    if now == was:
+        return session
+    if not item.meta["detached"]:
+        heads.git_in(session, own).run("symbolic-ref", "HEAD", f"refs/heads/{now}")
+    for file in filter(Path.is_file, (own / name for name in heads.RETURN_FILES)):
+        files.write(file, file.read_bytes().replace(os.fsencode(f"{was}\n"), os.fsencode(f"{now}\n")), 0o644)
+    return dataclasses.replace(session, branch=now, owns_branch=True)
+
+
+def _check_out(session: Session, item: trash.Item | None, lock: int, notes: list[str]) -> Session:
+    """Make a new worktree in the wings, for a session of which only commits, and perhaps files, are left."""
+    git, last = heads.git_in(session), ending.of(session).commit
+    commit = (last and git.commit_of(last)) or heads.tip(git, session.branch)
+    if not item:
+        commit = heads.tip(git, session.branch) or commit
+        notes.append("the trash no longer has it, so only its commits are back")
+    commit = commit or heads.tip(git, session.target or "") or git.commit_of(session.base)
+    if not commit:
+        raise NotFound(f"no commit of {session.name} is left", f"start afresh: ccmux new {session.name}")
+    branch = _branch_at(session, session.branch, commit, notes)
+    session = dataclasses.replace(session, branch=branch, owns_branch=session.owns_branch or branch != session.branch)
+    staged = dataclasses.replace(session, worktree=wings.worktree(session))
+    worktrees.add(staged, Start(branch, False, commit, session.target), lock)
+    wings.take_in(session, None, worktrees.validate(staged))
+    (staged.worktree / ".git").unlink()
+    if item and (item.folder / saving.FILES).is_dir():
+        trees.remove(staged.worktree)
+        restoring.worktree(git, item, staged.worktree)
+    return session
+
+
+def _branch_at(session: Session, wanted: str, commit: str | None, notes: list[str]) -> str:
+    """A branch that is at the commit and free to check out. No branch is ever moved."""
+    git = heads.git_in(session)
+    known, busy = git.branches(), {*heads.checkouts(session), *heads.being_rewritten(session)}
+    own = names.BRANCH_PREFIX + session.name
+    spare = (f"{own.replace('/', '-')}-reopened{number or ''}" for number in itertools.count())
+    for branch in itertools.chain([wanted, own, f"{own}-reopened"], spare):
+        clashes = any(f"{other}/".startswith(f"{branch}/") or branch.startswith(f"{other}/") for other in known)
+        if branch in busy or (clashes and (not commit or known.get(branch) != commit)):
+            continue
+        if commit and not clashes:
+            git.run("branch", "--no-track", "--", branch, commit)
+        break
+    if branch != wanted:
+        notes.append(f"the branch {wanted} has moved or is in use, so the session is now on {branch}")
+    return branch
+
+
+def _choose(session: Session, conversation: str | None) -> None:
+    """The launcher resumes the last conversation of the status."""
+    before = status.last_written(session.files)
+    if before and conversation:
+        others = [known for known in before.conversations if known != conversation]
+        status.write(session.files, before._replace(conversations=[*others, conversation]))

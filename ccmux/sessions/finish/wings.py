@@ -1,0 +1,128 @@
+"""Where a worktree and its own git dir wait while a close or a reopen is decided.
+
+Both commands move the two folders by rename, and are decided by one write to the session's record. So after a kill,
+whatever waits here belongs in its place if the session is open, and is a spare copy if it is closed.
+"""
+
+import contextlib
+import dataclasses
+import itertools
+import os
+import stat
+from pathlib import Path
+
+from ccmux import paths, trash
+from ccmux.errors import Taken
+from ccmux.sessions import worktrees
+from ccmux.sessions.finish import heads, restoring
+from ccmux.sessions.store import Session
+from ccmux.system import files, locks, trees
+from ccmux.system.git import Git
+
+
+def turn(session: Session) -> contextlib.AbstractContextManager[int]:
+    """Held by whoever closes, reopens or mends the session. Take it before the project's lock."""
+    return locks.held(paths.ccmux_dir() / "locks" / f"session-{session.id}")
+
+
+def shelf(session: Session) -> Path:
+    return session.worktree.parents[session.name.count("/")]
+
+
+def worktree(session: Session) -> Path:
+    return shelf(session) / f".ccmux-{session.id}"
+
+
+def git_dir(session: Session) -> Path:
+    """As deep as `worktrees/NAME`, so that its relative path to the shared git dir holds."""
+    return session.git_dir / "ccmux-closing" / session.id
+
+
+def are_used(session: Session) -> bool:
+    return worktree(session).exists() or git_dir(session).exists()
+
+
+def take_in(session: Session, folder: Path | None, own: Path | None) -> None:
+    # The git dir goes first, because `git worktree prune` would delete one whose worktree is missing.
+    if own:
+        git_dir(session).parent.mkdir(exist_ok=True)
+        own.rename(git_dir(session))
+    if folder:
+        folder.rename(worktree(session))
+
+
+def put_back(session: Session) -> None:
+    """Move whatever waits here to its place. The caller holds the project's lock."""
+    if worktree(session).exists():
+        if os.path.lexists(session.worktree) and (session.worktree.is_symlink() or any(session.worktree.iterdir())):
+            raise Taken(
+                f"{paths.tilde(session.worktree)} is in the way of the worktree of {session.name}",
+                f"move it away; the worktree is in {paths.tilde(worktree(session))}",
+            )
+        session.worktree.parent.mkdir(parents=True, exist_ok=True)
+        worktree(session).rename(session.worktree)
+    if git_dir(session).exists():
+        former = worktrees.target_of(session.worktree / ".git", "gitdir: ")
+        name = former.name if former and former.parent == session.git_dir / "worktrees" else session.worktree.name
+        places = (session.git_dir / "worktrees" / f"{name}{number or ''}" for number in itertools.count())
+        own = next(place for place in places if not place.exists())
+        _link(session, own)
+        own.parent.mkdir(exist_ok=True)
+        git_dir(session).rename(own)
+    _remove_if_empty(git_dir(session).parent)
+
+
+def mend(session: Session) -> bool:
+    """Undo the close, or finish the reopen, that a kill cut short. The caller holds the project's lock."""
+    if not are_used(session):
+        return False
+    if (item := trash.get(session.id)) and session.git_dir.is_dir():
+        restoring.objects(heads.git_in(session), item)  # `git gc` may have run since
+    put_back(session)
+    return True
+
+
+def clear(session: Session) -> list[str]:
+    """Delete the spare copies of a closed session. Returns what to tell the user."""
+    notes = []
+    if own := worktrees.registration(dataclasses.replace(session, worktree=worktree(session))):
+        trees.remove(own)
+    for folder in (worktree(session), git_dir(session)):
+        try:
+            trees.remove(folder)
+        except PermissionError as error:  # a container may have left files that belong to root
+            left = folder.rename(folder.with_name(f".ccmux-left-{os.urandom(4).hex()}"))
+            notes.append(f"could not delete {paths.tilde(left)} ({error.strerror}); nothing in it is needed")
+    _remove_if_empty(git_dir(session).parent)
+    return notes
+
+
+def _link(session: Session, own: Path) -> None:
+    """Point the worktree and its git dir, which is about to become `own`, at each other."""
+    link = session.worktree / ".git"
+    if worktrees.target_of(git_dir(session) / "gitdir") != link:
+        files.write(git_dir(session) / "gitdir", bytes(link) + b"\n", 0o644)
+    if not session.worktree.is_dir() or worktrees.target_of(link, "gitdir: ") == own:
+        return
+    if (git_dir(session) / "modules").is_dir() and not session.sandboxed:
+        _link_submodules(session, own)
+    files.write(link, b"gitdir: " + bytes(own) + b"\n", 0o644)
+
+
+def _link_submodules(session: Session, own: Path) -> None:
+    """Their git dirs lie in the worktree's, and each side holds a path to the other."""
+    for path, found in trees.walk(session.worktree):
+        if not (path.endswith("/.git") and stat.S_ISREG(found.st_mode)):
+            continue
+        link = session.worktree / path
+        below = os.fsdecode(link.read_bytes()).rstrip().rpartition("/worktrees/")[2].partition("/")[2]
+        config = git_dir(session) / below / "config"
+        if below.startswith("modules/") and config.is_file():
+            checkout = os.path.relpath(link.parent, own / below)
+            Git(session.git_dir).run("config", "--file", config, "core.worktree", checkout)
+            files.write(link, os.fsencode(f"gitdir: {os.path.relpath(own / below, link.parent)}\n"), 0o644)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()

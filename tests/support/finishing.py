@@ -1,0 +1,120 @@
+"""Sessions without windows, for the tests of merging, closing and reopening, which mostly need none."""
+
+import contextlib
+import os
+import stat
+import sys
+from pathlib import Path
+from unittest import mock
+
+from ccmux import config
+from ccmux.sessions import close, create, projects, start, status, store
+from ccmux.sessions.finish import ending, merge, reopen
+from ccmux.system import locks
+from tests.support.lab import put
+
+
+def quiet(line):
+    pass
+
+
+def make(repo, name="a", **asked):
+    settings = config.load()
+    with mock.patch.object(start, "start"):
+        return create.create(settings, create.Request(name, projects.find(settings, str(repo)), **asked)).session
+
+
+def shut(session, **options):
+    """Close it, and return what the user is told."""
+    return "\n".join(close.close(config.load(), session, quiet, **options).notes)
+
+
+def bring_back(name="a", new_name=None):
+    with mock.patch.object(start, "start"):
+        return reopen.reopen(config.load(), ending.find(name), name=new_name)
+
+
+def land(session, **options):
+    return merge.merge(config.load(), session, quiet, **options)
+
+
+def phase(session):
+    return store.get(session.id).phase
+
+
+@contextlib.contextmanager
+def agent_is(session, state):
+    """What the launcher publishes, without a launcher."""
+    window = status.Window("/nonexistent", "@0", "%0", os.getpid())
+    status.write(session.files, status.Status(state, "", 0, [session.first_conversation], window))
+    with locks.held(session.files.alive):
+        yield
+
+
+def files_in(top):
+    """Each path below a folder, with its mode and content."""
+    found = {}
+    for folder, folders, names in os.walk(top):
+        for path in (Path(folder, name) for name in folders + names):
+            mode = path.lstat().st_mode
+            content = os.readlink(path) if stat.S_ISLNK(mode) else path.read_bytes() if stat.S_ISREG(mode) else None
+            found[str(path.relative_to(top))] = (oct(mode), content)
+    return found
+
+
+def state_of(lab, worktree):
+    """The files, index and HEAD."""
+    found = {path: about for path, about in files_in(worktree).items() if Path(path).name != ".git"}
+    asked = "git ls-files -sv; git status --porcelain=v2 --branch -uall; git diff --cached --binary | cksum"
+    return found, lab.run("sh", "-ec", asked, cwd=worktree).stdout
+
+
+def collect_garbage(lab, repo):
+    lab.git(repo, "reflog", "expire", "--expire=now", "--all")
+    lab.git(repo, "gc", "--quiet", "--prune=now")
+
+
+def messy(lab, worktree):
+    """A commit, and a staged, an unstaged, an untracked and an ignored file."""
+    lab.commit(worktree, "committed.txt")
+    put(worktree / "README.md", "staged only\n")
+    lab.git(worktree, "add", "README.md")
+    put(worktree / "README.md", "unstaged\n")
+    put(worktree / "new/untracked.sh", "untracked\n").chmod(0o750)
+    put(worktree / ".env", "IGNORED=1\n").chmod(0o600)
+
+
+def killed_at(step, action):
+    """Run the action in a child that dies, as by kill -9, just before its Nth change to the world.
+
+    Returns whether it died. Steps are git commands, renames, links, deletions and connections to the database.
+    """
+    counted = ("subprocess.Popen", "os.rename", "os.link", "os.remove", "os.rmdir", "sqlite3.connect")
+    reading = {"rev-parse", "rev-list", "merge-base", "for-each-ref", "status", "diff-tree", "ls-tree", "config", "log"}
+    left = [step]
+
+    def count(event, arguments):
+        if event in counted and not (event == "subprocess.Popen" and reading.intersection(arguments[1])):
+            if event in ("os.remove", "os.rmdir") and not os.path.lexists(arguments[0]):
+                return
+            if not left[0]:
+                os._exit(9)
+            left[0] -= 1
+
+    if not (child := os.fork()):
+        try:
+            sys.addaudithook(count)
+            action()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert code in (0, 9), "the action failed by itself"
+    return code == 9
+
+
+def on_a_small_disk(lab, folder, script, size="1m"):
+    """Run a shell script in a mount namespace of its own, with a small file system on the folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    mounted = f'mount -t tmpfs -o size={size} tmpfs "$0"\n{script}'
+    return lab.run("unshare", "--map-root-user", "--mount", "sh", "-ec", mounted, folder)
