@@ -27,6 +27,7 @@ _REQUEST_OPTIONS = (
     click.option("-p", "--project", metavar="PROJECT", help="A project's name or path. Default: the one you are in."),
     click.option("--base", metavar="REF", help="Start from here. Default: the project's current branch."),
     click.option("--branch", metavar="BRANCH", help="Work on this existing branch."),
+    click.option("--pr", type=click.IntRange(min=1), metavar="N", help="Work on this pull request. It needs gh."),
     options.llm_choice,
     click.option("--sandbox", is_flag=True, help="Shut the agent in with bubblewrap: no network, no home, no secrets."),
     detach_flag,
@@ -50,11 +51,12 @@ def request(
     project: str | None,
     base: str | None,
     branch: str | None,
+    pr: int | None,
     llm: str | None,
     sandbox: bool,
     claude_args: tuple[str, ...],
 ) -> create.Request:
-    return create.Request(
+    asked = create.Request(
         name=name,
         project=projects.find(settings, project),
         prompt=read_prompt(prompt, prompt_file),
@@ -64,6 +66,11 @@ def request(
         sandboxed=sandbox,
         claude_args=claude_args,
     )
+    if pr is None:
+        return asked
+    from ccmux.sessions.finish import pulls
+
+    return pulls.starting_from(asked, pr, output.warn)
 
 
 def read_prompt(prompt: str | None, file: Path | None) -> str:
