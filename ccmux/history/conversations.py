@@ -18,15 +18,17 @@ from ccmux.system import locks
 Key = tuple[str, str]  # the sandbox, and the id: a sandbox can name its files as it likes
 
 _SOURCES = {"cli": "term", "claude-desktop": "app"}
-_MAINS = """
+_ITS_FILES = "FROM files {} WHERE conversation = mains.conversation AND sandbox = mains.sandbox"
+_MAINS = f"""
     SELECT sandbox, conversation, path, started, active, coalesce(prompts, 0),
+        (SELECT sum(size) {_ITS_FILES.format("")}),
+        (SELECT sum(usd) {_ITS_FILES.format("CROSS JOIN spending ON spending.file = id")}),
         coalesce(nullif(moved_to, ''), directory, ''), branch, sources, user_title, agent_title,
         coalesce(nullif(ai_title, ''), summary), continued_in, prs, first_prompt, last_prompt
-    FROM files LEFT JOIN facts ON file = id WHERE kind = 'main' ORDER BY active DESC, size DESC LIMIT ?"""
-_SIZES = "SELECT sandbox, conversation, sum(size) FROM files GROUP BY 1, 2"
-_COSTS = """
-    SELECT sandbox, conversation, usd
-    FROM files JOIN (SELECT file, sum(usd) AS usd FROM spending GROUP BY file) ON file = id"""
+    FROM (
+        SELECT id, sandbox, conversation, path FROM files LEFT JOIN facts ON file = id
+        WHERE kind = 'main' ORDER BY active DESC, size DESC LIMIT ?
+    ) AS mains LEFT JOIN facts ON facts.file = mains.id"""
 
 
 class Conversation(NamedTuple):
@@ -88,13 +90,8 @@ def load(progress: Progress | None = None) -> list[Conversation]:
 
 def select(db: sqlite3.Connection, limit: int = -1) -> list[Conversation]:
     live = running()
-    sizes = {(sandbox, name): size for sandbox, name, size in db.execute(_SIZES)}
-    costs: dict[Key, float] = {}
-    for sandbox, name, usd in db.execute(_COSTS):
-        if usd is not None:
-            costs[sandbox, name] = costs.get((sandbox, name), 0) + usd
     found: dict[Key, Conversation] = {}
-    for sandbox, name, path, started, active, prompts, directory, *texts in db.execute(_MAINS, (limit,)):
+    for sandbox, name, path, started, active, prompts, size, cost, directory, *texts in db.execute(_MAINS, (limit,)):
         key = sandbox, name
         if key in found:  # a copy in another project's folder
             continue
@@ -113,15 +110,15 @@ def select(db: sqlite3.Connection, limit: int = -1) -> list[Conversation]:
             started,
             active,
             prompts,
-            costs.get(key),
-            sizes[key],
+            cost,
+            size,
             process,
             continued_in,
             prs.split(),
             first,
             last,
         )
-    return _with_directories(list(found.values()))
+    return _with_directories(sorted(found.values(), key=lambda each: -(each.active or 0)))
 
 
 def running() -> dict[Key, Process]:

@@ -15,7 +15,7 @@ from ccmux.system import locks
 
 Result = TypeVar("Result")
 
-FORMAT = 1  # raise it with every change to what is stored
+FORMAT = 2  # raise it with every change to what is stored
 QUARTER = 900  # spending is kept by the quarter of an hour, because every time zone's days start on one
 SEPARATOR = "\x1e"  # between the messages of a row of `texts`
 
@@ -24,6 +24,7 @@ CREATE TABLE files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, base TEXT, conversation TEXT, sandbox TEXT, kind TEXT,
     inode INTEGER, size INTEGER, changed INTEGER, read_to INTEGER DEFAULT 0, checksum INTEGER
 );
+CREATE INDEX files_by_conversation ON files (conversation);
 CREATE TABLE facts (
     file INTEGER PRIMARY KEY, started REAL, active REAL, prompts INTEGER, directory TEXT, moved_to TEXT, branch TEXT,
     sources TEXT, user_title TEXT, agent_title TEXT, ai_title TEXT, summary TEXT, continued_in TEXT, prs TEXT,

@@ -46,6 +46,8 @@ def read(
         if _survey(db, wanted).needed:
             with locks.held(database.lock()):
                 _apply(db, _survey(db, wanted), progress)  # again, since another process may just have done it
+                if not wanted:
+                    db.execute("REPLACE INTO stamps VALUES ('built', '')")
         return _consistently(db, query)
 
     return database.using(action)
@@ -53,6 +55,11 @@ def read(
 
 def update(progress: Progress | None = None) -> None:
     read(lambda _: None, progress)
+
+
+def is_built() -> bool:
+    """Whether it has ever held all conversations."""
+    return read_as_it_is(lambda db: bool(db.execute("SELECT 1 FROM stamps WHERE name = 'built'").fetchone()))
 
 
 def read_as_it_is(query: Callable[[sqlite3.Connection], Result]) -> Result:

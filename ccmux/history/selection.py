@@ -105,8 +105,7 @@ def spellings(folder: str) -> set[str]:
 
 def _by_id(everything: Sequence[Conversation], start: str) -> list[Conversation]:
     found = [each for each in everything if each.id.lower().startswith(start)]
-    # A sandbox that was forked from a conversation holds a copy of it, under the same id.
-    if len({each.id for each in found}) == 1:
+    if len({each.id for each in found}) == 1:  # a sandbox can give a file the id of one of the user's own
         return [min(found, key=lambda each: (bool(each.sandbox), -(each.active or 0)))]
     return found
 

@@ -1,15 +1,19 @@
 """Tokens and their price, summed in several ways. The prices are the API's list prices, in US dollars."""
 
+import contextlib
 import functools
+import os
 import sqlite3
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccmux.history import conversations, index, money
 from ccmux.history.conversations import Conversation
 from ccmux.history.database import QUARTER
 from ccmux.history.parallel import Progress
+from ccmux.system import files
 
 TOKEN_KINDS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
 
@@ -54,6 +58,22 @@ def by_conversation(
     known, sums = index.read(lambda db: (conversations.select(db), _sums(db, "sandbox, conversation", since)), progress)
     by_key = {each.key: each for each in known}
     return _report((name(key[1], by_key.get((key[0], key[1]))), its) for key, its in sums)
+
+
+def project_of(directory: str) -> str:
+    """The main checkout of the repository that the directory is in, else the directory. It starts no git."""
+    directory = directory.partition("/.claude/worktrees/")[0]
+    for folder in (Path(directory), *Path(directory).parents):
+        if folder == Path.home():  # a repository of dotfiles
+            break
+        with contextlib.suppress(OSError, ValueError):
+            if (folder / ".git").is_dir():
+                return str(folder)
+            with files.open_untrusted(folder / ".git") as pointer:
+                target = os.fsdecode(pointer.read(4096)).removeprefix("gitdir: ")
+            main, found, _ = target.partition("/.git/worktrees/")
+            return os.path.normpath(folder / main) if found else str(folder)
+    return directory
 
 
 def add(parts: Iterable[Sum]) -> Sum:

@@ -1,0 +1,131 @@
+import os
+import sys
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from typing import Any
+
+import click
+
+from ccmux import config, text
+from ccmux.cli import filters, options, output
+from ccmux.config_schema import Cost
+from ccmux.history import labels, money, spending
+from ccmux.history.conversations import Conversation
+from ccmux.history.spending import Report, Sum
+
+_PERIODS = {"day": "%Y-%m-%d", "month": "%Y-%m"}
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_LONGEST_BAR = 40
+_UNKNOWN = "(its transcript is gone)"
+
+
+def _since(context: click.Context, parameter: click.Parameter, given: str | None) -> float:
+    if given is None:
+        return 0
+    try:
+        if (seconds := filters.seconds(given)) is not None:
+            if given.strip()[-1] in "mhMH":
+                return (datetime.now().astimezone() - timedelta(seconds=seconds)).timestamp()
+            return money.start_of(money.today() - timedelta(seconds=seconds))
+        day = money.today() if given == "today" else date.fromisoformat(f"{given}-01" if len(given) == 7 else given)
+        return money.start_of(day)
+    except (ValueError, OverflowError):
+        raise click.BadParameter(f"{given} is not a date such as 2026-03-01, today, or an age such as 7d") from None
+
+
+@click.command(
+    "cost", epilog=options.examples("ccmux cost --since 7d", "ccmux cost --by project --since 2026-03 --json")
+)
+@click.option("--by", type=click.Choice(["day", "month", "project", "session", "model"]), default="day")
+@click.option("--since", metavar="WHEN", callback=_since, help="A date, a month, today, or an age such as 7d.")
+@options.json_flag
+def command(by: str, since: float, as_json: bool) -> None:
+    """Show the tokens of all conversations, and what they cost at the API's list prices.
+
+    A subscription is not billed by these. Days are local days; CCMUX_TIMEZONE names another zone.
+    """
+    settings = config.load()
+    with filters.progress_bar() as progress:
+        if by in _PERIODS:
+            report = spending.by_time(_PERIODS[by], since, progress)
+        elif by == "model":
+            report = spending.by_model(since, progress)
+        else:
+            report = spending.by_conversation(_namer(by), since, progress)
+    code, rate = money.currency(settings.cost)
+    if code != settings.cost.currency:
+        output.warn(
+            f"amounts are in USD until {settings.cost.currency} has a rate: ccmux config set cost.exchangeRate N"
+        )
+    unpriced = sorted(report.total.unpriced)
+    if as_json:
+        rows = [{"key": name, by: name, **_as_json(its, rate)} for name, its in report.rows.items()]
+        total = _as_json(report.total._replace(usd=report.total.usd or (None if unpriced else 0.0)), rate)
+        output.result_json({"by": by, "currency": code, "total": total, "rows": rows, "unpriced": unpriced})
+    elif report.rows:
+        _show(by, report, settings.cost)
+        output.say("These are API list prices, not a bill: a subscription is charged differently.")
+        if unpriced:
+            output.say(f"No price is known for {text.some(unpriced)}, so + marks a sum that is too low.")
+            output.say("  give one under cost.models: ccmux config edit")
+    else:
+        output.say("No tokens were used in that time." if since else "No conversation has used any tokens.")
+
+
+def _namer(by: str) -> Callable[[str, Conversation | None], str]:
+    """A session's conversations go by the session, or by its project's folder."""
+    from ccmux.sessions import store
+    from ccmux.sessions.conversations import Owners
+
+    owners = Owners(store.sessions(closed=True))
+    projects: dict[str, str] = {}
+
+    def name(conversation_id: str, conversation: Conversation | None) -> str:
+        if not conversation:
+            return f"{conversation_id[:8]} {_UNKNOWN}".strip() if by == "session" else _UNKNOWN
+        owner = owners.of(conversation.sandbox, conversation.id, conversation.directory, conversation.started)
+        if by == "session":
+            return owner.label if owner else f"{conversation.short_id} {text.one_line(conversation.title, 60)}".strip()
+        directory = str(owner.repo) if owner else conversation.directory
+        if directory not in projects:
+            projects[directory] = labels.folder(spending.project_of(directory))
+        return projects[directory]
+
+    return name
+
+
+def _as_json(its: Sum, rate: float) -> dict[str, Any]:
+    amounts = {"usd": its.usd and round(its.usd, 8), "amount": its.usd and round(its.usd * rate, 8)}
+    return its._asdict() | amounts | {"unpriced": sorted(its.unpriced)}
+
+
+def _show(by: str, report: Report, pricing: Cost) -> None:
+    from ccmux.cli import tables
+
+    def cells(name: str, its: Sum) -> list[str]:
+        price = "unpriced" if its.usd is None else money.show(its.usd, pricing) + "+" * bool(its.unpriced)
+        tokens = (its.input, its.output, its.cache_read, its.cache_write_5m + its.cache_write_1h)
+        return [name, *map(_tokens, tokens), price]
+
+    titles = (by.upper(), "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "COST")
+    rows = [cells(name, its) for name, its in report.rows.items()]
+    total = cells("Total", report.total)
+    used = sum(max(map(len, column)) + 2 for column in zip(titles, total, *rows, strict=True))
+    room = min(_LONGEST_BAR, max(10, os.get_terminal_size().columns - used)) if sys.stdout.isatty() else 0
+    highest = max(its.usd or 0 for its in report.rows.values()) or 1
+    bars = [tables.cell(_bar((its.usd or 0) / highest * room), "cyan") for its in report.rows.values()]
+    columns = [tables.Column(title, right=at > 0, shrink=at == 0) for at, title in enumerate(titles)]
+    table = [[*map(tables.cell, row), bar] for row, bar in zip(rows, bars, strict=True)]
+    tables.show([*columns, tables.Column("")], [*table, [tables.cell(cell, "bold") for cell in [*total, ""]]])
+
+
+def _tokens(count: int) -> str:
+    for unit, scale in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
+        if count >= scale * 0.99995 and sys.stdout.isatty():
+            return f"{count / scale:.1f}{unit}"
+    return f"{count:,}"
+
+
+def _bar(length: float) -> str:
+    whole, part = divmod(max(round(length * 8), length > 0), 8)
+    return "█" * whole + _EIGHTHS[part].strip()

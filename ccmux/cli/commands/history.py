@@ -1,0 +1,218 @@
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ccmux import paths, text
+from ccmux.cli import conversation_table, options, output, resuming
+from ccmux.cli.defaulting import ListByDefault
+from ccmux.cli.filters import everything, filter_options, progress_bar, query_words
+from ccmux.errors import BadInput, Taken
+from ccmux.history import selection
+from ccmux.history.conversations import Conversation
+from ccmux.history.conversations import as_json as to_json
+from ccmux.history.selection import Filters
+
+_ids_flag = click.option("-q", "--ids", is_flag=True, help="Print only the ids.")
+_tools_flag = click.option("--tools", is_flag=True, help="Include tool calls, their output and thinking, in full.")
+_some_conversations = click.argument("conversations", nargs=-1, required=True, metavar="CONVERSATION...")
+
+
+@click.group(
+    "history",
+    cls=ListByDefault,
+    epilog=options.examples("ccmux history --here", "ccmux history grep connection pool", "ccmux history show 3f2a"),
+)
+def command() -> None:
+    """Work with every Claude Code conversation on this machine. With no command, list them.
+
+    A CONVERSATION is the start of an id, a title, or a part of a title. A - reads ids from stdin.
+    """
+
+
+@command.command(
+    "list",
+    epilog=options.examples(
+        "ccmux history list login --newer 7d",
+        "ccmux history list --sort cost -n 10 --format '{short_id} {cost:.2f} {title}'",
+    ),
+)
+@query_words
+@filter_options
+@_ids_flag
+@click.option("--format", "template", metavar="TEMPLATE", help="A line each, such as '{short_id} {title}'.")
+@options.json_flag
+def list_(filters: Filters, ids: bool, template: str | None, as_json: bool) -> None:
+    """List conversations, those with every word of QUERY in a title, directory, id, branch, or first or last prompt."""
+    if ids + (template is not None) + as_json > 1:
+        raise BadInput("-q, --format and --json don't go together", "give one of them")
+    known = everything()
+    matches = selection.matching(known, filters._replace(limit=None))
+    found = matches[: filters.limit]
+    if as_json:
+        output.result_json([to_json(each) for each in found])
+    elif template is not None:
+        conversation_table.write([_formatted(template, each) for each in found])
+    elif ids:
+        conversation_table.write([each.id for each in found])
+    elif sys.stdout.isatty():
+        hidden = len(selection.matching(known, filters._replace(limit=None, hidden=True))) - len(matches)
+        footer = f"{len(found):,} of " * (len(found) < len(matches)) + text.count(len(matches), "conversation")
+        footer += f"; -a shows {hidden:,} more, with no prompt or continued in another" * bool(hidden)
+        conversation_table.show(found, footer)
+        if not found:
+            output.say(footer)
+    else:
+        conversation_table.show(found)
+
+
+def _formatted(template: str, conversation: Conversation) -> str:
+    import string
+
+    fields = to_json(conversation) | {"short_id": conversation.short_id, "prs": " ".join(conversation.prs)}
+    parts = []
+    try:
+        for literal, name, spec, conversion in string.Formatter().parse(template):
+            parts.append(literal)
+            if name is not None and name not in fields:
+                raise BadInput(f"--format has no field {name or '{}'}", f"there are: {', '.join(fields)}")
+            if name is not None:
+                value = string.Formatter().convert_field(fields[name], conversion)
+                width = re.match(r"(?:.?[<>^])?[ +0-]*(\d*)", spec or "")
+                parts.append(" " * int((width and width[1]) or 0) if value is None else format(value, spec or ""))
+    except ValueError as error:
+        raise BadInput(f"--format can't be used: {error}", "write it as in Python: '{short_id} {title:.40}'") from None
+    return text.plain("".join(parts))
+
+
+@command.command(epilog=options.examples("ccmux history show 3f2a", "ccmux history show fix-login --tools"))
+@_some_conversations
+@click.option("--brief", is_flag=True, help="Only the facts, and the first and last prompt.")
+@_tools_flag
+@options.json_flag
+def show(conversations: tuple[str, ...], brief: bool, tools: bool, as_json: bool) -> None:
+    """Print the facts of conversations, and what was said, with secrets masked."""
+    from ccmux import config
+    from ccmux.cli import conversation_view, tables
+
+    found = resuming.all_named(everything(), conversations, latest=True)
+    if as_json:
+        output.result_json([conversation_view.as_json(each, brief=brief, details=tools) for each in found])
+        return
+    screen, pricing = tables.console(), config.load().cost
+    for position, each in enumerate(found):
+        if position:
+            screen.print()
+        conversation_view.show(screen, each, pricing, brief=brief, details=tools)
+
+
+@command.command(
+    epilog=options.examples("ccmux history grep connection pool", "ccmux history grep -E 'ERR-[0-9]+' --tools --here")
+)
+@click.argument("words", nargs=-1, required=True, metavar="TEXT...")
+@click.option("-E", "--regex", is_flag=True, help="TEXT is a regular expression.")
+@click.option("--tools", is_flag=True, help="Search commands, their output and thinking too. It is slower.")
+@click.option("--max", "most", type=click.IntRange(min=0), default=3, metavar="N", help="Hits for each; 0 for all.")
+@filter_options
+@_ids_flag
+@options.json_flag
+def grep(
+    words: tuple[str, ...], regex: bool, tools: bool, most: int, filters: Filters, ids: bool, as_json: bool
+) -> None:
+    """Find a phrase in prompts and answers, subagents' too. Case is ignored."""
+    from ccmux.history import search
+
+    pattern = (search.expression if regex else search.phrase)(" ".join(words))
+    chosen = selection.matching(everything(), filters._replace(hidden=True, limit=None))
+    limit = 1 if ids else most or None
+    if tools:
+        with progress_bar("Searching") as progress:
+            hits = search.in_everything(pattern, chosen, limit, progress)
+    else:
+        hits = search.in_messages(pattern, chosen, limit)
+    found = [each for each in chosen if each.key in hits][: filters.limit]
+    if as_json:
+        output.result_json([to_json(each) | {"hits": list(map(_hit_json, hits[each.key]))} for each in found])
+    elif ids:
+        conversation_table.write([each.id for each in found])
+    elif not found:
+        output.say("No conversation has that." + " --tools searches commands and their output too." * (not tools))
+    else:
+        styled, lines = conversation_table.styled, []
+        for each, row in zip(found, conversation_table.lines(found)[1], strict=True):
+            lines.append(row)
+            for role, before, match, after in hits[each.key]:
+                lines.append(f"    {styled(f'{role}:', '2')} {before}{styled(match, '1;31')}{after}")
+        conversation_table.write(lines)
+
+
+def _hit_json(hit: Sequence[str]) -> dict[str, Any]:
+    role, *parts = hit
+    return {"role": role, "text": "".join(parts)}
+
+
+@command.command(epilog=options.examples("ccmux history export fix-login -o fix-login.md"))
+@_some_conversations
+@click.option("-o", "--output", "file", type=click.Path(dir_okay=False, path_type=Path), help="Write this new file.")
+@_tools_flag
+def export(conversations: tuple[str, ...], file: Path | None, tools: bool) -> None:
+    """Write conversations as Markdown, with secrets masked."""
+    from ccmux.history.export import markdown
+    from ccmux.system import files
+
+    found = resuming.all_named(everything(), conversations, latest=True)
+    paragraphs = (paragraph for each in found for paragraph in markdown(each, details=tools))
+    parts = ("\n" * bool(position) + paragraph for position, paragraph in enumerate(paragraphs))
+    if file is None or str(file) == "-":
+        for part in parts:
+            output.result(part)
+        return
+    if file.exists():
+        raise Taken(f"{file} exists", "choose another name, or remove it")
+    with files.replacing(file) as sink:
+        sink.writelines(f"{part}\n".encode() for part in parts)
+    output.say(f"Wrote {paths.tilde(file)}")
+
+
+@command.command(epilog=options.examples("ccmux history rename 3f2a 'Login rewrite'"))
+@click.argument("conversation")
+@click.argument("title", nargs=-1, required=True)
+def rename(conversation: str, title: tuple[str, ...]) -> None:
+    """Give a conversation a title, which Claude Code uses too."""
+    from ccmux.sessions import conversation_changes
+
+    found = resuming.named(everything(), conversation)
+    conversation_changes.rename(found, " ".join(title))
+    output.say(f"Renamed {found.short_id}")
+
+
+@command.command(epilog=options.examples("ccmux history rm 3f2a", "ccmux history rm --older 8w --unnamed"))
+@click.argument("conversations", nargs=-1, metavar="[CONVERSATION]...")
+@filter_options
+@click.option("--empty", is_flag=True, help="Only those with no prompt. It is a filter like the others.")
+@options.yes_flag
+def rm(conversations: tuple[str, ...], filters: Filters, empty: bool, yes: bool) -> None:
+    """Move conversations to the trash: those named, and those that the filters match."""
+    from ccmux.sessions import conversation_changes
+
+    if not (conversations or filters.narrows or empty):
+        raise BadInput("nothing was chosen", "name conversations, or give a filter such as --older 8w or --empty")
+    known = everything()
+    named = resuming.all_named(known, conversations)
+    conversation_changes.require_idle(named)
+    candidates = [each for each in known if not (empty and each.prompts)] if filters.narrows or empty else []
+    matched, busy = selection.matching(candidates, filters._replace(hidden=True)), conversation_changes.running()
+    if skipped := [each.short_id for each in matched if each.key in busy]:
+        output.warn(f"left alone, because running: {text.some(skipped)}")
+    chosen = list({each.key: each for each in [*named, *matched] if each.key not in busy}.values())
+    if not chosen:
+        output.say("Nothing to remove.")
+        return
+    conversation_table.show(chosen)
+    what = f"{text.count(len(chosen), 'conversation')} ({text.size(sum(each.size for each in chosen))})"
+    if output.confirm(f"Move {what} to the trash?", yes):
+        conversation_changes.remove(chosen)
+        output.say(f"Moved {what} to the trash\n  bring one back: ccmux trash restore {chosen[0].id}")

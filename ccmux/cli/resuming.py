@@ -1,0 +1,68 @@
+"""What the commands that name or enter a conversation share."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from ccmux.cli import filters, output
+from ccmux.history import selection
+from ccmux.history.conversations import Conversation
+
+if TYPE_CHECKING:
+    from ccmux.sessions.resume import Outcome
+
+
+def named(everything: Sequence[Conversation], wanted: str, *, latest: bool = False) -> Conversation:
+    """On a terminal, a name that fits several is settled by asking."""
+    try:
+        return selection.find(everything, wanted, latest=latest)
+    except selection.Ambiguous as error:
+        if not output.has_terminal():
+            raise
+        from ccmux.popups.browse import Pick
+
+        if picked := Pick(error.candidates).run():
+            return picked
+        raise click.Abort from None
+
+
+def all_named(everything: Sequence[Conversation], names: Sequence[str], *, latest: bool = False) -> list[Conversation]:
+    """A `-` stands for the ids on stdin."""
+    found = []
+    for name in names:
+        if name == "-":
+            found += [selection.find_by_id(everything, start) for start in filters.read_ids("-")]
+        else:
+            found.append(named(everything, name, latest=latest))
+    return list({each.key: each for each in found}.values())
+
+
+def browse(arguments: Sequence[str], chosen: selection.Filters, *, copy: bool = False) -> None:
+    """`arguments` are those that run the command again, in a popup."""
+    from ccmux.popups import overlay
+
+    if overlay.reopen(*arguments):
+        return
+    from ccmux.history import index
+    from ccmux.popups.browse import Browse
+
+    if not index.is_built():  # now, on all cores and with a bar; the popup only catches up
+        filters.everything()
+    if outcome := Browse(chosen, copy=copy).run():
+        go(outcome)
+
+
+def go(outcome: "Outcome") -> None:
+    for note in outcome.notes:
+        output.warn(note)
+    if outcome.message:
+        output.say(outcome.message)
+    if outcome.launch:
+        os.chdir(outcome.launch.folder)
+        os.environ.clear()
+        os.environ.update(outcome.launch.env)
+        output.hand_over(outcome.launch.command)
+    if outcome.attach and output.has_terminal():
+        output.hand_over(outcome.attach)
