@@ -59,6 +59,24 @@ def _projects() -> Choices:
     return used | {name: project.path for name, project in config.load().projects.items()}
 
 
+def _conversations() -> Choices:
+    from ccmux.history import choices
+
+    return choices.conversations()
+
+
+def _memories() -> Choices:
+    from ccmux.history import choices
+
+    return choices.memories()
+
+
+def _trash() -> Choices:
+    from ccmux import trash
+
+    return {item.id: item.name for item in trash.items()}
+
+
 def _config_keys() -> Choices:
     from ccmux import config
 
@@ -70,6 +88,11 @@ _SOURCES: dict[str, Callable[[], Choices] | None] = {
     "name": _sessions,
     "names": _sessions,
     "project": _projects,
+    "conversation": _conversations,
+    "conversations": _conversations,
+    "memory": _memories,
+    "memories": _memories,
+    "items": _trash,
     "key": _config_keys,
     "reopen name": functools.partial(_sessions, closed=True),
     "new name": None,
