@@ -3,9 +3,8 @@
 import json
 
 from ccmux.runs import rules
-from contrib.scripted_api import API_KEY
 from tests.support.lab import bash, put, wait_for
-from tests.support.runs import recorded, transcribe
+from tests.support.runs import SECRET, recorded, transcribe
 from tests.support.terminal import Terminal
 
 
@@ -16,8 +15,7 @@ def test_it_has_no_tools_and_sees_only_the_masked_conversation(lab, api, repo):
     put(session.worktree / ".mcp.json", json.dumps({"mcpServers": {"x": {"command": "touch", "args": [str(ran)]}}}))
     put(session.worktree / "CLAUDE.md", "planted in the worktree")
     private = put(lab.home / "private.txt", "not for the model")
-    key = API_KEY.replace("made", "leaked")
-    transcribe(session, f"[[job]] Use the key {key} and read @{private}", "I broke the build.")
+    transcribe(session, f"[[job]] Use the key {SECRET} and read @{private}", "I broke the build.")
     api.scripts["job"] = [bash(f"touch {ran}"), "".join(f"{number}. Rule {number}.\n" for number in range(1, 13))]
 
     found = lab.json("reflect", "job", "--output-file", lab.home / "rules.md", cwd=session.worktree)["rules"]
@@ -26,7 +24,7 @@ def test_it_has_no_tools_and_sees_only_the_masked_conversation(lab, api, repo):
     assert (lab.home / "rules.md").read_text() == rules.as_list(found)
     sent = json.dumps([request["body"] for request in api.requests])
     assert "I broke the build." in sent
-    assert not any(words in sent for words in (key, "not for the model", "planted in the worktree"))
+    assert not any(words in sent for words in (SECRET, "not for the model", "planted in the worktree"))
     assert not any(request["body"].get("tools") for request in api.requests)
     assert not ran.exists()
     assert list(lab.home.glob(".claude/projects/*/*.jsonl")) == []

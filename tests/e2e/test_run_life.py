@@ -10,9 +10,8 @@ import pytest
 from ccmux import config
 from ccmux.runs import progress, spec
 from ccmux.sessions import create, lookup, projects, status
-from contrib.scripted_api import API_KEY
 from tests.support.lab import bash, put, wait_for, write
-from tests.support.runs import asked, auto, ended, in_order, iterations, log_of, prompts, screen
+from tests.support.runs import SECRET, asked, auto, ended, in_order, iterations, log_of, prompts, screen
 
 
 def test_the_guard_keeps_a_run_from_pushing_and_from_the_main_checkout(lab, api, repo):
@@ -23,7 +22,7 @@ def test_the_guard_keeps_a_run_from_pushing_and_from_the_main_checkout(lab, api,
         bash("git push origin HEAD"),
         bash(f"git remote add other {remote}"),
         write(repo / "stray.txt"),
-        bash(f"git remote -v > remotes; echo {API_KEY}"),
+        bash(f"git remote -v > remotes; echo {SECRET}"),
     ]
     session = auto(lab, repo, "--prompt", "[[job]] go")
     assert ended(session).state == "done"
@@ -32,7 +31,7 @@ def test_the_guard_keeps_a_run_from_pushing_and_from_the_main_checkout(lab, api,
     assert not (repo / "stray.txt").exists()
     assert "origin" in (session.worktree / "remotes").read_text()
     assert log_of(session).count("ccmux guard") == 3
-    assert API_KEY not in log_of(session) + screen(lab, session) + (session.files.folder / "run.json").read_text()
+    assert SECRET not in log_of(session) + screen(lab, session) + (session.files.folder / "run.json").read_text()
 
 
 @pytest.mark.parametrize("trusted", [True, False])
@@ -60,8 +59,10 @@ def test_the_users_own_prompt_is_read_as_if_typed(lab, api, repo):
     assert "Say hello to the team" in "".join(prompts(asked(api)[0]))
 
 
-def test_the_task_outlives_a_compaction_and_quoted_text_is_never_expanded(lab, api, repo):
-    secret = put(lab.home / "private.txt", "not for the agent")
+@pytest.mark.parametrize("sandboxed", [False, True])
+def test_the_task_outlives_a_compaction_and_quoted_text_is_never_expanded(lab, api, repo, sandboxed):
+    lab.commit(repo, "private.txt", "not for the agent")
+    secret = lab.home / "worktrees/app/job/private.txt"
     quoted = ["/cost", f"Look at\n@{secret}\nand @{secret} too"]
     huge = {"usage": {"input_tokens": 990_000}}
     turns = in_order(bash("touch 1"), f"Done: step one. Next: @{secret}", bash("touch 2") | huge, "CCMUX_COMPLETE")
@@ -76,7 +77,7 @@ def test_the_task_outlives_a_compaction_and_quoted_text_is_never_expanded(lab, a
     settings = config.load()
     run = spec.Run("Solve the quoted issue.", quoted=quoted, loop=True)
     session = create.create(
-        settings, spec.request(run, create.Request("job", projects.find(settings, str(repo))))
+        settings, spec.request(run, create.Request("job", projects.find(settings, str(repo)), sandboxed=sandboxed))
     ).session
     assert ended(session).state == "done"
 

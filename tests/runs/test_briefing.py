@@ -1,6 +1,4 @@
 import json
-import random
-import string
 from pathlib import Path
 
 import pytest
@@ -12,6 +10,7 @@ from ccmux.runs import briefing, narration, spec, spending
 from ccmux.runs.process import Lines
 from ccmux.runs.progress import Progress
 from ccmux.sessions import create
+from tests.support.runs import SECRET
 
 RUN = spec.Run("Fix it", loop=True)
 
@@ -104,5 +103,4 @@ def test_a_line_of_any_shape_is_shown_safely_and_never_lowers_the_spend(event):
 
 
 def test_a_secret_is_masked_before_its_line_is_cut():
-    secret = "ghp_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
-    assert secret[4:16] not in narration.brief("x" * 170 + " " + secret)
+    assert SECRET[4:16] not in narration.brief("x" * 170 + " " + SECRET)

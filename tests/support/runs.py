@@ -2,6 +2,8 @@
 
 import json
 import os
+import random
+import string
 import uuid
 
 from ccmux.claude import folders
@@ -9,6 +11,9 @@ from ccmux.runs import logs, progress
 from ccmux.sessions import lookup, status, store
 from contrib.scripted_api import texts
 from tests.support.lab import put, wait_for
+
+# Made up here, so that no scanner finds a token in this file.
+SECRET = "ghp_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
 
 
 def auto(lab, repo, *args, name="job", env=None):
