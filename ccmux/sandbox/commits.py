@@ -203,7 +203,7 @@ def _exclusive(box: Box) -> Iterator[None]:
             said = text.one_line(error.fix or error.problem, 400)
             raise CcmuxError(
                 f"the sandbox's commits could not be brought to {box.branch}: {said}",
-                "they are safe in the sandbox; finish any rebase or merge in the worktree, or have the agent mend its commits",
+                "they are safe in the sandbox; finish any rebase or merge in the worktree, or have the agent mend them",
             ) from None
 
 
