@@ -46,7 +46,7 @@ def command(
 def _offer(session: Session, conflict: merge.Conflict, yes: bool) -> None:
     from ccmux.sessions import send
 
-    if not yes and not (output.has_terminal() and status.read(session).state == "idle"):
+    if not yes and not (output.has_terminal() and status.read(session).interactive):
         raise CcmuxError(conflict.problem, f"{conflict.fix}, or add -y to hand it to the agent")
     output.warn(str(conflict))
     if output.confirm(f"Hand the conflict to the agent of {session.name}?", yes):

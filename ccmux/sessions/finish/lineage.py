@@ -104,7 +104,8 @@ def _likely_arrivals(git: Git, tip: str, commit: str, changed: set[str]) -> list
     log = ["log", "--no-show-signature", "--no-merges", "--no-renames", "--reverse", "--topo-order"]
     subjects = set(git.run(*log, "--format=%s", f"{tip}..{commit}").split("\n"))
     listing = git.run(*log, "-z", "--name-only", "--format=%x00%x01%H %s", f"{commit}..{tip}")
-    ranked, unseen = [], set(changed)
+    ranked: list[tuple[bool, bool, int, str]] = []
+    unseen = set(changed)
     for entry in listing.split("\0\x01")[1:]:
         title, _, names = entry.partition("\0")
         candidate, _, subject = title.partition(" ")

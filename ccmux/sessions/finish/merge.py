@@ -178,7 +178,8 @@ def _share_submodule_commits(session: Session, git: Git, old: str, new: str) -> 
             continue
         if not Git(source).maybe("rev-list", "-1", commit, "--not", "--remotes"):
             continue
-        fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", source, f"+HEAD:refs/ccmux/{session.id}"]
+        fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", str(source)]
+        fetch.append(f"+{commit}:refs/ccmux/merged/{commit}")
         is_shared = (destination / ".git").exists() and Git(destination).maybe(*fetch) is not None
         where = f"it is now in {paths.tilde(destination)}" if is_shared else "only this session has it"
         notes.append(f"the submodule {path} is at a commit that was never pushed; {where}")

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ccmux import masking, paths, text
+from ccmux import paths
 from ccmux.claude.events import parse_object
 from ccmux.config_schema import Config, Obsidian
 from ccmux.errors import CcmuxError
+from ccmux.history import masked
 from ccmux.sessions import costs, status, store
 from ccmux.sessions.finish import ending, handoffs
 from ccmux.sessions.store import Session
@@ -112,8 +113,8 @@ def _note(options: Obsidian, session: Session, spent: costs.Amount | None) -> st
         "costUSD": round(spent.usd, 4) if spent and spent.usd is not None else None,
         "iterations": parse_object(run.read_bytes()).get("iterations", 0) if run.exists() else 0,
         "durationSec": round((session.closed_at or time.time()) - session.created_at),
-        "branch": text.one_line(session.branch),
-        "project": text.one_line(session.project),
+        "branch": masked.line(session.branch, 250),
+        "project": masked.line(session.project, 250),
         "llm": session.llm,
         "createdAt": _moment(session.created_at),
         "updatedAt": _moment(now.since),
@@ -124,7 +125,7 @@ def _note(options: Obsidian, session: Session, spent: costs.Amount | None) -> st
     body = [f"# {handoffs.inline(session.label)}", "`ccmux obsidian sync` rewrites this note. Keep your own elsewhere."]
     if handoff := ending.of(session).handoff_file:
         body.append(f"[[{_place(options.handoff_path, handoff.stem)}|Handoff]]")
-    return masking.mask("\n".join(["---", *lines, "---", "", "\n\n".join(body), ""]))
+    return "\n".join(["---", *lines, "---", "", "\n\n".join(body), ""])
 
 
 def _moment(seconds: float) -> str:

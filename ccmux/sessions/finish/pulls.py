@@ -15,7 +15,7 @@ from typing import Any
 from ccmux import paths, text
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.history import masked
-from ccmux.sessions import changes, names, projects, worktrees
+from ccmux.sessions import changes, projects, worktrees
 from ccmux.sessions.create import Request
 from ccmux.sessions.finish import combine, heads, lineage
 from ccmux.sessions.store import Session
@@ -90,7 +90,6 @@ def starting_from(request: Request, number: int, say: Callable[[str], None]) -> 
     """Fetch a pull request, and make the request one for a session that works on it."""
     if request.base or request.branch:
         raise BadInput("--pr does not go with --base or --branch", "give one of the three")
-    names.check(request.name)
     _require_gh()
     git = Git(request.project.repo)
     remotes = _remotes(git)

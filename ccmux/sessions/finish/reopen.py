@@ -37,7 +37,7 @@ def reopen(settings: Config, session: Session, *, name: str | None = None, conve
         if item:
             saving.discard(item.id, session.git_dir)
     notes += worktrees.collect(session)
-    _choose(session, conversation)
+    choose(session, conversation)
     try:
         start.start(settings, session)
     except CcmuxError as error:
@@ -170,7 +170,7 @@ def _branch_at(session: Session, wanted: str, commit: str | None, notes: list[st
     return branch
 
 
-def _choose(session: Session, conversation: str | None) -> None:
+def choose(session: Session, conversation: str | None) -> None:
     """The launcher resumes the last conversation of the status."""
     before = status.last_written(session.files)
     if before and conversation:

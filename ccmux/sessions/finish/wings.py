@@ -106,7 +106,7 @@ def _link(session: Session, own: Path) -> None:
         return
     if (git_dir(session) / "modules").is_dir() and not session.sandboxed:
         _link_submodules(session, own)
-    files.write(link, b"gitdir: " + bytes(own) + b"\n", 0o644)
+    _point(session, link, own)
 
 
 def _link_submodules(session: Session, own: Path) -> None:
@@ -120,7 +120,14 @@ def _link_submodules(session: Session, own: Path) -> None:
         if below.startswith("modules/") and config.is_file():
             checkout = os.path.relpath(link.parent, own / below)
             Git(session.git_dir).run("config", "--file", config, "core.worktree", checkout)
-            files.write(link, os.fsencode(f"gitdir: {os.path.relpath(own / below, link.parent)}\n"), 0o644)
+            _point(session, link, os.path.relpath(own / below, link.parent))
+
+
+def _point(session: Session, link: Path, target: Path | str) -> None:
+    """The draft lies outside the worktree, where a kill can't leave it among the user's files."""
+    draft = worktree(session).with_suffix(".link")
+    draft.write_bytes(os.fsencode(f"gitdir: {target}\n"))
+    draft.replace(link)
 
 
 def _remove_if_empty(folder: Path) -> None:
