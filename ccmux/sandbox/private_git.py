@@ -91,9 +91,9 @@ def creating(box: Box, own: Git) -> Iterator[dict[str, str]]:
     (draft / "info/exclude").write_bytes(b"\n".join(file.read_bytes() for file in _ignore_files(box, known)))
     registration, git_dir = Path(box.registration), Path(box.git_dir)
     copied = ["index", "info/sparse-checkout", *(file.name for file in registration.glob("sharedindex.*"))]
-    for folder, name in [*((registration, name) for name in copied), (git_dir, "shallow")]:
-        if (folder / name).exists():
-            shutil.copy2(folder / name, draft / name)  # git compares the index's time with those of the files
+    for source, name in [*((registration, name) for name in copied), (git_dir, "shallow")]:
+        if (source / name).exists():
+            shutil.copy2(source / name, draft / name)  # git compares the index's time with those of the files
     yield refs
     draft.rename(box.private_git)
 
