@@ -42,7 +42,7 @@ def append(session: Session, limits: Logs, words: str) -> None:
 
 def is_live(session: Session) -> bool:
     """Whether more may be written. A run that was taken over has ended, though its session works on."""
-    now = status.read(store.get(session.id) or session)
+    now = status.read(session)
     return now.state in ("queued", "starting", "working") and not session.files.outcome.exists()
 
 
@@ -54,7 +54,7 @@ def read(session: Session, last: int | None, *, follow: bool = False) -> Iterato
         yield from lines if last is None else lines[max(0, len(lines) - last) :]
         while live:
             time.sleep(_POLL_SECONDS)
-            live = is_live(session)
+            live = is_live(store.get(session.id) or session)
             yield from reader.read()
 
 

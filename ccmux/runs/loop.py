@@ -12,7 +12,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ccmux import config, text
+from ccmux import config, masking, text
 from ccmux.claude import events, folders, headless, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
@@ -111,16 +111,15 @@ class Loop:
             self._say("heading", f"Iteration {done.iterations + 1} of {run.max_iterations} ({self._used()} so far)")
         files.write(self._session.files.task, briefing.task_state(run, done))
         result = self._answer()
-        # Whatever can take long comes first, so that a kill never finds the iteration counted and its verdict lost.
-        state = fingerprint.of(self._session) if run.loop else ""
         done.iterations += 1
-        done.report = narration.safe(result.text[-10 * _MAX_REPORT :], 10 * _MAX_REPORT)[-_MAX_REPORT:]
+        done.report = masking.mask(text.plain(result.text))[-_MAX_REPORT:]
         if result.ending == "max_turns" and not run.loop:
             raise Ended("iteration cap", result.text)
         if result.ending == "completed" and (not run.loop or briefing.says_complete(run, result.text)):
             raise Ended("complete", self._totals())
         if done.iterations >= run.max_iterations:
             raise Ended("iteration cap", f"no {run.marker} after {text.count(done.iterations, 'iteration')}")
+        state = fingerprint.of(self._session)
         done.stalled = done.stalled + 1 if state in done.worktrees else 0
         done.worktrees = [*done.worktrees[-10:], state]
         if done.stalled >= MAX_STALLED:
@@ -236,7 +235,8 @@ class Loop:
     def _save(self) -> None:
         self._saved = time.monotonic()
         self._progress.seconds = self._saved - self._started
-        progress.write(self._session, self._progress)
+        with contextlib.suppress(OSError):  # a full disk must not end the run; the next tick tries again
+            progress.write(self._session, self._progress)
 
     def _over_budget(self) -> Ended:
         return Ended("budget", f"spent {spec.dollars(self._progress.usd)} of {spec.dollars(self._run.budget_usd or 0)}")

@@ -1,5 +1,6 @@
 """What a run has cost. Claude Code says so only when a turn ends, so tokens are counted in case it never does."""
 
+from ccmux import text
 from ccmux.claude.headless import Json, Result, amount, part
 from ccmux.config_schema import Config
 from ccmux.runs.progress import Progress
@@ -33,7 +34,7 @@ class Meter:
         done.reported_usd, done.unbilled = result.total_usd, {}
 
     def _add(self, reply: Json) -> bool:
-        name, model = str(reply.get("id")), str(reply.get("model"))
+        name, model = str(reply.get("id")), text.one_line(str(reply.get("model")), 100)
         if model == "<synthetic>":  # Claude Code's own words
             return False
         is_new = name not in self._counted

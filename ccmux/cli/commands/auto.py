@@ -6,8 +6,9 @@ import click
 
 from ccmux import config
 from ccmux.cli import options, output, starting
-from ccmux.runs import spec
+from ccmux.runs import resuming, spec
 from ccmux.sessions import create
+from ccmux.sessions.finish import ending
 
 
 def _seconds(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
@@ -25,9 +26,11 @@ def _seconds(ctx: click.Context, param: click.Parameter, value: str | None) -> f
     epilog=options.examples(
         'ccmux auto --prompt "Make the flaky tests pass"',
         "ccmux auto upgrade --prompt-file plan.md --loop --budget 10 --timeout 2h --sandbox",
+        "ccmux auto --resume fix-login",
     ),
 )
 @click.argument("name", required=False)
+@click.option("--resume", metavar="CLOSED_NAME", help="Take up a closed session's work, from its commits and handoff.")
 @click.option("--loop", is_flag=True, help="Send the agent back to work until it says that it has finished.")
 @click.option("--max-iter", type=int, metavar="N", help=f"Loop at most N times. Default: {spec.MAX_ITERATIONS}.")
 @click.option("--until", metavar="MARKER", help=f"Loop until the agent ends with this. Default: {spec.MARKER}.")
@@ -36,6 +39,7 @@ def _seconds(ctx: click.Context, param: click.Parameter, value: str | None) -> f
 @starting.request_options
 def command(
     name: str | None,
+    resume: str | None,
     loop: bool,
     max_iter: int | None,
     until: str | None,
@@ -51,6 +55,9 @@ def command(
     Without NAME, one is made from the prompt.
     """
     settings = config.load()
+    closed = None if resume is None else ending.find(resume)
+    if closed and asked["project"] is None:
+        asked["project"] = str(closed.repo)
     request = starting.request(settings, name or "", **asked)
     run = spec.Run(
         goal=request.prompt,
@@ -60,12 +67,17 @@ def command(
         budget_usd=budget,
         timeout_seconds=timeout,
     )
+    notes: list[str] = []
+    if closed:
+        run, request, notes = resuming.taken_up(closed, run, request)
     request = spec.request(run, request)
     if name is None:
-        request = dataclasses.replace(request, name=spec.free_name(request.project, run))
+        request = dataclasses.replace(
+            request, name=spec.free_name(request.project, run, closed.name if closed else None)
+        )
     created = create.create(settings, request)
     session = created.session
     output.say(f"This run is {spec.containment(session)}. Limits: {spec.limits(run)}.")
-    if not spec.is_trusted(session):
-        output.warn(spec.NOT_TRUSTED)
+    for note in notes if spec.is_trusted(session) else [*notes, spec.NOT_TRUSTED]:
+        output.warn(note)
     starting.announce(created, detach=detach, as_json=as_json)
