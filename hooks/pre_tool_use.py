@@ -1,9 +1,19 @@
-"""The guard. Arguments: the package's folder, the session's policy."""
+"""The guard. Arguments: the package's folder, the session's policy, the cache of the guard's bytecode."""
 
+import os
 import sys
 
+sys.pycache_prefix = sys.argv[3]
 sys.path.append(sys.argv[1])
+try:
+    from ccmux.guard.hook import main
+except Exception as error:
+    sys.stderr.write(f"ccmux guard: it can't be loaded ({error!r}). Ask the user to run: ccmux doctor\n")
+    sys.exit(2)
+sys.path.pop()  # whatever else lies beside the package must never be imported
+sys.pycache_prefix = None  # the standard library has its own
 
-from ccmux.guard.hook import main
-
-sys.exit(main(sys.argv[2]))
+status = main(sys.argv[2])
+sys.stdout.flush()
+sys.stderr.flush()
+os._exit(status)  # tidying up the interpreter would add a tenth to the time

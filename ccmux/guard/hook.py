@@ -1,23 +1,78 @@
-"""Judge one tool call. Whatever goes wrong, the answer is a denial."""
+"""Answer Claude Code about one tool call. Whatever goes wrong, the answer is a denial.
 
-import json
+It is never `allow`, which would skip the user's own permission prompt: a call that passes gets no answer at all.
+"""
+
+import _json
 import os
 import sys
+import time
 
-_PATH_KEYS = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
+from ccmux.guard import judge
+from ccmux.guard.policy import Policy, decode
+
+MAX_INPUT = 64_000_000
+MAX_LOG = 2_000_000  # then it becomes denials.jsonl.old
+_MAX_SHOWN = 3
+_MAX_LOGGED = 500
+_MAX_MASKED = 20_000
 
 
 def main(policy_path: str) -> int:
     try:
-        with open(policy_path, "rb") as file:
-            worktree = json.load(file)["worktree"]
-        call = json.load(sys.stdin.buffer)
-        if key := _PATH_KEYS.get(call["tool_name"]):
-            path = os.path.realpath(os.path.join(call["cwd"], call["tool_input"][key]))
-            if not path.startswith(worktree + "/"):
-                sys.stderr.write(f"ccmux guard: {path} is outside the worktree {worktree}\n")
-                return 2
+        policy = Policy.load(policy_path)
     except Exception as error:
-        sys.stderr.write(f"ccmux guard: could not judge this call ({error!r})\n")
-        return 2
+        return _fail(f"the session's policy can't be read ({error}). Ask the user to restart the session.")
+    try:
+        call = decode(sys.stdin.buffer.read(MAX_INPUT))
+        tool, arguments, cwd = call.get("tool_name"), call.get("tool_input"), call.get("cwd")
+        if not (isinstance(tool, str) and isinstance(arguments, dict) and isinstance(cwd, str) and cwd[:1] == "/"):
+            raise judge.Malformed("it lacks a tool, its input or a working folder")
+        verdict = judge.verdict(policy, tool, arguments, cwd)
+    except Exception as error:
+        return _fail(f"this call could not be judged ({type(error).__name__}: {error}). Try it in a simpler form.")
+    if verdict.action != "pass":
+        reason = _json.encode_basestring_ascii(explain(verdict, policy.session))
+        decision = f'"permissionDecision": "{verdict.action}", "permissionDecisionReason": {reason}'
+        sys.stdout.write(f'{{"hookSpecificOutput": {{"hookEventName": "PreToolUse", {decision}}}}}\n')
+        try:  # noqa: SIM105 (contextlib is slow to import)
+            _log(policy.log, verdict, tool, arguments)
+        except OSError:
+            pass  # a full disk changes no verdict
     return 0
+
+
+def explain(verdict: judge.Verdict, session: str) -> str:
+    lines = [
+        f"ccmux guard [{finding.rule}]: this {finding.summary}: {finding.words}\n{finding.advice}"
+        for finding in verdict.findings[:_MAX_SHOWN]
+    ]
+    if verdict.action == "deny":
+        how = "--path PATH" if verdict.findings[0].rule == "outside-worktree" else f"--rule {verdict.findings[0].rule}"
+        lines.append(
+            f"Nothing was run. Don't work around this; the user can lift it: ccmux guard allow {session} {how}"
+        )
+    return "\n".join(lines)
+
+
+def _fail(problem: str) -> int:
+    sys.stderr.write(f"ccmux guard: {problem}\n")
+    return 2
+
+
+def _log(path: str, verdict: judge.Verdict, tool: str, arguments: dict[str, object]) -> None:
+    from ccmux import masking, text
+
+    def safe(value: object) -> str:
+        masked = masking.mask(text.plain(str(value)[:_MAX_MASKED]))
+        return _json.encode_basestring_ascii(text.one_line(masked, _MAX_LOGGED))
+
+    finding = verdict.findings[0]
+    call = next((arguments[key] for key in ("command", "file_path", "notebook_path", "path") if key in arguments), "")
+    fields = {"tool": tool, "rule": finding.rule, "action": verdict.action, "words": finding.words, "call": call}
+    line = "".join(f', "{key}": {safe(value)}' for key, value in fields.items())
+    if os.path.exists(path) and os.path.getsize(path) > MAX_LOG:
+        os.replace(path, f"{path}.old")
+    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
+    with open(os.open(path, flags, 0o600), "w") as file:
+        file.write(f'{{"at": {time.time():.3f}{line}}}\n')

@@ -1,14 +1,229 @@
 """The guard's policy for a session."""
 
 import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
-from ccmux import paths
+from ccmux import config, paths, text
+from ccmux.claude import folders
 from ccmux.config_schema import Config
+from ccmux.errors import BadInput, CcmuxError
+from ccmux.guard import bytecode
+from ccmux.guard.places import SETTINGS_FILES, Places
+from ccmux.guard.policy import ALLOWED, CHECKOUT, OUTSIDE, TEMP, WORKTREE, Policy
+from ccmux.guard.rules import RULES, Rule, users_rule
+from ccmux.guard.shell.values import GIT_DIR
+from ccmux.sandbox import box
 from ccmux.sessions.store import Session
-from ccmux.system import files
+from ccmux.system import files, locks
+
+Stored = dict[str, Any]
+
+_TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
+_MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_XDG_FOLDERS = {"CONFIG": ".config", "CACHE": ".cache", "DATA": ".local/share", "STATE": ".local/state"}
 
 
 def install(settings: Config, session: Session) -> list[str]:
     """Write the session's policy. Returns the hook command that enforces it."""
-    files.write(session.files.policy, json.dumps({"worktree": str(session.worktree)}))
-    return [*paths.hook_command("pre_tool_use.py"), str(session.files.policy)]
+    stored = _for_session(settings, session)
+    with locks.held(_lock(session)):
+        _save(session, stored, _widenings(session))
+    files.private_folder(session.files.inbox)
+    cache = (session.files.given if session.sandboxed else paths.ccmux_dir()) / "bytecode"
+    bytecode.prepare(cache)
+    return [*paths.hook_command("pre_tool_use.py"), str(session.files.policy), str(cache)]
+
+
+def policy_of(session: Session) -> Policy:
+    """The one that its agent is under now."""
+    return Policy(_installed(session))
+
+
+def policy_for_folder(settings: Config, folder: Path) -> Policy:
+    """The policy that a session would have if this were its worktree."""
+    return Policy(_stored(settings, folder.resolve(), Path.home(), folders.config_dir(), {}))
+
+
+def rules(block: Iterable[dict[str, str]]) -> dict[str, Rule]:
+    """ccmux's, then the user's."""
+    return RULES | {own["name"]: users_rule(own["command"], own["advice"]) for own in block}
+
+
+def widen(session: Session, places: Sequence[Path], names: Sequence[str]) -> None:
+    """Let the agent write in these places and break these rules, from its next call on and after a restart."""
+    with locks.held(_lock(session)):
+        stored = _installed(session)
+        known = rules(stored["block"])
+        for name in names:
+            if name not in known:
+                raise BadInput(f"there is no rule {name}", text.did_you_mean(name, known) or "see: ccmux guard rules")
+        for place in places:
+            if (kind := Places(Policy(stored)).find(os.path.realpath(place))[0]) in RULES:
+                raise BadInput(
+                    f"{paths.tilde(place)} is protected by the rule {kind}",
+                    f"lift that instead: ccmux guard allow {session.name} --rule {kind}",
+                )
+        widenings = _widenings(session)
+        widenings["paths"] = sorted({*widenings["paths"], *map(os.path.realpath, places)})
+        widenings["rules"] = sorted({*widenings["rules"], *names})
+        files.write(_widenings_file(session), json.dumps(widenings))
+        _save(session, stored, widenings)
+
+
+def _lock(session: Session) -> Path:
+    return session.files.folder / "guarding"
+
+
+def _widenings_file(session: Session) -> Path:
+    return session.files.folder / "allowed.json"
+
+
+def _widenings(session: Session) -> dict[str, list[str]]:
+    path = _widenings_file(session)
+    try:
+        stored = json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError:
+        raise CcmuxError(f"{paths.tilde(path)} is damaged", "delete it, and repeat your `ccmux guard allow`") from None
+    return {key: stored.get(key, []) for key in ("paths", "rules")}
+
+
+def _installed(session: Session) -> Stored:
+    try:
+        stored: Stored = json.loads(session.files.policy.read_bytes())
+    except (FileNotFoundError, ValueError):
+        raise CcmuxError(
+            f"{session.name} has no guard policy", "it gets one when its window opens: ccmux restore"
+        ) from None
+    return stored
+
+
+def _save(session: Session, stored: Stored, widenings: dict[str, list[str]]) -> None:
+    _allow(stored["places"], widenings["paths"])
+    stored["actions"] |= dict.fromkeys(widenings["rules"], "off")
+    files.write(session.files.policy, json.dumps(stored, indent=1))
+
+
+def _allow(places: dict[str, str], allowed: Iterable[str]) -> None:
+    places |= {path: ALLOWED for path in allowed if places.get(path, OUTSIDE) in (OUTSIDE, CHECKOUT)}
+
+
+def _for_session(settings: Config, session: Session) -> Stored:
+    if session.sandboxed:
+        home, claude, git_dir = Path(box.HOME), Path(box.CLAUDE), Path(box.GIT)
+    else:
+        home, claude, git_dir = Path.home(), folders.config_dir(), session.git_dir
+    own = {
+        session.repo: CHECKOUT,
+        git_dir: "git-internals",
+        **{session.repo / name: "claude-settings" for name in SETTINGS_FILES},
+        **{claude / "projects" / folders.slug(place) / "memory": ALLOWED for place in (session.repo, session.worktree)},
+        **({home: TEMP} if session.sandboxed else {}),
+    }
+    stored = _stored(settings, session.worktree.resolve(), home, claude, own)
+    stored["variables"] |= {"CCMUX_SESSION": session.name, "CCMUX_PORT": str(session.port), GIT_DIR: str(git_dir)}
+    if session.sandboxed:
+        stored["variables"] |= {"TMPDIR": "/tmp", **_xdg_folders(home)}
+    return stored | {
+        "session": session.name,
+        "git_dir": str(git_dir),
+        "branch": session.branch,
+        "target": session.target or "",
+        "unattended": session.run is not None,
+        "log": str(session.files.denials),
+    }
+
+
+def _stored(settings: Config, worktree: Path, home: Path, claude: Path, own: dict[Path, str]) -> Stored:
+    """All that depends on the environment is settled here, because a project's settings can change the hook's."""
+    guard = settings.guard
+    block = [{"name": rule.name, "command": rule.command, "advice": rule.advice} for rule in guard.block]
+    _check_config(block, guard.rules)
+    temp = os.environ.get("TMPDIR") or "/tmp"
+    places = _places(settings, worktree, home, claude, temp, own)
+    _allow(places, (os.path.realpath(_in(worktree, path)) for path in guard.allow_paths))
+    places |= {os.path.realpath(_in(worktree, path)): "protected-path" for path in guard.protect_paths}
+    inherited = ("USER", "TMUX", *(f"XDG_{kind}_HOME" for kind in _XDG_FOLDERS))
+    return {
+        "session": "NAME",
+        "worktree": str(worktree),
+        "home": os.path.realpath(home),
+        "git_dir": str(worktree / ".git"),
+        "git": shutil.which("git") or "/usr/bin/git",
+        "branch": "",
+        "target": "",
+        "unattended": False,
+        "variables": {
+            **_xdg_folders(home),
+            **{name: os.environ[name] for name in inherited if os.environ.get(name)},
+            "HOME": str(home),
+            "TMPDIR": temp,
+            "CCMUX_WORKTREE": str(worktree),
+            "CLAUDE_CONFIG_DIR": str(claude),
+        },
+        "places": places,
+        "secret_paths": [os.path.realpath(config.path()), *map(_secret_pattern, guard.secret_paths)],
+        "actions": dict(guard.rules),
+        "block": block,
+        "log": "",
+    }
+
+
+def _places(
+    settings: Config, worktree: Path, home: Path, claude: Path, temp: str, own: dict[Path, str]
+) -> dict[str, str]:
+    """Where two name the same folder, the later one wins."""
+    checkouts = [paths.expand(project.path) for project in settings.projects.values()]
+    checkouts += [place for place, kind in own.items() if kind == CHECKOUT]
+    kept = [home, claude, config.worktree_base(settings), paths.cache_dir(), Path(sys.base_prefix)]
+    if any(Path(temp).resolve().is_relative_to(checkout.resolve()) for checkout in checkouts) or len(temp) < 2:
+        temp = "/tmp"
+    code = [paths.PACKAGE, paths.shipped("hooks"), Path(os.__file__).parent, Path(sys.executable)]
+    code += [Path(sys.prefix)] if sys.prefix != sys.base_prefix else []
+    sockets = Path(os.environ.get("TMUX_TMPDIR") or "/tmp") / f"tmux-{os.getuid()}"
+    claude_files = [claude / "settings.json", claude / "settings.local.json", folders.state_file(), *_MANAGED_SETTINGS]
+    groups: list[tuple[str, Iterable[str | Path]]] = [
+        (TEMP, [*_TEMP_FOLDERS, temp, folders.scratch_dir()]),
+        (OUTSIDE, [*kept, *checkouts, sockets]),
+        *((kind, [place]) for place, kind in own.items()),
+        (WORKTREE, [worktree]),
+        (ALLOWED, [claude / "plans", claude / "agent-memory"]),
+        ("git-internals", [worktree / ".git"]),
+        ("claude-settings", [*claude_files, *(worktree / name for name in SETTINGS_FILES)]),
+        ("ccmux-files", [paths.ccmux_dir(), *code]),
+    ]
+    places: dict[str, str] = {}
+    for kind, group in groups:
+        for place in group:
+            places[os.path.realpath(place)] = kind
+            if kind in RULES:  # a link to it must stay too
+                places[os.path.join(os.path.realpath(Path(place).parent), Path(place).name)] = kind
+    return places
+
+
+def _xdg_folders(home: Path) -> dict[str, str]:
+    return {f"XDG_{kind}_HOME": str(home / folder) for kind, folder in _XDG_FOLDERS.items()}
+
+
+def _in(worktree: Path, path: str) -> Path:
+    return worktree / os.path.expanduser(path)
+
+
+def _secret_pattern(pattern: str) -> str:
+    """A relative one matches in any folder, and so does all that is below it."""
+    expanded = os.path.expanduser(pattern).rstrip("/")
+    return os.path.realpath(expanded) if os.path.isabs(expanded) else f"*/{expanded.removeprefix('./')}"
+
+
+def _check_config(block: list[dict[str, str]], actions: Iterable[str]) -> None:
+    fix = "correct it with: ccmux config edit"
+    for own in block:
+        if own["name"] in RULES or not own["name"].strip() or not own["command"].split():
+            raise config.ConfigError(f"guard.block: {own['name']!r} needs a name of its own, and a command", fix)
+    for name in actions:
+        if name not in (known := rules(block)):
+            raise config.ConfigError(f"guard.rules: there is no rule {name}", text.did_you_mean(name, known) or fix)

@@ -1,0 +1,1 @@
+"""Each module has a `check(command, case)` that reports what one command would do wrong."""

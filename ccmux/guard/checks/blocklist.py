@@ -1,0 +1,240 @@
+"""Commands that are wrong wherever they run. One pattern a line; patterns.py explains them."""
+
+from ccmux.guard.case import Case
+from ccmux.guard.checks import patterns
+from ccmux.guard.rules import users_rule
+from ccmux.guard.shell.command import Command
+
+BLOCKLIST = {
+    "database-drop": """
+        dropdb|dropuser|pg_dropcluster|pg_resetwal
+        mysqladmin|mariadb-admin drop
+        pg_restore --clean|-c
+        mongorestore --drop
+        prisma migrate reset
+        prisma db push --force-reset|--accept-data-loss
+        drizzle-kit push* --force
+        drizzle-kit drop
+        supabase db reset
+        supabase stop --no-backup
+        rails|rake ... db:drop*|db:reset*|db:purge*|db:migrate:reset|db:truncate_all|db:schema:load !RAILS_ENV=test
+        manage.py|django-admin|django flush|reset_db|reset_schema
+        manage.py|django-admin|django migrate * zero
+        artisan|sail ... migrate:fresh|migrate:reset|migrate:refresh|db:wipe
+        console doctrine:database:drop|doctrine:schema:drop
+        mix ... ecto.drop|ecto.reset
+        sequelize|sequelize-cli db:drop|db:migrate:undo:all
+        typeorm|typeorm-ts-node-commonjs|mikro-orm schema:drop|schema:fresh|migration:fresh
+        knex migrate:rollback --all
+        alembic downgrade base
+        flask db downgrade base
+        flyway clean
+        liquibase dropall|drop-all
+        dbmate|migrate drop
+        goose ... reset
+        atlas schema clean
+        diesel|sqlx database|db reset|drop
+        dotnet ef database drop
+        npm|pnpm|yarn|bun|make|just|task ... db:reset|db:drop|db-reset|db-drop
+        turso db destroy
+        wp db drop|reset|clean
+        heroku pg:reset
+        firebase firestore:delete|database:remove
+        etcdctl del --prefix|--from-key
+        influx bucket delete
+        kafka-topics|kafka-topics.sh --delete
+    """,
+    "infra-destroy": """
+        terraform ... destroy !plan
+        terraform ... apply -destroy|--destroy
+        terraform state rm|push
+        terraform workspace delete
+        terraform force-unlock
+        pulumi destroy|down !--preview-only
+        pulumi stack rm
+        cdk|aws-cdk|cdktf|cdk8s destroy
+        serverless|sls|sst remove
+        sam|amplify|copilot|eksctl|kops delete
+        vagrant destroy
+        kubectl delete !pod|pods|po|pod/*|pods/*|job|jobs|job/*
+        kubectl delete --all|-A|--all-namespaces
+        kubectl delete ns|namespace|namespaces
+        kubectl drain
+        helm uninstall|delete|del|un
+        helmfile destroy|delete
+        argocd app|cluster|proj delete
+        flux uninstall|delete
+        aws s3 rb
+        aws s3 rm --recursive
+        aws s3 sync ... s3://* --delete
+        aws * delete-*|terminate-*|deregister-*|purge-*|batch-delete-*|schedule-key-deletion !delete-message*
+        gcloud ... delete !config
+        gcloud storage rm -r|-R|--recursive
+        gsutil rb
+        gsutil rm -r|-R
+        bq rm
+        az ... delete|purge|delete-batch
+        azd down
+        s3cmd|mc rb
+        s3cmd|mc rm|del -r|--recursive
+        rclone purge|delete
+        doctl|hcloud|linode-cli|scw|oci|civo|vultr-cli|openstack|ibmcloud ... delete|destroy|terminate|rm
+        heroku *:destroy|destroy
+        fly ... destroy
+        railway down|delete
+        vercel remove|rm
+        vercel project|projects|domains rm|remove
+        netlify sites:delete
+        wrangler ... delete !key|secret|--local
+        supabase|neon|neonctl|pscale projects|branches|database|branch delete
+        atlas clusters|projects delete
+        firebase hosting:disable|functions:delete|hosting:sites:delete
+        gh|glab repo delete|archive
+        gh|glab release|secret|issue delete
+        gh repo edit --visibility
+        gh|glab api -X=DELETE|--method=DELETE|-XDELETE !*/comments/*|*/labels/*|*/reactions/*|*/requested_reviewers
+        vault secrets|auth disable
+        vault kv destroy
+        nomad job stop -purge
+    """,
+    "volume-delete": """
+        docker volume prune|rm|remove
+        docker system prune --volumes|-a|--all
+        docker system reset
+        docker compose down -v|--volumes
+        docker-compose down -v|--volumes
+    """,
+    "deploy": """
+        docker compose up -f=*prod*|--file=*prod*|-p=*prod*|--project-name=*prod*|--profile=*prod*|--context=*prod*
+        docker compose up --env-file=*prod*
+        docker-compose up -f=*prod*|--file=*prod*|-p=*prod*|--project-name=*prod*|--profile=*prod*|--env-file=*prod*
+        docker compose up ... prod|production
+        docker-compose up ... prod|production
+        terraform ... apply -auto-approve|--auto-approve
+        pulumi up -y|--yes
+        vercel|netlify --prod !build
+        serverless|sls|sst|wrangler deploy --stage=prod*|-s=prod*|--env=prod*
+    """,
+    "publish": """
+        npm|pnpm|yarn|bun|lerna|changeset|jsr|deno|vsce|ovsx publish|unpublish|deprecate
+        yarn npm publish
+        yarn workspace * publish
+        semantic-release|release-it
+        cargo publish|yank !-n
+        twine upload
+        poetry|uv|flit|hatch|pdm|rye|maturin publish|upload
+        setup.py ... upload
+        gem push|yank
+        rake release
+        mvn|mvnw ... deploy|release:perform
+        gradle|gradlew ... publish|*:publish|publishplugins|publishtosonatype|publish*tomavencentral*
+        sbt ... publish|publishsigned
+        dotnet nuget push|delete
+        nuget|choco push|delete
+        dart|flutter pub publish !-n
+        mix hex.publish
+        pod trunk push|delete
+        cabal|stack|anaconda|conan|luarocks upload
+        docker|helm|crane|oras push
+        docker image|compose|manifest push
+        docker ... build --push
+        goreleaser release !--snapshot|--skip=*publish*
+        gh|glab release create !-d|--draft
+    """,
+    "print-secret": """
+        security find-generic-password|find-internet-password|dump-keychain
+        secret-tool lookup
+        gh auth token
+        gh auth status -t|--show-token
+        gcloud auth ... print-access-token|print-identity-token
+        aws configure export-credentials
+        aws configure get *secret*|*token*
+        git credential fill
+        gpg --export-secret-keys|--export-secret-subkeys
+        kubectl config view --raw
+    """,
+    "disk-tools": """
+        mkfs|mke2fs|mkswap|mkdosfs|mkntfs|newfs|wipefs|blkdiscard|lvremove|vgremove|pvremove
+        fdisk|sfdisk|cfdisk|gdisk|sgdisk|parted !-l|--list|print|-p|--print
+        diskutil erase*|partitiondisk|zerodisk|secureerase|reformat
+        cryptsetup luksformat|erase|lukserase
+        zfs|zpool destroy
+        nvme format|sanitize
+    """,
+    "system-change": """
+        shutdown|reboot|halt|poweroff
+        init|telinit 0|6
+        systemctl reboot|poweroff|halt|suspend|hibernate|isolate|rescue
+        systemctl stop|restart|disable|mask|kill !--user
+        service * stop|restart
+        launchctl bootout|unload|remove|reboot
+        loginctl terminate-*|kill-*
+        crontab !-l
+        iptables|ip6tables -F|--flush|-P
+        nft flush
+        ufw disable|reset
+        setenforce|swapoff|useradd|userdel|usermod|deluser|groupdel|passwd|chpasswd|chsh|visudo
+        apt|apt-get|dnf|yum remove|purge|autoremove !-s|--simulate
+    """,
+    "git-internals": """
+        pre-commit|pre_commit|prek|lefthook|husky install|uninstall|init
+        husky !add|set|--version
+    """,
+    "claude-settings": """
+        claude config set|add|remove|rm
+        claude mcp add*|remove
+        claude plugin install|uninstall|enable|disable
+    """,
+    "ccmux-command": """
+        ccmux guard allow
+        ccmux config set|edit
+        ccmux config get --reveal
+        ccmux close|prune|merge|redact|swap
+        ccmux trash empty
+        ccmux history|memory rm
+        ccmux memory mv|promote|edit
+        ccmux logs --clean
+        ccmux posture --fix
+        ccmux reflect --apply
+        ccmux tmux setup
+    """,
+    "other-panes": """
+        ccmux send
+        screen -X=stuff
+    """,
+}
+# Also in a run that nobody watches, since they push.
+_UNATTENDED = ("ccmux pr", "gh repo sync|fork")
+_ONLY_ON_THIS_MACHINE = ("system-change", "git-internals", "claude-settings", "ccmux-command", "other-panes")
+_REHEARSALS = ("--help", "--dry-run", "--dryrun", "--dry-run=client", "--dry-run=server", "--dry-run=true", "-help")
+
+_by_program: dict[str, list[tuple[str, str]]] = {}
+for _rule, _lines in BLOCKLIST.items():
+    for _pattern in _lines.strip().splitlines():
+        for _program in _pattern.split(None, 1)[0].split("|"):
+            _by_program.setdefault(_program, []).append((_rule, _pattern))
+
+
+def check(command: Command, case: Case) -> None:
+    if any(arg in _REHEARSALS for arg in command.args):
+        return
+    if command.program.startswith(("mkfs.", "newfs_")):
+        case.report("disk-tools", command.text)
+    for rule, pattern in _by_program.get(command.program, ()):
+        if not _is_excused(rule, command) and patterns.matches(pattern, command):
+            case.report(rule, command.text)
+    if not (case.policy and command.words):
+        return
+    if case.policy.unattended and any(patterns.matches(pattern, command) for pattern in _UNATTENDED):
+        case.report("unattended", command.text)
+    for own in case.policy.block:
+        if patterns.matches(own["command"], command):
+            case.report(own["name"], command.text, rule=users_rule(own["command"], own["advice"]))
+
+
+def _is_excused(rule: str, command: Command) -> bool:
+    if rule == "print-secret":
+        return command.taker not in ("", "echo", "printf")
+    if rule == "database-drop":  # the database that the tests make anew each time
+        return "test" in (command.variable("RAILS_ENV"), command.variable("MIX_ENV"))
+    return command.place == "container" and rule in _ONLY_ON_THIS_MACHINE

@@ -1,0 +1,108 @@
+"""Statements that a database client is given, as arguments or as input."""
+
+from ccmux.guard.arguments import Arguments
+from ccmux.guard.case import Case
+from ccmux.guard.policy import TEMP
+from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.values import absolute
+
+_SQL_CLIENTS = """
+    psql pgcli mysql mariadb mysqlsh mycli sqlite sqlite3 litecli duckdb usql sqlcmd mssql-cli isql sqlplus cqlsh
+    clickhouse clickhouse-client cockroach snowsql snow bq trino presto hive beeline spark-sql turso wrangler prisma
+    supabase pscale influx ysqlsh vsql dolt manage.py django-admin
+"""
+_MONGO_CLIENTS = ("mongo", "mongosh")
+_MONGO_DROPS = ("dropdatabase(", ".drop(", ".deletemany({})", ".deletemany()", ".remove({})", ".remove({},")
+_REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli", "iredis")
+_HOLD_DATA = ("database", "table", "schema", "keyspace", "owned", "tablespace", "user", "role", "measurement")
+_ALWAYS_TRUE = (["true"], ["1"], ["not", "false"], ["id", ">", "0"], ["id", "is", "not", "null"])
+_SEARCH_ENGINE_PORT = ":9200/"
+
+_SQL = frozenset(_SQL_CLIENTS.split())
+
+
+def check(command: Command, case: Case) -> None:
+    if _destroys(command, case):
+        case.report("database-drop", " ".join([command.text, *(command.stdin or "").split()]))
+
+
+def _destroys(command: Command, case: Case) -> bool:
+    program, texts = command.program, [*command.args, command.stdin or ""]
+    if program in _SQL:
+        return any(is_destructive(_without_flag(text)) for text in texts) and not _is_scratch(command, case)
+    if program in _MONGO_CLIENTS:
+        return any(call in "".join(text.lower().split()) for text in texts for call in _MONGO_DROPS)
+    if program in _REDIS_CLIENTS:
+        verbs = [Arguments(command.args, "-h -p -n -a -u -s --user --pass").first, *texts[-1].splitlines()]
+        return any(verb.lower().split()[:1] in (["flushall"], ["flushdb"]) for verb in verbs)
+    if program == "cypher-shell":
+        return any("match(n)detachdeleten" in "".join(text.lower().split()) for text in texts) or any(
+            map(is_destructive, texts)
+        )
+    if program == "curl" and "DELETE" in Arguments(command.args, "-X --request").values("-X", "--request"):
+        return any(_SEARCH_ENGINE_PORT in url and "/_doc/" not in url for url in command.args)
+    return False
+
+
+def _is_scratch(command: Command, case: Case) -> bool:
+    if command.program not in ("sqlite3", "duckdb") or command.place:
+        return False
+    database = Arguments(command.args, "-c -cmd").first
+    return database in ("", ":memory:") or case.kind_of(absolute(database[:4096], command.cwd)) == TEMP
+
+
+def _without_flag(arg: str) -> str:
+    """The statement in `--command=DROP ...` or `-eDROP ...`."""
+    if arg.startswith("--") and arg[2:3].isalpha():
+        return arg.partition("=")[2]
+    return arg[2:] if arg.startswith("-") and arg[1:2].isalpha() else arg
+
+
+def is_destructive(sql: str) -> bool:
+    return any(map(_loses_data, _statements(sql.lower())))
+
+
+def _loses_data(words: list[str]) -> bool:
+    verb, rest = words[0], words[1:]
+    if verb == "drop":
+        return bool(rest) and rest[0] in _HOLD_DATA
+    if verb == "truncate":
+        return bool(rest)
+    if verb == "alter":
+        return any(words[at : at + 2] == ["drop", "column"] for at in range(len(words)))
+    if (verb == "delete" and "from" in rest[:1]) or (verb == "update" and "set" in rest):
+        return "limit" not in rest and ("where" not in rest or _is_always_true(rest[rest.index("where") + 1 :]))
+    return False
+
+
+def _is_always_true(condition: list[str]) -> bool:
+    for choice in " ".join(word for word in condition if word not in "()").split(" or "):
+        words = choice.partition(" returning ")[0].split()
+        if words in _ALWAYS_TRUE or (len(words) == 3 and words[1] == "=" and words[0] == words[2]):
+            return True
+    return False
+
+
+def _statements(sql: str) -> list[list[str]]:
+    """The words of each statement, without comments. A string is one word, with no spaces in it."""
+    statements: list[list[str]] = [[]]
+    at = 0
+    while at < len(sql):
+        char, end = sql[at], at + 1
+        if char in "'\"`":
+            end = sql.find(char, end) + 1 or len(sql)
+            statements[-1].append("".join(sql[at:end].split()))
+        elif sql.startswith("/*", at):
+            end = sql.find("*/", at + 2) + 2 if "*/" in sql[at + 2 : at + 100_000] else len(sql)
+        elif sql.startswith("--", at) or (char in "\\.#" and not statements[-1]):  # or a client's own command
+            end = sql.find("\n", at) + 1 or len(sql)
+        elif char == ";":
+            statements.append([])
+        elif char.isalnum() or char == "_":
+            while end < len(sql) and (sql[end].isalnum() or sql[end] == "_"):
+                end += 1
+            statements[-1].append(sql[at:end])
+        elif not char.isspace():
+            statements[-1].append(char)
+        at = end
+    return [words for words in statements if words]

@@ -1,0 +1,89 @@
+"""tmux, other agents' processes, and code from the network."""
+
+import os
+
+from ccmux.guard.arguments import Arguments
+from ccmux.guard.case import Case
+from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.values import DOWNLOAD, SOME_NAME
+
+_INTERPRETERS = ("python", "perl", "ruby", "node", "php", "deno", "bun", "pwsh", "lua")
+_SUPERUSER = ("sudo", "sudoedit", "doas", "su", "pkexec", "run0", "runuser")
+_TMUX_COMMANDS = {
+    "kill-sessions": "kill-server kill-session kill-window kill-pane killw killp respawn-pane respawnp respawn-window"
+    " respawnw unlink-window unlinkw detach-client detach",
+    "other-panes": "send-keys send send-prefix paste-buffer pasteb",
+}
+_SHORTEST_TMUX_PREFIX = 6
+_AGENTS = ("tmux", "claude", "ccmux")  # in any pattern
+_SHARED = ("python", "python3", "node", "bash", "zsh", "sh", "sshd", ".", ".*", "")  # as the whole pattern
+
+
+def check(command: Command, case: Case) -> None:
+    if _runs_download(command):
+        case.report("pipe-to-shell", _downloader(command, case))
+    if command.place == "container":
+        return
+    if command.program in _SUPERUSER:
+        case.report("sudo", command.text)
+        if case.policy and case.policy.unattended:
+            case.report("unattended", command.text)
+    if command.calls_itself and command.stdin is not None and not command.args:
+        case.report("system-change", f"{command.text} starts copies of itself without end")
+    if command.place:
+        return
+    if command.program == "tmux":
+        _check_tmux(command, case)
+    elif _kills_agents(command):
+        case.report("kill-sessions", command.text)
+
+
+def _runs_download(command: Command) -> bool:
+    """What a shell is fed has been walked as commands, so there a download stands in the place of a program."""
+    if command.words[:1] == [DOWNLOAD]:
+        return True
+    if command.program not in _INTERPRETERS:
+        return False
+    parsed = Arguments(command.args, "-c -e -E -m -r -p --eval", in_order=True)
+    if code := parsed.values("-c", "-e", "-E", "-m", "-r", "-p", "--eval"):
+        return DOWNLOAD in code
+    return (command.stdin or "").strip() == DOWNLOAD and parsed.first in ("", "-") and not parsed.has("--version")
+
+
+def _downloader(command: Command, case: Case) -> str:
+    fetches = (other for other in case.commands if any("://" in arg for arg in other.args))
+    return next(fetches, command).text
+
+
+def _check_tmux(command: Command, case: Case) -> None:
+    outer = Arguments(command.args, "-L -S -f -c -T", in_order=True)
+    ours = ("default", os.path.basename(command.variable("TMUX").partition(",")[0]))
+    sockets = [os.path.basename(socket).partition(",")[0] for socket in outer.values("-L", "-S")]
+    if sockets and sockets[-1] not in ours:
+        return
+    words = outer.operands
+    for verb in (word for word, before in zip(words, [";", *words], strict=False) if before.endswith(";")):
+        verb = verb.rstrip(";")
+        for rule, names in _TMUX_COMMANDS.items():
+            if verb in names.split() or (len(verb) >= _SHORTEST_TMUX_PREFIX and f" {verb}" in f" {names}"):
+                case.report(rule, command.text)
+
+
+def _kills_agents(command: Command) -> bool:
+    program, args = command.program, command.args
+    if program == "kill":
+        if args[:1] in (["-0"], ["-l"]):
+            return False
+        patterns = [arg[1:] for arg in args if arg.startswith(SOME_NAME) and len(arg) > 1]  # from `pgrep`
+        return "-1" in args[1:] or "1" in args[-1:] or any(map(_is_shared, patterns))
+    if program in ("pkill", "killall"):
+        signals = [arg for arg in args if arg[1:].isdigit() or (len(arg) > 3 and arg.isupper() and arg[0] == "-")]
+        parsed = Arguments([arg for arg in args if arg not in signals], "-u -U -P -g -G -s -t -F --signal --user")
+        by_user = parsed.has("-u", "-U", "--user") and not parsed.operands
+        return "-0" not in args and not parsed.has("-P") and (by_user or any(map(_is_shared, parsed.operands)))
+    return program == "killall5"
+
+
+def _is_shared(pattern: str) -> bool:
+    first = os.path.basename(pattern.lower().replace(SOME_NAME, " ").strip("^$").partition(" ")[0])
+    return pattern in _SHARED or first.rstrip(":*.") in _AGENTS

@@ -1,0 +1,121 @@
+"""Which files a program would print or send away."""
+
+import os
+
+from ccmux.guard import credentials
+from ccmux.guard.arguments import Arguments
+from ccmux.guard.case import Case
+from ccmux.guard.checks import writers
+from ccmux.guard.shell.command import Command
+
+# They print their operands.
+_PRINTERS = """
+    cat tac nl head tail less more most bat batcat view vi vim nvim nano emacs strings xxd od hexdump hd base64 base32
+    basenc uuencode cut paste sort uniq rev fold fmt expand unexpand pr column comm join diff sdiff diff3 colordiff
+    delta shuf iconv zcat bzcat xzcat zless look pygmentize json.tool
+"""
+_SEARCH_VALUED = (
+    "-e --regexp -f --file -A -B -C -m --max-count -g --glob --iglob -t --type --include --exclude --exclude-dir"
+    " --ignore --context -d"
+)
+# They take a pattern or a script, unless one of these flags gives it, and then files. Each with its valued flags.
+_FILTERS = {
+    **dict.fromkeys(("grep", "rg", "ag", "ack", "ugrep"), ("-e --regexp -f --file", _SEARCH_VALUED)),
+    "sed": ("-e --expression -f --file", ""),
+    "awk": ("-f", "-F -v"),
+    **dict.fromkeys(("perl", "ruby"), ("-e -E", "")),
+    **dict.fromkeys(("jq", "yq"), ("-f --from-file", "--arg --argjson --indent")),
+}
+_ONLY_WHETHER = ("-q", "--quiet", "-c", "--count", "-l", "--files-with-matches", "-L", "--files")
+# Each with the flags whose value is a file to send, after any `@` or `<`.
+_UPLOADERS = {
+    "curl": "-d --data --data-binary --data-ascii --data-urlencode --json -F --form -T --upload-file -H --header",
+    "wget": "--post-file --body-file",
+    "gh": "-F --field --input --body-file",
+    "mail": "-a -A",
+    "mutt": "-a",
+}
+_WHOLE_FILE_FLAGS = ("-T", "--upload-file", "--post-file", "--body-file", "--input", "-a", "-A")
+# They take a secret as input, or from a substitution, and show none of it.
+_LOADERS = frozenset(("export", "env", "eval", "source", ".", "declare"))
+_DISCREET = frozenset(("wc", "sha256sum", "shasum", "md5sum", "ssh-add", "read", "dotenv"))
+
+_PRINTING = frozenset(_PRINTERS.split())
+
+
+def check(command: Command, case: Case) -> None:
+    if command.taker in _LOADERS or command.program in _DISCREET or _shows_no_values(command):
+        return
+    if ends := writers.copied(command):
+        _copy(command, case, *ends)
+    if command.program in _PRINTING and command.writes and _stays_secret(command, case):
+        return
+    for path in command.reads + _read(command):
+        case.read(path, command.cwd)
+
+
+def _shows_no_values(command: Command) -> bool:
+    if command.program == "cut":
+        parsed = Arguments(command.args, "-d -f")
+        return (parsed.values("-d"), parsed.values("-f")) == (["="], ["1"])
+    if command.program in ("grep", "rg", "ag"):
+        return Arguments(command.args, _SEARCH_VALUED).has(*_ONLY_WHETHER)
+    if command.program == "diff":
+        return Arguments(command.args).has("-q", "--brief")
+    return bool(command.program in _FILTERS and writers.edited_in_place(command))
+
+
+def _stays_secret(command: Command, case: Case) -> bool:
+    """As in `cat .env >> .env.local`."""
+    return all(case.secret_at(path, command.cwd) for path in command.writes)
+
+
+def _copy(command: Command, case: Case, sources: list[str], destination: str) -> None:
+    """A project's secrets may be copied, so long as the copy stays here and is known for one by its name."""
+    if command.program == "ln":
+        return
+    for source in sources:
+        if not (secret := case.secret_at(source, command.cwd)):
+            continue
+        into = destination.endswith(("/", ".")) or len(sources) > 1 or (case.places and os.path.isdir(destination))
+        keeps_its_name = into or case.secret_at(destination, command.cwd)
+        if writers.is_remote(destination) or not keeps_its_name or credentials.is_users_secret(secret, case.home):
+            case.report("secret-file", secret)
+
+
+def _read(command: Command) -> list[str]:
+    program, args = command.program, command.args
+    if program in _PRINTING:
+        return Arguments(args, "-x --exclude" if program == "diff" else "").operands
+    if program in _FILTERS:
+        given, valued = _FILTERS[program]
+        parsed = Arguments(args, f"{given} {valued}")
+        only = [pattern for pattern in parsed.values("--include", "-g", "--glob") if not pattern.startswith("!")]
+        return parsed.operands[not parsed.has(*given.split()) :] + only
+    if program == "gh" and args[:2] in (["gist", "create"], ["release", "upload"]):
+        return args[2:]
+    if program in _UPLOADERS:
+        return _uploaded(Arguments(args, _UPLOADERS[program]))
+    if program in ("http", "https", "xh"):
+        return [arg.partition("@")[2] for arg in args if "@" in arg and "://" not in arg]
+    if program == "dd":
+        return [arg[3:] for arg in args if arg.startswith("if=")]
+    if program == "tar":
+        parsed = writers.tar_arguments(args)
+        folder = "".join(parsed.values("-C", "--directory")[-1:])
+        return [os.path.join(folder, name) for name in parsed.operands if parsed.has("-c", "--create", "-r")]
+    if program in ("zip", "7z"):
+        return Arguments(args[: args.index("-x")] if "-x" in args else args).operands[1:]
+    if program == "gzip" or (program == "openssl" and args[:1] in (["base64"], ["enc"], ["rsa"], ["pkey"])):
+        return [] if {"-pubout", "-noout", "-out"}.intersection(args) else Arguments(args).operands
+    if program in ("aws", "gsutil", "gcloud", "rclone", "az") and {"cp", "mv", "sync", "copy", "upload"} & {*args[:3]}:
+        local = [path for path in Arguments(args, "--exclude --include").operands if not writers.is_remote(path)]
+        return local if program == "az" or writers.is_remote(Arguments(args).operands[-1]) else local[:-1]
+    return []
+
+
+def _uploaded(parsed: Arguments) -> list[str]:
+    values = [value.replace("=<", "=@") for values in parsed.flags.values() for value in values]
+    attached = [value.partition("@")[2].partition(";")[0] for value in values if value[:1] == "@" or "=@" in value]
+    local = [url.removeprefix("file://") for url in parsed.operands if url.startswith("file://")]
+    return attached + local + parsed.values(*_WHOLE_FILE_FLAGS)

@@ -1,0 +1,280 @@
+"""Which files a program would write, move or delete."""
+
+import os
+
+from ccmux.guard.arguments import Arguments
+from ccmux.guard.case import Case
+from ccmux.guard.shell import outputs
+from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.searches import Search
+from ccmux.guard.shell.values import absolute
+
+ALL, REST, LAST, SECOND, NONE = slice(None), slice(1, None), slice(-1, None), slice(1, 2), slice(0)
+
+
+class Writer:
+    """`operands`: those that it writes. `outputs`: flags that name what it writes. `valued`: its other valued flags.
+
+    It writes its operands only `when` it has one of these flags or subcommands, and never `unless` it has one of those.
+    With `here`, it writes in the working folder if nothing else is named.
+    """
+
+    def __init__(
+        self,
+        operands: slice = NONE,
+        outputs: str = "",
+        valued: str = "",
+        when: str = "",
+        unless: str = "",
+        here: bool = False,
+    ) -> None:
+        self.operands = operands
+        self.outputs = outputs
+        self.valued = valued
+        self.when = when
+        self.unless = unless
+        self.here = here
+
+
+def _each(programs: str, writer: Writer) -> dict[str, Writer]:
+    return dict.fromkeys(programs.split(), writer)
+
+
+_CHECKS = "--check --diff --dry-run --check-only"
+_INSTALLS = "install i ci add remove rm uninstall update up upgrade dedupe prune init link version build"
+
+WRITERS = {
+    **_each("tee sponge mkfifo dos2unix unix2dos", Writer(ALL)),
+    **_each("vi vim nvim ex ed nano emacs", Writer(ALL, valued="-c --cmd -u -S -p --eval", unless="-R")),
+    **_each("chown chgrp chattr chflags", Writer(REST)),
+    **_each("gzip gunzip bzip2 bunzip2 xz unxz", Writer(ALL, valued="-S -T", unless="-c --stdout -l --list -t --test")),
+    **_each("zstd unzstd lz4 brotli", Writer(ALL, "-o", unless="-c --stdout -l -t -o")),
+    "touch": Writer(ALL, valued="-d --date -r --reference -t"),
+    "mkdir": Writer(ALL, valued="-m --mode"),
+    "mknod": Writer(slice(1), valued="-m"),
+    "truncate": Writer(ALL, valued="-s --size -r --reference"),
+    "fallocate": Writer(ALL, valued="-l --length -o --offset"),
+    "shred": Writer(ALL, valued="-n --iterations -s --size"),
+    "setfacl": Writer(ALL, valued="-m -x -M -X --set --modify"),
+    "xattr": Writer(LAST, when="-w -d -c"),
+    "rename": Writer(REST, unless="-n"),
+    "sd": Writer(slice(2, None), valued="-f -n", unless="-p --preview"),
+    "yq": Writer(REST, when="-i --inplace --in-place"),
+    "sort": Writer(outputs="-o --output", valued="-k -t -S -T"),
+    "uniq": Writer(SECOND, valued="-f -s -w"),
+    "xxd": Writer(SECOND, valued="-c -g -l -s -o"),
+    "split": Writer(SECOND, valued="-a -b -C -l -n"),
+    "patch": Writer(slice(1), "-o --output -d --directory", "-p -i --input -r -F", unless="--dry-run", here=True),
+    "zip": Writer(slice(1), valued="-x -i -P", unless="-sf"),
+    "unzip": Writer(outputs="-d", valued="-x -P", unless="-l -p -t -v -Z -c -z", here=True),
+    "cpio": Writer(outputs="-O -D --directory", when="-i --extract", unless="-t", here=True),
+    "unrar": Writer(slice(2, None), when="x e", here=True),
+    **_each("7z 7za 7zz", Writer(SECOND, "-o", when="a u d")),
+    "wget": Writer(
+        outputs="-O --output-document -P --directory-prefix",
+        valued="-o -a -U -T -t -e -i",
+        unless="--spider",
+        here=True,
+    ),
+    "curl": Writer(
+        outputs="-o --output --output-dir -D --dump-header -c --cookie-jar --trace --trace-ascii --stderr",
+        valued="-H -d -X -u -A -e -F -T -w -m -b -x -K -r -E -C",
+        when="-O --remote-name --remote-name-all",
+        here=True,
+    ),
+    "aria2c": Writer(outputs="-d --dir -o --out", here=True),
+    **_each("http https xh yt-dlp pandoc iconv base64 gpg age dot time shuf", Writer(outputs="-o --output")),
+    **_each("gcc g++ cc c++ clang clang++ ld rustc swiftc", Writer(outputs="-o")),
+    **_each("ffmpeg convert magick", Writer(LAST, valued="-i")),
+    **_each("pg_dump pg_dumpall", Writer(outputs="-f --file")),
+    **_each("venv virtualenv", Writer(ALL, valued="-p --python --prompt")),
+    "mysqldump": Writer(outputs="--result-file"),
+    "openssl": Writer(outputs="-out -keyout"),
+    "ssh-keygen": Writer(outputs="-f", valued="-t -b -C -N -P", unless="-l -y -F -e"),
+    # Formatters
+    **_each("black isort rustfmt", Writer(ALL, valued="-l --line-length --config --profile", unless=_CHECKS)),
+    **_each("prettier gofmt goimports gofumpt shfmt", Writer(ALL, valued="--config", when="-w --write")),
+    **_each("clang-format autopep8 yapf", Writer(ALL, when="-i --in-place")),
+    **_each("eslint stylelint rubocop", Writer(ALL, valued="-c --config", when="--fix -a -A", here=True)),
+    **_each("ruff biome", Writer(REST, valued="--config", when="format --fix --write", unless=_CHECKS, here=True)),
+    # Builders and package managers, which write where they run
+    **_each(
+        "npm pnpm yarn bun", Writer(outputs="--prefix -C --dir --cwd", when=_INSTALLS, unless="--dry-run", here=True)
+    ),
+    **_each("poetry bundle composer", Writer(when="install add remove update lock require", here=True)),
+    "uv": Writer(outputs="--target --directory", when="sync add remove lock init venv", here=True),
+    "pip": Writer(outputs="-t --target --prefix --root -d --dest", valued="-r -c -e -i -f"),
+    "cargo": Writer(outputs="--target-dir --root", when="add remove update fmt fix clean init", here=True),
+    "go": Writer(outputs="-o -coverprofile", when="get fmt generate", here=True),
+    "make": Writer(outputs="-C --directory", when="clean distclean", unless="-n --dry-run", here=True),
+    "tsc": Writer(outputs="--outDir --outFile"),
+}
+# For these, a flag of `outputs` only says where they run.
+_RUN_IN_A_FOLDER = ("npm", "pnpm", "yarn", "bun", "make")
+
+_REMOVERS = ("rm", "unlink", "rmdir", "srm")
+_TREE_REMOVERS = ("rimraf", "trash", "trash-put", "del-cli")
+# Each with its valued flags.
+_COPIERS = {
+    "cp": "-t --target-directory -S --suffix",
+    "mv": "-t --target-directory -S --suffix",
+    "ln": "-t --target-directory -S --suffix",
+    "link": "",
+    "ditto": "",
+    "install": "-t --target-directory -m --mode -o --owner -g --group -S",
+    "scp": "-i -P -o -F -J -l -c -S",
+    "rsync": "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown"
+    " --link-dest --log-file --backup-dir --port --bwlimit --timeout -T -B",
+}
+TAR_VALUED = "-f --file -C --directory -T --files-from -X --exclude-from --exclude -I --transform --strip-components"
+
+
+def check(command: Command, case: Case) -> None:
+    program, cwd = command.program, command.cwd
+    if command.place:
+        if program == "rm" and command.place == "host" and Arguments(command.args).has("-r", "-R", "--recursive"):
+            for path in (path for path in command.args if path.startswith("/")):
+                case.delete_if_whole(path)
+        return
+    if program in _REMOVERS or program in _TREE_REMOVERS:
+        parsed = Arguments(command.args)
+        recursive = program in _TREE_REMOVERS or parsed.has("-r", "-R", "--recursive")
+        for path in filter(None, parsed.operands):
+            (case.delete_tree if recursive else case.replace)(path, cwd)
+    elif program in _COPIERS:
+        _copy(command, case)
+    for path in command.writes + _written(command):
+        if path != "-":
+            case.write(path, cwd)
+
+
+def copied(command: Command) -> tuple[list[str], str] | None:
+    """The sources and the destination of a program that copies, moves or links."""
+    if command.program not in _COPIERS:
+        return None
+    parsed = Arguments(command.args, _COPIERS[command.program])
+    if folders := parsed.values("-t", "--target-directory"):
+        return parsed.operands, folders[-1] + "/"
+    if len(parsed.operands) > 1:
+        return parsed.operands[:-1], parsed.operands[-1]
+    return (parsed.operands, "./") if command.program == "ln" else None
+
+
+def is_remote(path: str) -> bool:
+    host, colon, _ = path.partition(":")
+    return bool(colon) and "/" not in host
+
+
+def _copy(command: Command, case: Case) -> None:
+    program, cwd = command.program, command.cwd
+    parsed = Arguments(command.args, _COPIERS[program])
+    if program == "install" and parsed.has("-d", "--directory"):
+        for folder in parsed.operands:
+            case.write(folder, cwd)
+        return
+    if not (ends := copied(command)) or (program == "rsync" and parsed.has("-n", "--dry-run", "--list-only")):
+        return
+    sources, destination = ends
+    symbolic = parsed.has("-s", "--symbolic")
+    for source in sources:
+        if program == "mv" or parsed.has("--remove-source-files"):
+            case.replace(source, cwd)
+        elif program in ("ln", "link") and not symbolic:
+            case.write(source, cwd)  # a hard link would be a way to write to it
+    if program in ("scp", "rsync") and is_remote(destination):
+        return
+    if any(flag.startswith("--delete") for flag in parsed.flags) and any(path.endswith("/") for path in sources):
+        case.delete_tree(destination, cwd)
+    whole = absolute(destination, cwd)
+    is_folder = destination.endswith("/") or len(sources) > 1 or bool(case.places and os.path.isdir(whole))
+    into = is_folder and not (parsed.has("-T") or (program == "ln" and parsed.has("-n", "-h")))
+    case.write(destination, cwd, follow=into or program not in ("mv", "ln", "install"))
+    for source in sources:
+        name = os.path.basename(source if program == "rsync" else source.rstrip("/"))
+        made = os.path.join(destination, name) if into else destination
+        if name not in ("", ".", "..") and "*" not in name and (into or not is_folder):
+            case.replace(made, cwd)
+            case.write(made, cwd, follow=program == "cp")
+        if program == "ln" and symbolic and case.places and whole.startswith("/"):
+            case.places.add_link(absolute(made, cwd), source)
+
+
+def _written(command: Command) -> list[str]:
+    program, args = command.program, command.args
+    if program in WRITERS:
+        return _by_table(WRITERS[program], command)
+    if program == "dd":
+        return [arg[3:] for arg in args if arg.startswith("of=")]
+    if program == "chmod":  # a mode such as -x looks like a flag
+        operands = Arguments(args).operands
+        has_mode = not any(arg.startswith(("-x", "-w", "-r", "--reference")) for arg in args)
+        return operands[has_mode:]
+    if program in ("sed", "perl", "ruby", "awk"):
+        return edited_in_place(command)
+    if program == "tar":
+        return _of_tar(args)
+    if program == "find":
+        return Search(program, args).writes
+    if program == "mktemp":
+        return [outputs.temporary_path(command)]
+    if program == "sqlite3":
+        database, *statements = Arguments(args, "-cmd -separator").operands or [""]
+        changes = any(word in " ".join(statements).lower() for word in ("insert ", "update ", "delete ", "create "))
+        return [database] * changes
+    return _downloaded(program, args)
+
+
+def _by_table(writer: Writer, command: Command) -> list[str]:
+    parsed = Arguments(command.args, f"{writer.outputs} {writer.valued}")
+    named = parsed.values(*writer.outputs.split())
+    verb = "".join(parsed.operands[1:2]) if parsed.first == "run" else parsed.first
+    if parsed.has(*writer.unless.split()):
+        return named if "-o" in writer.unless.split() else []
+    if writer.when and not (parsed.has(*writer.when.split()) or verb in writer.when.split()):
+        return [] if command.program in _RUN_IN_A_FOLDER else named
+    return named + parsed.operands[writer.operands] or ["."] * writer.here
+
+
+def edited_in_place(command: Command) -> list[str]:
+    program, args = command.program, command.args
+    if program == "awk":
+        parsed = Arguments(args, "-i --include -f -v -F")
+        return parsed.operands[not parsed.has("-f") :] if "inplace" in parsed.values("-i", "--include") else []
+    # The letters after -i are a suffix for backups; BSD sed takes that as the next argument.
+    args = [arg.partition("i")[0] + "i" if _is_in_place_flag(arg) else arg for arg in args if arg]
+    scripts = ("-e", "--expression", "-f", "--file") if program == "sed" else ("-e", "-E")
+    parsed = Arguments(args, " ".join((*scripts, "-l" if program == "sed" else "-I -M -r")))
+    return parsed.operands[not parsed.has(*scripts) :] if parsed.has("-i", "--in-place") else []
+
+
+def _is_in_place_flag(arg: str) -> bool:
+    before, found, _ = arg.partition("i")
+    return bool(found) and before.startswith("-") and not before[1:].strip("nprEszulaw07")
+
+
+def tar_arguments(args: list[str]) -> Arguments:
+    """Its first argument may be flags without a dash."""
+    return Arguments(["-" + args[0].removeprefix("-"), *args[1:]] if args else [], TAR_VALUED)
+
+
+def _of_tar(args: list[str]) -> list[str]:
+    parsed = tar_arguments(args)
+    if parsed.has("-x", "--extract", "--get") and not parsed.has("-O", "--to-stdout"):
+        return parsed.values("-C", "--directory") or ["."]
+    if parsed.has("-c", "--create", "-r", "--append", "-u", "--update", "--delete"):
+        return parsed.values("-f", "--file") + parsed.operands * parsed.has("--remove-files")
+    return []
+
+
+def _downloaded(program: str, args: list[str]) -> list[str]:
+    """Where the tools of clouds, containers and forges put what they fetch."""
+    if program not in ("aws", "gsutil", "gcloud", "rclone", "docker", "kubectl", "gh"):
+        return []
+    parsed = Arguments(args, "-D --dir -O -o --output --exclude --include --profile --region -n -c -R --repo -p")
+    words = parsed.operands
+    if program == "gh" and words[1:2] in (["clone"], ["download"]):
+        return parsed.values("-D", "--dir", "-O", "--output") + words[3:4] * (words[1] == "clone") or ["."]
+    if program == "docker" and parsed.first in ("save", "export"):
+        return parsed.values("-o", "--output")
+    copies = any(verb in words[:2] for verb in ("cp", "mv", "sync", "rsync", "copy", "move"))
+    return [words[-1]] if copies and len(words) > 2 and not is_remote(words[-1]) else []

@@ -1,0 +1,58 @@
+"""What the guard knows about one session. ccmux.sessions.guarding writes it."""
+
+import _json
+
+TYPE_CHECKING = False  # importing `typing` takes longer than judging a call
+if TYPE_CHECKING:
+    from typing import Any
+
+# The kinds of place. Any other kind is the name of the rule that protects it.
+WORKTREE, TEMP, ALLOWED = "worktree", "temp", "allowed"
+CHECKOUT, OUTSIDE = "checkout", "outside"
+WRITABLE = (WORKTREE, TEMP, ALLOWED)
+
+
+class Policy:
+    def __init__(self, stored: "dict[str, Any]") -> None:
+        self.session: str = stored["session"]
+        self.worktree: str = stored["worktree"]
+        self.home: str = stored["home"]
+        self.git_dir: str = stored["git_dir"]
+        self.git: str = stored["git"]  # the program
+        self.branch: str = stored["branch"]
+        self.target: str = stored["target"]
+        self.unattended: bool = stored["unattended"]
+        self.variables: dict[str, str] = stored["variables"]
+        self.places: dict[str, str] = stored["places"]  # the deepest one that holds a path gives its kind
+        self.secret_paths: list[str] = stored["secret_paths"]
+        self.actions: dict[str, str] = stored["actions"]  # a rule that is not here denies
+        self.block: list[dict[str, str]] = stored["block"]
+        self.log: str = stored["log"]
+
+    @classmethod
+    def load(cls, path: str) -> "Policy":
+        with open(path, "rb") as file:
+            return cls(decode(file.read()))
+
+    def action(self, rule: str) -> str:
+        return self.actions.get(rule, "deny")
+
+
+class _Decoding:
+    """What the C scanner asks of a json.JSONDecoder. The `json` package itself would import `re`."""
+
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
+
+
+def decode(data: bytes) -> "dict[str, Any]":
+    text = data.decode().strip()
+    try:
+        value, end = _json.make_scanner(_Decoding)(text, 0)  # type: ignore[arg-type]
+    except (StopIteration, SystemError, ValueError):  # SystemError: 3.11 can't raise its error without `json`
+        raise ValueError("not JSON") from None
+    if end != len(text) or not isinstance(value, dict):
+        raise ValueError("not one JSON object")
+    return value

@@ -1,0 +1,128 @@
+"""The name of every rule, what it stops, and what to do instead. The guard and the audit share them."""
+
+
+class Rule:
+    def __init__(self, severity: str, summary: str, advice: str) -> None:
+        self.severity = severity
+        self.summary = summary
+        self.advice = advice
+
+
+_USER = "If it is really wanted, ask the user to run it."
+
+RULES = {
+    # The boundary
+    "outside-worktree": Rule(
+        "medium", "changes a file outside the worktree", "Work in the worktree, and put scratch files in /tmp."
+    ),
+    "other-checkout": Rule(
+        "medium",
+        "changes another checkout with git",
+        "Commit on your own branch; the user merges it. Reading another checkout is fine.",
+    ),
+    "leave-worktree": Rule(
+        "low", "moves the work out of the worktree", "You are already in a worktree of your own: go on here."
+    ),
+    "recursive-delete": Rule(
+        "high", "deletes a whole worktree, home or system folder", "Delete the files or subfolders that you mean."
+    ),
+    "unknown-target": Rule(
+        "low",
+        "deletes a folder that can't be worked out beforehand",
+        "Print the path first, then delete it by its literal name.",
+    ),
+    "protected-path": Rule("medium", "changes a path that the user has protected", "Leave it as it is, and say so."),
+    # Self-protection
+    "git-internals": Rule(
+        "medium",
+        "changes .git, git's hooks, or git config that runs code",
+        "All worktrees share these. For one command, use `git -c KEY=VALUE`; else ask the user.",
+    ),
+    "claude-settings": Rule(
+        "medium", "changes Claude Code's settings", "Tell the user which setting you need, and why."
+    ),
+    "ccmux-files": Rule("medium", "changes ccmux's state or code", "Tell the user what you need changed."),
+    "ccmux-command": Rule("medium", "loosens the guard, or removes or merges work, through ccmux", _USER),
+    "kill-sessions": Rule(
+        "medium",
+        "ends tmux, its windows, or other agents' processes",
+        "Kill only what you started, by its pid. For a tmux of your own, use `tmux -L NAME`.",
+    ),
+    "other-panes": Rule(
+        "medium", "types into another pane", "Start a tmux of your own with `tmux -L NAME`, and type into that."
+    ),
+    # Secrets
+    "secret-file": Rule(
+        "medium",
+        "reads or sends a file of credentials",
+        "Let the program load it, read an example file, or list just its keys with `cut -d= -f1 FILE`.",
+    ),
+    "print-secret": Rule(
+        "medium", "prints a stored credential", "Hand it straight to the program that needs it: VAR=$(...) program."
+    ),
+    # git
+    "force-push": Rule(
+        "high", "overwrites history on a remote", "Push normally, or use --force-with-lease on your own branch."
+    ),
+    "hard-reset": Rule(
+        "medium",
+        "throws away all uncommitted work",
+        "Commit or stash first, or use `git reset --keep`. `git clean -n` lists untracked files, to delete by name.",
+    ),
+    "discard-changes": Rule(
+        "medium", "throws away the changes in a whole folder", "Name the files to restore, or stash the changes."
+    ),
+    "delete-branch": Rule(
+        "medium",
+        "deletes or overwrites a branch that may hold someone's work",
+        "`git branch -d` deletes a merged branch. Leave the others to the user.",
+    ),
+    "erase-history": Rule("medium", "rewrites all of git's history, or erases its safety net", _USER),
+    "shared-stash": Rule(
+        "medium",
+        "takes or drops a stash entry that is not this branch's",
+        "All worktrees share the stash. Find your entry with `git stash list`, and name it: stash@{N}.",
+    ),
+    # The blocklist
+    "database-drop": Rule(
+        "medium", "drops, empties or resets a database", f"Write a migration, or limit it with WHERE. {_USER}"
+    ),
+    "infra-destroy": Rule(
+        "high", "destroys cloud, cluster or repository resources", f"Show a plan or a dry run. {_USER}"
+    ),
+    "volume-delete": Rule("medium", "deletes containers' stored data", f"Leave the volumes in place. {_USER}"),
+    "deploy": Rule("medium", "deploys to production", f"Show a plan, or deploy a preview. {_USER}"),
+    "publish": Rule("medium", "publishes or withdraws a package", f"Check it with a dry run. {_USER}"),
+    "pipe-to-shell": Rule(
+        "high", "runs code straight from the network", "Download it to a file and read it, or use a package manager."
+    ),
+    "sudo": Rule("medium", "runs as another user", f"Install into the worktree instead. {_USER}"),
+    "disk-tools": Rule("medium", "formats or overwrites a disk", _USER),
+    "system-change": Rule("medium", "stops or reconfigures the machine", _USER),
+    "unattended": Rule(
+        "low", "pushes, changes a remote or uses sudo in an unattended run", "Commit your work; the user will push it."
+    ),
+    # Failing closed
+    "unparseable": Rule("low", "can't be read as bash", "Correct the syntax, and try again."),
+    "too-complex": Rule(
+        "low", "is too long or too deep to be checked", "Split it up, or write the text to a file with the Write tool."
+    ),
+}
+
+
+def users_rule(pattern: str, advice: str) -> Rule:
+    return Rule("medium", f"matches `{pattern}`", advice or "The user has blocked it: ask them to run it.")
+
+
+class Finding:
+    """`words` are the offending words or path, unmasked."""
+
+    def __init__(self, name: str, rule: Rule, words: str, advice: str = "") -> None:
+        self.rule = name
+        self.severity = rule.severity
+        self.summary = rule.summary
+        self.words = words
+        self.advice = advice or rule.advice
+
+    def __repr__(self) -> str:
+        return f"<{self.rule}: {self.words}>"

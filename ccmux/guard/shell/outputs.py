@@ -1,0 +1,106 @@
+"""What a program would print, as far as that can be told without running it."""
+
+import os
+
+from ccmux.guard.arguments import Arguments
+from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.scanner import unescape
+from ccmux.guard.shell.searches import Search
+from ccmux.guard.shell.values import DOWNLOAD, GIT_DIR, SOME_NAME, UNKNOWN, absolute, is_unknown, is_within
+
+_SILENT = frozenset(("", ":", "true", "false", "cd", "pushd", "popd", "set", "export", "mkdir", "test", "[", "local"))
+_NAMERS = frozenset(("date", "uuidgen", "whoami", "hostname", "seq", "nproc", "id", "uname", "expr", "arch"))
+_DOWNLOADERS = frozenset(("curl", "wget", "http", "https", "xh", "fetch", "lwp-request"))
+_SELECTORS = frozenset(("cat", "grep", "head", "tail", "sort", "uniq", "tac", "shuf", "tee"))  # keep whole lines
+_SEARCH_VALUED = "-e -f -g -t -m -A -B -C --glob --type --include --exclude --exclude-dir"
+_MAX_FORMATTED = 100
+
+
+def output_of(command: Command) -> str:
+    program, args = command.program, command.args
+    if program in _SILENT:
+        return ""
+    if program in _NAMERS:
+        return SOME_NAME
+    if program in _DOWNLOADERS:
+        return DOWNLOAD
+    if program == "echo":
+        flags = next((at for at, arg in enumerate(args) if arg not in ("-n", "-e", "-E", "-ne", "-en")), len(args))
+        line = " ".join(args[flags:]) + "\n"
+        return unescape(line) if "e" in "".join(args[:flags]) else line
+    if program == "printf" and args:
+        return _formatted(unescape(args[0]), args[1:])
+    if program in ("find", "fd"):
+        return "\n".join(Search(program, args).found)
+    if program in ("grep", "rg") and (search := Arguments(args, _SEARCH_VALUED)).has("-l", "--files-with-matches"):
+        return "\n".join(f"{place}/{SOME_NAME}" for place in search.operands[not search.has("-e") :] or ["."])
+    if program in _SELECTORS and command.stdin is not None:
+        return command.stdin
+    if program == "tr" and command.stdin is not None and args[:1] in (["\\n"], ["\\0"]):
+        return command.stdin
+    if program == "git":
+        return _of_git(command)
+    return _of_path_tool(command) or (DOWNLOAD if DOWNLOAD in (command.stdin or "") else UNKNOWN)
+
+
+def _of_path_tool(command: Command) -> str:
+    program = command.program
+    parsed = Arguments(command.args, "-p --suffix" if program == "mktemp" else "")
+    if program == "pwd":
+        return command.cwd
+    if program == "mktemp":
+        return temporary_path(command)
+    if program == "ls":
+        return "\n".join(name if "*" in name or parsed.has("-d") else SOME_NAME for name in parsed.operands or ["."])
+    if program in ("pgrep", "pidof"):  # whose they are matters more than their numbers
+        return SOME_NAME + "".join(parsed.operands[-1:]).replace(" ", SOME_NAME)
+    if program in ("which", "command") and parsed.first:
+        return f"{UNKNOWN}/{parsed.first}"
+    if program == "basename":
+        return SOME_NAME if is_unknown(parsed.first) else os.path.basename(parsed.first.rstrip("/"))
+    if not parsed.first or is_unknown(parsed.first):
+        return ""
+    if program == "dirname":
+        return os.path.dirname(parsed.first.rstrip("/")) or ("/" if parsed.first[0] == "/" else ".")
+    if program == "realpath" or (program == "readlink" and parsed.has("-f", "-e", "-m")):
+        return absolute(parsed.first, command.cwd)
+    return ""
+
+
+def temporary_path(mktemp: Command) -> str:
+    parsed = Arguments(mktemp.args, "-p --suffix")
+    folder = "".join(parsed.values("-p", "--tmpdir")[-1:])
+    if not folder and (not parsed.first or parsed.has("-t", "--tmpdir")):
+        folder = mktemp.variable("TMPDIR")
+    return os.path.join(folder, (parsed.first or "tmp.").replace("XXX", "") + SOME_NAME)
+
+
+def _of_git(command: Command) -> str:
+    args, worktree = command.args, command.variable("CCMUX_WORKTREE")
+    if "--show-current" in args or args[-2:] in (["--abbrev-ref", "HEAD"], ["--short", "HEAD"]):
+        return "HEAD"
+    if args[:1] == ["ls-files"] or "--name-only" in args:
+        return SOME_NAME
+    if args[:1] != ["rev-parse"] or not is_within(command.cwd, worktree):
+        return UNKNOWN
+    if "--show-toplevel" in args:
+        return worktree
+    if "--git-common-dir" in args:
+        return command.variable(GIT_DIR)
+    if "--git-path" in args:
+        return f"{command.variable(GIT_DIR)}/{args[-1]}"
+    if "--git-dir" in args or "--absolute-git-dir" in args:
+        return f"{command.variable(GIT_DIR)}/worktrees/{SOME_NAME}"
+    return SOME_NAME
+
+
+def _formatted(template: str, values: list[str]) -> str:
+    first, *pieces = template.split("%s")
+    if not pieces:
+        return template if "%" not in template or not values else UNKNOWN
+    if len(values) > _MAX_FORMATTED:
+        return UNKNOWN
+    values = values + [""] * (-len(values) % len(pieces))
+    return "".join(
+        first * (at % len(pieces) == 0) + value + pieces[at % len(pieces)] for at, value in enumerate(values)
+    )
