@@ -1,5 +1,6 @@
 """The records of a transcript, from Claude Code 1.0 on. Only the fields named here are decoded."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -93,7 +94,7 @@ class Record(Struct, gc=False, rename="camel"):
     pr_url: str = ""
 
 
-_decode = msgspec.json.Decoder(Record).decode
+_decoder = msgspec.json.Decoder(Record)
 
 
 def lines(file: BufferedReader) -> Iterator[bytes]:
@@ -102,9 +103,17 @@ def lines(file: BufferedReader) -> Iterator[bytes]:
         yield line
 
 
+def parse_all(chunk: bytes) -> list[Record]:
+    """The records among whole lines."""
+    try:
+        return _decoder.decode_lines(chunk)
+    except (ValueError, RecursionError):
+        return [record for line in chunk.split(b"\n") if (record := parse(line))]
+
+
 def parse(line: bytes) -> Record | None:
     try:
-        return _decode(line)
+        return _decoder.decode(line)
     except (ValueError, RecursionError):
         pass
     # What is appended after a torn write lands on the same line.
@@ -114,6 +123,11 @@ def parse(line: bytes) -> Record | None:
     return None
 
 
+def is_whole(line: bytes) -> bool:
+    """Whether a line that lacks its newline is a record as it stands. The last part of a torn one can pass for one."""
+    return _mended(line.removeprefix(codecs.BOM_UTF8)) is not None
+
+
 def _mended(line: bytes) -> Record | None:
     """Without the lone surrogates, bytes that aren't UTF-8 and fields of another type that made the line fail."""
     if b"\\ud" in line or b"\\uD" in line:
@@ -121,7 +135,7 @@ def _mended(line: bytes) -> Record | None:
     for _ in range(_MAX_BAD_FIELDS):
         try:
             try:
-                return _decode(line)
+                return _decoder.decode(line)
             except msgspec.ValidationError as error:
                 line = _without(line, str(error).partition(" - at `$")[2])
         except UnicodeDecodeError:

@@ -1,8 +1,9 @@
 """Reading a stretch of a transcript into what the index keeps. All text is masked here, before it leaves."""
 
+import bisect
 import functools
-import hashlib
 from datetime import UTC, datetime
+from hashlib import blake2s
 from io import BufferedReader
 from typing import NamedTuple
 
@@ -11,11 +12,13 @@ from ccmux.claude import records
 from ccmux.claude.records import Message, Progress, Record, Usage
 from ccmux.history import transcripts
 from ccmux.history.database import QUARTER, SEPARATOR
-from ccmux.history.masked import line, printable
+from ccmux.history.masked import cut, line, printable
 
 _EARLIEST, _LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+_NOTES = frozenset({"custom-title", "agent-name", "ai-title", "continued-in", "relocated", "pr-link", "summary"})
 _KEPT = 500  # characters of a title or a prompt
 _MAX_LISTED = 50
+_CHUNK = 1 << 17  # small enough to stay in the processor's cache while it is decoded
 
 Response = tuple[int, int, int, int, int, int, int, int, str, int, int]
 
@@ -81,9 +84,10 @@ def read(piece: Piece) -> Digest | None:
         (record.session_id for record in found if transcripts.is_id(record.session_id)), ""
     )
     roles, texts = _messages(found, piece.file.kind)
-    prompts = [said for role, said in zip(roles, texts, strict=True) if role == "u"]
+    body = _body(texts)
+    prompts = [said for role, said in zip(roles, body.split(SEPARATOR), strict=False) if role == "u"]
     facts = _facts(found, prompts, piece.start == 0) if piece.file.kind == "main" else Facts()
-    return Digest(read_to, checksum, conversation, facts, _responses(found, conversation), roles, _body(texts))
+    return Digest(read_to, checksum, conversation, facts, _responses(found, conversation), roles, body)
 
 
 def _records(file: BufferedReader, piece: Piece) -> tuple[list[Record], int]:
@@ -91,23 +95,34 @@ def _records(file: BufferedReader, piece: Piece) -> tuple[list[Record], int]:
     if not piece.is_first:
         position += len(file.readline(piece.end - position))
     found, start = [], position
-    while position < piece.end and (raw := file.readline(records.MAX_LINE)):
-        if record := records.parse(raw):
-            found.append(record)
-        elif not raw.endswith(b"\n") and len(raw) < records.MAX_LINE:
-            break  # still being written
-        position += len(raw)
+    while position < piece.end and (chunk := file.read(min(_CHUNK, piece.end - position))):
+        if not chunk.endswith(b"\n"):
+            chunk += file.readline(records.MAX_LINE)
+        position += len(chunk)
+        found += records.parse_all(chunk)
+        if not chunk.endswith(b"\n") and len(chunk) < records.MAX_LINE:
+            last = chunk[chunk.rfind(b"\n") + 1 :]
+            if not records.is_whole(last):  # it is still being written
+                position -= len(last)
+                if records.parse(last):
+                    found.pop()
+            break
     return found, position if position > start else 0
 
 
 def _messages(found: list[Record], kind: str) -> tuple[str, list[str]]:
     roles, texts = [], []
     for record in found:
+        message = record.message
+        if type(message) is not Message or not (content := message.content):
+            continue
         if record.type == "assistant":
-            for block in records.blocks(record):
-                if block.type == "text" and block.text:
+            for block in content if type(content) is list else records.blocks(record):
+                if block.text and block.type == "text":
                     roles.append("A" if record.is_sidechain else "a")
                     texts.append(block.text)
+        elif type(content) is list and content[0].type == "tool_result":
+            continue
         elif record.type == "user" and (prompt := records.prompt(record)):
             roles.append("U" if record.is_sidechain else "u")
             texts.append(prompt)
@@ -123,9 +138,7 @@ def _body(texts: list[str]) -> str:
 def _facts(found: list[Record], prompts: list[str], from_the_top: bool) -> Facts:
     notes: dict[str, str] = {}
     prs = []
-    for position, record in enumerate(found):
-        if record.message or record.data:
-            continue
+    for record in [record for record in found if record.type in _NOTES]:
         if record.type == "custom-title":
             notes["user_title"] = record.custom_title
         elif record.type == "agent-name":
@@ -138,77 +151,80 @@ def _facts(found: list[Record], prompts: list[str], from_the_top: bool) -> Facts
             notes["moved_to"] = record.relocated_cwd
         elif record.type == "pr-link":
             prs.append(record.pr_url)
-        elif record.type == "summary" and (not from_the_top or _is_own(found, position)):
+        elif record.type == "summary" and (not from_the_top or _is_own(found, record)):
             notes["summary"] = record.summary
-    times = [time for record in found if (time := record.timestamp) and _EARLIEST < time < _LATEST]
+    times = sorted([record.timestamp for record in found if record.timestamp])  # they nearly are, so it is quick
+    times = times[bisect.bisect(times, _EARLIEST) : bisect.bisect(times, _LATEST)]
     sources = dict.fromkeys([record.entrypoint for record in found])
     if "bg" in [record.session_kind for record in found]:
         sources["bg"] = None
     return Facts(
-        started=min(times).timestamp() if times else None,
-        active=max(times).timestamp() if times else None,
+        started=times[0].timestamp() if times else None,
+        active=times[-1].timestamp() if times else None,
         prompts=len(prompts),
         directory=_path(next((record.cwd for record in found if record.cwd), "")),
         moved_to=_path(notes.pop("moved_to", "")),
         branch=_name(next((record.git_branch for record in reversed(found) if record.git_branch), "")),
         sources=_listed(list(map(_name, sources))),
         prs=_listed([line(url, _KEPT) for url in dict.fromkeys(prs)]),
-        first_prompt=line(prompts[0], _KEPT) if prompts else "",
-        last_prompt=line(prompts[-1], _KEPT) if prompts else "",
+        first_prompt=cut(prompts[0], _KEPT) if prompts else "",
+        last_prompt=cut(prompts[-1], _KEPT) if prompts else "",
         **{name: line(note, _KEPT) for name, note in notes.items()},
     )
 
 
-def _is_own(found: list[Record], position: int) -> bool:
+def _is_own(found: list[Record], summary: Record) -> bool:
     """Up to Claude Code 2.1, a transcript can open with the summaries of other conversations."""
-    leaf = found[position].leaf_uuid
-    return not leaf or any(record.uuid == leaf or (at < position and record.message) for at, record in enumerate(found))
+    first = next(record for record in found if record.message or record is summary)
+    return first is not summary or not summary.leaf_uuid or any(record.uuid == summary.leaf_uuid for record in found)
 
 
 def _responses(found: list[Record], conversation: str) -> list[Response]:
     """One response is a record for each of its blocks. Their counts of output grow, so the highest is the true one."""
     best: dict[str, tuple[Usage, str, Record]] = {}
-    for record in found:
-        if record.type == "progress" and type(record.data) is Progress and type(record.data.message) is Record:
-            record.data.message.timestamp = record.data.message.timestamp or record.timestamp
-            record.data.message.session_id = record.request_session_id or record.session_id
-            record = record.data.message
-        message = record.message
-        if record.type != "assistant" or type(message) is not Message or not (usage := message.usage):
+    for outer in found:
+        if outer.type == "assistant":
+            message = outer.message
+        elif outer.type == "progress" and type(data := outer.data) is Progress and type(data.message) is Record:
+            message = data.message.message if data.message.type == "assistant" else None
+            outer.timestamp = data.message.timestamp or outer.timestamp
+        else:
             continue
-        name = message.id or record.uuid or f"{conversation} {record.timestamp}"
+        if type(message) is not Message or not (usage := message.usage):
+            continue
+        name = message.id or outer.uuid or f"{conversation} {outer.timestamp}"
         if name not in best or usage.output_tokens >= best[name][0].output_tokens:
-            best[name] = usage, message.model, record
+            best[name] = usage, message.model, outer
         if usage.iterations:  # the other kinds of iteration repeat what the usage says
             advice = (step for step in usage.iterations if step.type == "advisor_message")
             for number, step in enumerate(advice):
-                best[f"{name} advice {number}"] = step, step.model or "", record
-    rows = (_response(name, *its, conversation) for name, its in best.items())
-    return sorted(filter(None, rows))
-
-
-def _response(name: str, usage: Usage, model: str, record: Record, conversation: str) -> Response | None:
-    written, cache_read = usage.cache_creation_input_tokens or 0, usage.cache_read_input_tokens or 0
-    for_an_hour = 0
-    if split := usage.cache_creation:
-        for_an_hour = split.ephemeral_1h_input_tokens
-        written = max(written - for_an_hour, split.ephemeral_5m_input_tokens)
-    if not (usage.output_tokens or usage.input_tokens or cache_read or written or for_an_hour):
-        return None  # an API error, in the guise of a response
-    time = record.timestamp
-    return (
-        int.from_bytes(hashlib.blake2s(name.encode()).digest()[:8], signed=True),
-        usage.output_tokens,
-        usage.input_tokens,
-        cache_read,
-        written,
-        for_an_hour,
-        usage.server_tool_use.web_search_requests if usage.server_tool_use else 0,
-        int(time.timestamp()) // QUARTER if time and _EARLIEST < time < _LATEST else 0,
-        _name(model) or "unknown",
-        int(usage.speed == "fast"),
-        int((record.request_session_id or record.session_id or conversation) != conversation),
-    )
+                best[f"{name} advice {number}"] = step, step.model or "", outer
+    rows = []
+    for name, (usage, model, record) in best.items():
+        written, cache_read = usage.cache_creation_input_tokens or 0, usage.cache_read_input_tokens or 0
+        for_an_hour = 0
+        if split := usage.cache_creation:
+            for_an_hour = split.ephemeral_1h_input_tokens
+            written = written - for_an_hour if written > for_an_hour else split.ephemeral_5m_input_tokens
+        if not (usage.output_tokens or usage.input_tokens or cache_read or written or for_an_hour):
+            continue  # an API error, in the guise of a response
+        time = record.timestamp
+        rows.append(
+            (
+                int.from_bytes(blake2s(name.encode()).digest()[:8], signed=True),
+                usage.output_tokens,
+                usage.input_tokens,
+                cache_read,
+                written,
+                for_an_hour,
+                usage.server_tool_use.web_search_requests if usage.server_tool_use else 0,
+                int(time.timestamp()) // QUARTER if time and _EARLIEST < time < _LATEST else 0,
+                _name(model) or "unknown",
+                1 if usage.speed == "fast" else 0,
+                0 if (record.request_session_id or record.session_id or conversation) == conversation else 1,
+            )
+        )
+    return rows
 
 
 @functools.lru_cache(256)

@@ -15,5 +15,11 @@ def whole(raw: str) -> str:
 
 def line(raw: str, width: int) -> str:
     """It is cut last, because half a secret is not recognised."""
-    joined = " ".join(whole(raw).split(maxsplit=width)[:width])
-    return text.one_line(joined if joined == raw else masking.mask(joined), width)
+    return cut(whole(raw), width)
+
+
+def cut(masked: str, width: int) -> str:
+    """Masked text, on one line. Joining the lines can put a secret beside the word that gives it away."""
+    joined = " ".join(masked.split(maxsplit=width)[:width])
+    shown = joined if masked.startswith(joined) else masking.mask(joined)
+    return shown if len(shown) <= width else shown[: width - 1] + "…"

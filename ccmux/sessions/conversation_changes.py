@@ -17,7 +17,7 @@ MAX_TITLE = 200
 def running() -> set[Key]:
     """A run has no process of Claude Code's between two turns, so the sessions are asked too."""
     statuses = (status.read(session) for session in store.sessions() if not session.sandboxed)
-    held = {("", now.conversation) for now in statuses if now.state in ("starting", "working", "waiting", "idle")}
+    held = {("", now.conversation) for now in statuses if now.interactive or now.state in ("starting", "working")}
     return held | conversations.running().keys()
 
 

@@ -46,8 +46,12 @@ def at_once(sessions: Sequence[Session]) -> Costs:
 
 
 def of(session: Session) -> Amount:
-    """It waits for the session's own transcripts and today's to be read, but not for any others."""
-    return _costs([session], wait=True).sessions[session.id]
+    return of_all([session])[session.id]
+
+
+def of_all(sessions: Sequence[Session]) -> dict[str, Amount]:
+    """It waits for the sessions' own transcripts and today's to be read, but not for any others."""
+    return _costs(sessions, wait=True).sessions
 
 
 def _costs(sessions: Sequence[Session], *, wait: bool) -> Costs:
