@@ -84,6 +84,7 @@ def for_work(box: Box, env: Mapping[str, str], socket: Path | None = None) -> li
         "USER": "agent",
         "LOGNAME": "agent",
         "SHELL": _shell(),
+        "PS1": "sandbox$ ",
         "CLAUDE_CONFIG_DIR": CLAUDE,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",

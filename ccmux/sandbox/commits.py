@@ -67,7 +67,8 @@ def carry(box: Box) -> list[str]:
     with _exclusive(box):
         ledger, stamps, host, private = _load(box), _stamps(box), _host(box), private_git.of(box)
         if ledger.branch != box.branch:  # the session was reopened under another name
-            private.maybe("branch", "-M", "--", ledger.branch, box.branch)
+            if private.commit_of(f"refs/heads/{ledger.branch}"):
+                private.run("branch", "-M", "--", ledger.branch, box.branch)
             ledger.branch = box.branch
         inside = _refs(private, "refs/heads").get(f"refs/heads/{box.branch}", "")
         tips = host.branches()
