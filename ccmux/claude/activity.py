@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 # The registry is written a moment before or after the hook of the same event runs. Between a turn and the next
 # that is queued, it can say idle for a moment.
 SETTLE_SECONDS = 0.4
-_HOOK_LEADS_SECONDS = 1.5
+_HOOK_LEADS_SECONDS = 0.6
 # A first prompt that is a built-in command, or that a hook of the user's blocks, is never reported.
 _FIRST_PROMPT_SECONDS = 10
 _FIRST_COMMAND_SECONDS = 2

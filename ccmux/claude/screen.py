@@ -6,6 +6,7 @@ from ccmux import text
 
 _RULE = re.compile("─{8}")
 _KEY_HINT = re.compile(r"(?i)\b(enter|esc) to (confirm|select|continue|cancel|exit|reject)|^\s*❯ \d\.", re.MULTILINE)
+_SPINNER = re.compile(r"^[·✢✳✶✻✽*] .*…", re.MULTILINE)
 _START_UP_DIALOGS = (
     ("trust this", "trust dialog"),
     ("bypass permissions", "bypass warning"),
@@ -40,7 +41,8 @@ def dialog(screen: str) -> str | None:
 
 
 def is_busy(screen: str) -> bool:
-    return "esc to interrupt" in text.plain(screen).rpartition("────")[2]
+    bare = text.plain(screen)
+    return "esc to interrupt" in bare.rpartition("────")[2] or bool(_SPINNER.search(bare))
 
 
 def is_suspended(screen: str) -> bool:

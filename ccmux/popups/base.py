@@ -5,6 +5,7 @@ functions. All but the first `load` run in threads, and so does each action, whi
 "What an action can do". Whatever they raise is shown, and stays until the next action or Esc.
 """
 
+import os
 import threading
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, wait
@@ -16,6 +17,7 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.containers import Container, Horizontal
 from textual.screen import Screen
+from textual.strip import Strip
 
 from ccmux import text
 from ccmux.errors import CcmuxError
@@ -59,10 +61,13 @@ class Popup(App[Result], Generic[Item, Result]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]  # noqa: RUF012
 
     def __init__(self, typed: str = "") -> None:
+        for name in ("COLUMNS", "LINES"):  # if the tmux server has these, Textual believes them over a popup's size
+            os.environ.pop(name, None)
         super().__init__()
         self.theme = look.THEME
         self.typed = typed  # what is in the filter
         self.preview_from_end = False
+        self.first_key: str | None = None  # pressed as the popup opens
         self._field = dialogs.Field(typed, "type to filter")
         self._table, self._preview = Table(self.COLUMNS), Preview()
         self._count, self._notice = Line(id="count"), Line(id="notice")
@@ -70,8 +75,10 @@ class Popup(App[Result], Generic[Item, Result]):
         self._shown: list[_Row[Item]] = []
         self._found: Collection[str] = ()
         self._previewed: str | None = None
+        self._laid_out: tuple[RenderableType, int, list[Strip]] = ("", 0, [])
+        self._actor: threading.Thread | None = None
         self._complete = self._acting = self._failed = False
-        self._loader, self._searcher, self._previewer = (Latest(self._guarded) for _ in range(3))
+        self._loader, self._searcher, self._previewer = (Latest(self.guarded) for _ in range(3))
 
     # What a popup provides
 
@@ -127,11 +134,23 @@ class Popup(App[Result], Generic[Item, Result]):
         self.call_from_thread(call)
         return done.result()
 
+    @property
+    def selected(self) -> Item | None:
+        row = self._selected()
+        return row.item if row else None
+
     def reload(self) -> None:
         """Load the items again. This follows every action anyway."""
         self._loader.submit(lambda: self.call_later(self._take, self._load_rows(None), True))
 
     # The screen
+
+    def run(self, **options: Any) -> Result | None:  # type: ignore[override]
+        try:
+            return super().run(**options)
+        finally:  # an action under way is seen through, even if it is closing the window that we run in
+            if self._actor:
+                self._actor.join()
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="top"):
@@ -144,8 +163,10 @@ class Popup(App[Result], Generic[Item, Result]):
         yield Line(key_hints([*hints, ("escape", "quit")]), id="keys")
 
     def on_mount(self) -> None:
-        self._guarded(lambda: self._take(self._load_rows(FIRST_ROWS), False))
+        self.guarded(lambda: self._take(self._load_rows(FIRST_ROWS), False))
         self.call_after_refresh(self.reload)
+        if self.first_key:
+            self._press(self.first_key)
         if self.REFRESH_SECONDS:
             self.set_interval(self.REFRESH_SECONDS, self._tick)
 
@@ -185,7 +206,7 @@ class Popup(App[Result], Generic[Item, Result]):
         elif key == "escape" and self._failed:
             self._tell("", False)
         elif key in ("escape", "ctrl+c"):
-            self.exit()  # an action that is under way is finished first: its thread is no daemon
+            self.exit()
         else:
             return False
         return True
@@ -198,14 +219,15 @@ class Popup(App[Result], Generic[Item, Result]):
         arguments = [row.item] if row and action.needs_item else []
 
         def act() -> None:
-            self._guarded(lambda: getattr(self, action.method)(*arguments))
+            self.guarded(lambda: getattr(self, action.method)(*arguments))
             self._acting = False
             self.call_later(self._request_preview)
             self.reload()
 
         self._acting = True
         self._tell("", False)
-        threading.Thread(target=act).start()
+        self._actor = threading.Thread(target=act)
+        self._actor.start()
 
     def _answer(self, dialog: Callable[[], Screen[Value]]) -> Value | None:
         answer: Future[Value | None] = Future()
@@ -215,11 +237,12 @@ class Popup(App[Result], Generic[Item, Result]):
 
         self.call_later(show)
         while not wait([answer], 0.2).done:
-            if not self.is_running or not threading.main_thread().is_alive():
+            if not self.is_running:
                 return None
         return answer.result()
 
-    def _guarded(self, job: Callable[[], Any]) -> None:
+    def guarded(self, job: Callable[[], Any]) -> None:
+        """Run a job, and show what it raises."""
         try:
             job()
         except Exception as error:
@@ -289,6 +312,11 @@ class Popup(App[Result], Generic[Item, Result]):
         self._table.point_at(index)
         self._request_preview()
 
+    def _lay_out(self, content: RenderableType, width: int) -> list[Strip]:
+        if content is not self._laid_out[0] or width != self._laid_out[1]:
+            self._laid_out = (content, width, lines_of(content, width))
+        return self._laid_out[2]
+
     def _request_preview(self) -> None:
         row, width = self._selected(), self._preview.scrollable_content_region.width
         key = row.key if row else None
@@ -296,13 +324,13 @@ class Popup(App[Result], Generic[Item, Result]):
         def render() -> None:
             lines = []
             try:
-                lines = lines_of(self.preview(row.item), width) if row else []
+                lines = self._lay_out(self.preview(row.item), width) if row else []
             except (CcmuxError, OSError) as error:
                 lines = lines_of(Text(text.plain(str(error)), "red"), width)
             finally:
                 self.call_later(show, lines, self.preview_from_end)
 
-        def show(lines: list[Any], from_end: bool) -> None:
+        def show(lines: list[Strip], from_end: bool) -> None:
             now, shown = self._selected(), f"{from_end} {key}"
             if key == (now.key if now else None):
                 self._preview.show(lines, fresh=shown != self._previewed, from_end=from_end)

@@ -93,7 +93,7 @@ class Table(ScrollView, can_focus=False):
     def show(self, rows: Sequence[Sequence[Cell]], instead: str) -> None:
         self._rows, self._instead, self._widths = rows, instead, None
         self.virtual_size = Size(0, len(rows) + 1)
-        self.refresh()
+        self.refresh(layout=True)
 
     def point_at(self, index: int) -> None:
         before, self.cursor = self.cursor, max(0, min(index, len(self._rows) - 1))

@@ -35,6 +35,7 @@ class _Work(NamedTuple):
     head: str
     tree: str  # with the uncommitted work
     files: frozenset[str]
+    folders: set[str]
 
 
 class Finder:
@@ -76,10 +77,9 @@ class _Project:
                 continue
             works.append(work)
             report.overlaps += with_target
-        folders = {work: _folders(work.files) for work in works}
         for one, other in itertools.combinations(works, 2):
             # A file where the other has a folder conflicts too.
-            if one.files & (other.files | folders[other]) or other.files & folders[one]:
+            if one.files & (other.files | other.folders) or other.files & one.folders:
                 report.overlaps += self._compare(one, other)
 
     def _look_at(self, session: Session) -> tuple[_Work, list[Overlap]]:
@@ -88,7 +88,8 @@ class _Project:
         head, tree = git.run("rev-parse", "HEAD"), self._scratch.tree_of(session)
         target = git.commit_of(f"refs/heads/{session.target}") if session.target else None
         fork_point = self._fork_point(git, head, target or session.base) or session.base
-        work = _Work(session, head, tree, frozenset(self._changed(git, fork_point, tree)))
+        files = frozenset(self._changed(git, fork_point, tree))
+        work = _Work(session, head, tree, files, _folders(files))
         if not target or target == fork_point or not work.files:
             return work, []
         shared = work.files.intersection(self._changed(git, fork_point, target))

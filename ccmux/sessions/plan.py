@@ -19,4 +19,4 @@ class Plan(NamedTuple):
     run: list[str] | None
     icons: dict[str, str]
     notify: dict[str, Any]
-    key: str = "g"  # of the menu; empty for none
+    key: str  # of the menu; empty for none

@@ -37,6 +37,7 @@ class Status(NamedTuple):
 
 def read(session: "Session") -> Status:
     # A lock, unlike a pid or a window id, can't be mistaken for someone else's after a restart.
+    starting = locks.is_held(session.files.folder / "starting")  # first, or the handover could fall between the two
     alive = locks.is_held(session.files.alive)
     status = last_written(session.files) or Status(
         "stopped", "", session.created_at, [session.first_conversation], None
@@ -45,6 +46,8 @@ def read(session: "Session") -> Status:
         return status._replace(state=session.phase, detail="", since=session.closed_at or status.since, window=None)
     if alive:
         return status
+    if starting:
+        return status._replace(state="starting", detail="", window=None, interactive=False)
     if status.state in ("done", "failed") and not status.interactive:
         return status._replace(window=None)
     return status._replace(state="stopped", detail="its window is gone", window=None, interactive=False)

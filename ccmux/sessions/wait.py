@@ -37,4 +37,6 @@ def _now(session: Session) -> tuple[Session, Status]:
     fresh = store.get(session.id)  # it may have left the queue, or been closed
     if not fresh:
         return session, now._replace(state="failed", detail="it could not be started")
-    return fresh, now._replace(state="starting") if fresh.phase == "creating" else status.read(fresh)
+    if fresh.phase == "creating":
+        return fresh, now._replace(state="starting", detail="")
+    return fresh, status.read(fresh)

@@ -112,7 +112,7 @@ class Watcher:
             self._activity.see(Doing("waiting", "dialog open"), now)
         elif screen.is_busy(shown):
             self._activity.see(activity.WORKING, now)
-        elif screen.typed(shown) == "":  # with a draft in the box, the screen doesn't say
+        elif screen.typed(shown) is not None:
             self._activity.see(activity.IDLE, now)
 
     def _look(self, now: float) -> str | None:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccmux.popups.widgets import Column, fit, lines_of
+from tests.support.agents import click
 from tests.support.lab import CHECKOUT
 from tests.support.terminal import Terminal
 
@@ -15,12 +16,6 @@ def terminal(lab):
     terminal = Terminal(lab, "sh", "-c", '"$0" -m tests.support.sample_popup; cat', sys.executable, cwd=CHECKOUT)
     terminal.wait_for("5,000/5,000")
     return terminal
-
-
-def click(terminal, words, times=1):
-    y, line = next((y, line) for y, line in enumerate(terminal.screen().split("\n"), 1) if words in line)
-    x = line.index(words) + 1
-    terminal.type(f"\x1b[<0;{x};{y}M\x1b[<0;{x};{y}m" * times)
 
 
 def test_moving_filtering_and_picking(terminal):

@@ -75,6 +75,12 @@ def window_in_view(lab):
     return lab.tmux("list-clients", "-F", "#{window_name}")
 
 
+def click(terminal, words):
+    y, line = next((y, line) for y, line in enumerate(terminal.screen().split("\n"), 1) if words in line)
+    x = line.index(words) + 1
+    terminal.type(f"\x1b[<0;{x};{y}M\x1b[<0;{x};{y}m")
+
+
 def python_in(folder):
     """This Python and its packages, by a path that runs through the folder."""
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,75 @@
+"""What the dashboard shows that takes time to find out. It fills in after the first frame, and is kept fresh."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ccmux.sessions import store
+from ccmux.sessions.store import Session
+
+if TYPE_CHECKING:
+    from ccmux.guard.denials import Denial
+    from ccmux.sessions.changes import Changes
+    from ccmux.sessions.overlap import Finder, Overlap
+
+MAX_DENIALS = 100
+
+_REST = 10  # after each look, wait so many times as long as it took: big repositories must not hog a core
+
+
+class Survey:
+    """Each part imports what it needs as it runs, which keeps GitPython and the index out of the first frame."""
+
+    def __init__(self) -> None:
+        self.changes: dict[str, Changes | None] = {}
+        self.denials: dict[str, list[Denial]] = {}
+        self.costs: dict[str, str] = {}
+        self.overlaps: dict[str, list[Overlap]] = {}
+        self._finder: Finder | None = None
+        self._parts = {self._read_denials: 2, self._count_changes: 2, self._add_up_costs: 10, self._find_overlaps: 5}
+        self._due: dict[object, float] = {}
+
+    def expire(self) -> None:
+        self._due = {}
+
+    def catch_up(self, show: Callable[[], None]) -> None:
+        """Run the parts that are due, and call `show` after each."""
+        for part, seconds in self._parts.items():
+            if (started := time.monotonic()) >= self._due.get(part, 0):
+                due = self._due
+                try:
+                    part(store.opened())
+                finally:
+                    due[part] = time.monotonic() + max(seconds, _REST * (time.monotonic() - started))
+                show()
+
+    def _read_denials(self, sessions: list[Session]) -> None:
+        from ccmux.guard import denials
+
+        found = {session.id: denials.read(session.files.denials, limit=MAX_DENIALS) for session in sessions}
+        self.denials = {key: [one for one in its if one.action == "deny"] for key, its in found.items()}
+
+    def _count_changes(self, sessions: list[Session]) -> None:
+        from ccmux.sessions import changes
+
+        self.changes = dict(zip((session.id for session in sessions), changes.of_all(sessions), strict=True))
+
+    def _add_up_costs(self, sessions: list[Session]) -> None:
+        from ccmux import config
+        from ccmux.sessions import costs
+
+        settings = config.load().cost
+        amounts = costs.at_once(sessions).sessions if settings.enabled else {}
+        self.costs = {key: amount.show(settings) for key, amount in amounts.items()}
+
+    def _find_overlaps(self, sessions: list[Session]) -> None:
+        from ccmux.sessions import overlap
+
+        self._finder = self._finder or overlap.Finder()
+        changed = [one for one in sessions if (its := self.changes.get(one.id)) and (its.uncommitted or its.ahead)]
+        found: dict[str, list[Overlap]] = {}
+        for one in self._finder.find(changed).overlaps:
+            found.setdefault(one.session.id, []).append(one)
+            if one.other:
+                found.setdefault(one.other.id, []).append(one._replace(session=one.other, other=one.session))
+        self.overlaps = found

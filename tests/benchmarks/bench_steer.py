@@ -1,0 +1,100 @@
+import os
+import pty
+import shutil
+import statistics
+import subprocess
+import termios
+import time
+
+import psutil
+
+from ccmux.sessions import status
+from tests.benchmarks.harness import PYTHON, Figure, against_python, seconds
+from tests.support import agents
+
+IDLE_SECONDS = 20
+
+
+class Dashboard:
+    """`ccmux dashboard` on a terminal of its own, up to the frame that shows the sessions."""
+
+    def __init__(self, lab):
+        self._terminal, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (24, 80))
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        self._process = subprocess.Popen(["ccmux", "dashboard"], env=lab.env, cwd=lab.home, **streams)
+        os.close(theirs)
+        self.read_until(b"waiting")
+
+    def read_until(self, words):
+        seen = b""
+        while words not in seen:
+            seen += os.read(self._terminal, 65536)
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()
+        os.close(self._terminal)
+
+
+def first_frame(lab, rounds=9):
+    ours, bare, opened = [], [], []
+    for _ in range(rounds + 1):
+        ours.append(seconds(lambda: opened.append(Dashboard(lab))))
+        opened.pop().close()
+        bare.append(seconds(lambda: lab.run(*PYTHON)))
+    ours, bare = statistics.median(ours[1:]), statistics.median(bare[1:])
+    note = f"{ours * 1000:.0f} ms against {bare * 1000:.0f} ms"
+    return Figure("The dashboard's first frame, 20 sessions", ours / bare, 30, note=note)
+
+
+def calls_a_refresh(lab, session, refreshes=3):
+    """Each refresh is known by the words that it picks up from the pane in the preview."""
+    log, tty = lab.home / "calls", lab.tmux("display", "-p", "-t", agents.pane(session), "#{pane_tty}")
+    lab.program("tmux", f'#!/bin/sh\necho >> {log}\nexec {shutil.which("tmux")} "$@"\n')
+    dashboard, counts = Dashboard(lab), []
+    for _ in range(refreshes + 3):
+        words = os.urandom(4).hex()
+        with open(tty, "w") as pane:
+            print(words, file=pane)
+        dashboard.read_until(words.encode())
+        counts.append(len(log.read_text()))
+    dashboard.close()
+    (lab.bin / "tmux").unlink()
+    return (counts[-1] - counts[-1 - refreshes]) / refreshes
+
+
+def cpu_seconds(pid):
+    with open(f"/proc/{pid}/schedstat") as stat:  # in nanoseconds: psutil counts in hundredths of a second
+        return int(stat.read().split()[0]) / 1e9
+
+
+def measure(lab):
+    repo, sessions = lab.make_repo(), []
+
+    def grow_to(number):
+        sessions.extend(agents.new(lab, f"s{at}", repo) for at in range(len(sessions), number))
+
+    grow_to(5)
+    agents.pretend(lab, sessions[0], "waiting")
+    few = calls_a_refresh(lab, sessions[0])
+
+    grow_to(20)
+    for session in sessions:
+        agents.pretend(lab, session, "idle")
+    launchers = [status.read(session).window.launcher for session in sessions]
+    before = sum(map(cpu_seconds, launchers))
+    time.sleep(IDLE_SECONDS)
+    used = sum(map(cpu_seconds, launchers)) - before
+    yield Figure("20 idle sessions", 100 * used / IDLE_SECONDS, 1, "% of a core")
+    largest = max(psutil.Process(pid).memory_info().rss for pid in launchers)
+    yield Figure("The largest of their launchers", largest / 1e6, 15, "MB resident")
+
+    agents.pretend(lab, sessions[0], "waiting")
+    yield against_python(lab, "`status`, 20 sessions", 6, lambda: lab.ccmux("status"))
+    yield against_python(lab, "`next`, 20 sessions", 6, lambda: lab.ccmux("next"))
+    yield first_frame(lab)
+
+    grow_to(100)
+    many = calls_a_refresh(lab, sessions[0])
+    yield Figure("tmux calls in a refresh, 100 sessions", many / few, 1, "× 5 sessions", f"{many:g} against {few:g}")
