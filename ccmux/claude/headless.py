@@ -24,6 +24,8 @@ TEXT_ONLY = (
 # Claude Code answers this once its SessionStart hooks have run, and before it has seen any prompt.
 GREETING = b'{"type": "control_request", "request_id": "ccmux", "request": {"subtype": "initialize"}}\n'
 
+BACKGROUND_COMMAND = "local_bash"
+
 # The tools that would otherwise ask. Allow rules, unlike bypass mode, work for root too.
 _TOOLS = "Bash,Monitor,Read,Edit,Write,NotebookEdit,WebFetch,WebSearch,Skill,Workflow"
 _OWN_MODE = ("--permission-mode", "--dangerously-skip-permissions")
@@ -93,6 +95,18 @@ def result(event: Json) -> Result:
     return Result(
         ending, str(text), status if isinstance(status, int) else None, usd, amount(event.get("total_cost_usd"))
     )
+
+
+def background_tasks(event: Json) -> list[str] | None:
+    """The kind of each task that is now running, if the line tells. `-p` waits for a command for ever (2.1.358)."""
+    tasks = event.get("tasks")
+    if event.get("subtype") != "background_tasks_changed" or not isinstance(tasks, list):
+        return None
+    return [str(task.get("task_type")) for task in tasks if isinstance(task, dict)]
+
+
+def begins_turn(event: Json) -> bool:
+    return event.get("subtype") == "init" or (event.get("type") == "assistant" and not event.get("parent_tool_use_id"))
 
 
 def blocks(event: Json) -> list[Json]:

@@ -9,9 +9,12 @@ from ccmux.runs.spec import Run
 
 _UNATTENDED = (
     "You are working unattended, in a git worktree of your own. Nobody can answer a question, so use your judgement. "
-    "Commit your work on the current branch. Don't push, and don't change the remotes."
+    "Commit your work on the current branch. Don't push, and don't change the remotes. "
+    "Before your final message, stop any server or watcher that you started in the background."
 )
 _READ_INSTRUCTIONS = "If the project has a CLAUDE.md, read it first: it has not been loaded for you."
+# Claude Code moves a hook's output to a file when it is long, and shows only the start.
+_READ_ALL = "This is the state of your task. If you see only a preview of it, read the whole file before you go on."
 _DECORATION = " \t*_`#"
 
 
@@ -31,7 +34,7 @@ def continuation(run: Run, progress: Progress) -> bytes:
 def task_state(run: Run, progress: Progress) -> str:
     """What the agent is given after a compaction, which keeps only a summary of what it was told."""
     task = f"Your task, word for word:\n\n{run.goal}"
-    return "\n\n".join([_rules(run, progress), task, *map(quote, run.quoted), *_report(progress)]) + "\n"
+    return "\n\n".join([_READ_ALL, _rules(run, progress), task, *map(quote, run.quoted), *_report(progress)]) + "\n"
 
 
 def quote(words: str) -> str:

@@ -10,7 +10,7 @@ import signal
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ccmux import config, masking, text
 from ccmux.claude import events, folders, headless, program
@@ -27,6 +27,7 @@ MAX_STALLED = 3
 # Seconds before each new try. Claude Code has by then made several quick ones of its own.
 BACK_OFF = (2, 4, 8, 16, 32, 64, 128, 256)
 TRIES_OF_A_REFUSAL = 3  # a bad key or request, or a crash, seldom mends itself
+BACKGROUND_SECONDS = 600  # a build that the agent waits for looks just like a server that it forgot
 
 _PASSING_STATUSES = (408, 409, 429)
 _START_SECONDS = 300
@@ -51,6 +52,8 @@ class Attempt:
     result: headless.Result | None = None
     replies: int = 0  # from the model
     complaint: str = ""  # the last line on stderr
+    background: list[str] = field(default_factory=list)  # the kind of each task that it has running
+    idle_since: float | None = None  # from a result until a background task wakes the agent
 
 
 class Loop:
@@ -187,6 +190,9 @@ class Loop:
         claude.send(headless.GREETING)
         for line in claude.lines():
             if line is None:
+                if self._waits_in_vain(attempt):
+                    self._say("output", "Stopping what the agent left running in the background")
+                    break
                 self._tick()
                 if deadline and time.monotonic() > deadline:
                     raise Ended("error", f"Claude Code did not start within {_START_SECONDS} s")
@@ -204,16 +210,33 @@ class Loop:
         return attempt
 
     def _take(self, event: headless.Json, attempt: Attempt, meter: spending.Meter) -> None:
+        if headless.begins_turn(event):
+            attempt.result = attempt.idle_since = None
         if event.get("type") == "result":  # background tasks can lead to more than one
             attempt.result = headless.result(event)
+            attempt.idle_since = time.monotonic()
             meter.bill(attempt.result)
             self._save()
+            if attempt.background and not self._waits_in_vain(attempt):
+                self._say("output", f"Waiting for {text.count(len(attempt.background), 'background task')}")
+        elif (tasks := headless.background_tasks(event)) is not None:
+            attempt.background = tasks
+            attempt.idle_since = attempt.idle_since and time.monotonic()
         elif meter.count(event):
             attempt.replies += 1
             self._progress.briefed = True
             self._save()
         for kind, words in narration.remarks(event, self._session.worktree):
             self._say(kind, words)
+
+    def _waits_in_vain(self, attempt: Attempt) -> bool:
+        """Whether the agent has answered, and only its background tasks keep Claude Code from exiting."""
+        if not (attempt.background and attempt.result and attempt.idle_since):
+            return False
+        if attempt.result.ending != "completed" or briefing.says_complete(self._run, attempt.result.text):
+            return True
+        only_commands = set(attempt.background) == {headless.BACKGROUND_COMMAND}
+        return only_commands and time.monotonic() - attempt.idle_since > BACKGROUND_SECONDS
 
     def _tick(self) -> None:
         if self._signal == signal.SIGINT:

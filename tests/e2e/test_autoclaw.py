@@ -44,10 +44,11 @@ def check(api, local, token):
     assert {request["body"]["model"] for request in turns} == {"small-coder"}
 
 
-def test_a_run_sends_it_only_its_own_token(lab, api, repo, local):
+@pytest.mark.parametrize("where", [(), ("--sandbox",)], ids=["host", "sandbox"])
+def test_a_run_sends_it_only_its_own_token(lab, api, repo, local, where):
     configure(lab, repo, local, authToken="local-token")
     local.scripts["job"] = [{"tool": "Agent", "input": {"description": "Look", "prompt": "look", "model": "haiku"}}]
-    now = ended(auto(lab, repo, "--prompt", "[[job]] go", "--llm", "autoclaw"))
+    now = ended(auto(lab, repo, "--prompt", "[[job]] go", "--llm", "autoclaw", *where))
     assert now.state == "done" and "$" not in now.detail
     assert len(asked(local)) >= 3
     check(api, local, "local-token")

@@ -57,6 +57,25 @@ def test_only_the_final_message_completes_a_loop(lab, api, repo):
     assert "".join(prompts(asked(api)[-1])).count(goal) == 1
 
 
+def test_a_build_in_the_background_is_waited_for_and_a_forgotten_server_is_not(lab, api, repo):
+    def in_background(command):
+        return {"tool": "Bash", "input": {"command": command, "run_in_background": True}}
+
+    api.scripts["job"] = [
+        in_background("echo $$ > pid; exec sleep 900"),
+        in_background("until test -e built; do sleep 0.05; done"),
+        "I am waiting for the build.",
+        "It is built.\nCCMUX_COMPLETE",
+    ]
+    session = auto(lab, repo, "--prompt", "[[job]] go", "--max-iter", "1")
+    wait_for(lambda: "Waiting for 2 background tasks" in log_of(session), lambda: log_of(session))
+    assert status.read(session).state == "working"
+    put(session.worktree / "built")
+    assert ended(session).state == "done"
+    assert not is_running(int((session.worktree / "pid").read_text()))
+    assert progress.read(session).usd == pytest.approx(4 * REPLY_USD)
+
+
 def test_the_iteration_cap(lab, api, repo):
     api.scripts["job"] = [bash("touch 1"), "More to do.", bash("touch 2"), "More to do.", "CCMUX_COMPLETE"]
     session = auto(lab, repo, "--prompt", "[[job]] go", "--loop", "--max-iter", "2")

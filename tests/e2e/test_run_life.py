@@ -39,13 +39,13 @@ def test_a_project_runs_its_own_hooks_only_once_it_is_trusted(lab, api, repo, tr
     hook, server = lab.home / "hook ran", lab.home / "server ran"
     settings = {
         "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch '{hook}'"}]}]},
-        "permissions": {"deny": ["Bash(touch forbidden:*)"]},
+        "permissions": {"deny": ["Bash(touch forbidden:*)"], "ask": ["Bash(touch asked)"]},
     }
     lab.commit(repo, ".claude/settings.json", json.dumps(settings))
     lab.commit(repo, ".mcp.json", json.dumps({"mcpServers": {"x": {"command": "touch", "args": [str(server)]}}}))
     if not trusted:
         (lab.home / ".claude.json").unlink()
-    api.scripts["job"] = [bash("touch forbidden"), bash("touch allowed")]
+    api.scripts["job"] = [bash("touch forbidden"), bash("touch asked"), bash("touch allowed")]
     session = auto(lab, repo, "--prompt", "[[job]] go")
     assert ended(session).state == "done"
     assert (hook.exists(), server.exists()) == (trusted, trusted)
