@@ -6,6 +6,7 @@ functions. All but the first `load` run in threads, and so does each action, whi
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, wait
@@ -163,6 +164,8 @@ class Popup(App[Result], Generic[Item, Result]):
         yield Line(key_hints([*hints, ("escape", "quit")]), id="keys")
 
     def on_mount(self) -> None:
+        # Textual's stand-in for stdout has no encoding, and libtmux 0.62 asks for it when it is imported.
+        vars(sys.stdout).setdefault("encoding", "utf-8")
         self.guarded(lambda: self._take(self._load_rows(FIRST_ROWS), False))
         self.call_after_refresh(self.reload)
         if self.first_key:

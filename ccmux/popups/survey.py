@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from ccmux.guard import denials
 from ccmux.sessions import store
 from ccmux.sessions.store import Session
 
 if TYPE_CHECKING:
-    from ccmux.guard.denials import Denial
     from ccmux.sessions.changes import Changes
     from ccmux.sessions.overlap import Finder, Overlap
 
@@ -22,7 +22,7 @@ class Survey:
 
     def __init__(self) -> None:
         self.changes: dict[str, Changes | None] = {}
-        self.denials: dict[str, list[Denial]] = {}
+        self.denials: dict[str, list[denials.Denial]] = {}
         self.costs: dict[str, str] = {}
         self.overlaps: dict[str, list[Overlap]] = {}
         self._finder: Finder | None = None
@@ -44,8 +44,6 @@ class Survey:
                 show()
 
     def _read_denials(self, sessions: list[Session]) -> None:
-        from ccmux.guard import denials
-
         found = {session.id: denials.read(session.files.denials, limit=MAX_DENIALS) for session in sessions}
         self.denials = {key: [one for one in its if one.action == "deny"] for key, its in found.items()}
 

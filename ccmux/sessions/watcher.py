@@ -20,6 +20,7 @@ from ccmux.system.tmux import LightTmux
 
 _QUICK_POLL, _POLL, _IDLE_POLL = 0.1, 0.25, 0.7
 _LOOK_SECONDS = 0.7
+_SUSPENSION_SECONDS = 30.0
 _MAX_CONVERSATIONS = 1000
 _MAX_PID = 2**32
 
@@ -33,7 +34,7 @@ class Watcher:
         self._activity = Activity(b"")
         self._record = _Record(Path(plan.claude_dir))
         self._pid = 0  # as Claude Code knows it, which in a sandbox is not as we do
-        self._looked_at = 0.0
+        self._looked_at = self._held_terminal_at = -_SUSPENSION_SECONDS
         self._dialog: str | None = None
         conversations = before.conversations if before else [plan.conversation]
         self.status = self._written = status.Status("starting", "", time.time(), conversations, window)
@@ -70,13 +71,14 @@ class Watcher:
         if entry and not self._pid:  # the hooks are late, or an administrator has switched them off
             self._began(entry.get("sessionId"))
         has_started = bool(self._pid or entry)
-        is_raw = not termios.tcgetattr(0)[3] & termios.ICANON
-        if not is_raw:
+        if termios.tcgetattr(0)[3] & termios.ICANON:  # Claude Code has yet to take the terminal, or has let it go
             self._dialog = None
-            if has_started and screen.is_suspended(self._look(now) or ""):
+            if now - self._held_terminal_at < _SUSPENSION_SECONDS and screen.is_suspended(self._look(now) or ""):
                 _wake(child)
-        elif "status" not in entry and self.status.state not in ("idle", "failed"):
-            self._judge_by_screen(has_started, now)
+        else:
+            self._held_terminal_at = now
+            if "status" not in entry and self.status.state not in ("idle", "failed"):
+                self._judge_by_screen(has_started, now)
         doing = self._activity.update(entry, now)
         if self._dialog and not has_started:
             doing = Doing("waiting", self._dialog)

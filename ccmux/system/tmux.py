@@ -1,7 +1,6 @@
 """tmux. Name targets by `@id` or `%id` only: names match by prefix, and split on `.` and `:`."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Sequence
 
@@ -73,7 +72,8 @@ class Tmux:
         return ["tmux", *self._arguments(commands)]
 
     def _arguments(self, commands: Sequence[Command]) -> list[str]:
-        if not shutil.which("tmux"):
+        # Not shutil.which: with the compression libraries that it imports, shutil is a megabyte in every launcher.
+        if not any(os.access(os.path.join(folder, "tmux"), os.X_OK) for folder in os.get_exec_path()):
             raise CcmuxError("tmux is not installed, or not on PATH", "install tmux 3.2a or later")
         arguments = ["-u", *(["-S", self.socket] if self.socket else [])]
         for command in commands:
