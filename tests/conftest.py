@@ -22,6 +22,8 @@ def lab():
     """Every test runs as a disposable user, in this process too, so that none can reach the real home or tmux."""
     with Lab() as lab, mock.patch.dict(os.environ, lab.env, clear=True):
         time.tzset()
+        for name in ("COLUMNS", "LINES"):  # readline, which pytest imports, sets them behind os.environ
+            os.unsetenv(name)
         yield lab
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 
 from ccmux.errors import BadInput, CcmuxError
@@ -47,6 +46,8 @@ _OF_THE_PARENT_AGENT = (
 
 
 def find() -> str:
+    import shutil  # not above: it would cost every launcher 0.7 MB
+
     found = shutil.which("claude")
     if not found:
         raise CcmuxError("Claude Code is not installed, or `claude` is not on PATH", f"install it: {INSTALL}")
