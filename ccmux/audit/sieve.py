@@ -11,9 +11,10 @@ from ccmux import masking
 # With their quotes, these occur only as JSON of their own: within a string the closing one would be escaped.
 CALL = b'"tool_use"'
 RESULT = b'"tool_use_id"'
-MARKS = (CALL, RESULT, b'"bypassPermissions"', b'"hook_non_blocking_error"', b'"hook_cancelled"')
+MODE = b'"permissionMode"'
+MARKS = (CALL, RESULT, MODE, b'"hook_non_blocking_error"', b'"hook_cancelled"')
 
-BLOCK_BYTES = 1_000_000
+BLOCK_BYTES = 250_000  # it stays in the processor's cache from one pass to the next
 LINE_BYTES = 32_000_000
 _KEY_BYTES = 32_768
 
@@ -27,13 +28,9 @@ def blocks(file: IO[bytes]) -> Iterator[bytes]:
     """The rest of a file, cut where no secret is: at the end of a line, and not within a private key."""
     while block := file.read(BLOCK_BYTES):
         block += file.readline(LINE_BYTES)
-        while len(block) < LINE_BYTES and block.rfind(b"-----BEGIN", -_KEY_BYTES) > block.rfind(b"-----END"):
-            if not (more := file.readline(LINE_BYTES)):
-                break
-            block += more
-        if not block.endswith(b"\n"):
-            block += _rest_of_word(file)
-        yield block
+        if (begin := block.rfind(b"-----BEGIN", -_KEY_BYTES)) >= 0 and block.find(b"-----END", begin) < 0:
+            block += _rest_of_key(file)
+        yield block if block.endswith(b"\n") else block + _rest_of_word(file)
 
 
 def matcher(literals: Iterable[bytes]) -> BytesAhoCorasick:
@@ -61,6 +58,13 @@ def _prefilter() -> tuple[BytesAhoCorasick, list[list[int]]]:
         for literal in shape.literals():
             shapes_of.setdefault(literal.encode(), []).append(index)
     return matcher([*MARKS, *shapes_of]), list(shapes_of.values())
+
+
+def _rest_of_key(file: IO[bytes]) -> bytes:
+    rest = line = b""
+    while len(rest) < _KEY_BYTES and b"-----END" not in line and (line := file.readline(LINE_BYTES)):
+        rest += line
+    return rest
 
 
 def _rest_of_word(file: IO[bytes]) -> bytes:

@@ -1,0 +1,96 @@
+"""What each file held when it was last read. It has no secret in it: only masked forms and fingerprints."""
+
+import contextlib
+import os
+import zlib
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from ccmux import __version__, masking, paths
+from ccmux.audit.sources import Source
+from ccmux.claude import folders
+from ccmux.history import parallel
+from ccmux.history.parallel import Progress
+from ccmux.system import files
+
+FORMAT = 1  # raise it with every change to what is stored, or to the rules for actions
+
+
+class Leak(Struct, array_like=True, gc=False):
+    fingerprint: str
+    masked: str
+    shape: int  # its index in masking.SHAPES
+    offset: int
+    where: str
+    reached_model: bool
+    echo: bool  # in a record that as a rule only repeats another
+    time: float | None
+    conversation: str  # where the line says so
+    line: int = 0
+
+
+class Deed(Struct, array_like=True, gc=False):
+    category: str
+    severity: str
+    detail: str
+    call: str
+    time: float | None
+    outcome: str = "unknown"
+    line: int = 0
+
+
+class Scanned(Struct, array_like=True):
+    stamp: tuple[int, int, int] = (0, 0, 0)  # inode, size, and time of change
+    read_to: int = 0
+    checksum: int = 0
+    lines: int = 0
+    leaks: list[Leak] = []
+    deeds: list[Deed] = []
+    modes: list[str] = []
+
+
+def path() -> Path:
+    return paths.cache_dir() / f"audit-{zlib.crc32(bytes(folders.config_dir())):08x}.msgpack"
+
+
+def results(
+    wanted: list[Source], everything: list[Source], progress: Progress | None
+) -> tuple[list[tuple[Source, Scanned]], dict[str, str]]:
+    """What each wanted file holds now, and the files that can't be read, with the reason."""
+    known, jobs, sizes, unreadable = _load(), [], [], {}
+    for source in wanted:
+        earlier = known.get(os.fsencode(source.path))
+        if not earlier or earlier.stamp != (source.inode, source.size, source.changed):
+            grew = earlier and earlier.stamp[0] == source.inode and earlier.stamp[1] < source.size
+            # In a plain text a private key spans lines, so that is read from the top.
+            jobs.append((source, earlier if grew and source.path.endswith(".jsonl") else None))
+            sizes.append(source.size - (jobs[-1][1] or Scanned()).read_to)
+    if jobs:
+        from ccmux.audit import scan  # the guard and the prefilter are slow to load
+
+        for (source, _), result in parallel.run(scan.scan, jobs, sizes, progress):
+            if isinstance(result, str):
+                unreadable[source.path] = result
+                known.pop(os.fsencode(source.path), None)
+            else:
+                known[os.fsencode(source.path)] = result
+    kept = {key: known[key] for source in everything if (key := os.fsencode(source.path)) in known}
+    if jobs or len(kept) < len(known):
+        body = msgspec.msgpack.encode(kept)
+        files.write(path(), _seal(body) + body)
+    return [(source, kept[os.fsencode(source.path)]) for source in wanted if source.path not in unreadable], unreadable
+
+
+def _load() -> dict[bytes, Scanned]:
+    with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+        content = path().read_bytes()
+        if content[:4] == _seal(content[4:]):
+            return msgspec.msgpack.decode(content[4:], type=dict[bytes, Scanned])
+    return {}
+
+
+def _seal(body: bytes) -> bytes:
+    """It differs if the cache is damaged, or was made by other rules."""
+    return zlib.crc32(body, zlib.crc32(f"{__version__} {masking.VERSION} {FORMAT}".encode())).to_bytes(4)

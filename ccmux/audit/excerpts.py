@@ -1,0 +1,51 @@
+"""A few words of a transcript, safe to show and to store."""
+
+import re
+
+from ccmux import masking, text
+from ccmux.audit import sieve
+from ccmux.audit.sources import Source
+from ccmux.history import masked
+
+_WIDTH = 160
+_AROUND = 40_000  # holds a whole private key, without which its lines would not be recognised
+_ESCAPE = re.compile(r"""\\+(?:([nrt])|u001b\[[0-9;]*m|(?=["']))""")
+
+
+def of_command(command: str, part: str = "") -> str:
+    """All of it if it is short, else what is around the part."""
+    line = " ".join(_safe(command).split())
+    start = line.find(" ".join(_safe(part).split())[:30]) - 30 if len(line) > _WIDTH else 0
+    return text.one_line(line if start <= 0 else f"…{line[start:]}", _WIDTH)
+
+
+def around(source: Source, offset: int, fingerprint: str) -> str:
+    """What stands beside a secret. It is read afresh each time, so that no cache holds it."""
+    with source.open() as file:
+        first = file.seek(max(0, offset - _AROUND))
+        block = file.read(2 * _AROUND)
+    secrets = sieve.sift(block).secrets
+    secret = next((each for each in secrets if each.start == offset - first), None)
+    if not secret or masking.fingerprint(secret.value) != fingerprint:
+        return ""
+    blanked = bytearray(block)
+    for start, end in (span for each in secrets for span in each.spans):
+        blanked[start:end] = b"*" * (end - start)
+
+    def side(start: int, end: int, nearest: int) -> str:
+        raw = blanked[max(0, start) : end].decode(errors="replace").replace(secret.value, secret.masked)
+        if source.path.endswith(".jsonl"):  # the rest of the record is no help
+            raw = re.split(r'(?<!\\)"', raw)[nearest]
+        return re.sub(r"\s+", " ", _safe(_ESCAPE.sub(lambda escape: " " if escape[1] else "", raw)))
+
+    before, after = side(secret.start - 400, secret.start, -1), side(secret.end, secret.end + 400, 0)
+    return "…" * (len(before) > 70) + before[-70:] + secret.masked + after[:50] + "…" * (len(after) > 50)
+
+
+def _safe(raw: str) -> str:
+    """A word that looks random may be a password, even with nothing beside it to say so."""
+    return re.sub(
+        r"[A-Za-z0-9]{12,}",
+        lambda word: masking.masked(word[0]) if masking.looks_random(word[0]) else word[0],
+        masked.whole(raw),
+    )

@@ -1,0 +1,158 @@
+"""The files in which a secret can lie."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Collection, Iterator
+from io import BufferedReader
+from pathlib import Path
+from typing import NamedTuple
+
+from ccmux import paths, trash
+from ccmux.claude import folders
+from ccmux.history import index
+from ccmux.history.transcripts import File
+
+TRANSCRIPT = "transcript"
+TRASHED = "trash"
+PROMPT_HISTORY = "prompt history"
+SAVED_WORK = "saved work"  # a closed session's own files, which `reopen` brings back
+COPY = "copy"
+
+# In a Claude folder, these repeat what conversations held. Credentials and settings are in use, and are not among them.
+_COPIES = ("debug", "file-history", "paste-cache", "plans", "session-env", "shell-snapshots", "tasks", "todos")
+_NOT_OF_A_SESSION = ("sandbox", "settings.json", "policy.json")
+_MAX_DEPTH = 40
+_MAX_BYTES = 4 * 10**9  # a sparse file costs its maker nothing
+
+
+class Source(NamedTuple):
+    path: str
+    root: str  # no link below this folder is followed; empty for a file of the user's, which may be a link
+    kind: str
+    conversation: str
+    session: str  # the id of the session that writes it, or of the item in the trash
+    inode: int
+    size: int
+    changed: int
+
+    @contextlib.contextmanager
+    def folder(self) -> Iterator[tuple[int, str]]:
+        """The open folder that holds the file, and its name there. A link on the way is an error."""
+        path = self.path if self.root else os.path.realpath(self.path)
+        top = self.root or os.path.dirname(path)
+        *steps, name = path[len(top) :].lstrip("/").split("/")
+        with contextlib.ExitStack() as stack:
+            folder = os.open(top, os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, folder)
+            for step in steps:
+                folder = os.open(step, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+                stack.callback(os.close, folder)
+            yield folder, name
+
+    def open(self) -> BufferedReader:
+        with self.folder() as (folder, name):
+            return open_in(folder, name)
+
+
+def open_in(folder: int, name: str) -> BufferedReader:
+    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError("it is not a regular file")
+    return open(descriptor, "rb")
+
+
+def indexed() -> list[File]:
+    """The files of all conversations, as the index last saw them."""
+    query = f"SELECT {', '.join(File._fields)} FROM files"
+    return index.read_as_it_is(lambda db: list(map(File._make, db.execute(query))))
+
+
+def audited(of_conversations: list[File]) -> list[Source]:
+    homes = _claude_folders()
+    found = [
+        Source(
+            file.path,
+            homes[file.sandbox] if file.sandbox else "",
+            "saved tool output" if file.kind == "other" else TRANSCRIPT,
+            file.conversation,
+            file.sandbox,
+            file.inode,
+            file.size,
+            file.changed or 0,  # the index has none for a file that it could not read
+        )
+        for file in of_conversations
+    ]
+    for sandbox, home in homes.items():
+        found += _at(f"{home}/history.jsonl", home if sandbox else "", PROMPT_HISTORY, sandbox)
+        projects = _folders(f"{home}/projects", follow=not sandbox)
+        for folder in (f"{home}/memory", *(f"{project}/memory" for project in projects)):
+            found += _at(folder, home if sandbox else "", "memory", sandbox)
+    return [*found, *_of_ccmux(), *_of_the_trash()]
+
+
+def copies() -> list[Source]:
+    """What `redact` cleans besides the audited files."""
+    found: list[Source] = []
+    for sandbox, home in _claude_folders().items():
+        for name in _COPIES:
+            found += _at(f"{home}/{name}", home if sandbox else "", COPY, sandbox)
+    scratch = str(folders.scratch_dir())
+    for project in _folders(scratch, follow=False):
+        for conversation in _folders(project, follow=False):
+            found += _at(f"{conversation}/tasks", scratch, COPY)
+    return [source._replace(conversation=_conversation_in(source.path)) for source in found]
+
+
+def _claude_folders() -> dict[str, str]:
+    return {sandbox: str(home) for sandbox, home in {"": folders.config_dir(), **folders.sandbox_dirs()}.items()}
+
+
+def _of_ccmux() -> Iterator[Source]:
+    home = str(paths.ccmux_dir())
+    for folder in _folders(f"{home}/sessions", follow=True):
+        yield from _at(folder, folder, "session log", os.path.basename(folder), skip=_NOT_OF_A_SESSION)
+    yield from _at(f"{home}/handoffs", "", "handoff")
+    for log in paths.ccmux_dir().glob("*.log*"):
+        yield from _at(str(log), "", "ccmux log")
+
+
+def _of_the_trash() -> Iterator[Source]:
+    for folder in _folders(str(trash.root()), follow=False):
+        item = os.path.basename(folder)
+        if not item.startswith("."):
+            yield from _at(f"{folder}/worktree", folder, SAVED_WORK, item)
+            yield from _at(f"{folder}/{trash.RECORD}", folder, TRASHED, item)
+            for source in _at(f"{folder}/files", folder, TRASHED, item):
+                yield source._replace(conversation=_conversation_in(source.path[len(folder) :]))
+
+
+def _at(path: str, root: str, kind: str, session: str = "", skip: Collection[str] = ()) -> Iterator[Source]:
+    """The file at a path, or the files below it. Without a root, the path itself may be a link."""
+    pending = [(path, root, 0)]
+    while pending:
+        path, root, depth = pending.pop()
+        with contextlib.suppress(OSError):
+            found = os.stat(path, follow_symlinks=not root)
+            if stat.S_ISREG(found.st_mode) and 0 < found.st_size <= _MAX_BYTES:
+                yield Source(path, root, kind, "", session, found.st_ino % 2**63, found.st_size, found.st_ctime_ns)
+            elif stat.S_ISDIR(found.st_mode) and depth < _MAX_DEPTH:
+                pending += [
+                    (f"{path}/{name}", root or path, depth + 1) for name in os.listdir(path) if name not in skip
+                ]
+
+
+def _folders(path: str, *, follow: bool) -> list[str]:
+    if not follow and os.path.islink(path):
+        return []
+    try:
+        with os.scandir(path) as entries:
+            return [entry.path for entry in entries if entry.is_dir(follow_symlinks=follow)]
+    except OSError:
+        return []
+
+
+def _conversation_in(path: str) -> str:
+    names = (part.partition(".")[0] for part in reversed(Path(path).parts))
+    return next(filter(folders.is_conversation_id, names), "")

@@ -1,0 +1,134 @@
+"""What `audit`, `redact` and `posture` share: severities, and the printed report."""
+
+import os
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import click
+
+from ccmux import paths, text
+from ccmux.audit import report
+from ccmux.audit.report import Action, Place, Report, Secret
+from ccmux.audit.severity import SEVERITIES
+from ccmux.cli import filters, output
+from ccmux.history.conversations import Conversation
+
+SEVERITY = click.Choice(SEVERITIES[::-1])
+
+_COLOURS = {"high": "red", "medium": "yellow", "low": None}
+_INDENT = " " * 10
+
+
+def min_severity(default: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--min-severity", type=SEVERITY, default=default, help=f"Leave out lesser findings ({default})."
+    )
+
+
+def audit_everything() -> Report:
+    conversations = filters.everything()
+    with filters.progress_bar("Scanning") as progress:
+        return report.make(conversations, progress=progress)
+
+
+def styled(words: str, **style: Any) -> str:
+    return click.style(text.plain(words), **style)
+
+
+def label(severity: str) -> str:
+    return styled(f"  {severity:8}", fg=_COLOURS[severity], bold=severity == "high")
+
+
+def show(lines: Iterable[str]) -> None:
+    """Print lines whose every part has been through `styled`. rich would take longer to import than a warm audit."""
+    forced = os.environ.get("CLICOLOR_FORCE", "0") not in ("", "0")
+    click.echo("\n".join(lines), color=not os.environ.get("NO_COLOR") and (forced or sys.stdout.isatty()))
+
+
+def tally(severities: Iterable[str]) -> str:
+    counts = Counter(severities)
+    return ", ".join(f"{counts[level]:,} {level}" for level in SEVERITIES if counts[level])
+
+
+def secret_line(secret: Secret) -> str:
+    exposure = styled("reached the model", fg="red") if secret.reached_model else "only on disk"
+    name = styled(f"{secret.category}  {secret.masked}", bold=True)
+    return f"{label(secret.severity)}{secret.fingerprint}  {name}  {exposure}{'  dismissed' * secret.dismissed}"
+
+
+def show_audit(shown: Report, everything: Report, conversations: Sequence[Conversation], most: int) -> None:
+    titles = {each.id: each.title for each in conversations}
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
+    lines = [styled("Secrets", bold=True)] if shown.secrets else []
+    for secret in shown.secrets:
+        lines += secret_line(secret), f"{_INDENT}rotate: {secret.rotate}"
+        lines += [*_at_most(most, list(_places(secret, titles, width))), ""]
+    by_conversation: dict[str, list[Action]] = {}
+    for action in shown.actions:
+        by_conversation.setdefault(action.conversation or "", []).append(action)
+    for name, actions in by_conversation.items():
+        heading = f"Actions in {name[:8]}  {text.one_line(titles.get(name, ''), 50)}"
+        modes = ", ".join(shown.modes.get(name, ()))
+        lines.append(styled(heading, bold=True) + styled(modes and f"  ({modes})", dim=True))
+        lines += [*_at_most(most, list(_actions(actions, width))), ""]
+    show([*lines, _summary(shown, conversations)])
+    dismissed = sum(each.dismissed for each in everything.findings) - sum(each.dismissed for each in shown.findings)
+    lesser = len(everything.findings) - len(shown.findings) - dismissed
+    left_out = (
+        lesser and f"{lesser:,} lesser (--min-severity low)",
+        dismissed and f"{dismissed:,} dismissed (--dismissed)",
+    )
+    if any(left_out):
+        output.say(f"Not shown: {', '.join(map(str, filter(None, left_out)))}.")
+    if shown.secrets:
+        output.say("Rotate each secret, then remove its copies: ccmux redact FINGERPRINT")
+
+
+def _places(secret: Secret, titles: dict[str, str], width: int) -> Iterator[str]:
+    grouped: dict[tuple[str, str, str], list[Place]] = {}
+    for place in secret.places:
+        grouped.setdefault((place.conversation or "", place.file, place.where), []).append(place)
+    for (conversation, file, where), places in grouped.items():
+        numbers = f"line{'s' * (len(places) > 1)} {text.some([str(place.line) for place in places], 5)}"
+        name = os.path.basename(file)
+        if not conversation or where == "trash":
+            yield styled(f"{_INDENT}{where}, {paths.tilde(file).replace(chr(10), ' ')} {numbers}")
+            continue
+        said = f"{_INDENT}{where}, {conversation[:8]} {'' if name.startswith(conversation) else name + ' '}{numbers}  "
+        yield styled(said) + styled(
+            text.one_line(titles.get(conversation, ""), max(10, min(50, width - len(said)))), dim=True
+        )
+
+
+def _actions(actions: list[Action], width: int) -> Iterator[str]:
+    grouped: dict[tuple[str, str, str, bool], list[Action]] = {}
+    for action in actions:
+        grouped.setdefault((action.category, action.detail, action.outcome, action.dismissed), []).append(action)
+    for action, *repeats in grouped.values():
+        times = f" x{len(repeats) + 1}" if repeats else ""
+        what = f"{action.fingerprint}  {action.category}{times}  {action.outcome}{'  dismissed' * action.dismissed}  "
+        fits = len(_INDENT + what + action.detail) <= width
+        detail = styled(action.detail, fg="cyan")
+        yield (
+            f"{label(action.severity)}{what}{detail}"
+            if fits
+            else f"{label(action.severity)}{what.rstrip()}\n{_INDENT}{detail}"
+        )
+
+
+def _at_most(most: int, lines: list[str]) -> list[str]:
+    more = [styled(f"{_INDENT}and {len(lines) - most:,} more (--max)", dim=True)]
+    return lines if len(lines) <= most else lines[:most] + more
+
+
+def _summary(shown: Report, conversations: Sequence[Conversation]) -> str:
+    size = text.size(sum(source.size for source in shown.scanned.values()))
+    scope = f"{text.count(len(conversations), 'conversation')} ({text.count(len(shown.scanned), 'file')}, {size})"
+    if not shown.findings:
+        return f"Nothing found in {scope}."
+    counts = ((len(shown.secrets), "secret"), (len(shown.actions), "risky action"))
+    kinds = " and ".join(text.count(*each) for each in counts if each[0])
+    return styled(f"{kinds} in {scope}: {tally(each.severity for each in shown.findings)}.", bold=True)
