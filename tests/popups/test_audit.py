@@ -1,0 +1,39 @@
+from ccmux import masking, trash
+from ccmux.audit import dismissals
+from tests.support.lab import wait_for
+from tests.support.leaks import Chat, github_token, holders
+from tests.support.terminal import Terminal
+
+
+def test_redacting_dismissing_trashing_and_opening(lab):
+    token = github_token()
+    Chat(lab).prompt(f"deploy with {token} please")
+    Chat(lab).bash("sudo ls")
+    pushed, kept = Chat(lab).bash("git push -f"), Chat(lab, cwd=lab.home).bash("chmod 777 x")
+    terminal = Terminal(lab, "ccmux", "audit", "-i", size=(100, 30))
+    terminal.wait_for(f"deploy with {masking.masked(token)} please")
+
+    terminal.keys("C-r")
+    terminal.wait_for("Replace 1 copy in 1 file")
+    terminal.keys("y")
+    terminal.wait_for("3/3")
+    terminal.wait_for("Rotate it all the same")
+    assert not holders(lab.home, token)
+
+    terminal.keys("C-x")
+    assert pushed.id[:8] in terminal.wait_for("Move 1 conversation to the trash?")
+    terminal.keys("y")
+    terminal.wait_for("2/2")
+    assert [item.paths[0] for item in trash.items()] == [pushed.path]
+
+    terminal.type("sudo")
+    terminal.wait_for("1/2")
+    terminal.keys("C-d")
+    terminal.wait_for("0/1")
+    assert len(dismissals.load()) == 1
+
+    terminal.keys("C-u")
+    terminal.wait_for("1/1")
+    terminal.keys("Enter")
+    launch = wait_for(lambda: lab.launches({"worktree": str(lab.home)}), terminal.screen)[0]
+    assert launch["argv"] == ["--resume", kept.id]
