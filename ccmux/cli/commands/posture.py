@@ -1,0 +1,68 @@
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import click
+
+from ccmux import masking, paths, text
+from ccmux.audit import hardening, posture, severity
+from ccmux.cli import filters, findings, options, output
+from ccmux.cli.findings import styled
+from ccmux.errors import BadInput, CcmuxError
+
+
+@click.command("posture", epilog=options.examples("ccmux posture --explain", "ccmux posture --fix"))
+@findings.min_severity("low")
+@click.option("-e", "--explain", is_flag=True, help="Say what to do about each kind of finding.")
+@click.option("--fix", is_flag=True, help="Drop the worst allow rules and add deny rules, after asking.")
+@options.yes_flag
+@options.json_flag
+def command(min_severity: str, explain: bool, fix: bool, yes: bool, as_json: bool) -> None:
+    """Check Claude Code's settings, those of every project, and ccmux's own for risks."""
+    if fix and as_json:
+        raise BadInput("--fix and --json don't go together", "give one of them")
+    projects = posture.projects(filters.everything())
+    if fix:
+        _fix(projects, yes)
+        return
+    found = posture.check(projects)
+    found = found._replace(findings=[it for it in found.findings if severity.at_least(it.severity, min_severity)])
+    if as_json:
+        output.result_json(found.as_json())
+        return
+    findings.show(_lines(found, explain))
+    if found.findings and not explain:
+        output.say("For advice: ccmux posture --explain. To mend the worst: ccmux posture --fix")
+
+
+def _lines(found: posture.Posture, explain: bool) -> Iterator[str]:
+    width = max((len(finding.category) for finding in found.findings), default=0)
+    for file in dict.fromkeys([*(finding.file for finding in found.findings), *found.files]):
+        its = [finding for finding in found.findings if finding.file == file]
+        note = "  nothing found" if not its else "" if file in found.files else "  does not exist"
+        yield styled(paths.tilde(file), bold=bool(its)) + styled(note, dim=True)
+        yield from (f"{findings.label(it.severity)}{it.category:{width}}  {styled(it.detail)}" for it in its)
+    if explain:
+        for category, advice in {finding.category: finding.advice for finding in found.findings}.items():
+            yield f"\n{styled(category, bold=True)}"
+            yield click.wrap_text(advice, initial_indent="  ", subsequent_indent="  ")
+    total = f"{text.count(len(found.findings), 'finding')} in {text.count(len(found.files), 'file')}"
+    yield f"\n{total}{': ' * bool(found.findings)}{findings.tally(finding.severity for finding in found.findings)}."
+
+
+def _fix(projects: Collection[Path], yes: bool) -> None:
+    plan = hardening.plan(projects)
+    for change in plan.changes:
+        dropped = (styled(f"  - {text.one_line(masking.mask(rule))}", fg="red") for rule in change.dropped)
+        denied = (styled(f"  + deny {rule}", fg="green") for rule in change.denied)
+        findings.show([styled(paths.tilde(change.path), bold=True), *dropped, *denied])
+    if plan.changes and output.confirm(f"Change {text.count(len(plan.changes), 'file')}?", yes):
+        for change, backup in zip(plan.changes, hardening.apply(plan.changes), strict=True):
+            name = paths.tilde(change.path)
+            output.say(f"Changed {name}; the old one is {backup.name}" if backup else f"Created {name}")
+    elif plan.changes or not plan.refused:
+        output.say("Nothing was changed." if plan.changes else "Nothing to fix.")
+    if plan.refused:
+        raise CcmuxError(
+            "\n".join(f"{paths.tilde(path)} was left alone: {problem}" for path, problem in plan.refused.items()),
+            "correct it by hand, and run ccmux posture --fix again",
+        )
