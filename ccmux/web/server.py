@@ -1,0 +1,88 @@
+"""The server of the read-only page."""
+
+import asyncio
+import contextlib
+import hmac
+import json
+import secrets
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+
+from aiohttp import web
+
+from ccmux.errors import CcmuxError
+from ccmux.web import data
+
+_STATIC = Path(__file__).with_name("static")
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",  # the address holds the token
+    "X-Content-Type-Options": "nosniff",
+}
+_IDLE_SECONDS = 20  # also how long a client may take over its headers
+
+
+@contextlib.contextmanager
+def listen(port: int) -> Iterator[socket.socket]:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise CcmuxError(
+            f"can't listen on port {port}: {error.strerror}", "leave out --port to get a free one"
+        ) from None
+    with listener:
+        yield listener
+
+
+class Site:
+    def __init__(self, listener: socket.socket, snapshot: data.Snapshot) -> None:
+        self._listener, self._snapshot = listener, snapshot
+        self._token = secrets.token_urlsafe(32)
+        self._pages = {path.name: path for path in _STATIC.iterdir()} | {"": _STATIC / "index.html"}
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/{self._token}/"
+
+    def serve(self) -> None:
+        asyncio.run(self._serve())
+
+    async def _serve(self) -> None:
+        server = web.Server(self._answer, access_log=None, keepalive_timeout=_IDLE_SECONDS, lingering_time=0)
+        async with await asyncio.get_running_loop().create_server(server, sock=self._listener):
+            try:
+                await asyncio.Event().wait()
+            finally:
+                await server.shutdown(0.1)
+
+    async def _answer(self, request: web.BaseRequest) -> web.Response:
+        response = await self._respond(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    async def _respond(self, request: web.BaseRequest) -> web.Response:
+        # Any port will do, so that `ssh -L` works. A rebound name is what must not.
+        if request.headers.get("Host", "").lower().partition(":")[0] not in ("127.0.0.1", "localhost"):
+            return web.Response(status=403)
+        token, slash, route = request.path.removeprefix("/").partition("/")
+        if not hmac.compare_digest(token.encode(errors="replace"), self._token.encode()):
+            return web.Response(status=404)
+        if request.method not in ("GET", "HEAD"):
+            return web.Response(status=405, headers={"Allow": "GET, HEAD"})
+        if not slash:
+            return web.Response(status=302, headers={"Location": f"/{token}/"})
+        if page := self._pages.get(route):
+            return web.Response(body=page.read_bytes(), content_type=_TYPES[page.suffix], charset="utf-8")
+        answer = None
+        if route.startswith("api/"):
+            try:
+                answer = await asyncio.to_thread(self._snapshot.answer, route[4:], request.query.get("q", ""))
+            except (CcmuxError, OSError) as error:
+                return web.Response(status=500, text=str(error).encode(errors="replace").decode())
+        if answer is None:
+            return web.Response(status=404)
+        return web.Response(text=json.dumps(answer), content_type="application/json")

@@ -1,0 +1,122 @@
+import http.client
+import json
+import signal
+import socket
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+
+from ccmux import masking
+from tests.support.chromium import Chromium
+from tests.support.lab import put, wait_for
+from tests.support.leaks import Chat, github_token
+
+TOKEN = github_token()
+MARKUP = "<img src=x onerror=document.title='owned'>"
+
+
+@pytest.fixture
+def ui(lab):
+    """The process, with its `url`, and `opened`: what the browser was given."""
+    chat = Chat(lab).prompt(f"{MARKUP} {TOKEN}").bash(f'git push -f "{MARKUP}"').prompt("a zebra").prompt("Bye")
+    chat.record("custom-title", customTitle=f"Fix {MARKUP}")
+    Chat(lab).record("custom-title", customTitle="Another one")
+    put(lab.home / ".claude/settings.json", json.dumps({"permissions": {"allow": ["Bash(python:*)"]}}))
+    log = lab.root / "opened"
+    lab.program("browser", f'#!/bin/sh\necho "$@" > {log}.new; mv {log}.new {log}')
+    with lab.spawn("ccmux", "ui", env={"BROWSER": "browser"}) as process:
+        try:
+            process.url = process.stdout.readline().strip()
+            assert process.url, process.stderr.read()
+            process.opened = wait_for(lambda: log.exists() and log.read_text().strip())
+            yield process
+        finally:
+            process.kill()
+
+
+def fetch(url, method="GET", **headers):
+    parts = urlsplit(url)
+    connection = http.client.HTTPConnection(parts.netloc)
+    connection.request(method, f"{parts.path}?{parts.query}", headers=headers)
+    with connection.getresponse() as response:
+        response.body = response.read().decode()
+    connection.close()
+    return response
+
+
+def test_only_the_holder_of_the_token_is_answered_and_nothing_is_changed(lab, ui):
+    def files():
+        return {path: path.read_bytes() for path in lab.home.rglob("*") if path.is_file()}
+
+    parts, before = urlsplit(ui.url), files()
+    root, token = f"http://{parts.netloc}", parts.path.strip("/")
+    listening = [it.laddr for it in psutil.Process(ui.pid).net_connections() if it.status == "LISTEN"]
+    assert listening == [("127.0.0.1", parts.port)]
+    for path in (
+        "/",
+        "/api/audit",
+        "/page.js",
+        f"/{token[:-1]}/",
+        "/%C3%A9/",
+        f"/{token}/../server.py",
+        f"/{token}/api/x",
+    ):
+        assert (fetch(root + path).status, fetch(root + path).body) == (404, "")
+    for host in ("rebound.invalid", f"127.0.0.1.rebound.invalid:{parts.port}", ""):
+        assert fetch(ui.url, Host=host).status == 403
+    assert fetch(f"{ui.url}api/audit", "POST").status == 405
+
+    page = fetch(ui.url)
+    assert page.headers["Cache-Control"] == "no-store"
+    assert page.headers["Referrer-Policy"] == "no-referrer"
+    policy = page.headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+    routes = ("audit", "sessions", "posture", "cost", "search?q=img", f"contexts?q={masking.fingerprint(TOKEN)}")
+    answers = [fetch(f"{ui.url}api/{route}") for route in routes]
+    assert all(answer.status == 200 and json.loads(answer.body) and TOKEN not in answer.body for answer in answers)
+    assert files() == before
+
+    redirect = Path(urlsplit(ui.opened).path)
+    assert token not in ui.opened
+    assert not [process for process in lab.processes() if token in " ".join(process.cmdline())]
+    assert redirect.stat().st_mode & 0o777 == 0o600
+    with lab.spawn("ccmux", "ui", "--no-open") as second:
+        url = second.stdout.readline()
+        second.terminate()
+    assert url.startswith("http://127.0.0.1:") and token not in url
+    ui.send_signal(signal.SIGINT)
+    assert ui.wait(60) == 130
+    assert not redirect.exists()
+
+
+def test_the_page_in_a_browser(lab, ui):
+    with Chromium(lab) as browser:
+        browser.call("Page.navigate", url=ui.opened)
+        browser.wait_for("Another one")
+        assert browser.text("h1") == "1 secret reached the model"
+        assert "ccmux posture --fix" in browser.text("#steps")
+        assert "runs anything" in browser.text("#posture")
+        assert browser.evaluate("[...document.querySelectorAll('rect')].map((it) => it.getAttribute('class'))") == [
+            "bar-high",
+            "bar-cost",
+        ]
+        browser.evaluate("document.querySelectorAll('summary').forEach((it) => it.click())")
+        browser.wait_for(f"{MARKUP} {masking.masked(TOKEN)}", "#secrets")
+        assert MARKUP in browser.text("#actions")
+        assert browser.evaluate("[document.title, document.querySelectorAll('main img').length]") == ["ccmux audit", 0]
+
+        browser.evaluate("document.getElementById('search').focus()")
+        browser.call("Input.insertText", text="zebra")
+        wait_for(lambda: "Another one" not in browser.text("#conversations"))
+        browser.wait_for(f"Fix {MARKUP}", "#conversations")
+
+        assert browser.screenshot("light") != browser.screenshot("dark")
+        assert browser.errors() == []
+        assert [url for url in browser.requests() if not url.startswith((ui.url, ui.opened, "data:"))] == []
+
+
+def test_a_port_that_is_taken(lab):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "leave out --port" in lab.refused("ui", "--port", taken.getsockname()[1])
