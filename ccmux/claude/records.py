@@ -1,6 +1,7 @@
 """The records of a transcript, from Claude Code 1.0 on. Only the fields named here are decoded."""
 
 import codecs
+import contextlib
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -19,7 +20,7 @@ _NULL = Raw(b"null")
 _SURROGATES = rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
 # Claude Code's own tags have a hyphen or an underscore, which tells them from a prompt that starts with HTML.
 _INJECTED = re.compile(r"<(?!pasted_content)[a-z]+[-_][\w-]+[\s>]|\[Request interrupted|Caveat: The messages below")
-_MAX_BAD_FIELDS = 8
+_MAX_BAD_FIELDS = 16
 
 
 class Block(Struct, gc=False):
@@ -132,16 +133,15 @@ def _mended(line: bytes) -> Record | None:
     """Without the lone surrogates, bytes that aren't UTF-8 and fields of another type that made the line fail."""
     if b"\\ud" in line or b"\\uD" in line:
         line = re.sub(_SURROGATES, lambda match: match[1] or b"\\ufffd", line)
-    for _ in range(_MAX_BAD_FIELDS):
-        try:
+    if not line.isascii():
+        parts = codecs.iterdecode((line[at : at + 65536] for at in range(0, len(line), 65536)), "utf-8", "replace")
+        line = b"".join(part.encode() for part in parts)  # in parts, since one emoji makes a string four times as large
+    with contextlib.suppress(ValueError, LookupError, RecursionError):
+        for _ in range(_MAX_BAD_FIELDS):
             try:
                 return _decoder.decode(line)
             except msgspec.ValidationError as error:
                 line = _without(line, str(error).partition(" - at `$")[2])
-        except UnicodeDecodeError:
-            line = line.decode(errors="replace").encode()
-        except (ValueError, LookupError, RecursionError):
-            break
     return None
 
 

@@ -15,7 +15,16 @@ from ccmux.history.database import QUARTER, SEPARATOR
 from ccmux.history.masked import cut, line, printable
 
 _EARLIEST, _LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
-_NOTES = frozenset({"custom-title", "agent-name", "ai-title", "continued-in", "relocated", "pr-link", "summary"})
+# For each type of record: the fact that it gives, and its field for that.
+_NOTES = {
+    "custom-title": ("user_title", "custom_title"),
+    "agent-name": ("agent_title", "agent_name"),
+    "ai-title": ("ai_title", "ai_title"),
+    "summary": ("summary", "summary"),
+    "continued-in": ("continued_in", "continued_in_session_id"),
+    "relocated": ("moved_to", "relocated_cwd"),
+    "pr-link": ("prs", "pr_url"),
+}
 _KEPT = 500  # characters of a title or a prompt
 _MAX_LISTED = 50
 _CHUNK = 1 << 17  # small enough to stay in the processor's cache while it is decoded
@@ -139,20 +148,13 @@ def _facts(found: list[Record], prompts: list[str], from_the_top: bool) -> Facts
     notes: dict[str, str] = {}
     prs = []
     for record in [record for record in found if record.type in _NOTES]:
-        if record.type == "custom-title":
-            notes["user_title"] = record.custom_title
-        elif record.type == "agent-name":
-            notes["agent_title"] = record.agent_name
-        elif record.type == "ai-title":
-            notes["ai_title"] = record.ai_title
-        elif record.type == "continued-in":
-            notes["continued_in"] = record.continued_in_session_id
-        elif record.type == "relocated":
-            notes["moved_to"] = record.relocated_cwd
-        elif record.type == "pr-link":
+        fact, field = _NOTES[record.type]
+        if fact == "prs":
             prs.append(record.pr_url)
-        elif record.type == "summary" and (not from_the_top or _is_own(found, record)):
-            notes["summary"] = record.summary
+        elif (fact != "summary" or not from_the_top or _is_own(found, record)) and (
+            note := printable(getattr(record, field)).strip()
+        ):
+            notes[fact] = note
     times = sorted([record.timestamp for record in found if record.timestamp])  # they nearly are, so it is quick
     times = times[bisect.bisect(times, _EARLIEST) : bisect.bisect(times, _LATEST)]
     sources = dict.fromkeys([record.entrypoint for record in found])
@@ -167,8 +169,8 @@ def _facts(found: list[Record], prompts: list[str], from_the_top: bool) -> Facts
         branch=_name(next((record.git_branch for record in reversed(found) if record.git_branch), "")),
         sources=_listed(list(map(_name, sources))),
         prs=_listed([line(url, _KEPT) for url in dict.fromkeys(prs)]),
-        first_prompt=cut(prompts[0], _KEPT) if prompts else "",
-        last_prompt=cut(prompts[-1], _KEPT) if prompts else "",
+        first_prompt=cut(next(filter(str.strip, prompts), ""), _KEPT),
+        last_prompt=cut(next(filter(str.strip, reversed(prompts)), ""), _KEPT),
         **{name: line(note, _KEPT) for name, note in notes.items()},
     )
 

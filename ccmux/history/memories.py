@@ -29,6 +29,7 @@ class Memory(NamedTuple):
     body: str
     indexed: bool
     label: str = ""
+    guessed: bool = False  # the project is gone, and only the lossy name of its folder says where it was
 
     @property
     def gone(self) -> bool:
@@ -82,9 +83,9 @@ def in_folder(folder: Path) -> list[Memory]:
     paths = [path for path in sorted(folder.glob("*.md")) if path.name != NAME and path.is_file()]
     if not paths:
         return []
-    project = "" if folder.parent == folders.config_dir() else _project(folder.parent)
+    project, guessed = ("", False) if folder.parent == folders.config_dir() else _project(folder.parent)
     listed = MemoryIndex(folder).targets()
-    return [read(path, project, path.name in listed) for path in paths]
+    return [read(path, project, path.name in listed)._replace(guessed=guessed) for path in paths]
 
 
 def read(path: Path, project: str, indexed: bool) -> Memory:
@@ -176,15 +177,15 @@ def _scalar(written: str) -> str:
     return value
 
 
-def _project(folder: Path) -> str:
-    """The working directory that a folder of projects/ stands for."""
+def _project(folder: Path) -> tuple[str, bool]:
+    """The working directory that a folder of projects/ stands for, and whether that is a guess."""
     other = ""
     for path in folder.glob("*.jsonl"):
         with contextlib.suppress(OSError), files.open_untrusted(path) as file:
             opening = filter(None, map(records.parse, itertools.islice(records.lines(file), 50)))
             if directory := next((record.cwd for record in opening if record.cwd and "\0" not in record.cwd), ""):
                 if folders.slug(Path(directory)) == folder.name:
-                    return directory
+                    return directory, False
                 other = directory
     decoded = transcripts.folder_of(folder.name)
-    return decoded if os.path.isdir(decoded) else other or decoded
+    return (decoded, False) if os.path.isdir(decoded) else (other or decoded, not other)

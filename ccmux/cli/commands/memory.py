@@ -153,6 +153,10 @@ def mv(memories: tuple[str, ...], old: str | None, folder: str, yes: bool) -> No
         raise BadInput("give either memories or --dir", "see: ccmux memory mv --help")
     if old:
         chosen = [(each, place) for each in library.load() if (place := library.place_under(each, old)) is not None]
+        if unsure := [each for each, place in chosen if each.guessed and place != Path()]:  # app-v2 may be app/v2
+            labelled = text.some([memory.label for memory in unsure])
+            output.warn(f"left alone, because their projects may not have been in {old}; name them instead: {labelled}")
+            chosen = [(each, place) for each, place in chosen if each not in unsure]
         if not chosen:
             raise NotFound(f"no project in {old} has memories", "see which do: ccmux memory list --json")
     else:

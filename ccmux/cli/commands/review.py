@@ -1,0 +1,19 @@
+import os
+
+import click
+
+from ccmux import paths
+from ccmux.cli import filters, options, resuming
+from ccmux.sessions import resume
+
+
+@click.command("review", epilog=options.examples("ccmux review .", "ccmux review fix-login the token handling"))
+@click.argument("conversation", metavar="CONVERSATION|FOLDER")
+@click.argument("focus", nargs=-1)
+def command(conversation: str, focus: tuple[str, ...]) -> None:
+    """Start Claude Code's /security-review in a folder, or in that of a conversation."""
+    is_folder = os.path.isdir(conversation)
+    target = (
+        paths.expand(conversation) if is_folder else resuming.named(filters.everything(), conversation, latest=True)
+    )
+    resuming.go(resume.review(target, " ".join(focus)))
