@@ -122,10 +122,10 @@ def finish(settings: Config, session: Session, show: Show) -> list[str]:
     try:
         notes += wings.clear(session)
         with projects.locked(session.git_dir):
-            files.remove_empty_parents(session.worktree, wings.shelf(session).parent)
+            wings.remove_empty_folders(session)
             if _marker(session).exists() and session.git_dir.is_dir():
                 notes += _settle_branch(session)
-        if note := handoffs.publish(session):
+        if _marker(session).exists() and (note := handoffs.publish(session)):
             notes.append(f"handoff: {paths.tilde(note)}")
             notes += obsidian.send_handoff(settings, note, show)
         _marker(session).unlink(missing_ok=True)
@@ -142,19 +142,19 @@ def _close(settings: Config, session: Session, show: Show, force: bool, handoff:
         _collect(session, force, closing=False)
         check(session, left)
     _keep_an_only_copy(session, left)
-    stop.end_processes(session)
+    if stop.end_processes(session) and not force:
+        _collect(session, force, closing=False)
+        check(session, left)  # the agent may have written more before it ended
     try:
         saved = None
         if left.worktree and stop.teardown_commands(settings, session):
-            saved = _save(settings, session, left)  # first, since a teardown destroys things too
+            saved = _save(settings, session, left, None)  # first, since a teardown destroys things too
             notes += _tear_down(settings, session, show, force)
         notes += _collect(session, force, closing=True)
         for _ in range(3):
             left = remains(session)
             if not saved or not saved.is_current(left.worktree, left.own):
-                saved = _save(settings, session, left)
-            if not force:
-                check(session, left)  # the agent may have written more before it ended
+                saved = _save(settings, session, left, saved)
             written = _write_ending(settings, session, left, saved, force, handoff)
             if closed := _decide(session, left, saved):
                 notes += _account(session, saved) + written
@@ -185,6 +185,7 @@ def _keep_an_only_copy(session: Session, left: Remains) -> None:
 
 def _tear_down(settings: Config, session: Session, show: Show, force: bool) -> list[str]:
     notes = []
+    session.files.set_up.unlink(missing_ok=True)
     for command in stop.teardown_commands(settings, session):
         if code := stop.run_visibly(session, command, show):
             notes.append(f"the teardown command exited with status {code}: {command}")
@@ -193,9 +194,9 @@ def _tear_down(settings: Config, session: Session, show: Show, force: bool) -> l
     return notes
 
 
-def _save(settings: Config, session: Session, left: Remains) -> saving.Saved:
+def _save(settings: Config, session: Session, left: Remains, earlier: saving.Saved | None) -> saving.Saved:
     try:
-        return saving.save(settings, session, left.worktree, left.own)
+        return saving.save(settings, session, left.worktree, left.own, earlier)
     except OSError as error:
         cause = ": ".join(map(str, filter(None, (error.filename, error.strerror)))) or str(error)
         raise CcmuxError(
@@ -210,7 +211,10 @@ def _write_ending(
     if force and left.worktree and left.own:
         with contextlib.suppress(CcmuxError):  # a damaged index must not keep a session open
             dirty = changes.uncommitted(session)
-    file, notes = handoffs.draft(settings, session, saved.head.commit, dirty) if handoff else (None, [])
+    try:
+        file, notes = handoffs.draft(settings, session, saved.head.commit, dirty) if handoff else (None, [])
+    except (CcmuxError, OSError) as error:
+        file, notes = None, [f"no handoff could be written: {text.one_line(str(error))}"]
     ending.write(session, ending.Ending(saved.head.commit, dirty, file))
     files.write(_marker(session), "")
     return notes

@@ -4,6 +4,7 @@ import contextlib
 import os
 import select
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 
 from ccmux import config_schema, text
@@ -19,8 +20,11 @@ def is_called_by_its_agent(session: Session) -> bool:
     return os.environ.get(start.MARKER) == session.id and "CLAUDECODE" in os.environ
 
 
-def end_processes(session: Session) -> None:
-    """End the agent and all that it or the other panes started. The window stays, to show the teardown."""
+def end_processes(session: Session) -> bool:
+    """End the agent and all that it or the other panes started, and say whether there was anything to end.
+
+    The window stays, to show the teardown.
+    """
     found = processes.marked(start.MARKER, session.id, session.worktree)
     spared = set()
     if window := _window(session):
@@ -29,6 +33,7 @@ def end_processes(session: Session) -> None:
         spared = {window.launcher, *(pid for _, pid in _panes(session, window))}
         found += [child for pid in spared for child in processes.descendants(pid)]
     processes.end(process for process in found if process.pid not in spared)
+    return bool(found)
 
 
 def teardown_commands(settings: Config, session: Session) -> list[str]:
@@ -77,6 +82,9 @@ def close_window(session: Session) -> None:
     if (window := _window(session)) and (panes := _panes(session, window)):
         with contextlib.suppress(CcmuxError):  # it has gone by itself
             LightTmux(window.socket).batch([("kill-pane", "-t", pane) for pane, _ in panes])
+        deadline = time.monotonic() + 3
+        while locks.is_held(session.files.alive) and time.monotonic() < deadline:  # a reopen may follow at once
+            time.sleep(0.002)
 
 
 def _lines(process: "subprocess.Popen[bytes]") -> Iterator[bytes]:

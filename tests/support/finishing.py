@@ -64,7 +64,7 @@ def files_in(top):
 
 def state_of(lab, worktree):
     """The files, index and HEAD."""
-    found = {path: about for path, about in files_in(worktree).items() if Path(path).name != ".git"}
+    found = {path: about for path, about in files_in(worktree).items() if ".git" not in Path(path).parts}
     asked = "git ls-files -sv; git status --porcelain=v2 --branch -uall; git diff --cached --binary | cksum"
     return found, lab.run("sh", "-ec", asked, cwd=worktree).stdout
 

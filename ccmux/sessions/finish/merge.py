@@ -146,12 +146,12 @@ def _land(session: Session, branch: str, tip: str, target: str, how: How, lock: 
         if how == "merge" and git.maybe("config", "merge.ff") == "false":
             how = "no-ff"
         commit = _new_commit(session, sides, how, f"Merge branch '{branch}' into {target}")
-    lineage.record(session, lineage.Landing(since, tip, target, commit))
     if commit == sides.target:
         notes.append(f"{target} already had all of its work")
     else:
         notes += _share_submodule_commits(session, git, sides.target, commit)
         _advance(session, target, sides.target, commit, lock)
+    lineage.record(session, lineage.Landing(since, tip, target, commit))
     return Merged(target, commit, notes)
 
 

@@ -13,7 +13,6 @@ from ccmux.sessions.finish import heads, lineage, saving, wings
 from ccmux.sessions.store import Session
 
 _BUSY = {
-    "starting": "its agent is starting",
     "working": "its agent is working",
     "waiting": "its agent is waiting for an answer",
 }

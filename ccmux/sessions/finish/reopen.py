@@ -30,7 +30,9 @@ def reopen(settings: Config, session: Session, *, name: str | None = None, conve
         closed = store.get(session.id) or session
         item = trash.get(closed.id)
         _check(closed, item)
-        notes = close.finish(settings, closed, lambda _: None) if close.is_unfinished(closed) else []
+        notes: list[str] = []
+        if close.is_unfinished(closed):
+            notes.extend(close.finish(settings, closed, notes.append))
         with projects.locked(closed.git_dir) as lock:
             session = _bring_back(settings, closed, name or closed.name, item, lock, notes)
         worktrees.git_of(session).attempt("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
@@ -80,6 +82,7 @@ def _bring_back(
     except BaseException:
         if (store.get(closed.id) or closed).phase == "closed":
             wings.clear(closed)
+            wings.remove_empty_folders(closed)
         raise
     wings.put_back(session)
     if item and item.meta["left_out"]:

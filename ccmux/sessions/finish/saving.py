@@ -57,8 +57,11 @@ def pin(session_id: str) -> str:
     return f"refs/ccmux/closed/{session_id}"
 
 
-def save(settings: Config, session: Session, worktree: Path | None, own: Path | None) -> Saved:
-    """Either folder may be gone. Without its git dir nothing is known of the worktree, so all of it is copied."""
+def save(settings: Config, session: Session, worktree: Path | None, own: Path | None, earlier: Saved | None) -> Saved:
+    """Either folder may be gone. Without its git dir nothing is known of the worktree, so all of it is copied.
+
+    Files that were saved `earlier` and have gone since, by a teardown for one, stay saved.
+    """
     git_entries = _git_entries(own)
     entries, left_out = (
         _survey(worktree, Rebuildable(settings.close, session) if own else None) if worktree else ([], [])
@@ -85,6 +88,8 @@ def save(settings: Config, session: Session, worktree: Path | None, own: Path | 
         if worktree:
             committed = _blobs(heads.git_in(session), head.commit) if own and head.commit else {}
             copied = _save_files(worktree, entries, committed, folder)
+            if earlier:
+                copied += _carry_over(earlier, entries, folder)
         if own:
             (folder / GIT).mkdir(0o700)
             trees.copy_entries(own, folder / GIT, git_entries)
@@ -150,6 +155,19 @@ def _save_files(worktree: Path, entries: list[trees.Entry], committed: dict[str,
                 copied.append(path)
     files.write(folder / UNCHANGED, json.dumps({"folders": folders, "files": unchanged}))
     return copied
+
+
+def _carry_over(earlier: Saved, entries: list[trees.Entry], folder: Path) -> list[str]:
+    is_folder = {path: stat.S_ISDIR(found.st_mode) for path, found in entries}
+    gone = [
+        path
+        for path in earlier.copied
+        if path not in is_folder and all(is_folder.get(str(parent), True) for parent in Path(path).parents)
+    ]
+    for path in gone:
+        files.private_folder((folder / FILES / path).parent)
+        trees.copy(earlier.item.folder / FILES / path, folder / FILES / path)
+    return gone
 
 
 def _is_blob(path: str, blob: str) -> bool:

@@ -22,7 +22,7 @@ from ccmux.system.git import Git
 
 def turn(session: Session) -> contextlib.AbstractContextManager[int]:
     """Held by whoever closes, reopens or mends the session. Take it before the project's lock."""
-    return locks.held(paths.ccmux_dir() / "locks" / f"session-{session.id}")
+    return locks.held(session.files.folder / "turn")
 
 
 def shelf(session: Session) -> Path:
@@ -69,7 +69,7 @@ def put_back(session: Session) -> None:
         _link(session, own)
         own.parent.mkdir(exist_ok=True)
         git_dir(session).rename(own)
-    _remove_if_empty(git_dir(session).parent)
+    files.remove_empty_parents(git_dir(session), session.git_dir)
 
 
 def mend(session: Session) -> bool:
@@ -90,11 +90,16 @@ def clear(session: Session) -> list[str]:
     for folder in (worktree(session), git_dir(session)):
         try:
             trees.remove(folder)
-        except PermissionError as error:  # a container may have left files that belong to root
+        except OSError as error:  # a container may have left files that belong to root
             left = folder.rename(folder.with_name(f".ccmux-left-{os.urandom(4).hex()}"))
             notes.append(f"could not delete {paths.tilde(left)} ({error.strerror}); nothing in it is needed")
-    _remove_if_empty(git_dir(session).parent)
     return notes
+
+
+def remove_empty_folders(session: Session) -> None:
+    """The caller holds the project's lock, since other sessions use them too."""
+    files.remove_empty_parents(git_dir(session), session.git_dir)
+    files.remove_empty_parents(session.worktree, shelf(session).parent)
 
 
 def _link(session: Session, own: Path) -> None:
@@ -128,8 +133,3 @@ def _point(session: Session, link: Path, target: Path | str) -> None:
     draft = worktree(session).with_suffix(".link")
     draft.write_bytes(os.fsencode(f"gitdir: {target}\n"))
     draft.replace(link)
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with contextlib.suppress(OSError):
-        folder.rmdir()

@@ -311,6 +311,18 @@ def test_teardown_runs_in_the_worktree_and_its_failure_needs_force(lab, repo):
     assert (lab.home / "ran").read_text() == f"{session.worktree}\n" * 2
 
 
+def test_what_a_teardown_deletes_or_writes_is_saved_and_setup_runs_again(lab, repo):
+    lab.configure(projects={"app": {"path": str(repo), "teardown": "rm -r .env db; echo down > log.txt"}})
+    put(repo / ".git/info/exclude", "db")
+    session = make(repo)
+    for path in (session.worktree / ".env", session.worktree / "db/dev.sqlite", session.files.set_up):
+        put(path)
+    shut(session)
+    bring_back()
+    assert {".env", "db/dev.sqlite", "log.txt"} <= set(files_in(session.worktree))
+    assert not session.files.set_up.exists()
+
+
 def test_a_locked_worktree_needs_force(lab, repo):
     session = make(repo)
     lab.git(repo, "worktree", "lock", session.worktree)
