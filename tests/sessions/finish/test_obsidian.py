@@ -120,7 +120,7 @@ def test_handoffs_and_notes_arrive_over_verified_tls(lab, repo, plugin, connect)
     assert (first["ccmux_session"], first["name"], first["status"]) == (closed.id, "feat/x", "closed")
     assert (second["name"], second["branch"], second["tags"]) == ("no", 'it\'s"odd",{#}', ["ccmux", "ccmux/stopped"])
     view = paths.shipped("contrib/ccmux-sessions.base").read_text()
-    used = re.findall(r'(?m)(?:^ {6}- |property: |note\.|hasProperty\(")(\w+)(?:$|:|")', view)
+    used = re.findall(r'(?m)(?:^ {6}- (?!property)|property: |note\.|hasProperty\(")(\w+)(?:$|:|")', view)
     assert len(used) > 10 and set(used) <= set(first)
 
 
