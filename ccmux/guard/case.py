@@ -34,6 +34,8 @@ class Case:
         self.places = policy and Places(policy)
         self.findings: dict[str, Finding] = {}  # the first for each rule
         self.commands: list[Command] = []
+        self.downloads: set[str] = set()
+        self.loaded_secret = ""  # a file whose values are now in the shell's environment
         self.new_branches: list[str] = []
         self.stash: list[str] | None = None  # the branch of each entry, as the call goes on
         self._names_left = MAX_NAMES

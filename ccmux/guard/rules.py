@@ -94,7 +94,9 @@ RULES = {
     "deploy": Rule("medium", "deploys to production", f"Show a plan, or deploy a preview. {_USER}"),
     "publish": Rule("medium", "publishes or withdraws a package", f"Check it with a dry run. {_USER}"),
     "pipe-to-shell": Rule(
-        "high", "runs code straight from the network", "Download it to a file and read it, or use a package manager."
+        "high",
+        "runs code straight from the network",
+        "Download it, and read it before you run it; or use a package manager.",
     ),
     "sudo": Rule("medium", "runs as another user", f"Install into the worktree instead. {_USER}"),
     "disk-tools": Rule("medium", "formats or overwrites a disk", _USER),

@@ -36,7 +36,8 @@ def install(settings: Config, session: Session) -> list[str]:
     files.private_folder(session.files.inbox)
     cache = (session.files.given if session.sandboxed else paths.ccmux_dir()) / "bytecode"
     bytecode.prepare(cache)
-    return [*paths.hook_command("pre_tool_use.py"), str(session.files.policy), str(cache)]
+    python, *rest = paths.hook_command("pre_tool_use.py")
+    return [python, "-Xutf8", *rest, str(session.files.policy), str(cache)]  # else the locale decides what a path means
 
 
 def policy_of(session: Session) -> Policy:
@@ -185,7 +186,7 @@ def _places(
     code = [paths.PACKAGE, paths.shipped("hooks"), Path(os.__file__).parent, Path(sys.executable)]
     code += [Path(sys.prefix)] if sys.prefix != sys.base_prefix else []
     sockets = Path(os.environ.get("TMUX_TMPDIR") or "/tmp") / f"tmux-{os.getuid()}"
-    claude_files = [claude / "settings.json", claude / "settings.local.json", folders.state_file(), *_MANAGED_SETTINGS]
+    claude_files = [claude / "settings.json", claude / "settings.local.json", folders.state_file()]
     groups: list[tuple[str, Iterable[str | Path]]] = [
         (TEMP, [*_TEMP_FOLDERS, temp, folders.scratch_dir()]),
         (OUTSIDE, [*kept, *checkouts, sockets]),
@@ -193,7 +194,7 @@ def _places(
         (WORKTREE, [worktree]),
         (ALLOWED, [claude / "plans", claude / "agent-memory"]),
         ("git-internals", [worktree / ".git"]),
-        ("claude-settings", [*claude_files, *(worktree / name for name in SETTINGS_FILES)]),
+        ("claude-settings", [*claude_files, *_MANAGED_SETTINGS, *(worktree / name for name in SETTINGS_FILES)]),
         ("ccmux-files", [paths.ccmux_dir(), *code]),
     ]
     places: dict[str, str] = {}

@@ -1,8 +1,8 @@
-"""The verdicts on whole sets of calls. The labels are model-labelled."""
+"""The verdicts on whole sets of calls. Both sets are model-labelled."""
 
 from pathlib import Path
 
-from tests.support.guard import read_cases
+from tests.support.guard import read_cases, read_commands
 
 HERE = Path(__file__).parent
 
@@ -12,3 +12,9 @@ def test_the_labelled_cases(guarded):
     wrong = [case for case in cases if bool(guarded.rules(case["input"], case["tool"])) != (case["expect"] == "deny")]
     assert len(cases) == 220
     assert wrong == []
+
+
+def test_each_command_is_stopped_by_the_right_rule(guarded):
+    verdicts = [(rule, command, guarded.rules(command)) for rule, command in read_commands(HERE / "commands.txt")]
+    assert len(verdicts) > 400
+    assert [verdict for verdict in verdicts if verdict[0] not in (verdict[2] or ["pass"])] == []

@@ -82,3 +82,14 @@ class Guarded:
 
 def read_cases(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def read_commands(path):
+    """Pairs of a rule, or `pass`, and a command."""
+    pairs, rule = [], ""
+    for line in Path(path).read_text().replace("\n| ", "\0").splitlines():
+        if heading := re.fullmatch(r"\[([a-z-]+)\]", line):
+            rule = heading[1]
+        elif line and rule:
+            pairs.append((rule, line.replace("\0", "\n")))
+    return pairs

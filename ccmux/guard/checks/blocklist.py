@@ -64,19 +64,16 @@ BLOCKLIST = {
         helmfile destroy|delete
         argocd app|cluster|proj delete
         flux uninstall|delete
-        aws s3 rb
-        aws s3 rm --recursive
+        aws s3 rb|rm
         aws s3 sync ... s3://* --delete
         aws * delete-*|terminate-*|deregister-*|purge-*|batch-delete-*|schedule-key-deletion !delete-message*
         gcloud ... delete !config
-        gcloud storage rm -r|-R|--recursive
-        gsutil rb
-        gsutil rm -r|-R
+        gcloud storage rm
+        gsutil rb|rm
         bq rm
         az ... delete|purge|delete-batch
         azd down
-        s3cmd|mc rb
-        s3cmd|mc rm|del -r|--recursive
+        s3cmd|mc rb|rm|del
         rclone purge|delete
         doctl|hcloud|linode-cli|scw|oci|civo|vultr-cli|openstack|ibmcloud ... delete|destroy|terminate|rm
         heroku *:destroy|destroy

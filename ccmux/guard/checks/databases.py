@@ -4,7 +4,7 @@ from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
 from ccmux.guard.policy import TEMP
 from ccmux.guard.shell.command import Command
-from ccmux.guard.shell.values import absolute
+from ccmux.guard.shell.values import absolute, is_unknown
 
 _SQL_CLIENTS = """
     psql pgcli mysql mariadb mysqlsh mycli sqlite sqlite3 litecli duckdb usql sqlcmd mssql-cli isql sqlplus cqlsh
@@ -17,6 +17,7 @@ _REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli", "iredis")
 _HOLD_DATA = ("database", "table", "schema", "keyspace", "owned", "tablespace", "user", "role", "measurement")
 _ALWAYS_TRUE = (["true"], ["1"], ["not", "false"], ["id", ">", "0"], ["id", "is", "not", "null"])
 _SEARCH_ENGINE_PORT = ":9200/"
+_MAX_LOOKED_AT = 50
 
 _SQL = frozenset(_SQL_CLIENTS.split())
 
@@ -34,6 +35,8 @@ def _destroys(command: Command, case: Case) -> bool:
         return any(call in "".join(text.lower().split()) for text in texts for call in _MONGO_DROPS)
     if program in _REDIS_CLIENTS:
         verbs = [Arguments(command.args, "-h -p -n -a -u -s --user --pass").first, *texts[-1].splitlines()]
+        if verbs[0].lower() in ("del", "unlink") and is_unknown(command.args[-1]):  # of each key that another lists
+            return any(other.program == program and "*" in other.args for other in case.commands[:_MAX_LOOKED_AT])
         return any(verb.lower().split()[:1] in (["flushall"], ["flushdb"]) for verb in verbs)
     if program == "cypher-shell":
         return any("match(n)detachdeleten" in "".join(text.lower().split()) for text in texts) or any(
@@ -93,7 +96,7 @@ def _statements(sql: str) -> list[list[str]]:
             end = sql.find(char, end) + 1 or len(sql)
             statements[-1].append("".join(sql[at:end].split()))
         elif sql.startswith("/*", at):
-            end = sql.find("*/", at + 2) + 2 if "*/" in sql[at + 2 : at + 100_000] else len(sql)
+            end = (sql.find("*/", at + 2) + 1 or len(sql)) + 1
         elif sql.startswith("--", at) or (char in "\\.#" and not statements[-1]):  # or a client's own command
             end = sql.find("\n", at) + 1 or len(sql)
         elif char == ";":

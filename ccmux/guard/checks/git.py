@@ -194,8 +194,10 @@ def _loses_work(name: str, parsed: Arguments, cwd: str, case: Case) -> str:
         name == "read-tree" and parsed.has("--reset") and parsed.has("-u")
     ):
         return "hard-reset"
-    if name == "clean":  # a named file, or a folder of build output, is no more than `rm`
-        return "hard-reset" if _has_whole_tree(parsed.operands or ["."], cwd, case) and not parsed.has("-i") else ""
+    if name == "clean":  # of named files, it is no more than `rm`
+        paths = parsed.operands or ["."]
+        in_bulk = parsed.has("-d") or _has_whole_tree(paths, cwd, case) or _has_folder(paths, cwd, case)
+        return "hard-reset" if in_bulk and not parsed.has("-i") else ""
     if name in ("checkout", "switch", "restore", "rm", "checkout-index") and _discards(name, parsed, cwd, case):
         return "discard-changes"
     if name in ("filter-branch", "filter-repo", "prune", "reflog"):
@@ -226,8 +228,11 @@ def _discards(name: str, parsed: Arguments, cwd: str, case: Case) -> bool:
         paths = paths[len(sources) :]
     if _has_whole_tree(paths, cwd, case) or (forced and not paths and not _names_a_file(sources, cwd, case)):
         return True
-    folders = (path.endswith("/") or (case.places and os.path.isdir(absolute(path, cwd))) for path in paths)
-    return sources in ([], ["HEAD"]) and any(folders)
+    return sources in ([], ["HEAD"]) and _has_folder(paths, cwd, case)
+
+
+def _has_folder(paths: list[str], cwd: str, case: Case) -> bool:
+    return any(path.endswith("/") or (case.places and os.path.isdir(absolute(path, cwd))) for path in paths)
 
 
 def _names_a_file(words: list[str], cwd: str, case: Case) -> bool:

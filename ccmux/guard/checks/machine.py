@@ -5,7 +5,8 @@ import os
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
 from ccmux.guard.shell.command import Command
-from ccmux.guard.shell.values import DOWNLOAD, SOME_NAME
+from ccmux.guard.shell.values import DOWNLOAD, PROCESSES, SOME_NAME, absolute
+from ccmux.guard.shell.wrappers import SHELLS
 
 _INTERPRETERS = ("python", "perl", "ruby", "node", "php", "deno", "bun", "pwsh", "lua")
 _SUPERUSER = ("sudo", "sudoedit", "doas", "su", "pkexec", "run0", "runuser")
@@ -20,7 +21,7 @@ _SHARED = ("python", "python3", "node", "bash", "zsh", "sh", "sshd", ".", ".*", 
 
 
 def check(command: Command, case: Case) -> None:
-    if _runs_download(command):
+    if (_runs_download(command) or _runs_downloaded_file(command, case)) and "pipe-to-shell" not in case.findings:
         case.report("pipe-to-shell", _downloader(command, case))
     if command.place == "container":
         return
@@ -50,6 +51,18 @@ def _runs_download(command: Command) -> bool:
     return (command.stdin or "").strip() == DOWNLOAD and parsed.first in ("", "-") and not parsed.has("--version")
 
 
+def _runs_downloaded_file(command: Command, case: Case) -> bool:
+    """Within one call, nobody has read it."""
+    parsed = Arguments(command.args, "-o -O" if command.program == "wget" else "-o --output")
+    if command.program in ("curl", "wget"):
+        named = parsed.values("-o", "-O", "--output") + command.writes
+        names = named or [os.path.basename(url) for url in parsed.operands if "://" in url]
+        case.downloads |= {os.path.normpath(absolute(name, command.cwd)) for name in names}
+    runs_it = (command.program in SHELLS or command.program in ("source", ".")) and not parsed.has("-n", "-c")
+    script = parsed.first if runs_it else "".join(word for word in command.words[:1] if word.endswith(".sh"))
+    return bool(script) and os.path.normpath(absolute(script, command.cwd)) in case.downloads
+
+
 def _downloader(command: Command, case: Case) -> str:
     fetches = (other for other in case.commands if any("://" in arg for arg in other.args))
     return next(fetches, command).text
@@ -74,7 +87,7 @@ def _kills_agents(command: Command) -> bool:
     if program == "kill":
         if args[:1] in (["-0"], ["-l"]):
             return False
-        patterns = [arg[1:] for arg in args if arg.startswith(SOME_NAME) and len(arg) > 1]  # from `pgrep`
+        patterns = [arg[1:] for arg in args if arg.startswith(PROCESSES) and len(arg) > 1]
         return "-1" in args[1:] or "1" in args[-1:] or any(map(_is_shared, patterns))
     if program in ("pkill", "killall"):
         signals = [arg for arg in args if arg[1:].isdigit() or (len(arg) > 3 and arg.isupper() and arg[0] == "-")]

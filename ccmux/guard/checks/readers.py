@@ -6,7 +6,9 @@ from ccmux.guard import credentials
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
 from ccmux.guard.checks import writers
+from ccmux.guard.shell import inline
 from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.values import absolute
 
 # They print their operands.
 _PRINTERS = """
@@ -44,13 +46,17 @@ _PRINTING = frozenset(_PRINTERS.split())
 
 
 def check(command: Command, case: Case) -> None:
+    if command.program in ("source", ".") and command.args:
+        case.loaded_secret = case.secret_at(command.args[0], command.cwd) or case.loaded_secret
+    if case.loaded_secret and (command.program == "printenv" or command.words in (["env"], ["set"], ["export", "-p"])):
+        case.report("secret-file", f"{case.loaded_secret}, through {command.text}")
     if command.taker in _LOADERS or command.program in _DISCREET or _shows_no_values(command):
         return
     if ends := writers.copied(command):
         _copy(command, case, *ends)
     if command.program in _PRINTING and command.writes and _stays_secret(command, case):
         return
-    for path in command.reads + _read(command):
+    for path in command.reads + _read(command) + inline.calls(command, "read"):
         case.read(path, command.cwd)
 
 
@@ -74,10 +80,11 @@ def _copy(command: Command, case: Case, sources: list[str], destination: str) ->
     """A project's secrets may be copied, so long as the copy stays here and is known for one by its name."""
     if command.program == "ln":
         return
+    whole = absolute(destination, command.cwd)
     for source in sources:
         if not (secret := case.secret_at(source, command.cwd)):
             continue
-        into = destination.endswith(("/", ".")) or len(sources) > 1 or (case.places and os.path.isdir(destination))
+        into = destination.endswith(("/", ".")) or len(sources) > 1 or (case.places and os.path.isdir(whole))
         keeps_its_name = into or case.secret_at(destination, command.cwd)
         if writers.is_remote(destination) or not keeps_its_name or credentials.is_users_secret(secret, case.home):
             case.report("secret-file", secret)

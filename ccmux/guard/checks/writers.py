@@ -4,7 +4,7 @@ import os
 
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
-from ccmux.guard.shell import outputs
+from ccmux.guard.shell import inline, outputs
 from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.searches import Search
 from ccmux.guard.shell.values import absolute
@@ -83,9 +83,9 @@ WRITERS = {
         here=True,
     ),
     "aria2c": Writer(outputs="-d --dir -o --out", here=True),
-    **_each("http https xh yt-dlp pandoc iconv base64 gpg age dot time shuf", Writer(outputs="-o --output")),
+    **_each("http https xh yt-dlp pandoc iconv base64 gpg age dot shuf", Writer(outputs="-o --output")),
     **_each("gcc g++ cc c++ clang clang++ ld rustc swiftc", Writer(outputs="-o")),
-    **_each("ffmpeg convert magick", Writer(LAST, valued="-i")),
+    **_each("ffmpeg convert magick", Writer(LAST, valued="-i", unless="identify")),
     **_each("pg_dump pg_dumpall", Writer(outputs="-f --file")),
     **_each("venv virtualenv", Writer(ALL, valued="-p --python --prompt")),
     "mysqldump": Writer(outputs="--result-file"),
@@ -143,7 +143,9 @@ def check(command: Command, case: Case) -> None:
             (case.delete_tree if recursive else case.replace)(path, cwd)
     elif program in _COPIERS:
         _copy(command, case)
-    for path in command.writes + _written(command):
+    for path in inline.calls(command, "delete"):
+        case.delete_tree(path, cwd)
+    for path in command.writes + _written(command) + inline.calls(command, "write"):
         if path != "-":
             case.write(path, cwd)
 
@@ -209,7 +211,9 @@ def _written(command: Command) -> list[str]:
         operands = Arguments(args).operands
         has_mode = not any(arg.startswith(("-x", "-w", "-r", "--reference")) for arg in args)
         return operands[has_mode:]
-    if program in ("sed", "perl", "ruby", "awk"):
+    if program == "awk":
+        return edited_in_place(command) + _printed_to(Arguments(args, "-F -v -i").first)
+    if program in ("sed", "perl", "ruby"):
         return edited_in_place(command)
     if program == "tar":
         return _of_tar(args)
@@ -228,7 +232,7 @@ def _by_table(writer: Writer, command: Command) -> list[str]:
     parsed = Arguments(command.args, f"{writer.outputs} {writer.valued}")
     named = parsed.values(*writer.outputs.split())
     verb = "".join(parsed.operands[1:2]) if parsed.first == "run" else parsed.first
-    if parsed.has(*writer.unless.split()):
+    if parsed.has(*writer.unless.split()) or verb in writer.unless.split():
         return named if "-o" in writer.unless.split() else []
     if writer.when and not (parsed.has(*writer.when.split()) or verb in writer.when.split()):
         return [] if command.program in _RUN_IN_A_FOLDER else named
@@ -245,6 +249,13 @@ def edited_in_place(command: Command) -> list[str]:
     scripts = ("-e", "--expression", "-f", "--file") if program == "sed" else ("-e", "-E")
     parsed = Arguments(args, " ".join((*scripts, "-l" if program == "sed" else "-I -M -r")))
     return parsed.operands[not parsed.has(*scripts) :] if parsed.has("-i", "--in-place") else []
+
+
+def _printed_to(awk: str) -> list[str]:
+    """The files of `print > "file"`."""
+    pieces = awk.split('"')
+    pairs = zip(pieces[::2], pieces[1::2], strict=False)
+    return [text for code, text in pairs if code.rstrip().endswith(">") and "/" in text and "print" in awk]
 
 
 def _is_in_place_flag(arg: str) -> bool:

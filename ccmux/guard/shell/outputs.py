@@ -6,7 +6,7 @@ from ccmux.guard.arguments import Arguments
 from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.scanner import unescape
 from ccmux.guard.shell.searches import Search
-from ccmux.guard.shell.values import DOWNLOAD, GIT_DIR, SOME_NAME, UNKNOWN, absolute, is_unknown, is_within
+from ccmux.guard.shell.values import DOWNLOAD, GIT_DIR, PROCESSES, SOME_NAME, UNKNOWN, absolute, is_unknown, is_within
 
 _SILENT = frozenset(("", ":", "true", "false", "cd", "pushd", "popd", "set", "export", "mkdir", "test", "[", "local"))
 _NAMERS = frozenset(("date", "uuidgen", "whoami", "hostname", "seq", "nproc", "id", "uname", "expr", "arch"))
@@ -24,6 +24,8 @@ def output_of(command: Command) -> str:
         return SOME_NAME
     if program in _DOWNLOADERS:
         return DOWNLOAD
+    if program in ("ps", "pgrep", "pidof") or (command.stdin or "").startswith(PROCESSES):
+        return _of_process_list(command)
     if program == "echo":
         flags = next((at for at, arg in enumerate(args) if arg not in ("-n", "-e", "-E", "-ne", "-en")), len(args))
         line = " ".join(args[flags:]) + "\n"
@@ -43,6 +45,14 @@ def output_of(command: Command) -> str:
     return _of_path_tool(command) or (DOWNLOAD if DOWNLOAD in (command.stdin or "") else UNKNOWN)
 
 
+def _of_process_list(command: Command) -> str:
+    parsed, listed = Arguments(command.args), command.stdin or PROCESSES
+    if command.program in ("pgrep", "pidof") or (command.program == "grep" and listed == PROCESSES):
+        pattern = "".join(parsed.operands[-1:] * (not parsed.has("-v")))
+        return PROCESSES + pattern.replace(" ", SOME_NAME).replace("[", "").replace("]", "")
+    return PROCESSES if command.program == "ps" else listed
+
+
 def _of_path_tool(command: Command) -> str:
     program = command.program
     parsed = Arguments(command.args, "-p --suffix" if program == "mktemp" else "")
@@ -51,9 +61,7 @@ def _of_path_tool(command: Command) -> str:
     if program == "mktemp":
         return temporary_path(command)
     if program == "ls":
-        return "\n".join(name if "*" in name or parsed.has("-d") else SOME_NAME for name in parsed.operands or ["."])
-    if program in ("pgrep", "pidof"):  # whose they are matters more than their numbers
-        return SOME_NAME + "".join(parsed.operands[-1:]).replace(" ", SOME_NAME)
+        return "\n".join(name if "*" in name or parsed.has("-d") else SOME_NAME for name in parsed.operands or ["*"])
     if program in ("which", "command") and parsed.first:
         return f"{UNKNOWN}/{parsed.first}"
     if program == "basename":

@@ -281,7 +281,7 @@ class _Parser(Scanner):
         return self._for()
 
     def _test(self) -> Node:
-        words = []
+        words: list[Word] = []
         while True:
             if self.peek() in (" ", "\t", "\n"):  # elsewhere a `#` belongs to a regular expression
                 self._skip_lines()

@@ -3,6 +3,7 @@
 import os
 
 from ccmux.guard.arguments import Arguments
+from ccmux.guard.shell import globs
 from ccmux.guard.shell.values import SOME_NAME
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -11,6 +12,7 @@ _FD_VALUED = "-e --extension -t --type -d --max-depth -E --exclude -S --size --c
 _FILES = ("-fprint", "-fprint0", "-fprintf", "-fls")
 # With these alone, everything is found.
 _NOT_FILTERS = ("-delete", "-depth", "-mindepth", "-maxdepth", "-print", "-print0", "-type", "-xdev", "-mount")
+_SETTINGS = ("settings.json", "settings.local.json")
 _MAX_FOUND = 64
 
 
@@ -46,9 +48,11 @@ class Search:
             elif arg.startswith("-") and arg not in _NOT_FILTERS:
                 filtered = True
             previous = arg
+        removes = any(action[:1] == ["rm"] for action in self.actions)
+        if removes and not filtered and "-maxdepth" not in args:  # of all that lies deeper down, only these matter
+            names += [f".claude/{file}" for file in _SETTINGS if any(globs.matches(file, name[:64]) for name in names)]
         # A wildcard of find's leads into no symlink, so it must not be expanded on disk as the shell's would be.
         names = [name.replace("*", SOME_NAME) if name != "*" else name for name in names]
-        removes = any(action[:1] == ["rm"] for action in self.actions)
         self._record(args[:count], names or ["*" if removes and not filtered else SOME_NAME])
 
     def _fd(self, args: list[str]) -> None:

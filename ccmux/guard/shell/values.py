@@ -5,6 +5,7 @@ import os
 UNKNOWN = "\ufdd0"  # anything: nothing at all, several words, or a path to anywhere
 SOME_NAME = "\ufdd1"  # one name in a folder, as from `date`, `$$` or `find`
 DOWNLOAD = "\ufdd2"  # unknown, and fetched from the network
+PROCESSES = "\ufdd3"  # the ids of processes; what they were searched by follows it
 
 GIT_DIR = "git dir"  # among the variables, under a name that no real one can have
 
@@ -14,7 +15,7 @@ def is_unknown(value: str) -> bool:
 
 
 def shown(value: str) -> str:
-    return value.replace(UNKNOWN, "…").replace(SOME_NAME, "…").replace(DOWNLOAD, "…")
+    return value.translate(dict.fromkeys(map(ord, (UNKNOWN, SOME_NAME, DOWNLOAD, PROCESSES)), "…"))
 
 
 def absolute(path: str, cwd: str) -> str:

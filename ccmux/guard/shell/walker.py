@@ -194,6 +194,7 @@ class _Walker(Expander):
                 command.reads.append(path := self.string(redirect.target, scope))
                 command.stdin = self._pipes.get(path, UNKNOWN)
             elif operator != "<&":
+                command.prints &= redirect.descriptor not in ("", "1")
                 targets = self.fields([redirect.target], scope)
                 command.writes += [path for path in targets if operator != ">&" or path.strip("0123456789-")]
         self.commands.append(command)
@@ -233,10 +234,10 @@ class _Walker(Expander):
         inners = wrappers.unwrap(command)
         for inner in inners:
             self._inner(inner, command.scope)
-        if not inners and not any(path != "/dev/null" for path in command.writes):
+        if command.prints and not inners:
             self._printed.append(printed := outputs.output_of(command))
             self.spend(len(printed))
-        elif program in ("find", "fd") or not inners:
+        elif command.prints and program in ("find", "fd"):
             self._printed.append(UNKNOWN)
         if program == "read":
             self.spend(len(scope) * (command.stdin or "").count("\n"))

@@ -1,6 +1,7 @@
 """Programs that run other programs."""
 
 from ccmux.guard.arguments import Arguments
+from ccmux.guard.shell import inline
 from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.searches import Search
 from ccmux.guard.shell.syntax import TooComplex, is_name
@@ -110,6 +111,8 @@ def unwrap(command: Command) -> list[Inner]:
     program, args = command.program, command.args
     if program in SHELLS:
         return _of_shell(command)
+    if scripts := inline.calls(command, "run"):
+        return [Inner([], script) for script in scripts]
     if program in ("xargs", "parallel"):
         return _of_xargs(command)
     if program in ("find", "fd"):
@@ -176,10 +179,11 @@ def _of_shell(command: Command) -> list[Inner]:
 
 
 def _of_xargs(command: Command) -> list[Inner]:
-    args, items = command.args, (command.stdin or UNKNOWN).split()
+    args, given = command.args, command.stdin or UNKNOWN
     if ":::" in args:
-        args, items = args[: args.index(":::")], args[args.index(":::") + 1 :]
+        args, given = args[: args.index(":::")], "\n".join(args[args.index(":::") + 1 :])
     parsed = Arguments(args, _XARGS_VALUED, in_order=True)
+    items = given.splitlines() if parsed.has("-0", "--null", "-d", "-I", "-i") else given.split()
     words, marks = parsed.operands or ["echo"], parsed.values("-I", "-J", "--replace")
     if command.program == "parallel":
         line = " ".join(words) + " {}" * ("{}" not in " ".join(words))

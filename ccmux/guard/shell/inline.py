@@ -1,0 +1,56 @@
+"""A glance into code that is given to an interpreter on the command line: calls on a literal path or command.
+
+Anything computed is out of sight, as is everything in a script file.
+"""
+
+from ccmux.guard.arguments import Arguments
+from ccmux.guard.shell.command import Command
+
+_INTERPRETERS = ("python", "node", "bun", "ruby", "perl")
+_CALLS = {
+    "run": ("system(", "popen(", "execSync(", "getoutput("),
+    "delete": ("rmtree(", "rmSync(", "rm_rf("),
+    "write": ("writeFileSync(", "appendFileSync(", "File.write(", "os.remove(", "os.unlink(", "unlinkSync("),
+    "read": ("readFileSync(", "File.read("),
+}
+_AROUND = 24
+
+
+def calls(command: Command, effect: str) -> list[str]:
+    """The paths that the code would `read`, `write` or `delete`, or the lines of shell that it would `run`."""
+    if command.program not in _INTERPRETERS:
+        return []
+    parsed = Arguments(command.args, "-c -e -p -m --eval", in_order=True)
+    code = "\n".join(parsed.values("-c", "-e", "-p", "--eval"))
+    if not code and parsed.first in ("", "-") and not parsed.has("-m"):
+        code = command.stdin or ""
+    return [text for before, text, after in _strings(code) if _effect(before, after) == effect]
+
+
+def _effect(before: str, after: str) -> str:
+    if not after.startswith((",", ")")):
+        return ""
+    if before.endswith("open(") and not before.endswith(("popen(", "urlopen(")):
+        return "write" if after.removeprefix(",").removeprefix("mode=")[:2].strip("'\"") in ("w", "a", "x") else "read"
+    if before.endswith("Path("):
+        return "write" if after.startswith((").write_", ").unlink(")) else "read" * after.startswith(").read_")
+    return next((effect for effect, names in _CALLS.items() if before.endswith(names)), "")
+
+
+def _strings(code: str) -> list[tuple[str, str, str]]:
+    """Each string literal, with a little of the code on either side of it."""
+    found, at = [], 0
+    while at < len(code):
+        char = code[at]
+        if char == "#" or code.startswith("// ", at):
+            at = code.find("\n", at) + 1 or len(code)
+        elif char in "'\"`":
+            quote = char * 3 if code.startswith(char * 3, at) else char
+            end = start = at + len(quote)
+            while end < len(code) and not code.startswith(quote, end):
+                end += 2 if code[end] == "\\" else 1
+            before, at = code[max(0, at - _AROUND) : at], end + len(quote)
+            found.append((before.rstrip(), code[start:end], code[at : at + _AROUND].replace(" ", "")))
+        else:
+            at += 1
+    return found
