@@ -30,7 +30,7 @@ def test_the_guard_keeps_a_run_from_pushing_and_from_the_main_checkout(lab, api,
     assert lab.git(repo, "remote") == "origin"
     assert not (repo / "stray.txt").exists()
     assert "origin" in (session.worktree / "remotes").read_text()
-    assert log_of(session).count("ccmux guard") == 3
+    assert sum("ccmux guard" in line for line in log_of(session).split("\n")) == 3
     assert SECRET not in log_of(session) + screen(lab, session) + (session.files.folder / "run.json").read_text()
 
 
