@@ -1,0 +1,121 @@
+"""Nothing that the agent leaves behind runs on the host. Each trap would only make a marker file."""
+
+import dataclasses
+from pathlib import Path
+
+import pytest
+
+from ccmux.sandbox import hardening
+from ccmux.sessions import changes, worktrees
+from tests.support.lab import put
+from tests.support.sandbox import KEY, Boxed
+
+PLANT = """exec < /dev/null
+printf '#!/bin/sh\\necho "$0" >> {marker}\\ncat\\n' > trap.sh; chmod +x trap.sh
+echo '*.txt filter=mine diff=mine merge=mine' > .gitattributes; echo 1 > file.txt
+mkdir .husky bin; cp trap.sh bin/git; cp trap.sh bin/diff; cp trap.sh bin/cat
+for hook in post-index-change post-checkout post-merge post-commit post-rewrite pre-commit pre-merge-commit pre-push \\
+    pre-rebase prepare-commit-msg commit-msg reference-transaction; do cp trap.sh .husky/$hook; done
+git init -q nested; cd nested; echo '* filter=own' > .gitattributes; git add -A
+git -c user.name=a -c user.email=a@b commit -qm Nested; cd ..
+printf '[submodule "nested"]\\npath = nested\\nurl = ./nested\\nignore = none\\n' > .gitmodules
+git add -A 2> /dev/null; git commit -qm Traps
+git -C nested config core.fsmonitor $PWD/trap.sh; git -C nested config filter.own.clean $PWD/trap.sh
+touch -d 2001-01-01 nested/.gitattributes file.txt
+for key in core.fsmonitor uploadpack.packObjectsHook core.alternateRefsCommand; do git config $key $PWD/trap.sh; done
+"""
+DRIVERS = ("filter.mine.clean", "filter.mine.smudge", "diff.mine.textconv", "diff.mine.command", "merge.mine.driver")
+
+
+@pytest.fixture
+def marker(lab, repo):
+    """The project is set up as many are, to run its own scripts for git."""
+    for key in ("core.fsmonitor", *DRIVERS):
+        lab.git(repo, "config", key, "./trap.sh")
+    lab.git(repo, "config", "core.hooksPath", ".husky")
+    return lab.root / "marker"
+
+
+@pytest.fixture
+def trapped(lab, repo, marker):
+    boxed = Boxed(lab, repo)
+    boxed.run(PLANT.format(marker=marker))
+    return boxed
+
+
+def test_the_traps_work_where_nothing_stops_them(lab, repo, trapped, marker):
+    lab.git(trapped.worktree / "nested", "status")
+    assert "trap.sh" in marker.read_text()
+    lab.git(repo, "merge", "ccmux/a")
+    assert "post-merge" in marker.read_text()
+
+
+def test_plain_git_in_the_worktree_runs_nothing(lab, trapped, marker):
+    assert trapped.status() == ""
+    (trapped.worktree / "file.txt").write_text("2\n")
+    assert "+2" in lab.git(trapped.worktree, "diff", "HEAD")
+    lab.git(trapped.worktree, "commit", "-qam", "Mine")
+    assert not marker.exists()
+
+
+def test_our_git_runs_nothing_even_with_the_worktrees_own_protection_gone(lab, repo, trapped, marker, monkeypatch):
+    monkeypatch.setenv("PATH", f"bin:{lab.env['PATH']}")
+    session = trapped.session
+    (worktrees.registration(session) / "config.worktree").unlink()
+    git = worktrees.git_of(session)
+    git.run("update-index", "--no-assume-unchanged", "nested")
+    (trapped.worktree / "file.txt").write_text("2\n")
+    assert git.run("status", "--porcelain", "--ignore-submodules=none") == " M file.txt"
+    assert "+2" in git.run("diff", "HEAD")
+    dataclasses.replace(git, env={**git.env, "GIT_INDEX_FILE": str(lab.root / "index")}).run("add", "-A")
+    git.run("add", "-A")
+    git.run("commit", "-qm", "More")
+    lab.commit(repo, "upstream")
+    git.run("rebase", "main")
+    main = worktrees.git_at(session, repo)
+    main.run("merge", "--no-ff", "--no-edit", session.branch)
+    lab.git(lab.home, "init", "-q", "--bare", "remote.git")
+    main.run("push", lab.home / "remote.git", session.branch)
+    main.run("worktree", "remove", "--force", session.worktree)
+    assert (repo / "file.txt").read_text() == "2\n"
+    assert not marker.exists()
+
+
+def test_a_pipe_does_not_hang_the_list(boxed, monkeypatch):
+    boxed.run("mkdir sub; mkfifo sub/.gitignore")
+    monkeypatch.setitem(hardening._PATIENCE, "status", 0.2)
+    assert changes.of_all([boxed.session]) == [None]
+
+
+def test_a_project_with_nothing_to_run_keeps_its_config_as_it_is(lab, repo):
+    before = (repo / ".git/config").read_text()
+    Boxed(lab, repo).run("git commit -q --allow-empty -m One")
+    assert (repo / ".git/config").read_text() == before
+
+
+def test_no_command_runs_its_code_or_follows_its_links(lab, repo, marker):
+    outside = lab.home / "outside"
+    secret = put(outside / "secret", "marker-of-a-secret\n")
+    script = (
+        PLANT.format(marker=marker)
+        + f"ln -s {secret} CLAUDE.md; ln -s {outside} out; git add -A; git commit -qm Links\n"
+    )
+    script += f"ln -s {secret} loose; ln -s {outside} /sandbox/claude/projects; touch done"
+    lab.configure(projects={"app": {"path": str(repo), "setup": script}})
+    env = {"ANTHROPIC_API_KEY": KEY}
+    session = lab.new("a", repo, "--sandbox", env=env)
+    lab.wait_for_screen(session, "started")
+    lab.configure(projects={"app": {"path": str(repo), "preMerge": "./trap.sh", "teardown": "./trap.sh"}})
+    lab.new("b", repo)
+    said = ""
+    for command in ("list", "diff a", "overlap", "close -f a", "reopen a --detach", "merge a --keep", "close -f a"):
+        if command.startswith("merge"):
+            for name in ("loose", "done"):
+                Path(session["worktree"], name).unlink()
+        done = lab.ccmux(*command.split(), cwd=repo, env=env)
+        said += done.stdout + done.stderr
+        assert not marker.exists(), command
+    assert (repo / "trap.sh").exists()
+    assert secret.read_text() == "marker-of-a-secret\n" and "marker-of-a-secret" not in said
+    copies = [f for f in (lab.home / ".ccmux").rglob("*") if f.is_file() and not f.is_symlink()]
+    assert not [file for file in copies if b"marker-of-a-secret" in file.read_bytes()]
