@@ -9,7 +9,7 @@ import sys
 import click
 
 from ccmux.cli import options, output
-from ccmux.sessions import lookup
+from ccmux.sessions import lookup, worktrees
 from ccmux.sessions.finish import diff
 from ccmux.sessions.store import Session
 from ccmux.system.git import Git
@@ -29,6 +29,8 @@ def command(name: str | None, stat: bool) -> None:
     On a terminal it goes through git's pager. In a pipe it is a patch for `git apply`.
     """
     session = lookup.find(name)
+    for note in worktrees.collect(session):
+        output.warn(note)
     if sys.stdout.isatty():
         _page(session, stat)
     else:

@@ -19,7 +19,9 @@ def command(
 
     Run it again to push further commits.
     """
-    opened = pulls.open_for(lookup.find(name), draft=draft, reviewers=reviewers, title=title, target=target)
+    opened = pulls.open_for(
+        lookup.find(name), output.warn, draft=draft, reviewers=reviewers, title=title, target=target
+    )
     outcome = "and opened a pull request" if opened.is_new else "where it already has a pull request"
     output.say(f"Pushed {opened.branch} to {opened.remote}, {outcome}")
     for note in opened.notes:

@@ -13,6 +13,7 @@ from ccmux.system.git import Git, GitError
 
 def text(session: Session, *, stat: bool = False, colour: bool = False, limit: int = 1_000_000) -> str:
     """The first `limit` bytes. They are the files' own, so they may hold escape sequences."""
+    worktrees.collect(session)
     with lines(session, stat=stat, colour=colour) as found:
         kept, size = [], 0
         for line in found:
@@ -26,6 +27,7 @@ def text(session: Session, *, stat: bool = False, colour: bool = False, limit: i
 def lines(
     session: Session, *, stat: bool = False, colour: bool = False, binary: bool = False, width: int = 80
 ) -> Iterator[Iterator[bytes]]:
+    """Call `worktrees.collect` first."""
     with _comparing(session) as (git, sides):
         options = [f"--color={'always' if colour else 'never'}", *([f"--stat={width}"] if stat else [])]
         options += ["--binary", "--src-prefix=a/", "--dst-prefix=b/"] if binary else []
@@ -40,7 +42,6 @@ def _comparing(session: Session) -> Iterator[tuple[Git, list[str]]]:
     if session.phase == "queued":
         raise CcmuxError(f"{session.name} is queued, and has no worktree yet", "ccmux serve starts it in its turn")
     own = worktrees.validate(session)
-    worktrees.collect(session)
     head = heads.git_in(session, own).commit_of("HEAD")
     since = lineage.fork_point(session, head) if head else session.base
     with snapshot.scratch(session.git_dir) as scratch:

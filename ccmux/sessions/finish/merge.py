@@ -49,7 +49,7 @@ def merge(
     keep: bool = False,
 ) -> Merged:
     session = close.mended(session)
-    branch, tip = _ready(session)
+    branch, tip = _ready(session, show)
     target = _target(session, target, branch)
     try:
         _test(settings, session, (branch, tip), target, how, show)
@@ -70,7 +70,7 @@ def close_after(settings: Config, session: Session, merged: Merged, show: Callab
         raise CcmuxError(problem, error.fix) from None
 
 
-def _ready(session: Session) -> tuple[str, str]:
+def _ready(session: Session, show: Callable[[str], None]) -> tuple[str, str]:
     """The branch to merge, and its commit."""
     if session.phase != "open":
         raise CcmuxError(f"{session.name} is {session.phase}, so it has no worktree to merge", "see: ccmux list -a")
@@ -81,7 +81,8 @@ def _ready(session: Session) -> tuple[str, str]:
             f"the agent of {session.name} is {'still working' if state == 'working' else 'waiting for an answer'}",
             f"let it finish first: ccmux {'wait' if state == 'working' else 'attach'} {session.name}",
         )
-    worktrees.collect(session)
+    for note in worktrees.collect(session):
+        show(note)
     head = heads.read(session, own)
     if head.operation:
         raise CcmuxError(f"{session.name} is in the middle of {head.operation}", "finish or abort it first")
@@ -123,7 +124,7 @@ def _test(
             raise CcmuxError(
                 f"the preMerge command exited with status {code}: {command}", "nothing was merged; make it pass first"
             )
-    if _ready(session) != tested:
+    if _ready(session, show) != tested:
         raise CcmuxError(f"{session.name} got new commits while preMerge ran", "nothing was merged; try again")
 
 

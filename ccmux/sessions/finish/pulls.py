@@ -35,6 +35,7 @@ class Opened:
 
 def open_for(
     session: Session,
+    say: Callable[[str], None],
     *,
     draft: bool = False,
     reviewers: Sequence[str] = (),
@@ -46,7 +47,8 @@ def open_for(
         raise CcmuxError(f"{session.name} is {session.phase}, so it has nothing to push", "see: ccmux list -a")
     own = worktrees.validate(session)
     _require_gh()
-    worktrees.collect(session)
+    for note in worktrees.collect(session):
+        say(note)
     head, target = heads.read(session, own), target or session.target
     if head.operation or not head.branch or not head.commit:
         state = f"in the middle of {head.operation}" if head.operation else "not on a branch with commits"
