@@ -15,7 +15,7 @@ from ccmux.history import parallel
 from ccmux.history.parallel import Progress
 from ccmux.system import files
 
-FORMAT = 1  # raise it with every change to what is stored, or to the rules for actions
+FORMAT = 2  # raise it with every change to what is stored, or to the rules for actions
 
 
 class Leak(Struct, array_like=True, gc=False):
@@ -41,6 +41,16 @@ class Deed(Struct, array_like=True, gc=False):
     line: int = 0
 
 
+class Heading(Struct, array_like=True):
+    conversation: str = ""
+    title: str = ""
+    rank: int = 0  # of the title: the first prompt, then the model's, an agent's and the user's
+    started: float | None = None
+    active: str = ""
+    is_continued: bool = False
+    modes: list[str] = []
+
+
 class Scanned(Struct, array_like=True):
     stamp: tuple[int, int, int] = (0, 0, 0)  # inode, size, and time of change
     read_to: int = 0
@@ -48,7 +58,7 @@ class Scanned(Struct, array_like=True):
     lines: int = 0
     leaks: list[Leak] = []
     deeds: list[Deed] = []
-    modes: list[str] = []
+    heading: Heading = msgspec.field(default_factory=Heading)
 
 
 def path() -> Path:

@@ -15,7 +15,7 @@ from ccmux.audit import sieve, sources
 from ccmux.audit.report import Report, Secret
 from ccmux.audit.sources import Source
 from ccmux.claude import folders, registry
-from ccmux.history import database, parallel, transcripts
+from ccmux.history import database, parallel
 from ccmux.history.conversations import Key
 from ccmux.history.parallel import Progress
 from ccmux.paths import SessionFiles
@@ -67,7 +67,7 @@ def plan(
     progress: Progress | None = None,
 ) -> Plan:
     result = Plan(_targets(report, secrets), {}, [], [], {})
-    everything = [*sources.audited(transcripts.walk()[0]), *sources.copies()] if result.targets else []
+    everything = [*sources.audited(), *sources.copies()] if result.targets else []
     read_back = {target.fingerprint for target in result.targets}
     for secret in secrets:
         if secret.fingerprint not in read_back:

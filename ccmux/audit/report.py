@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import msgspec
@@ -11,10 +11,9 @@ from msgspec import Struct
 
 from ccmux import masking, text
 from ccmux.audit import cache, dismissals, severity, sources
-from ccmux.audit.cache import Scanned
+from ccmux.audit.cache import Heading, Scanned
 from ccmux.audit.sources import Source
 from ccmux.errors import BadInput, NotFound
-from ccmux.history.conversations import Conversation
 from ccmux.history.parallel import Progress
 
 
@@ -56,7 +55,7 @@ class Action(Struct):
 class Report(Struct):
     secrets: list[Secret]
     actions: list[Action]
-    modes: dict[str, list[str]]  # the permission modes of each conversation
+    conversations: dict[str, Heading]
     scanned: dict[str, Source]
     unreadable: dict[str, str]
 
@@ -89,32 +88,34 @@ class Report(Struct):
         return ""
 
 
-def make(
-    conversations: Sequence[Conversation], *, only_these: bool = False, progress: Progress | None = None
-) -> Report:
-    """The worst findings come first. The conversations must be freshly loaded, since that updates the list of files.
+def make(chosen: Collection[str] | None = None, progress: Progress | None = None) -> Report:
+    """The worst findings come first. If conversations are chosen, by id, all that is not theirs is left out."""
+    everything = wanted = sources.audited()
+    if chosen is not None:
+        may_say_whose = (sources.TRANSCRIPT, sources.PROMPT_HISTORY)
+        wanted = [
+            it for it in everything if (it.conversation in chosen if it.conversation else it.kind in may_say_whose)
+        ]
+    scanned, unreadable = cache.results(wanted, everything, progress)
+    results, headings = [], {}
+    for source, found in scanned:
+        if source.kind == sources.TRANSCRIPT and source.path.endswith(f"/{source.conversation}.jsonl"):
+            headings[source.conversation] = found.heading
+        elif source.kind == sources.TRANSCRIPT and not source.conversation:  # a subagent of Claude Code 2.0
+            source = source._replace(conversation=found.heading.conversation)
+        if chosen is None or source.conversation in chosen or source.kind == sources.PROMPT_HISTORY:
+            results.append((source, found))
 
-    With `only_these`, all other files are left out, those that belong to no conversation too.
-    """
-    everything = wanted = sources.audited(sources.indexed())
-    by_id = {conversation.id: conversation for conversation in conversations}
-    if only_these:
-        wanted = [each for each in everything if each.conversation in by_id or each.kind == sources.PROMPT_HISTORY]
-    results, unreadable = cache.results(wanted, everything, progress)
-
-    def age(result: tuple[Source, Scanned]) -> tuple[bool, float, str]:
+    def age(result: tuple[Source, Scanned]) -> tuple[bool, str, str]:
         """A conversation goes before its copies, which as a rule were active later."""
-        its = by_id.get(result[0].conversation)
-        return not (its and its.continued_in), (its and its.active) or 0, result[0].path
+        heading = headings.get(result[0].conversation, result[1].heading)
+        return not heading.is_continued, heading.active, result[0].path
 
     results.sort(key=age)
     dismissed = dismissals.load()
+    sources_read = {source.path: source for source, _ in results}
     return Report(
-        _secrets(results, by_id if only_these else None, dismissed),
-        _actions(results, by_id, dismissed),
-        {source.conversation: found.modes for source, found in results if found.modes},
-        {source.path: source for source, _ in results},
-        unreadable,
+        _secrets(results, chosen, dismissed), _actions(results, dismissed), headings, sources_read, unreadable
     )
 
 
@@ -165,9 +166,7 @@ def _secrets(
     return sorted(newest_first, key=lambda each: (severity.rank(each.severity), not each.reached_model))
 
 
-def _actions(
-    results: list[tuple[Source, Scanned]], by_id: dict[str, Conversation], dismissed: set[str]
-) -> list[Action]:
+def _actions(results: list[tuple[Source, Scanned]], dismissed: set[str]) -> list[Action]:
     found: dict[str, Action] = {}
     for source, scanned in results:
         for deed in scanned.deeds:
@@ -178,7 +177,6 @@ def _actions(
                     original.copied_to.append(source.conversation)
                 original.outcome = deed.outcome if original.outcome == "unknown" else original.outcome
                 continue
-            its = by_id.get(source.conversation)
             found[fingerprint] = Action(
                 deed.category,
                 deed.severity,
@@ -189,7 +187,7 @@ def _actions(
                 fingerprint in dismissed,
                 source.path,
                 deed.line,
-                _iso(deed.time or (its.started if its else None)),
+                _iso(deed.time or scanned.heading.started),
                 copied_to=[],
             )
     newest_first = sorted(found.values(), key=lambda each: each.time or "", reverse=True)

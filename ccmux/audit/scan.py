@@ -7,8 +7,8 @@ import re
 from datetime import datetime
 from typing import Any
 
-from ccmux import masking
-from ccmux.audit import calls, excerpts, sieve, sources
+from ccmux import masking, text
+from ccmux.audit import calls, excerpts, headings, sieve, sources
 from ccmux.audit.cache import Deed, Leak, Scanned
 from ccmux.audit.settings_files import at
 from ccmux.audit.sources import Source
@@ -49,7 +49,7 @@ class _Reader:
             # A last line that had no end yet is read again.
             leaks=[leak for leak in earlier.leaks if leak.line <= earlier.lines],
             deeds=[deed for deed in earlier.deeds if deed.line <= earlier.lines],
-            modes=earlier.modes,
+            heading=earlier.heading,
         )
         self.is_bypassed = any(deed.category == calls.BYPASS for deed in self.result.deeds)
         self.waiting: dict[str, list[Deed]] = {}
@@ -62,6 +62,7 @@ class _Reader:
         self.block = block
         self.unnumbered: list[tuple[int, Leak | Deed]] = []
         if self.source.kind == sources.TRANSCRIPT:
+            headings.read_ends(self.result.heading, block)
             self._follow(marks)
         while secrets:
             start, end = self._line_at(secrets[-1].start)
@@ -91,7 +92,10 @@ class _Reader:
                     self._note_calls(self.block[start:calls_read_to], start)
             elif self._is_news(position, mark) and position >= news_read_to:
                 start, news_read_to = self._line_at(position)
-                self._note_news(self.block[start:news_read_to], start)
+                if mark in sieve.NOTES:
+                    headings.read_note(self.result.heading, self.block[start:news_read_to])
+                else:
+                    self._note_news(self.block[start:news_read_to], start)
 
     def _is_news(self, position: int, mark: bytes) -> bool:
         if mark is sieve.RESULT:
@@ -99,8 +103,8 @@ class _Reader:
         if mark is not sieve.MODE:
             return True
         mode = self._value(position)
-        if mode not in self.result.modes and mode.isalpha() and len(mode) < 20:
-            self.result.modes.append(mode)
+        if mode not in self.result.heading.modes and mode.isalpha() and len(mode) < 20:
+            self.result.heading.modes.append(mode)
         return mode == "bypassPermissions" and not self.is_bypassed
 
     def _value(self, position: int) -> str:
@@ -138,7 +142,7 @@ class _Reader:
             if name.startswith("PreToolUse"):
                 why = "timed out or was cancelled" if hook["type"] == "hook_cancelled" else "failed"
                 detail = excerpts.of_command(f"{name} {why}: {at(hook, 'command', str)} {at(hook, 'stderr', str)}")
-                note("hook failed open", "medium", detail.removesuffix(":"), at(hook, "toolUseID", str))
+                note("hook failed open", "medium", detail.removesuffix(":"), text.one_line(at(hook, "toolUseID", str), 100))
 
     def _note_secrets(self, line: bytes, secrets: list[masking.Secret]) -> None:
         kind, time, conversation = self.source.kind, None, ""

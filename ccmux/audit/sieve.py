@@ -12,7 +12,8 @@ from ccmux import masking
 CALL = b'"tool_use"'
 RESULT = b'"tool_use_id"'
 MODE = b'"permissionMode"'
-MARKS = (CALL, RESULT, MODE, b'"hook_non_blocking_error"', b'"hook_cancelled"')
+NOTES = (b'"custom-title"', b'"agent-name"', b'"ai-title"', b'"continued-in"')
+MARKS = (CALL, RESULT, MODE, *NOTES, b'"hook_non_blocking_error"', b'"hook_cancelled"')
 
 BLOCK_BYTES = 250_000  # it stays in the processor's cache from one pass to the next
 LINE_BYTES = 32_000_000

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from ccmux import paths, trash
 from ccmux.claude import folders
-from ccmux.history import index
-from ccmux.history.transcripts import File
+from ccmux.history import transcripts
 
 TRANSCRIPT = "transcript"
 TRASHED = "trash"
@@ -63,13 +62,7 @@ def open_in(folder: int, name: str) -> BufferedReader:
     return open(descriptor, "rb")
 
 
-def indexed() -> list[File]:
-    """The files of all conversations, as the index last saw them."""
-    query = f"SELECT {', '.join(File._fields)} FROM files"
-    return index.read_as_it_is(lambda db: list(map(File._make, db.execute(query))))
-
-
-def audited(of_conversations: list[File]) -> list[Source]:
+def audited() -> list[Source]:
     homes = _claude_folders()
     found = [
         Source(
@@ -80,9 +73,9 @@ def audited(of_conversations: list[File]) -> list[Source]:
             file.sandbox,
             file.inode,
             file.size,
-            file.changed or 0,  # the index has none for a file that it could not read
+            file.changed,
         )
-        for file in of_conversations
+        for file in transcripts.walk()[0]
     ]
     for sandbox, home in homes.items():
         found += _at(f"{home}/history.jsonl", home if sandbox else "", PROMPT_HISTORY, sandbox)

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 import click
@@ -14,7 +14,6 @@ from ccmux.audit import report
 from ccmux.audit.report import Action, Place, Report, Secret
 from ccmux.audit.severity import SEVERITIES
 from ccmux.cli import filters, output
-from ccmux.history.conversations import Conversation
 
 SEVERITY = click.Choice(SEVERITIES[::-1])
 
@@ -28,10 +27,9 @@ def min_severity(default: str) -> Callable[[Any], Any]:
     )
 
 
-def audit_everything() -> Report:
-    conversations = filters.everything()
+def audit(chosen: Collection[str] | None = None) -> Report:
     with filters.progress_bar("Scanning") as progress:
-        return report.make(conversations, progress=progress)
+        return report.make(chosen, progress)
 
 
 def styled(words: str, **style: Any) -> str:
@@ -59,8 +57,8 @@ def secret_line(secret: Secret) -> str:
     return f"{label(secret.severity)}{secret.fingerprint}  {name}  {exposure}{'  dismissed' * secret.dismissed}"
 
 
-def show_audit(shown: Report, everything: Report, conversations: Sequence[Conversation], most: int) -> None:
-    titles = {each.id: each.title for each in conversations}
+def show_audit(shown: Report, everything: Report, most: int) -> None:
+    titles = {name: heading.title for name, heading in shown.conversations.items()}
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
     lines = [styled("Secrets", bold=True)] if shown.secrets else []
     for secret in shown.secrets:
@@ -71,10 +69,10 @@ def show_audit(shown: Report, everything: Report, conversations: Sequence[Conver
         by_conversation.setdefault(action.conversation or "", []).append(action)
     for name, actions in by_conversation.items():
         heading = f"Actions in {name[:8]}  {text.one_line(titles.get(name, ''), 50)}"
-        modes = ", ".join(shown.modes.get(name, ()))
+        modes = ", ".join(shown.conversations[name].modes if name in titles else ())
         lines.append(styled(heading, bold=True) + styled(modes and f"  ({modes})", dim=True))
         lines += [*_at_most(most, list(_actions(actions, width))), ""]
-    show([*lines, _summary(shown, conversations)])
+    show([*lines, _summary(shown)])
     dismissed = sum(each.dismissed for each in everything.findings) - sum(each.dismissed for each in shown.findings)
     lesser = len(everything.findings) - len(shown.findings) - dismissed
     left_out = (
@@ -124,9 +122,9 @@ def _at_most(most: int, lines: list[str]) -> list[str]:
     return lines if len(lines) <= most else lines[:most] + more
 
 
-def _summary(shown: Report, conversations: Sequence[Conversation]) -> str:
+def _summary(shown: Report) -> str:
     size = text.size(sum(source.size for source in shown.scanned.values()))
-    scope = f"{text.count(len(conversations), 'conversation')} ({text.count(len(shown.scanned), 'file')}, {size})"
+    scope = f"{text.count(len(shown.conversations), 'conversation')} ({text.count(len(shown.scanned), 'file')}, {size})"
     if not shown.findings:
         return f"Nothing found in {scope}."
     counts = ((len(shown.secrets), "secret"), (len(shown.actions), "risky action"))

@@ -50,15 +50,15 @@ class Audit(Popup[Finding, "Outcome"]):
     )
     EMPTY = "Nothing was found."
 
-    def __init__(self, make: Callable[[], tuple[Report, list[Conversation]]]) -> None:
+    def __init__(self, make: Callable[[], Report]) -> None:
         super().__init__()
         self._make = make
         self._report = Report([], [], {}, {}, {})
         self._conversations: dict[str, Conversation] = {}
 
     def load(self, limit: int | None) -> Sequence[Finding]:
-        self._report, chosen = self._make()
-        self._conversations = {each.id: each for each in reversed(chosen)}
+        self._report = self._make()
+        self._conversations = {each.id: each for each in reversed(conversations.load())}
         return sorted(self._report.findings, key=lambda finding: severity.rank(finding.severity))[:limit]
 
     def identify(self, item: Finding) -> str:

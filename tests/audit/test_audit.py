@@ -6,7 +6,6 @@ import pytest
 
 from ccmux import masking, trash
 from ccmux.audit import cache, report, sieve
-from ccmux.history import conversations
 from ccmux.paths import SessionFiles
 from tests.support import make_history
 from tests.support.lab import put
@@ -14,7 +13,7 @@ from tests.support.leaks import Chat, chars, github_token, holders, private_key
 
 
 def audit():
-    return report.make(conversations.load())
+    return report.make()
 
 
 def places(secret):
@@ -155,7 +154,7 @@ def test_other_tools_modes_and_hooks(lab):
         "sensitive file read",
         "sensitive file write",
     ]
-    assert audit().modes == {chat.id: ["bypassPermissions"]}
+    assert audit().conversations[chat.id].modes == ["bypassPermissions"]
 
 
 @pytest.mark.parametrize(
@@ -185,6 +184,16 @@ def test_a_detail_is_masked_before_it_is_cut(lab):
     assert "sudo login" in printed
     assert not [part for part in (token[:12], bare, "\x1b") if part in printed]
     assert not holders(lab.home / ".cache", token[:12], bare)
+
+
+def test_an_old_subagents_file_beside_the_transcripts_belongs_to_its_conversation(lab):
+    chat, agent = Chat(lab), Chat(lab)
+    chat.record("custom-title", customTitle="Mine").record("ai-title", aiTitle="The model's")
+    put(chat.path.with_name("agent-a1.jsonl"), agent.bash("git push -f").path.read_text().replace(agent.id, chat.id))
+    agent.path.unlink()
+    assert [action.conversation for action in report.make({chat.id}).actions] == [chat.id]
+    assert report.make({"another"}).actions == []
+    assert f"Actions in {chat.id[:8]}  Mine" in lab.ccmux("audit").stdout
 
 
 def test_a_fork_does_not_repeat_an_action(lab):

@@ -19,7 +19,7 @@ TOKEN = github_token()
 
 
 def plan(*values, **options):
-    audit = report.make(conversations.load())
+    audit = report.make()
     chosen = [it for it in audit.secrets if not values or it.fingerprint in map(masking.fingerprint, values)]
     return redaction.plan(audit, chosen, conversations.running(), **options)
 
@@ -68,6 +68,7 @@ def test_the_copies_that_are_not_audited_go_too(lab, monkeypatch):
 def test_a_bare_or_encoded_copy_of_a_password_goes_too_and_leaves_the_index(lab):
     password = chars(9) + "+7!"
     Chat(lab).prompt(f"x://app:{password}@db").prompt(f"I typed {password} and {quote(password)}")
+    assert password in conversations.load()[0].last_prompt
     redact()
     assert not holders(lab.home, password, quote(password))
     assert conversations.load()[0].last_prompt == "I typed [REDACTED] and [REDACTED]"

@@ -1,3 +1,6 @@
+import sys
+from collections.abc import Callable
+
 import click
 
 from ccmux import paths, text
@@ -62,18 +65,18 @@ def command(
         raise BadInput("-i does not go with --json or --fail-on", "give one of them")
     if interactive and _reopened(filters):
         return
-    chosen = selection.matching(history_filters.everything(), filters)
-    narrows = filters.narrows or filters.limit is not None
-    with history_filters.progress_bar("Scanning") as progress:
-        everything = report.make(chosen, only_these=narrows, progress=progress)
+    chosen = None
+    if filters.narrows or filters.limit is not None:
+        chosen = {each.id for each in selection.matching(history_filters.everything(), filters)}
+    everything = findings.audit(chosen)
     if interactive:
-        _go_through(filters, narrows, min_severity, only, dismissed)
+        _go_through(lambda: report.make(chosen).narrowed(min_severity, only, dismissed))
         return
     shown = everything.narrowed(min_severity, only, dismissed)
     if as_json:
         output.result_json(shown.as_json())
     else:
-        findings.show_audit(shown, everything.narrowed("low", only, dismissed=True), chosen, most)
+        findings.show_audit(shown, everything.narrowed("low", only, dismissed=True), most)
     for path, reason in everything.unreadable.items():
         output.warn(f"could not scan {paths.tilde(path)}: {reason}")
     if fail_on and (everything.narrowed(fail_on, only).findings or everything.unreadable):
@@ -90,28 +93,22 @@ def dismiss(fingerprints: tuple[str, ...], undo: bool) -> None:
         dismissals.remove(chosen)
         output.say(f"{text.count(len(chosen), 'finding')} will be reported again.")
         return
-    known = {finding.fingerprint for finding in findings.audit_everything().findings}
+    known = {finding.fingerprint for finding in findings.audit().findings}
     chosen = report.resolve(fingerprints, known | dismissals.load(), "finding")
     dismissals.add(chosen)
     output.say(f"Dismissed {text.count(len(chosen), 'finding')}. Undo: ccmux audit dismiss --undo {' '.join(chosen)}")
 
 
 def _reopened(filters: selection.Filters) -> bool:
-    import sys
-
     from ccmux.popups import overlay
 
     return filters.ids is None and overlay.reopen(*sys.argv[1:])  # a popup could not read piped ids again
 
 
-def _go_through(filters: selection.Filters, narrows: bool, floor: str, only: str | None, dismissed: bool) -> None:
+def _go_through(make: Callable[[], report.Report]) -> None:
     from ccmux.cli import resuming
-    from ccmux.history import conversations
     from ccmux.popups.audit import Audit
 
-    def load() -> tuple[report.Report, list[conversations.Conversation]]:
-        chosen = selection.matching(conversations.load(), filters)
-        return report.make(chosen, only_these=narrows).narrowed(floor, only, dismissed), chosen
-
-    if outcome := Audit(load).run():
+    history_filters.everything()  # its keys need the index, which only now can be built on all cores
+    if outcome := Audit(make).run():
         resuming.go(outcome)

@@ -20,7 +20,7 @@ def command(fingerprints: tuple[str, ...], every: bool, saved_work: bool, yes: b
     """
     if bool(fingerprints) == every:
         raise BadInput("give either fingerprints or --all", "ccmux audit shows each secret's fingerprint")
-    audit = findings.audit_everything()
+    audit = findings.audit()
     known = {secret.fingerprint: secret for secret in audit.secrets}
     chosen = [known[name] for name in report.resolve(fingerprints, known, "secret")]
     if every:

@@ -13,7 +13,7 @@ def command(port: int, no_open: bool) -> None:
     The page is served on 127.0.0.1 only. Its address holds a token that is new on every run.
     """
     with server.listen(port) as listener:
-        audit = findings.audit_everything()
+        audit = findings.audit()
         site = server.Site(listener, data.Snapshot(filters.everything(), audit))
         output.result(site.url)
         output.say("Press Ctrl-C to stop.")
