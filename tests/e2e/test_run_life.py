@@ -53,6 +53,21 @@ def test_a_project_runs_its_own_hooks_only_once_it_is_trusted(lab, api, repo, tr
     assert lab.git(session.worktree, "status", "--porcelain") == "?? allowed"
 
 
+@pytest.mark.parametrize(
+    ("arguments", "made"),
+    [
+        (["--", "--disallowedTools", "Bash"], ["plain"]),
+        (["--sandbox", "--", "--dangerously-skip-permissions"], [".npmrc", "by-shell", "plain"]),
+    ],
+    ids=["a rule", "a mode"],
+)
+def test_the_users_own_permission_flags_hold(lab, api, repo, arguments, made):
+    worktree = lab.home / "worktrees/app/job"
+    api.scripts["job"] = [write(worktree / "plain"), write(worktree / ".npmrc"), bash("touch by-shell")]
+    assert ended(auto(lab, repo, "--prompt", "[[job]] go", *arguments)).state == "done"
+    assert lab.git(worktree, "ls-files", "--others").split("\n") == made
+
+
 def test_the_users_own_prompt_is_read_as_if_typed(lab, api, repo):
     lab.commit(repo, ".claude/commands/greet.md", "Say hello to $ARGUMENTS")
     assert ended(auto(lab, repo, "--prompt", "/greet the team")).state == "done"
