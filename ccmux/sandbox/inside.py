@@ -32,6 +32,8 @@ def main() -> int:
         os.environ[name] = os.environ[name.upper()] = value
     if role == "agent":
         os.environ["ANTHROPIC_BASE_URL"] = address
+        # Else an endpoint or a key in the project's settings would lead Claude Code past the proxy.
+        os.environ["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
         with contextlib.suppress(OSError):
             _answer_first_run_questions()
     child = _spawn(command)

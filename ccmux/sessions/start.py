@@ -91,7 +91,7 @@ def _write_settings(settings: Config, session: Session, env: dict[str, str]) -> 
     guard = guarding.install(settings, session)
     reporter = [*paths.hook_command("event.py"), str(session.files.events)]
     files.private_folder(session.files.inbox)
-    reminder = [*paths.hook_command("task_state.py"), str(session.files.given / "task")] if session.run else []
+    reminder = [*paths.hook_command("task_state.py"), str(session.files.task)] if session.run else []
     if session.sandboxed:  # it can read this file, so no credential and nothing of the caller's environment goes in
         env, overrides = {}, _NO_QUESTIONS
     else:

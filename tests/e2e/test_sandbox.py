@@ -8,7 +8,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ccmux.sandbox.credentials import PLACEHOLDER
 from contrib.scripted_api import API_KEY
 from tests.support.lab import bash, put, wait_for, write
 from tests.support.sandbox import become_ordinary
@@ -53,7 +52,7 @@ def test_a_session_works_commits_and_closes(lab, api, repo):
     assert lab.git(repo, "show", "ccmux/a:said.txt") == "hello"
     assert lab.git(repo, "log", "-1", "--format=%an <%ae>", "ccmux/a") == "Dev <dev@example.com>"
     assert lab.git(worktree, "status", "--porcelain", "--ignored") == ""
-    assert f"ANTHROPIC_API_KEY={PLACEHOLDER}" in results(api)[1]
+    assert "HOME=/sandbox/home" in results(api)[1] and API_KEY not in results(api)[1]
     assert "ccmux guard" in results(api)[2]
     assert {request["headers"]["x-api-key"] for request in api.requests} == {API_KEY}
     assert not [
