@@ -4,7 +4,6 @@ import re
 
 from ccmux import text
 
-_RULE = re.compile("─{8}")
 _KEY_HINT = re.compile(r"(?i)\b(enter|esc) to (confirm|select|continue|cancel|exit|reject)|^\s*❯ \d\.", re.MULTILINE)
 _SPINNER = re.compile(r"^[·✢✳✶✻✽*] .*…", re.MULTILINE)
 _START_UP_DIALOGS = (
@@ -22,7 +21,7 @@ def typed(screen: str) -> str | None:
     """What is in the input box of a screen that was captured with its colours. None if the box is not in view."""
     lines = screen.split("\n")
     bare = [text.plain(line) for line in lines]
-    rules = [at for at, line in enumerate(bare) if _RULE.match(line)]
+    rules = [at for at, line in enumerate(bare) if line.startswith("─")]
     if len(rules) < 2 or not bare[rules[-2] + 1].startswith("❯"):
         return None
     first, *rest = lines[rules[-2] + 1 : rules[-1]]

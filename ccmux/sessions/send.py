@@ -37,13 +37,14 @@ def send(session: Session, prompt: str, timeout: float = TIMEOUT) -> Delivery:
         before = _ready(session, timeout)
         box = _Box(session, windows.require(session))
         box.make_room(timeout)
-        box.type(keys, as_paste=True)
-        if not _until(box.content, timeout):
-            raise box.trouble("did not show the prompt, so it was not submitted")
+        command = re.match(r"\s*(/[\w:-]+)\s", keys)
+        # A long paste is folded into a placeholder, in which Claude Code does not look for a command.
+        for part in filter(None, (f"{command[1]} ", keys[command.end() :]) if command else [keys]):
+            box.paste(part, timeout)
         sent_at = time.time()
         box.type("\r")
-        if command := re.match(r"/[\w:-]+(?=\s)", keys.lstrip()):
-            _see_command_through(box, command[0], sent_at, timeout)
+        if command:
+            _see_command_through(box, command[1], sent_at, timeout)
         elif not _until(lambda: _alive(session).prompted >= sent_at, timeout):
             raise box.trouble("has not confirmed the prompt, which may still arrive")
     return Delivery(queued=before.state == "working" and not before.detail)
@@ -122,6 +123,12 @@ class _Box:
             self.type(_STASH)
             if not _until(lambda: self.content() == "", timeout):
                 raise self.trouble("has a draft in its input box, so nothing was sent")
+
+    def paste(self, keys: str, timeout: float) -> None:
+        before = self.content()
+        self.type(keys, as_paste=True)
+        if keys.strip() and not _until(lambda: self.content() not in (None, "", before), timeout):
+            raise self.trouble("did not show the prompt, so it was not submitted")
 
     def type(self, keys: str, *, as_paste: bool = False) -> None:
         """Through a buffer: send-keys would go to copy mode, and to every pane if they are synchronized."""

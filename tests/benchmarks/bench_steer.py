@@ -1,3 +1,4 @@
+import itertools
 import os
 import pty
 import shutil
@@ -8,9 +9,11 @@ import time
 
 import psutil
 
-from ccmux.sessions import status
+from ccmux.sessions import send, status
+from contrib.scripted_api import ScriptedApi
 from tests.benchmarks.harness import PYTHON, Figure, against_python, seconds
 from tests.support import agents
+from tests.support.lab import bash
 
 IDLE_SECONDS = 20
 
@@ -48,7 +51,7 @@ def first_frame(lab, rounds=9):
     return Figure("The dashboard's first frame, 20 sessions", ours / bare, 30, note=note)
 
 
-def calls_a_refresh(lab, session, refreshes=3):
+def calls_a_refresh(lab, session, refreshes=5):
     """Each refresh is known by the words that it picks up from the pane in the preview."""
     log, tty = lab.home / "calls", lab.tmux("display", "-p", "-t", agents.pane(session), "#{pane_tty}")
     lab.program("tmux", f'#!/bin/sh\necho >> {log}\nexec {shutil.which("tmux")} "$@"\n')
@@ -61,12 +64,37 @@ def calls_a_refresh(lab, session, refreshes=3):
         counts.append(len(log.read_text()))
     dashboard.close()
     (lab.bin / "tmux").unlink()
-    return (counts[-1] - counts[-1 - refreshes]) / refreshes
+    return statistics.median(later - earlier for earlier, later in itertools.pairwise(counts[2:]))
 
 
 def cpu_seconds(pid):
     with open(f"/proc/{pid}/schedstat") as stat:  # in nanoseconds: psutil counts in hundredths of a second
         return int(stat.read().split()[0]) / 1e9
+
+
+def status_lag(lab, repo):
+    """With the real Claude Code, from an act for which no hook fires to the status that follows it."""
+    scripts = {"ask": [bash("sleep 60; touch late")]}
+    with ScriptedApi(scripts) as api:
+        lab.use_real_claude(api)
+        session, lags = agents.new(lab, "real", repo, *agents.MANUAL), {}
+
+        def timed(what, act, state):
+            act()
+            lags[what] = seconds(lambda: agents.reaches(lab, session, state))
+
+        def answer(key):
+            send.send(session, "[[ask]] go")
+            agents.reaches(lab, session, "waiting")
+            time.sleep(2)  # Claude Code ignores a key that comes too soon
+            agents.press(lab, session, key)
+
+        timed("Esc at a dialog", lambda: answer("Escape"), "idle")
+        timed("approval", lambda: answer("Enter"), "working")
+        timed("Esc in a tool", lambda: agents.press(lab, session, "Escape"), "idle")
+        timed("SIGKILL", psutil.Process(status.read(session).window.launcher).children()[0].kill, "failed")
+    note = ", ".join(f"{what} {lag:.1f}" for what, lag in lags.items())
+    return Figure("The status's longest lag", max(lags.values()), 2, "s", note)
 
 
 def measure(lab):
@@ -98,3 +126,4 @@ def measure(lab):
     grow_to(100)
     many = calls_a_refresh(lab, sessions[0])
     yield Figure("tmux calls in a refresh, 100 sessions", many / few, 1, "× 5 sessions", f"{many:g} against {few:g}")
+    yield status_lag(lab, repo)

@@ -1,6 +1,5 @@
 """Status, send and wait against the real Claude Code."""
 
-import contextlib
 import os
 import signal
 import threading
@@ -11,7 +10,7 @@ import pytest
 from ccmux.errors import CcmuxError
 from ccmux.sessions import send, status
 from tests.support import agents
-from tests.support.agents import MANUAL, press, prompts, reaches, shows
+from tests.support.agents import MANUAL, press, press_until, prompts, reaches, shows
 from tests.support.lab import bash, put, wait_for
 
 OPTIONS = [{"label": "Red", "description": "r"}, {"label": "Blue", "description": "b"}]
@@ -20,15 +19,6 @@ QUESTION = {
     "input": {"questions": [{"question": "Which?", "header": "Colour", "multiSelect": False, "options": OPTIONS}]},
 }
 UNTIL_GO = "until test -e go; do sleep 0.1; done; rm go"
-
-
-def press_until(lab, session, key, done):
-    """Claude Code ignores a key that comes just after a dialog has opened."""
-    for _ in range(30):
-        press(lab, session, key)
-        with contextlib.suppress(AssertionError):
-            return wait_for(lambda: done(agents.screen(lab, session)), seconds=1.5)
-    raise AssertionError(agents.screen(lab, session))
 
 
 def icon(lab, session):
@@ -179,6 +169,9 @@ def test_send_leaves_dialogs_and_drafts_alone(lab, api, repo):
     send.send(session, "/greet the team")
     reaches(lab, session, "idle")
     assert "Say hello to the team" in "".join(prompts(api))
+    send.send(session, "/greet " + "everyone\n" * 60)
+    reaches(lab, session, "idle")
+    assert "".join(prompts(api)).count("Say hello to") == 2
     with pytest.raises(CcmuxError, match="no command /nosuch"):
         send.send(session, "/nosuch")
 
@@ -207,6 +200,13 @@ def test_restore_resumes_the_conversation_after_clear_and_fork_copies_it(lab, ap
     lab.ccmux("wait", "b")
     assert {"after the clear", "in the copy"} <= set(prompts(api))
     assert lab.listed("b")["conversation"] == copy["conversation"] != second
+    assert [one["delivered"] for one in lab.json("send", "a", "b", input="to both")] == [True, True]
+    agents.shows(lab, session, "to both")
+    assert (
+        lab.ccmux("send", "--all", "to all", env={"CLAUDECODE": "1", "CCMUX_AGENT": session.id}).stderr[-3:] == " b\n"
+    )
+    lab.ccmux("wait", "a", "b")
+    assert "to all" in lab.screen(copy) and "to all" not in agents.screen(lab, session)
     send.send(session, "in the source")
     reaches(lab, session, "idle")
     assert "in the copy" not in prompts(api)

@@ -1,5 +1,6 @@
 """Sessions made and watched in-process, which costs a fraction of the `ccmux` command."""
 
+import contextlib
 import json
 import os
 import sys
@@ -38,6 +39,15 @@ def shows(lab, session, words):
 
 def press(lab, session, *keys):
     lab.tmux("send-keys", "-t", pane(session), *keys)
+
+
+def press_until(lab, session, key, done):
+    """Claude Code ignores a key that comes just after a dialog has opened."""
+    for _ in range(30):
+        press(lab, session, key)
+        with contextlib.suppress(AssertionError):
+            return wait_for(lambda: done(screen(lab, session)), seconds=1.5)
+    raise AssertionError(screen(lab, session))
 
 
 def reaches(lab, session, state, detail=None):

@@ -1,4 +1,5 @@
 import os
+import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -33,14 +34,15 @@ from ccmux.sessions.store import Session
 def command(names: tuple[str, ...], to_all: bool, timeout: float, as_json: bool) -> int:
     """Send a prompt to one or more agents, and see that it arrives.
 
-    The last argument is the prompt. If it is -, or there is only one NAME, the prompt is read from stdin.
+    The last argument is the prompt. If it is -, or the arguments are all names, the prompt is read from stdin.
     An agent that has a dialog open is sent nothing. A prompt that starts with / runs that slash command.
     """
     if to_all and len(names) > 1:
         raise BadInput("--all takes no names", "quote the prompt, so that it is one argument")
     if not to_all and not names:
         raise BadInput("name a session, or use --all", 'for example: ccmux send fix-login "Now add a test"')
-    names, given = (names[:-1], names[-1]) if len(names) > (0 if to_all else 1) else (names, None)
+    has_text = bool(names) if to_all else len(names) > 1 and not _names_a_session_for_stdin(names[-1])
+    names, given = (names[:-1], names[-1]) if has_text else (names, None)
     sessions = _running() if to_all else list({found.id: found for found in map(lookup.find, names)}.values())
     if given is None and sys.stdin.isatty():
         raise BadInput("there is no prompt", "give it as the last argument, or on stdin")
@@ -65,6 +67,12 @@ def command(names: tuple[str, ...], to_all: bool, timeout: float, as_json: bool)
     if as_json:
         output.result_json([_as_json(*pair) for pair in results])
     return int(any(isinstance(result, CcmuxError) for _, result in results))
+
+
+def _names_a_session_for_stdin(last: str) -> bool:
+    """In `git diff | ccmux send a b`, b is not the prompt."""
+    is_fed = stat.S_IFMT(os.fstat(0).st_mode) in (stat.S_IFIFO, stat.S_IFREG)
+    return is_fed and any(last in (session.name, session.label) for session in store.sessions())
 
 
 def _running() -> list[Session]:
