@@ -6,7 +6,11 @@ from typing import Any
 STATUS_EVENTS = ("SessionStart", "UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure", "SessionEnd")
 
 # A project's `env` reaches the hooks, and with these it could load its own code into the guard. Ours wins.
-_LOADER_VARIABLES = ("LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_INSERT_LIBRARIES", "DYLD_LIBRARY_PATH")
+_LOADER_VARIABLES = (
+    *("LD_AUDIT", "LD_DEBUG", "LD_LIBRARY_PATH", "LD_PRELOAD", "GCONV_PATH"),
+    *("DYLD_FRAMEWORK_PATH", "DYLD_INSERT_LIBRARIES", "DYLD_LIBRARY_PATH"),
+    *("PYTHONEXECUTABLE", "__PYVENV_LAUNCHER__"),  # even under -I, these say where the standard library is
+)
 
 
 def for_session(
