@@ -271,7 +271,9 @@ def _settle_branch(session: Session) -> list[str]:
     # git refuses if any checkout has the branch, or is rebasing it.
     if heads.tip(git, branch) != tip or git.attempt("branch", "--quiet", "-D", "--", branch).code:
         return [f"kept the branch {branch}, which is in use"]
-    return [f"deleted the branch {branch}, since {into} has all of its work"]
+    return [
+        f"deleted the branch {branch}, which " + ("has no commits" if tip == session.base else f"is merged into {into}")
+    ]
 
 
 def _is_open(session: Session) -> bool:

@@ -8,7 +8,7 @@ from ccmux.sessions.finish import ending, heads, saving, wings
 
 
 def only_here(item: trash.Item) -> str:
-    """The work that would go with a closed session, in words. Empty if git has it all."""
+    """The work, ignored files apart, that would go with a closed session, in words."""
     session = store.get(item.id) if item.kind == saving.KIND else None
     if not session:
         return ""
@@ -17,6 +17,8 @@ def only_here(item: trash.Item) -> str:
         found.append(f"uncommitted work ({text.some(last.uncommitted)})")
     if item.meta["detached"] and session.git_dir.is_dir() and heads.is_stray(session, last.commit):
         found.append("commits that are on no branch")
+    if (item.folder / saving.GIT / "modules").is_dir():
+        found.append("its own clones of submodules, with any commits that were not pushed")
     return " and ".join(found)
 
 

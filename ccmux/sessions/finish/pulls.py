@@ -60,9 +60,7 @@ def open_for(
     remote = _push_remote(project, remotes, head.branch, target)
     owner = _repository(remotes[remote]).partition("/")[0]
     url = _existing(session.repo, head.branch, owner)
-    since = lineage.fork_point(dataclasses.replace(session, target=target), head.commit)
-    if not session.owns_branch or project.maybe("config", f"branch.{head.branch}.merge"):
-        since = _shared_with(project, target, head.commit) or since  # the commits that it came with are in it too
+    since = _shared_with(project, target, head.commit) or session.base  # the commits that it came with count too
     commits = combine.messages(project, f"{since}..{head.commit}")
     if not commits and not url:
         raise CcmuxError(f"{session.name} has no commits for a pull request", "commit its work first")

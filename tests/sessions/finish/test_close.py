@@ -9,7 +9,17 @@ from ccmux import config, trash
 from ccmux.errors import CcmuxError
 from ccmux.sessions import close, create, projects, store
 from ccmux.sessions.finish import saving
-from tests.support.finishing import bring_back, collect_garbage, files_in, make, messy, phase, shut, state_of
+from tests.support.finishing import (
+    bring_back,
+    collect_garbage,
+    files_in,
+    make,
+    messy,
+    on_a_small_disk,
+    phase,
+    shut,
+    state_of,
+)
 from tests.support.lab import is_running, put, wait_for
 
 
@@ -321,6 +331,28 @@ def test_what_a_teardown_deletes_or_writes_is_saved_and_setup_runs_again(lab, re
     bring_back()
     assert {".env", "db/dev.sqlite", "log.txt"} <= set(files_in(session.worktree))
     assert not session.files.set_up.exists()
+
+
+def test_modes_that_bind_an_ordinary_user_come_back_or_stop_the_close(lab, repo):
+    ordinary = ("unshare", "--map-user=1000", "--map-group=1000", "ccmux")
+    session = make(repo)
+    put(session.worktree / "cache/module.go").chmod(0o444)
+    (session.worktree / "cache").chmod(0o555)
+    before = state_of(lab, session.worktree)
+    (session.worktree / "closed").mkdir(0)
+    refusal = lab.run(*ordinary, "close", "-f", "a", check=False).stderr
+    assert "closed/: Permission denied)\n  nothing was removed" in refusal
+    (session.worktree / "closed").rmdir()
+    lab.run(*ordinary, "close", "-f", "a")
+    assert not (lab.home / "worktrees/app").exists()
+    lab.run(*ordinary, "reopen", "-d", "a")
+    assert state_of(lab, session.worktree) == before
+
+
+def test_a_file_system_that_is_mounted_in_the_worktree_is_not_emptied(lab, repo):
+    session = make(repo)
+    done = on_a_small_disk(lab, session.worktree / "data", 'touch "$0/set"; ccmux close -f a || ls "$0"')
+    assert "unmount it first" in done.stderr and done.stdout == "set\n"
 
 
 def test_a_locked_worktree_needs_force(lab, repo):

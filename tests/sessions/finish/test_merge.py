@@ -35,7 +35,7 @@ def test_each_way_to_merge_closes_the_session_and_can_be_reopened(lab, repo, ses
     if has_moved:
         lab.commit(repo, "other.py")
     before, tip = subjects(lab, repo), lab.git(repo, "rev-parse", "ccmux/a")
-    assert "deleted the branch ccmux/a, since main has all of its work" in land(session, how=how).notes
+    assert "deleted the branch ccmux/a, which is merged into main" in land(session, how=how).notes
     assert subjects(lab, repo) == added + before
     assert (repo / "one.py").exists() and (repo / "two.py").exists()
     assert (lab.git(repo, "status", "--porcelain"), lab.git(repo, "branch")) == ("", "* main")
