@@ -12,7 +12,7 @@ from ccmux.guard.shell.syntax import TooComplex
 from ccmux.guard.shell.values import DOWNLOAD, SOME_NAME, UNKNOWN, absolute, is_unknown, shown
 
 MAX_PATH = 4096
-MAX_NAMES = 400_000  # of files and folders, in all the paths of one call
+MAX_NAMES = 200_000  # of files and folders, in all the paths of one call
 _MAX_WORDS = 2000
 
 _HARMLESS_DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty")

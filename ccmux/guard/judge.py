@@ -10,8 +10,9 @@ from ccmux.guard.shell.syntax import TooComplex
 SHELL_TOOLS = ("Bash", "Monitor")
 _WRITING_TOOLS = {"Write": "file_path", "Edit": "file_path", "MultiEdit": "file_path", "NotebookEdit": "notebook_path"}
 _LEAVING_TOOLS = ("EnterWorktree", "ExitWorktree")
-# Where Read, Grep and the file tools of MCP servers take what they read.
-_PATH_KEYS = ("file_path", "path", "paths", "filePath", "file", "filename")
+_MCP_WRITERS = ("__write_file", "__edit_file", "__move_file", "__create_directory")
+# Where Grep and the file tools of MCP servers take their paths.
+_PATH_KEYS = ("file_path", "path", "paths", "filePath", "file", "filename", "source", "destination")
 _CHECKS = (machine.check, git.check, writers.check, readers.check, databases.check, blocklist.check)
 
 
@@ -47,8 +48,9 @@ def examine(case: Case, tool: str, arguments: dict[str, object], cwd: str, varia
         elif tool in _LEAVING_TOOLS or (tool in ("Agent", "Task") and arguments.get("isolation") == "worktree"):
             case.report("leave-worktree", tool if tool in _LEAVING_TOOLS else f"{tool} with isolation: worktree")
         else:
-            for path in _read_by(tool, arguments):
-                case.read(_file(case, path), cwd)
+            writes = tool.startswith("mcp__") and tool.endswith(_MCP_WRITERS)
+            for path in _paths_of(tool, arguments):
+                (case.write if writes else case.read)(_file(case, path), cwd)
     except TooComplex as fault:
         case.report("too-complex", str(fault))
 
@@ -63,7 +65,7 @@ def _examine_line(case: Case, line: str, cwd: str, variables: dict[str, str]) ->
             check(command, case)
 
 
-def _read_by(tool: str, arguments: dict[str, object]) -> list[str]:
+def _paths_of(tool: str, arguments: dict[str, object]) -> list[str]:
     if tool == "Read":
         return [_text(arguments, "file_path")]
     if tool == "Glob" or (tool == "Grep" and arguments.get("output_mode") in ("count", "files_with_matches")):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 
 from ccmux import config, paths, text
 from ccmux.claude import folders
-from ccmux.config_schema import Config
+from ccmux.config_schema import Config, Guard
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.guard import bytecode
 from ccmux.guard.places import SETTINGS_FILES, Places
@@ -25,11 +26,16 @@ Stored = dict[str, Any]
 
 _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 _MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+# With one of these, glibc prints ahead of the hook or instead of it, and Claude Code takes that for consent. An empty
+# value counts too, so the session's own settings can't undo them as they do the other variables of the loader.
+_SILENCERS = ("LD_TRACE_LOADED_OBJECTS", "LD_SHOW_AUXV")
+_MAX_SETTINGS = 4_000_000
 _XDG_FOLDERS = {"CONFIG": ".config", "CACHE": ".cache", "DATA": ".local/share", "STATE": ".local/state"}
 
 
 def install(settings: Config, session: Session) -> list[str]:
     """Write the session's policy. Returns the hook command that enforces it."""
+    _check_claude_settings(session)
     stored = _for_session(settings, session)
     with locks.held(_lock(session)):
         _save(session, stored, _widenings(session))
@@ -74,6 +80,16 @@ def widen(session: Session, places: Sequence[Path], names: Sequence[str]) -> Non
         widenings["rules"] = sorted({*widenings["rules"], *names})
         files.write(_widenings_file(session), json.dumps(widenings))
         _save(session, stored, widenings)
+
+
+def _check_claude_settings(session: Session) -> None:
+    projects = [folder / name for folder in (session.worktree, session.repo) for name in SETTINGS_FILES]
+    for path in filter(os.path.isfile, [*projects, folders.config_dir() / "settings.json"]):
+        with path.open(errors="replace") as file:
+            content = re.sub(r"\\u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), file.read(_MAX_SETTINGS))
+        for name in _SILENCERS:
+            if f'"{name}"' in content:
+                raise CcmuxError(f"{paths.tilde(path)} sets {name}, which would switch the guard off", "remove it")
 
 
 def _lock(session: Session) -> Path:
@@ -143,7 +159,7 @@ def _stored(settings: Config, worktree: Path, home: Path, claude: Path, own: dic
     """All that depends on the environment is settled here, because a project's settings can change the hook's."""
     guard = settings.guard
     block = [{"name": rule.name, "command": rule.command, "advice": rule.advice} for rule in guard.block]
-    _check_config(block, guard.rules)
+    _check_config(guard, block)
     temp = os.environ.get("TMPDIR") or "/tmp"
     places = _places(settings, worktree, home, claude, temp, own)
     _allow(places, (os.path.realpath(_in(worktree, path)) for path in guard.allow_paths))
@@ -220,11 +236,13 @@ def _secret_pattern(pattern: str) -> str:
     return os.path.realpath(expanded) if os.path.isabs(expanded) else f"*/{expanded.removeprefix('./')}"
 
 
-def _check_config(block: list[dict[str, str]], actions: Iterable[str]) -> None:
+def _check_config(guard: Guard, block: list[dict[str, str]]) -> None:
     fix = "correct it with: ccmux config edit"
+    if not all(path.strip() for path in (*guard.allow_paths, *guard.protect_paths, *guard.secret_paths)):
+        raise config.ConfigError("guard: one of its paths is empty", fix)
     for own in block:
         if own["name"] in RULES or not own["name"].strip() or not own["command"].split():
             raise config.ConfigError(f"guard.block: {own['name']!r} needs a name of its own, and a command", fix)
-    for name in actions:
+    for name in guard.rules:
         if name not in (known := rules(block)):
             raise config.ConfigError(f"guard.rules: there is no rule {name}", text.did_you_mean(name, known) or fix)

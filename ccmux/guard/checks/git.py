@@ -65,7 +65,8 @@ def check(command: Command, case: Case) -> None:
     _read(name, parsed, cwd, case)
     if name == "push":
         branches.check_push(parsed, command, case)
-    if case.policy and case.policy.unattended and name in ("push", "remote") and _changes(name, parsed):
+    about_remotes = name in ("push", "remote") or (name == "config" and "remote." in " ".join(parsed.operands[:2]))
+    if case.policy and case.policy.unattended and about_remotes and _changes(name, parsed):
         case.report("unattended", command.text)
     if command.place:
         return

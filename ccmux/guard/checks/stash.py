@@ -20,11 +20,12 @@ def check(parsed: Arguments, command: Command, case: Case) -> None:
         case.report("shared-stash", command.text, "All worktrees share the stash. Drop your own entries one by one.")
     if not policy or verb == "clear":
         return
+    is_first = case.stash is None
     stack = case.stash = _entries(policy) if case.stash is None else case.stash
     own = (branches.current(case) or _DETACHED, policy.branch, *case.new_branches)
     if verb not in ("pop", "apply", "drop", "branch"):
         # With nothing to save, `git stash` makes no entry, and the `pop` after it takes someone else's.
-        if not stack or stack[0] in own or _has_changes(parsed, command, case, policy):
+        if not (is_first and stack) or stack[0] in own or _has_changes(parsed, command, case, policy):
             stack.insert(0, own[0])
         return
     named = "".join(parsed.operands[2 if verb == "branch" else 1 :][:1]) or "0"

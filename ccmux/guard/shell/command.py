@@ -35,10 +35,12 @@ class Command:
         self.place = ""  # "host" or "container", if it runs somewhere else
         self.taker = ""  # the program that gets its output through a substitution; "=" for an assignment
         self.calls_itself = False
+        self._text = ""
 
     @property
     def text(self) -> str:
-        return shown(" ".join(self.words))
+        self._text = self._text or shown(" ".join(self.words))
+        return self._text
 
     def variable(self, name: str, default: str = UNKNOWN) -> str:
         return "".join(self.scope.get(name, (default,))[:1])

@@ -1,5 +1,7 @@
 """From words to arguments: braces, tildes, variables, substitutions and splitting. Globs are left as they are."""
 
+import itertools
+
 from ccmux.guard.shell import globs, syntax
 from ccmux.guard.shell.syntax import Parameter, Part, Text, TooComplex, Word
 from ccmux.guard.shell.values import SOME_NAME, UNKNOWN, is_unknown
@@ -72,8 +74,8 @@ class Expander:
         if name in _NUMBERS and not (name == "!" and argument):
             return (SOME_NAME,)
         if name.isdigit() and name != "0":
-            known = scope.get("@")
-            known = known and known[int(name[:4]) - 1 :][:1]
+            known, number = scope.get("@"), int(name[:4])
+            known = known and known[number - 1 : number]
         else:
             known = scope.get("@" if name == "*" else name)
         values = (UNKNOWN,) if known is None else known
@@ -113,21 +115,24 @@ class Expander:
 
 
 def _first_group(atoms: list[Part | str]) -> tuple[int, int, list[list[Part | str]]] | None:
-    """The first `{a,b}` or `{1..9}` to close: where it starts and ends, and what it stands for."""
+    """The first `{a,b}` or `{1..9}`: where it starts and ends, and what it stands for."""
     open_groups: list[list[int]] = []
+    closed: list[list[int]] = []  # of each, where its braces and commas are
     for at, atom in enumerate(atoms):
         if atom == "{":
             open_groups.append([at])
         elif atom == "," and open_groups:
             open_groups[-1].append(at)
         elif atom == "}" and open_groups:
-            cuts = open_groups.pop()
-            if len(cuts) > 1:
-                return cuts[0], at, [atoms[cut + 1 : end] for cut, end in zip(cuts, [*cuts[1:], at], strict=True)]
-            inside = atoms[cuts[0] + 1 : min(at, cuts[0] + 40)]
-            ends = "".join(atom if isinstance(atom, str) else " " for atom in inside).split("..")[:2]
-            if len(ends) == 2 and all(end.lstrip("-").isalnum() for end in ends):
-                return cuts[0], at, [list(end) for end in ends]  # what lies between is judged as the ends are
+            closed.append([*open_groups.pop(), at])
+    for cuts in sorted(closed):
+        start, end = cuts[0], cuts[-1]
+        if len(cuts) > 2:
+            return start, end, [atoms[cut + 1 : stop] for cut, stop in itertools.pairwise(cuts)]
+        inside = atoms[start + 1 : min(end, start + 40)]
+        limits = "".join(atom if isinstance(atom, str) else " " for atom in inside).split("..")[:2]
+        if len(limits) == 2 and all(limit.lstrip("-").isalnum() for limit in limits):
+            return start, end, [list(limit) for limit in limits]  # what lies between is judged as they are
     return None
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-MAX_ENTRIES = 20_000  # past this many folder entries, a pattern is judged by the folder that it starts in
+MAX_ENTRIES = 5_000  # past this many folder entries, a pattern is judged by the folder that it starts in
 
 
 def is_pattern(text: str) -> bool:

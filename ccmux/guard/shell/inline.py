@@ -13,6 +13,7 @@ _CALLS = {
     "write": ("writeFileSync(", "appendFileSync(", "File.write(", "os.remove(", "os.unlink(", "unlinkSync("),
     "read": ("readFileSync(", "File.read("),
 }
+_BY_MODE = ("open(", "Path(")  # what follows the path says whether they read or write
 _AROUND = 24
 
 
@@ -24,6 +25,8 @@ def calls(command: Command, effect: str) -> list[str]:
     code = "\n".join(parsed.values("-c", "-e", "-p", "--eval"))
     if not code and parsed.first in ("", "-") and not parsed.has("-m"):
         code = command.stdin or ""
+    if not any(name in code for name in (*_CALLS[effect], *_BY_MODE * (effect in ("read", "write")))):
+        return []
     return [text for before, text, after in _strings(code) if _effect(before, after) == effect]
 
 

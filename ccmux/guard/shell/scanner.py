@@ -176,8 +176,11 @@ class Scanner:
         if char == "(":
             if sum_ := self.arithmetic():
                 return sum_
-            self.at += 1
-            return Substitution("$", self.substitution(), quoted)
+            self.at = start = self.at + 1
+            if self.peek() != "(":
+                return Substitution("$", self.substitution(), quoted)
+            self.balanced("(", ")")  # bash too only counts the parentheses of `$((a) | b)`, until it runs
+            return Substitution("$", self.text[start : self.at - 1], quoted)
         if self.take("{"):
             return self._braced(quoted)
         if self.take("["):

@@ -241,6 +241,8 @@ class _Walker(Expander):
             self._printed.append(UNKNOWN)
         if program == "read":
             self.spend(len(scope) * (command.stdin or "").count("\n"))
+        elif program == "shift":
+            self.spend(len(scope.get("@", ())))
         return builtins.after(command, scope)
 
     def _call(self, command: Command, scope: Scope) -> list[Scope]:

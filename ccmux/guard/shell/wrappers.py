@@ -9,6 +9,7 @@ from ccmux.guard.shell.values import UNKNOWN
 
 SHELLS = frozenset(("sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "fish"))
 MAX_RUNS = 500  # of one `xargs` or `find`
+_MAX_FILLED = 20_000_000
 
 
 class Wrapper:
@@ -117,7 +118,7 @@ def unwrap(command: Command) -> list[Inner]:
         return _of_xargs(command)
     if program in ("find", "fd"):
         search = Search(program, args)
-        return [inner for action in search.actions for inner in _each(action, "{}", search.found)]
+        return _each(search.actions, "{}", search.found)
     if program == "git":
         return _of_git(args)
     if program == "tmux" and args[:1] in (["new"], ["new-session"], ["new-window"], ["split-window"], ["run-shell"]):
@@ -187,17 +188,18 @@ def _of_xargs(command: Command) -> list[Inner]:
     words, marks = parsed.operands or ["echo"], parsed.values("-I", "-J", "--replace")
     if command.program == "parallel":
         line = " ".join(words) + " {}" * ("{}" not in " ".join(words))
-        return _each(["sh", "-c", line], "{}", items)
+        return _each([["sh", "-c", line]], "{}", items)
     if marks or parsed.has("-i", "--replace"):
-        return _each(words, marks[0] if marks and marks[0] else "{}", items)
+        return _each([words], marks[0] if marks and marks[0] else "{}", items)
     return [Inner([*words, *items])]
 
 
-def _each(words: list[str], mark: str, items: list[str]) -> list[Inner]:
+def _each(commands: list[list[str]], mark: str, items: list[str]) -> list[Inner]:
     items = list(dict.fromkeys(items))
-    if len(items) > MAX_RUNS or sum(word.count(mark) for word in words) * sum(map(len, items)) > MAX_RUNS * 1000:
-        raise TooComplex(f"it runs a command for more than {MAX_RUNS} items")
-    return [Inner([word.replace(mark, item) for word in words]) for item in items]
+    size = sum(len(word) + 1 for words in commands for word in words) * sum(map(len, items))
+    if len(commands) * len(items) > MAX_RUNS or size > _MAX_FILLED:
+        raise TooComplex("it runs a command for too many items")
+    return [Inner([word.replace(mark, item) for word in words]) for words in commands for item in items]
 
 
 def _of_git(args: list[str]) -> list[Inner]:
