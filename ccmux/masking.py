@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 # Caches of masked text and of findings are keyed on it. Raise it with every change to what is found.
-VERSION = 2
+VERSION = 3
 
 Span = tuple[int, int]
 
@@ -145,15 +145,19 @@ _PLACEHOLDER = (
     "|QWxhZGRpbjpvcGVu|dXNlcjpwYXNz|dXNlcm5hbWU6cGFzc3dvcmQ|2YotnFZFEjr1|tGzv3JOkF0XG|czZCaGRSa3F0"
 )
 _STAND_IN = (
-    r"(?i:passw(?:or)?d|secret|^(?:your|my_|test|fake|dummy|mock)|^x{3}|x{4}|^postgres$|^mysql|^hunter2$)"
-    r"|\*\*\*|\.\.\.|…|[<{]|^[$%#@:=~]|^\.{0,2}/[\w.-]+/|\$[A-Z_]{3}|://"
+    r"(?i:passw(?:or)?d|secret|^(?:your|my_|test|fake|dummy|mock)|^xxx[_.-]|^postgres$|^mysql|^hunter2$)"
+    r"|xxxx|XXXX|\*\*\*|\.\.\.|…|[<{]|^[$%#@:=~]|^\.{0,2}/[\w.-]+/|\$[A-Z_]{3}|://"
 )
 # Names in code: words in any case, joined by capitals or punctuation, perhaps numbered.
 _NAME = (
     r"[_*!?+-]{0,2}(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}(?![a-z]))\d{0,3}+[_./:?!=*-]{0,2}+)++"
     r"|[\w$]+(?:[?!]?\.[a-zA-Z_]\w*)+\W*"
 )
-_PLAIN_PASSWORD = r"""(?:PASS[A-Z]+=|(?i:pass[a-z]+)\\*["']? ?[:=] ?\\*["'])(?:[a-z]+|[A-Za-z-]+\d+\W*)"""
+# Passwords that read like names. A lone word after a colon is left out: `"password": "required"` is far more common.
+_PLAIN_PASSWORD = (
+    r"""(?:PASS[A-Z]+=|(?i:pass[a-z]+) ?= ?\\*["'])[a-z]+"""
+    r"""|(?:PASS[A-Z]+=|(?i:pass[a-z]+)\\*["']? ?[:=] ?\\*["'])[A-Za-z-]+\d+\W*"""
+)
 # In a key's body: an escape or a line number, both passed over, or a run of base64.
 _KEY_PIECE = r"\\++(?:u[0-9a-f]{4}|[nrt])?|\d{1,6}(?=\t|\\+t|[^\x00-\x7f])|([A-Za-z0-9+/=]+)"
 _KEY_LINE = 40

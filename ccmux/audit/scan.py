@@ -142,7 +142,12 @@ class _Reader:
             if name.startswith("PreToolUse"):
                 why = "timed out or was cancelled" if hook["type"] == "hook_cancelled" else "failed"
                 detail = excerpts.of_command(f"{name} {why}: {at(hook, 'command', str)} {at(hook, 'stderr', str)}")
-                note("hook failed open", "medium", detail.removesuffix(":"), text.one_line(at(hook, "toolUseID", str), 100))
+                note(
+                    "hook failed open",
+                    "medium",
+                    detail.removesuffix(":"),
+                    text.one_line(at(hook, "toolUseID", str), 100),
+                )
 
     def _note_secrets(self, line: bytes, secrets: list[masking.Secret]) -> None:
         kind, time, conversation = self.source.kind, None, ""

@@ -1,7 +1,6 @@
 """The audit's findings, worst first, and what can be done about each."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -13,10 +12,7 @@ from ccmux.errors import CcmuxError
 from ccmux.history import conversations
 from ccmux.history.conversations import Conversation
 from ccmux.popups.base import Action, Cell, Column, Popup
-from ccmux.sessions import conversation_changes
-
-if TYPE_CHECKING:
-    pass
+from ccmux.sessions import conversation_changes, resume
 
 Finding = Secret | report.Action
 
@@ -33,7 +29,7 @@ _OUTCOMES = {
 _PLACES = 20
 
 
-class Audit(Popup[Finding, "Outcome"]):
+class Audit(Popup[Finding, resume.Outcome]):
     HEADING = "Audit"
     COLUMNS = (
         Column("SEVERITY"),
@@ -81,8 +77,6 @@ class Audit(Popup[Finding, "Outcome"]):
         return Group(heading, *(self._about_secret(item) if isinstance(item, Secret) else self._about_action(item)))
 
     def open_conversation(self, item: Finding) -> None:
-        from ccmux.sessions import resume
-
         its = self._require_holders(item)[0]
         self.leave(resume.resume(config.load(), its._replace(process=conversations.running().get(its.key))))
 

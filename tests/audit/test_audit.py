@@ -28,7 +28,7 @@ def actions():
 def test_all_that_was_planted_is_found_and_then_redacted(lab, seed):
     truth = make_history.make(lab.home / ".claude", 14_000_000, sessions=200, seed=seed)
     (lab.home / ".claude/truth.json").unlink()
-    found = lab.json("audit")
+    found = lab.json("audit", "--min-severity", "low")
 
     assert len(found["secrets"]) == len(truth["secrets"]) > 30
     for planted in truth["secrets"]:

@@ -33,7 +33,7 @@ def measure(lab):
     yield against("`audit`, 1 GB, cold", 3, cold, ccusage, "× ccusage", rounds=3)
     yield against_python(lab, "`audit`, 1 GB, warm", 20, audit)
 
-    found = json.loads(audit("--json"))
+    found = json.loads(audit("--json", "--min-severity", "low"))
     secrets = {(it["category"], place["conversation"]) for it in found["secrets"] for place in it["places"]}
     actions = {(it["category"], it["conversation"]) for it in found["actions"]}
     missed = sum((it["kind"], it["session"]) not in secrets for it in truth["secrets"])
