@@ -36,12 +36,11 @@ class Status(NamedTuple):
 
 
 def read(session: "Session") -> Status:
+    where = session.files
     # A lock, unlike a pid or a window id, can't be mistaken for someone else's after a restart.
-    starting = locks.is_held(session.files.folder / "starting")  # first, or the handover could fall between the two
-    alive = locks.is_held(session.files.alive)
-    status = last_written(session.files) or Status(
-        "stopped", "", session.created_at, [session.first_conversation], None
-    )
+    starting = locks.is_held(where.folder / "starting")  # first, or the handover could fall between the two
+    alive = locks.is_held(where.alive)
+    status = last_written(where) or Status("stopped", "", session.created_at, [session.first_conversation], None)
     if session.phase in ("queued", "closed"):
         return status._replace(state=session.phase, detail="", since=session.closed_at or status.since, window=None)
     if alive:

@@ -12,6 +12,7 @@ from ccmux.sessions import send, status
 from tests.support import agents
 from tests.support.agents import MANUAL, press, press_until, prompts, reaches, shows
 from tests.support.lab import bash, put, wait_for
+from tests.support.terminal import Terminal
 
 OPTIONS = [{"label": "Red", "description": "r"}, {"label": "Blue", "description": "b"}]
 QUESTION = {
@@ -210,3 +211,36 @@ def test_restore_resumes_the_conversation_after_clear_and_fork_copies_it(lab, ap
     send.send(session, "in the source")
     reaches(lab, session, "idle")
     assert "in the copy" not in prompts(api)
+
+
+def test_the_dashboard_sends_a_prompt_shows_its_cost_and_hands_over_a_conflict(lab, api, repo):
+    session = agents.new(lab, "a", repo, *MANUAL)
+    lab.commit(session.worktree, "README.md", "one way\n")
+    lab.commit(repo, "README.md", "another way\n")
+    send.send(session, "the first prompt")
+    reaches(lab, session, "idle")
+    terminal = Terminal(lab, "ccmux", "dashboard")
+    terminal.wait_for("Conflicts with main")
+    terminal.wait_for("$0.01")
+    terminal.keys("C-s")
+    terminal.wait_for("Send to a")
+    terminal.enter("from the dashboard")
+    terminal.wait_for("Sent to a")
+    reaches(lab, session, "idle")
+    assert "from the dashboard" in prompts(api)
+    terminal.keys("C-g")
+    for question in ("Merge a into main", "Hand the conflict"):
+        terminal.wait_for(question)
+        terminal.keys("y")
+    wait_for(lambda: "git merge main" in "".join(prompts(api)), terminal.screen)
+
+
+def test_a_sandboxed_agent_is_steered_and_forked_like_any_other(lab, api, repo):
+    session = agents.new(lab, "a", repo, sandboxed=True)
+    send.send(session, "in the sandbox")
+    reaches(lab, session, "idle")
+    put(session.worktree / "work.txt")
+    copy = lab.json("fork", "a", "b", "-d", "--prompt", "in the copy")
+    lab.ccmux("wait", "b")
+    assert copy["sandboxed"] and os.path.exists(f"{copy['worktree']}/work.txt")
+    assert {"in the sandbox", "in the copy"} <= set(prompts(api))
