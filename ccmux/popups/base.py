@@ -146,7 +146,7 @@ class Popup(App[Result], Generic[Item, Result]):
 
     # The screen
 
-    def run(self, **options: Any) -> Result | None:  # type: ignore[override]
+    def run(self, **options: Any) -> Result | None:
         try:
             return super().run(**options)
         finally:  # an action under way is seen through, even if it is closing the window that we run in

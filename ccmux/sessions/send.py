@@ -22,7 +22,7 @@ from ccmux.system.tmux import LightTmux, literal
 TIMEOUT = 60.0
 
 _STASH = "\x13"  # Ctrl-S puts a draft aside, and Claude Code brings it back after the next prompt
-_REDRAW_SECONDS = 3
+_REDRAW_SECONDS = 10
 _COMMAND_SECONDS = 2
 
 
@@ -65,6 +65,10 @@ def _ready(session: Session, timeout: float) -> status.Status:
     windows.require(session)
     if not _until(lambda: status.read(session).state != "starting", timeout):
         raise CcmuxError(f"{session.name} is still starting", f"see why: ccmux peek {session.name}")
+    return _listening(session)
+
+
+def _listening(session: Session) -> status.Status:
     now = _alive(session)
     if now.state == "waiting":
         raise CcmuxError(
@@ -117,7 +121,7 @@ class _Box:
         return screen.typed(self.screen())
 
     def make_room(self, timeout: float) -> None:
-        if not _until(lambda: self.content() is not None, min(timeout, _REDRAW_SECONDS)):
+        if not _until(lambda: _listening(self.session) and self.content() is not None, min(timeout, _REDRAW_SECONDS)):
             raise self.trouble("is not at its prompt, so nothing was sent")
         if self.content():
             self.type(_STASH)
