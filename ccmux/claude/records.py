@@ -21,6 +21,17 @@ _SURROGATES = rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
 # Claude Code's own tags have a hyphen or an underscore, which tells them from a prompt that starts with HTML.
 _INJECTED = re.compile(r"<(?!pasted_content)[a-z]+[-_][\w-]+[\s>]|\[Request interrupted|Caveat: The messages below")
 _MAX_BAD_FIELDS = 16
+# Records that hold no prompt, answer or usage, known by their first inner object and the end of its key. They are most
+# of the bytes. Written in any other way, they are decoded like the rest.
+_BULK = (
+    b'sage":{"role":"user","content":[{"tool_use_id":',
+    b'sage":{"role":"user","content":[{"type":"tool_result",',
+    b'data":{"type":"hook_progress",',
+    b'data":{"type":"bash_progress",',
+    b'ment":{"type":',
+    b'shot":{"messageId":',
+)
+_OPENING = 20
 
 
 class Block(Struct, gc=False):
@@ -104,12 +115,31 @@ def lines(file: BufferedReader) -> Iterator[bytes]:
         yield line
 
 
-def parse_all(chunk: bytes) -> list[Record]:
-    """The records among whole lines."""
-    try:
-        return _decoder.decode_lines(chunk)
-    except (ValueError, RecursionError):
-        return [record for line in chunk.split(b"\n") if (record := parse(line))]
+def skim(file: BufferedReader, length: int) -> tuple[list[Record], int]:
+    """The records that start in the next `length` bytes, and how many bytes they take. It leaves out most bulk.
+
+    The first records are kept, and the last of the bulk, so that the times of both ends are known.
+    """
+    found: list[Record] = []
+    position, bulk, place = 0, b"", 0
+    decode, readline = _decoder.decode, file.readline
+    while position < length and (line := readline(MAX_LINE)):
+        if line[-1] != 10 and len(line) < MAX_LINE:  # it may still be being written
+            if record := _mended(line.removeprefix(codecs.BOM_UTF8)):
+                found.append(record)
+                position += len(line)
+            break
+        position += len(line)
+        if line.startswith(_BULK, line.find(b"{", 1) - 6) and len(found) > _OPENING:
+            bulk, place = line, len(found)
+            continue
+        try:
+            found.append(decode(line))
+        except (ValueError, RecursionError):
+            found += filter(None, [parse(line)])
+    if bulk and (record := parse(bulk)):
+        found.insert(place, record)
+    return found, position
 
 
 def parse(line: bytes) -> Record | None:
@@ -122,11 +152,6 @@ def parse(line: bytes) -> Record | None:
         if start >= 0 and (record := _mended(line[start:])):
             return record
     return None
-
-
-def is_whole(line: bytes) -> bool:
-    """Whether a line that lacks its newline is a record as it stands. The last part of a torn one can pass for one."""
-    return _mended(line.removeprefix(codecs.BOM_UTF8)) is not None
 
 
 def _mended(line: bytes) -> Record | None:

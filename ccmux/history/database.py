@@ -15,7 +15,7 @@ from ccmux.system import locks
 
 Result = TypeVar("Result")
 
-FORMAT = 2  # raise it with every change to what is stored
+FORMAT = 3  # raise it with every change to what is stored
 QUARTER = 900  # spending is kept by the quarter of an hour, because every time zone's days start on one
 SEPARATOR = "\x1e"  # between the messages of a row of `texts`
 
@@ -32,16 +32,13 @@ CREATE TABLE facts (
 );
 CREATE TABLE texts (file INTEGER, roles TEXT, body TEXT);
 CREATE INDEX texts_by_file ON texts (file);
-CREATE TABLE responses (
-    file INTEGER, key INTEGER, output INTEGER, input INTEGER, cache_read INTEGER, cache_write_5m INTEGER,
-    cache_write_1h INTEGER, searches INTEGER, quarter INTEGER, model TEXT, fast INTEGER, copied INTEGER,
-    counted INTEGER DEFAULT 1, PRIMARY KEY (file, key)
-) WITHOUT ROWID;
-CREATE INDEX responses_by_key ON responses (key);
+CREATE TABLE batches (id INTEGER PRIMARY KEY, file INTEGER, responses BLOB);
+CREATE INDEX batches_by_file ON batches (file);
+CREATE TABLE holders (key INTEGER, batch INTEGER, PRIMARY KEY (key, batch)) WITHOUT ROWID;
 CREATE TABLE spending (
-    file INTEGER, quarter INTEGER, model TEXT, fast INTEGER, band INTEGER, input INTEGER, output INTEGER,
+    file INTEGER, batch INTEGER, quarter INTEGER, model TEXT, fast INTEGER, band INTEGER, input INTEGER, output INTEGER,
     cache_read INTEGER, cache_write_5m INTEGER, cache_write_1h INTEGER, searches INTEGER, usd REAL,
-    PRIMARY KEY (file, quarter, model, fast, band)
+    PRIMARY KEY (file, batch, quarter, model, fast, band)
 ) WITHOUT ROWID;
 CREATE TABLE prices (model TEXT PRIMARY KEY, card TEXT);
 CREATE TABLE stamps (name TEXT PRIMARY KEY, value TEXT);
@@ -125,7 +122,7 @@ def _open(file: Path) -> sqlite3.Connection:
             draft.touch(mode=0o600)
             with contextlib.closing(sqlite3.connect(draft)) as db:
                 db.executescript(
-                    f"PRAGMA page_size = 16384; PRAGMA synchronous = OFF; BEGIN; {_SCHEMA} COMMIT;"
+                    f"PRAGMA synchronous = OFF; BEGIN; {_SCHEMA} COMMIT;"
                     f"PRAGMA user_version = {_rules()}; PRAGMA journal_mode = WAL;"
                 )
             os.replace(draft, file)

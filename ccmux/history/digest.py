@@ -3,16 +3,16 @@
 import bisect
 import functools
 from datetime import UTC, datetime
-from hashlib import blake2s
 from io import BufferedReader
 from typing import NamedTuple
 
 from ccmux import masking, text
 from ccmux.claude import records
 from ccmux.claude.records import Message, Progress, Record, Usage
-from ccmux.history import transcripts
+from ccmux.history import ledger, transcripts
 from ccmux.history.database import QUARTER, SEPARATOR
 from ccmux.history.masked import cut, line, printable
+from ccmux.history.prices import BAND
 
 _EARLIEST, _LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 # For each type of record: the fact that it gives, and its field for that.
@@ -27,9 +27,7 @@ _NOTES = {
 }
 _KEPT = 500  # characters of a title or a prompt
 _MAX_LISTED = 50
-_CHUNK = 1 << 17  # small enough to stay in the processor's cache while it is decoded
-
-Response = tuple[int, int, int, int, int, int, int, int, str, int, int]
+_PRIME = 7640891576956012829  # the remainder of an id is its hash
 
 
 class Piece(NamedTuple):
@@ -76,9 +74,9 @@ class Digest(NamedTuple):
     checksum: int
     conversation: str
     facts: Facts
-    responses: list[Response]
+    responses: bytes
     roles: str  # a letter for each message of the body: u, a, or for a subagent U, A
-    body: str
+    body: bytes
 
 
 def read(piece: Piece) -> Digest | None:
@@ -96,27 +94,17 @@ def read(piece: Piece) -> Digest | None:
     body = _body(texts)
     prompts = [said for role, said in zip(roles, body.split(SEPARATOR), strict=False) if role == "u"]
     facts = _facts(found, prompts, piece.start == 0) if piece.file.kind == "main" else Facts()
-    return Digest(read_to, checksum, conversation, facts, _responses(found, conversation), roles, body)
+    return Digest(
+        read_to, checksum, conversation, facts, ledger.pack(_responses(found, conversation)), roles, body.encode()
+    )
 
 
 def _records(file: BufferedReader, piece: Piece) -> tuple[list[Record], int]:
-    position = file.seek(piece.start - (not piece.is_first))
+    start = file.seek(piece.start - (not piece.is_first))
     if not piece.is_first:
-        position += len(file.readline(piece.end - position))
-    found, start = [], position
-    while position < piece.end and (chunk := file.read(min(_CHUNK, piece.end - position))):
-        if not chunk.endswith(b"\n"):
-            chunk += file.readline(records.MAX_LINE)
-        position += len(chunk)
-        found += records.parse_all(chunk)
-        if not chunk.endswith(b"\n") and len(chunk) < records.MAX_LINE:
-            last = chunk[chunk.rfind(b"\n") + 1 :]
-            if not records.is_whole(last):  # it is still being written
-                position -= len(last)
-                if records.parse(last):
-                    found.pop()
-            break
-    return found, position if position > start else 0
+        start += len(file.readline(piece.end - start))
+    found, length = records.skim(file, piece.end - start)
+    return found, start + length if length else 0
 
 
 def _messages(found: list[Record], kind: str) -> tuple[str, list[str]]:
@@ -181,7 +169,7 @@ def _is_own(found: list[Record], summary: Record) -> bool:
     return first is not summary or not summary.leaf_uuid or any(record.uuid == summary.leaf_uuid for record in found)
 
 
-def _responses(found: list[Record], conversation: str) -> list[Response]:
+def _responses(found: list[Record], conversation: str) -> ledger.Batch:
     """One response is a record for each of its blocks. Their counts of output grow, so the highest is the true one."""
     best: dict[str, tuple[Usage, str, Record]] = {}
     for outer in found:
@@ -201,7 +189,7 @@ def _responses(found: list[Record], conversation: str) -> list[Response]:
             advice = (step for step in usage.iterations if step.type == "advisor_message")
             for number, step in enumerate(advice):
                 best[f"{name} advice {number}"] = step, step.model or "", outer
-    rows = []
+    batch: ledger.Batch = {}
     for name, (usage, model, record) in best.items():
         written, cache_read = usage.cache_creation_input_tokens or 0, usage.cache_read_input_tokens or 0
         for_an_hour = 0
@@ -211,22 +199,15 @@ def _responses(found: list[Record], conversation: str) -> list[Response]:
         if not (usage.output_tokens or usage.input_tokens or cache_read or written or for_an_hour):
             continue  # an API error, in the guise of a response
         time = record.timestamp
-        rows.append(
-            (
-                int.from_bytes(blake2s(name.encode()).digest()[:8], signed=True),
-                usage.output_tokens,
-                usage.input_tokens,
-                cache_read,
-                written,
-                for_an_hour,
-                usage.server_tool_use.web_search_requests if usage.server_tool_use else 0,
-                int(time.timestamp()) // QUARTER if time and _EARLIEST < time < _LATEST else 0,
-                _name(model) or "unknown",
-                1 if usage.speed == "fast" else 0,
-                0 if (record.request_session_id or record.session_id or conversation) == conversation else 1,
-            )
+        quarter = int(time.timestamp()) // QUARTER if time and _EARLIEST < time < _LATEST else 0
+        prompt = usage.input_tokens + cache_read + written + for_an_hour
+        searches = usage.server_tool_use.web_search_requests if usage.server_tool_use else 0
+        batch[int.from_bytes(name.encode()) % _PRIME] = (
+            (record.request_session_id or record.session_id or conversation) == conversation,
+            (quarter, _name(model) or "unknown", 1 if usage.speed == "fast" else 0, prompt and (prompt - 1) // BAND),
+            (usage.input_tokens, usage.output_tokens, cache_read, written, for_an_hour, searches),
         )
-    return rows
+    return batch
 
 
 @functools.lru_cache(256)

@@ -29,6 +29,7 @@ class Work(NamedTuple):
     stale: list[tuple[File, Known | None]]
     gone: list[int]
     reprice: bool
+    version: int  # of the index that it was worked out from
 
     @property
     def needed(self) -> bool:
@@ -43,9 +44,9 @@ def read(
     """Bring the index up to date, for all conversations or the wanted ones, and ask it something."""
 
     def action(db: sqlite3.Connection) -> Result:
-        if _survey(db, wanted).needed:
+        if (work := _survey(db, wanted)).needed:
             with locks.held(database.lock()):
-                _apply(db, _survey(db, wanted), progress)  # again, since another process may just have done it
+                _apply(db, _still(db, work, wanted), progress)
                 if not wanted:
                     db.execute("REPLACE INTO stamps VALUES ('built', '')")
         return _consistently(db, query)
@@ -73,11 +74,11 @@ def read_at_once(query: Callable[[sqlite3.Connection], Result], wanted: Callable
     """
 
     def action(db: sqlite3.Connection) -> tuple[Result, bool]:
-        current = not _survey(db, wanted).needed
+        current = not (work := _survey(db, wanted)).needed
         with contextlib.suppress(BlockingIOError):
             if not current:
                 with locks.held(database.lock(), wait=False):
-                    work = _survey(db, wanted)
+                    work = _still(db, work, wanted)
                     current = sum(file.size - start(file, known) for file, known in work.stale) <= _SMALL
                     if current:
                         _apply(db, work, None)
@@ -104,6 +105,7 @@ def start(file: File, known: Known | None) -> int:
 
 
 def _survey(db: sqlite3.Connection, wanted: Callable[[File], bool] | None = None) -> Work:
+    version = _version(db)
     rows = {row[0]: row for row in db.execute(f"SELECT path, {', '.join(Known._fields)} FROM files")}
     found, passed_over = transcripts.walk(wanted)
     stale = []
@@ -112,7 +114,16 @@ def _survey(db: sqlite3.Connection, wanted: Callable[[File], bool] | None = None
         if not row or row[3:6] != file[5:]:
             stale.append((file, Known(*row[1:]) if row else None))
     gone = [row[1] for row in rows.values() if row[2] not in passed_over]
-    return Work(stale, gone, not prices.are_current(db))
+    return Work(stale, gone, not prices.are_current(db), version)
+
+
+def _still(db: sqlite3.Connection, work: Work, wanted: Callable[[File], bool] | None) -> Work:
+    """What is left to do now that we hold the lock: another process may just have done it."""
+    return work if work.version == _version(db) else _survey(db, wanted)
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA data_version").fetchone()[0])
 
 
 def _apply(db: sqlite3.Connection, work: Work, progress: Progress | None) -> None:

@@ -1,6 +1,7 @@
 """Work over many files, on all cores."""
 
 import collections
+import gc
 import os
 import signal
 import threading
@@ -60,7 +61,7 @@ def _in_pool(function: Callable[[Job], Result], batches: list[list[Job]], worker
     try:
         for batch in batches:
             waiting.append(pool.submit(_work, function, batch))
-            if len(waiting) > workers + 14:  # results must not pile up faster than they are taken
+            if len(waiting) > workers + 30:  # results must not pile up faster than they are taken
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
@@ -78,6 +79,7 @@ def _become_worker() -> None:
             parent.join()
         os._exit(1)
 
+    gc.freeze()  # a collection would copy every page that is shared with the parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)

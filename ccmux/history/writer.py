@@ -1,6 +1,5 @@
 """Reading what has changed, and storing it. The caller holds the index's lock and has begun a transaction."""
 
-import json
 import sqlite3
 
 from ccmux.history import digest, ledger, parallel, prices
@@ -10,17 +9,11 @@ from ccmux.history.transcripts import File
 PIECE_BYTES = 4_000_000  # keeps memory flat, and lets all cores share one large transcript
 COMMIT_BYTES = 400_000_000  # so that an interrupted build is not lost
 
-_COLUMNS = "key, output, input, cache_read, cache_write_5m, cache_write_1h, searches, quarter, model, fast, copied"
-_ADD_RESPONSE = f"""
-    INSERT INTO responses (file, {_COLUMNS}) VALUES (?{", ?" * 11})
-    ON CONFLICT DO UPDATE SET ({_COLUMNS.removeprefix("key, ")}) = ({", excluded.".join(_COLUMNS.split(", "))[5:]})
-    WHERE excluded.output >= output"""
-
 
 class Writer:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._touched: set[int] = set()
+        self._ledger = ledger.Ledger(db)
         self.removed_text = False
 
     def renew_prices(self) -> None:
@@ -50,19 +43,17 @@ class Writer:
             uncommitted += piece.end - piece.start
             if uncommitted > COMMIT_BYTES:
                 uncommitted = 0
-                self._settle()
+                self._ledger.settle()
                 self._db.commit()
                 self._db.execute("BEGIN IMMEDIATE")
-        self._settle()
+        self._ledger.settle()
 
     def _forget(self, files: list[int]) -> None:
-        if files:
+        for file in files:
             self.removed_text = True
-            self._touched |= ledger.sharing(self._db, files)
-            for table in ("facts", "texts", "responses", "spending"):
-                self._db.execute(
-                    f"DELETE FROM {table} WHERE file IN (SELECT value FROM json_each(?))", [json.dumps(files)]
-                )
+            self._ledger.forget(file)
+            self._db.execute("DELETE FROM facts WHERE file = ?", (file,))
+            self._db.execute("DELETE FROM texts WHERE file = ?", (file,))
 
     def _enter(self, file: File, known: int | None, start: int) -> int:
         state = (file.inode, file.size, file.changed if start == file.size else None, start)
@@ -91,12 +82,8 @@ class Writer:
             facts = Facts(*earlier[1:]).then(result.facts) if earlier else result.facts
             db.execute(f"REPLACE INTO facts VALUES (?{', ?' * len(facts)})", (file, *facts))
         if result.roles:
-            db.execute("INSERT INTO texts VALUES (?, ?, ?)", (file, result.roles, result.body))
-        if result.responses or result.facts.continued_in:
-            db.executemany(_ADD_RESPONSE, [(file, *response) for response in result.responses])
-            self._touched.add(file)
-
-    def _settle(self) -> None:
-        if self._touched:
-            ledger.settle(self._db, self._touched)
-        self._touched = set()
+            db.execute("INSERT INTO texts VALUES (?, ?, CAST(? AS TEXT))", (file, result.roles, result.body))
+        if result.responses:
+            self._ledger.add(file, result.responses, is_appended=piece.start > 0)
+        if result.facts.continued_in:
+            self._ledger.reconsider(file)

@@ -123,8 +123,8 @@ def test_a_damaged_index_is_rebuilt(damage):
         db.close()
         search.messages(before[0][0][0])
     else:
-        pages = content[:16384] + b"\xff" * (len(content) - 16384)
-        file.write_bytes({"garbage": b"x" * 9999, "empty": b"", "cut": content[:40000], "pages": pages}[damage])
+        pages = content[:4096] + b"\xff" * (len(content) - 4096)
+        file.write_bytes({"garbage": b"x" * 9999, "empty": b"", "cut": content[:20000], "pages": pages}[damage])
     assert everything() == before
 
 
@@ -249,7 +249,6 @@ def test_any_json_whole_or_cut_is_a_record_or_none(value, cut):
 
 def test_a_line_past_the_limit_is_passed_over(monkeypatch):
     monkeypatch.setattr(records, "MAX_LINE", 1000)
-    monkeypatch.setattr(digest, "_CHUNK", 100)
     assert Transcript(user("one"), user("x" * 5000), user("two")).indexed.prompts == 2
 
 
