@@ -62,7 +62,7 @@ def by_conversation(
 
 def project_of(directory: str) -> str:
     """The main checkout of the repository that the directory is in, else the directory. It starts no git."""
-    directory = directory.partition("/.claude/worktrees/")[0]
+    directory = directory.partition("/.claude/worktrees/")[0].partition("/.worktrees/")[0]
     for folder in (Path(directory), *Path(directory).parents):
         if folder == Path.home():  # a repository of dotfiles
             break

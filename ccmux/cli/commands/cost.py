@@ -1,4 +1,4 @@
-import os
+import shutil
 import sys
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ccmux import config, text
-from ccmux.cli import filters, options, output
+from ccmux.cli import columns, filters, options, output
 from ccmux.config_schema import Cost
 from ccmux.history import labels, money, spending
 from ccmux.history.conversations import Conversation
@@ -15,7 +15,7 @@ from ccmux.history.spending import Report, Sum
 
 _PERIODS = {"day": "%Y-%m-%d", "month": "%Y-%m"}
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-_LONGEST_BAR = 40
+_SHORTEST_BAR, _LONGEST_BAR = 10, 40
 _UNKNOWN = "(its transcript is gone)"
 
 
@@ -100,23 +100,27 @@ def _as_json(its: Sum, rate: float) -> dict[str, Any]:
 
 
 def _show(by: str, report: Report, pricing: Cost) -> None:
-    from ccmux.cli import tables
-
     def cells(name: str, its: Sum) -> list[str]:
         price = "unpriced" if its.usd is None else money.show(its.usd, pricing) + "+" * bool(its.unpriced)
         tokens = (its.input, its.output, its.cache_read, its.cache_write_5m + its.cache_write_1h)
-        return [name, *map(_tokens, tokens), price]
+        return [text.one_line(name), *map(_tokens, tokens), price]
 
-    titles = (by.upper(), "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "COST")
-    rows = [cells(name, its) for name, its in report.rows.items()]
-    total = cells("Total", report.total)
-    used = sum(max(map(len, column)) + 2 for column in zip(titles, total, *rows, strict=True))
-    room = min(_LONGEST_BAR, max(10, os.get_terminal_size().columns - used)) if sys.stdout.isatty() else 0
+    titles = [by.upper(), "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "COST"]
+    rows = [titles, *(cells(name, its) for name, its in report.rows.items()), cells("Total", report.total)]
+    widths = [max(map(columns.width, column)) for column in zip(*rows, strict=True)]
+    room = _LONGEST_BAR
+    if sys.stdout.isatty():
+        spare = shutil.get_terminal_size().columns - sum(widths[1:]) - 2 * len(widths)
+        widths[0] = min(widths[0], max(spare - _SHORTEST_BAR, len("YYYY-MM-DD")))
+        room = max(0, min(room, spare - widths[0]))
+    heading, *lines, total = (
+        "  ".join(columns.fitted(cell, widths[at], at > 0, by == "project") for at, cell in enumerate(row))
+        for row in rows
+    )
     highest = max(its.usd or 0 for its in report.rows.values()) or 1
-    bars = [tables.cell(_bar((its.usd or 0) / highest * room), "cyan") for its in report.rows.values()]
-    columns = [tables.Column(title, right=at > 0, shrink=at == 0) for at, title in enumerate(titles)]
-    table = [[*map(tables.cell, row), bar] for row, bar in zip(rows, bars, strict=True)]
-    tables.show([*columns, tables.Column("")], [*table, [tables.cell(cell, "bold") for cell in [*total, ""]]])
+    bars = (columns.styled(_bar((its.usd or 0) / highest * room), "36") for its in report.rows.values())
+    charted = (f"{line}  {bar}".rstrip() for line, bar in zip(lines, bars, strict=True))
+    columns.write([columns.styled(heading, "1"), *charted, columns.styled(total, "1")])
 
 
 def _tokens(count: int) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ccmux import paths, text
-from ccmux.cli import conversation_table, options, output, resuming
+from ccmux.cli import columns, conversation_table, options, output, resuming
 from ccmux.cli.defaulting import ListByDefault
 from ccmux.cli.filters import everything, filter_options, progress_bar, query_words
 from ccmux.errors import BadInput, Taken
@@ -55,9 +55,9 @@ def list_(filters: Filters, ids: bool, template: str | None, as_json: bool) -> N
     if as_json:
         output.result_json([to_json(each) for each in found])
     elif template is not None:
-        conversation_table.write([_formatted(template, each) for each in found])
+        columns.write([_formatted(template, each) for each in found])
     elif ids:
-        conversation_table.write([each.id for each in found])
+        columns.write([each.id for each in found])
     elif sys.stdout.isatty():
         hidden = len(selection.matching(known, filters._replace(limit=None, hidden=True))) - len(matches)
         footer = f"{len(found):,} of " * (len(found) < len(matches)) + text.count(len(matches), "conversation")
@@ -137,16 +137,16 @@ def grep(
     if as_json:
         output.result_json([to_json(each) | {"hits": list(map(_hit_json, hits[each.key]))} for each in found])
     elif ids:
-        conversation_table.write([each.id for each in found])
+        columns.write([each.id for each in found])
     elif not found:
         output.say("No conversation has that." + " --tools searches commands and their output too." * (not tools))
     else:
-        styled, lines = conversation_table.styled, []
+        styled, lines = columns.styled, []
         for each, row in zip(found, conversation_table.lines(found)[1], strict=True):
             lines.append(row)
             for role, before, match, after in hits[each.key]:
                 lines.append(f"    {styled(f'{role}:', '2')} {before}{styled(match, '1;31')}{after}")
-        conversation_table.write(lines)
+        columns.write(lines)
 
 
 def _hit_json(hit: Sequence[str]) -> dict[str, Any]:
