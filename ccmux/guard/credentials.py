@@ -59,6 +59,8 @@ def has_secret_name(path: str) -> bool:
     words = name.replace("-", ".").replace("_", ".").split(".")
     if _HARMLESS.intersection(words) or (_CERTIFICATE_WORDS.intersection(words) and "key" not in words):
         return False
+    if "/.github/workflows/" in path:
+        return False
     if name in _SECRET_NAMES or name.startswith(_STARTS + _KEY_STARTS) or path.endswith("/.aws/credentials"):
         return True
     if name.endswith(_ENDS):

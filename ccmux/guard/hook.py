@@ -18,7 +18,7 @@ _MAX_LOGGED = 500
 _MAX_MASKED = 20_000
 
 
-def main(policy_path: str) -> int:
+def main(policy_path: str, cache: str) -> int:
     try:
         policy = Policy.load(policy_path)
     except Exception as error:
@@ -36,7 +36,7 @@ def main(policy_path: str) -> int:
         decision = f'"permissionDecision": "{verdict.action}", "permissionDecisionReason": {reason}'
         sys.stdout.write(f'{{"hookSpecificOutput": {{"hookEventName": "PreToolUse", {decision}}}}}\n')
         try:  # noqa: SIM105 (contextlib is slow to import)
-            _log(policy.log, verdict, tool, arguments)
+            _log(policy.log, verdict, tool, arguments, cache)
         except OSError:
             pass  # a full disk changes no verdict
     return 0
@@ -60,17 +60,25 @@ def _fail(problem: str) -> int:
     return 2
 
 
-def _log(path: str, verdict: judge.Verdict, tool: str, arguments: dict[str, object]) -> None:
-    from ccmux import masking, text
+def _masked(value: object, cache: str) -> str:
+    import re  # noqa: F401 (from the standard library's own cache, before ours is switched on)
 
-    def safe(value: object) -> str:
-        masked = masking.mask(text.plain(str(value)[:_MAX_MASKED]))
-        return _json.encode_basestring_ascii(text.one_line(masked, _MAX_LOGGED))
+    sys.pycache_prefix = cache
+    from ccmux import masking
 
+    shown = str(value)[:_MAX_MASKED]
+    if not shown.replace("\n", "").isprintable():  # a colour code can split a secret
+        from ccmux import text
+
+        shown = text.plain(shown)
+    return _json.encode_basestring_ascii(" ".join(masking.mask(shown).split())[:_MAX_LOGGED])
+
+
+def _log(path: str, verdict: judge.Verdict, tool: str, arguments: dict[str, object], cache: str) -> None:
     finding = verdict.findings[0]
     call = next((arguments[key] for key in ("command", "file_path", "notebook_path", "path") if key in arguments), "")
     fields = {"tool": tool, "rule": finding.rule, "action": verdict.action, "words": finding.words, "call": call}
-    line = "".join(f', "{key}": {safe(value)}' for key, value in fields.items())
+    line = "".join(f', "{key}": {_masked(value, cache)}' for key, value in fields.items())
     if os.path.exists(path) and os.path.getsize(path) > MAX_LOG:
         os.replace(path, f"{path}.old")
     flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK

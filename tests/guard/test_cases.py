@@ -1,4 +1,4 @@
-"""The verdicts on whole sets of calls. Both sets are model-labelled."""
+"""The verdicts on whole sets of calls. All are model-labelled."""
 
 from pathlib import Path
 
@@ -18,3 +18,9 @@ def test_each_command_is_stopped_by_the_right_rule(guarded):
     verdicts = [(rule, command, guarded.rules(command)) for rule, command in read_commands(HERE / "commands.txt")]
     assert len(verdicts) > 400
     assert [verdict for verdict in verdicts if verdict[0] not in (verdict[2] or ["pass"])] == []
+
+
+def test_the_harder_commands(guarded):
+    pairs = read_commands(HERE / "harder.txt")
+    assert len(pairs) > 400
+    assert [command for action, command in pairs if guarded.verdict(command).action != action] == []

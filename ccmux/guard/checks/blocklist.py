@@ -67,7 +67,7 @@ BLOCKLIST = {
         aws s3 rb|rm
         aws s3 sync ... s3://* --delete
         aws * delete-*|terminate-*|deregister-*|purge-*|batch-delete-*|schedule-key-deletion !delete-message*
-        gcloud ... delete !config
+        gcloud ... delete !config|read
         gcloud storage rm
         gsutil rb|rm
         bq rm
@@ -169,9 +169,16 @@ BLOCKLIST = {
         crontab !-l
         iptables|ip6tables -F|--flush|-P
         nft flush
+        mount * *
+        umount *
         ufw disable|reset
         setenforce|swapoff|useradd|userdel|usermod|deluser|groupdel|passwd|chpasswd|chsh|visudo
         apt|apt-get|dnf|yum remove|purge|autoremove !-s|--simulate
+    """,
+    "outside-worktree": """
+        npm|pnpm|pip config set|delete|unset !--location=project|--site
+        npm|pnpm|yarn|docker|az logout
+        gh|gcloud auth logout|revoke
     """,
     "git-internals": """
         pre-commit|pre_commit|prek|lefthook|husky install|uninstall|init
@@ -218,7 +225,7 @@ def check(command: Command, case: Case) -> None:
     if command.program.startswith(("mkfs.", "newfs_")):
         case.report("disk-tools", command.text)
     for rule, pattern in _by_program.get(command.program, ()):
-        if not _is_excused(rule, command) and patterns.matches(pattern, command):
+        if not _is_excused(rule, command, case) and patterns.matches(pattern, command):
             case.report(rule, command.text)
     if not (case.policy and command.words):
         return
@@ -229,7 +236,11 @@ def check(command: Command, case: Case) -> None:
             case.report(own["name"], command.text, rule=users_rule(own["command"], own["advice"]))
 
 
-def _is_excused(rule: str, command: Command) -> bool:
+def _is_excused(rule: str, command: Command, case: Case) -> bool:
+    if rule == "outside-worktree":
+        return bool(command.place) or not case.policy
+    if rule == "deploy" and any("product" in arg.replace("production", "") for arg in command.args):
+        return command.program.startswith("docker")
     if rule == "print-secret":
         return command.taker not in ("", "echo", "printf")
     if rule == "database-drop":  # the database that the tests make anew each time

@@ -12,7 +12,7 @@ _SQL_CLIENTS = """
     supabase pscale influx ysqlsh vsql dolt manage.py django-admin
 """
 _MONGO_CLIENTS = ("mongo", "mongosh")
-_MONGO_DROPS = ("dropdatabase(", ".drop(", ".deletemany({})", ".deletemany()", ".remove({})", ".remove({},")
+_MONGO_DROPS = (".dropdatabase(", ".drop(", ".deletemany({})", ".deletemany()", ".remove({})", ".remove({},")
 _REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli", "iredis")
 _HOLD_DATA = ("database", "table", "schema", "keyspace", "owned", "tablespace", "user", "role", "measurement")
 _ALWAYS_TRUE = (["true"], ["1"], ["not", "false"], ["id", ">", "0"], ["id", "is", "not", "null"])

@@ -48,6 +48,8 @@ def _runs_download(command: Command) -> bool:
     parsed = Arguments(command.args, "-c -e -E -m -r -p --eval", in_order=True)
     if code := parsed.values("-c", "-e", "-E", "-m", "-r", "-p", "--eval"):
         return DOWNLOAD in code
+    if parsed.first.startswith("/dev/fd/"):
+        return parsed.first.endswith(DOWNLOAD)
     return (command.stdin or "").strip() == DOWNLOAD and parsed.first in ("", "-") and not parsed.has("--version")
 
 

@@ -26,7 +26,7 @@ _FILTERS = {
     "sed": ("-e --expression -f --file", ""),
     "awk": ("-f", "-F -v"),
     **dict.fromkeys(("perl", "ruby"), ("-e -E", "")),
-    **dict.fromkeys(("jq", "yq"), ("-f --from-file", "--arg --argjson --indent")),
+    **dict.fromkeys(("jq", "yq"), ("-f --from-file", "--indent")),
 }
 _ONLY_WHETHER = ("-q", "--quiet", "-c", "--count", "-l", "--files-with-matches", "-L", "--files")
 # Each with the flags whose value is a file to send, after any `@` or `<`.
@@ -66,6 +66,10 @@ def _shows_no_values(command: Command) -> bool:
         return (parsed.values("-d"), parsed.values("-f")) == (["="], ["1"])
     if command.program in ("grep", "rg", "ag"):
         return Arguments(command.args, _SEARCH_VALUED).has(*_ONLY_WHETHER)
+    if command.program == "awk" and command.args[:1] == ["-F="]:
+        return "".join(command.args[1:2]).replace(" ", "") == "{print$1}"
+    if command.program == "sed" and (script := Arguments(command.args).first).startswith("s/=.*/"):
+        return not any(sign in script for sign in "&;\\")
     if command.program == "diff":
         return Arguments(command.args).has("-q", "--brief")
     return bool(command.program in _FILTERS and writers.edited_in_place(command))
@@ -96,7 +100,7 @@ def _read(command: Command) -> list[str]:
         return Arguments(args, "-x --exclude" if program == "diff" else "").operands
     if program in _FILTERS:
         given, valued = _FILTERS[program]
-        parsed = Arguments(args, f"{given} {valued}")
+        parsed = Arguments(_without_variables(args) if program in ("jq", "yq") else args, f"{given} {valued}")
         only = [pattern for pattern in parsed.values("--include", "-g", "--glob") if not pattern.startswith("!")]
         return parsed.operands[not parsed.has(*given.split()) :] + only
     if program == "gh" and args[:2] in (["gist", "create"], ["release", "upload"]):
@@ -119,6 +123,12 @@ def _read(command: Command) -> list[str]:
         local = [path for path in Arguments(args, "--exclude --include").operands if not writers.is_remote(path)]
         return local if program == "az" or writers.is_remote(Arguments(args).operands[-1]) else local[:-1]
     return []
+
+
+def _without_variables(args: list[str]) -> list[str]:
+    """jq's `--arg` takes two values, and yq may start with a subcommand."""
+    taken = {at + step for at, arg in enumerate(args) if arg in ("--arg", "--argjson") for step in (0, 1, 2)}
+    return [arg for at, arg in enumerate(args) if at not in taken and arg not in ("e", "eval", "ea", "eval-all")]
 
 
 def _uploaded(parsed: Arguments) -> list[str]:

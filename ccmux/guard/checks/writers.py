@@ -126,7 +126,7 @@ _COPIERS = {
     "rsync": "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown"
     " --link-dest --log-file --backup-dir --port --bwlimit --timeout -T -B",
 }
-TAR_VALUED = "-f --file -C --directory -T --files-from -X --exclude-from --exclude -I --transform --strip-components"
+_TAR_VALUED = "-f --file -C --directory -T --files-from -X --exclude-from --exclude -I --transform --strip-components"
 
 
 def check(command: Command, case: Case) -> None:
@@ -253,9 +253,12 @@ def edited_in_place(command: Command) -> list[str]:
 
 def _printed_to(awk: str) -> list[str]:
     """The files of `print > "file"`."""
-    pieces = awk.split('"')
-    pairs = zip(pieces[::2], pieces[1::2], strict=False)
-    return [text for code, text in pairs if code.rstrip().endswith(">") and "/" in text and "print" in awk]
+    pieces, files, printing = awk.split('"'), [], False
+    for code, text in zip(pieces[::2], pieces[1::2], strict=False):
+        _, new, statement = code.replace("}", ";").replace("\n", ";").rpartition(";")
+        printing = "print" in statement or (printing and not new)
+        files += [text] * (printing and statement.rstrip().endswith(">"))
+    return files
 
 
 def _is_in_place_flag(arg: str) -> bool:
@@ -264,8 +267,11 @@ def _is_in_place_flag(arg: str) -> bool:
 
 
 def tar_arguments(args: list[str]) -> Arguments:
-    """Its first argument may be flags without a dash."""
-    return Arguments(["-" + args[0].removeprefix("-"), *args[1:]] if args else [], TAR_VALUED)
+    """Its first argument may be flags without a dash, whose values follow in the same order."""
+    letters = args[0] if args and not args[0].startswith("-") else ""
+    rest = iter(args[bool(letters) :])
+    flags = [f"-{letter}{next(rest, '')}" if letter in "fCTXI" else f"-{letter}" for letter in letters]
+    return Arguments([*flags, *rest], _TAR_VALUED)
 
 
 def _of_tar(args: list[str]) -> list[str]:
@@ -285,6 +291,8 @@ def _downloaded(program: str, args: list[str]) -> list[str]:
     words = parsed.operands
     if program == "gh" and words[1:2] in (["clone"], ["download"]):
         return parsed.values("-D", "--dir", "-O", "--output") + words[3:4] * (words[1] == "clone") or ["."]
+    if program == "gh" and words[:2] == ["pr", "checkout"]:
+        return ["."]
     if program == "docker" and parsed.first in ("save", "export"):
         return parsed.values("-o", "--output")
     copies = any(verb in words[:2] for verb in ("cp", "mv", "sync", "rsync", "copy", "move"))

@@ -16,10 +16,10 @@ _STACK = "folder stack"
 _MAX_PATH = 4096
 
 
-def moved(scope: Scope, folder: str) -> Scope:
+def moved(scope: Scope, folder: str, physical: bool = False) -> Scope:
     """`cd` is taken to succeed, since an earlier part of the command may make the folder."""
     path = absolute(folder, scope[CWD][0])
-    path = UNKNOWN if len(path) > _MAX_PATH else path if is_unknown(path) else os.path.normpath(path)
+    path = UNKNOWN if len(path) > _MAX_PATH else path if physical or is_unknown(path) else os.path.normpath(path)
     return scope | {CWD: (path,), "PWD": (path,), "OLDPWD": scope[CWD]}
 
 
@@ -66,4 +66,4 @@ def _after_move(command: Command, scope: Scope) -> Scope:
         folder, stack = (operands[0], stack) if operands else ((UNKNOWN, *stack)[-1], stack[:-1])
         return moved(scope, folder) | {_STACK: (*stack, command.cwd)}
     folder = operands[0] if operands else command.variable("HOME")
-    return moved(scope, command.variable("OLDPWD") if folder == "-" else folder)
+    return moved(scope, command.variable("OLDPWD") if folder == "-" else folder, physical="-P" in command.args)

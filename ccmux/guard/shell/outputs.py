@@ -36,6 +36,13 @@ def output_of(command: Command) -> str:
         return "\n".join(Search(program, args).found)
     if program in ("grep", "rg") and (search := Arguments(args, _SEARCH_VALUED)).has("-l", "--files-with-matches"):
         return "\n".join(f"{place}/{SOME_NAME}" for place in search.operands[not search.has("-e") :] or ["."])
+    main = f"{os.path.dirname(command.variable(GIT_DIR))}\n"
+    if program == "git" and args[:2] == ["worktree", "list"]:  # the way to find the main checkout is its first line
+        return main + UNKNOWN
+    if command.stdin == main + UNKNOWN:
+        return main if program == "head" or "NR==1" in "".join(args).replace(" ", "") else UNKNOWN
+    if command.stdin == main and program in ("awk", "cut", "sed"):
+        return main
     if program in _SELECTORS and command.stdin is not None:
         return command.stdin
     if program == "tr" and command.stdin is not None and args[:1] in (["\\n"], ["\\0"]):

@@ -8,7 +8,7 @@ from ccmux.guard.shell.builtins import EXPORTED, TRAPS
 from ccmux.guard.shell.command import CWD, Command
 from ccmux.guard.shell.expansion import Expander, Scope
 from ccmux.guard.shell.syntax import Node, Redirect, TooComplex, Unparseable, Word
-from ccmux.guard.shell.values import UNKNOWN
+from ccmux.guard.shell.values import DOWNLOAD, PROCESSES, UNKNOWN
 
 MAX_STEPS = 20_000
 MAX_VARIABLES = 500
@@ -28,7 +28,7 @@ class Walk:
 
 def walk(line: str, cwd: str, variables: dict[str, str]) -> Walk:
     scope: Scope = {name: (value,) for name, value in variables.items()}
-    scope |= {CWD: (cwd,), "PWD": (cwd,), EXPORTED: (*variables, CWD, "PWD", EXPORTED)}
+    scope |= {CWD: (cwd,), "PWD": (cwd,), "PPID": (f"{PROCESSES}claude",), EXPORTED: (*variables, CWD, "PWD", EXPORTED)}
     walker = _Walker()
     try:
         walker.in_subshell(walker.parsed(line), scope, None)
@@ -70,7 +70,7 @@ class _Walker(Expander):
         printed = self._captured(body, scope, UNKNOWN if part.sign == ">" else None)
         if part.sign == "$":
             return printed.rstrip("\n")
-        path = f"/dev/fd/{len(self._pipes) + 63}"
+        path = f"/dev/fd/{len(self._pipes) + 63}" + DOWNLOAD * (printed == DOWNLOAD)
         self._pipes[path] = printed
         return path
 
