@@ -74,9 +74,11 @@ def into_worktree(settings: Config, conversation: Conversation, name: str, folde
     owner = owner_of(conversation)
     if conversation.sandbox and not owner:
         raise CcmuxError(f"{conversation.short_id} is from a sandbox whose session is gone, so it can't be forked")
-    if owner and not (owner.phase == "open" and os.path.isdir(conversation.directory)):
-        folder = folder or owner.repo
-    created = fork.of_conversation(settings, conversation.id, folder or _directory(conversation), name)
+    if owner and (conversation.sandbox or not (folder or os.path.isdir(conversation.directory))):
+        folder = owner.repo
+    folder = folder or _directory(conversation)
+    _require_outside_sandboxes(folder)
+    created = fork.of_conversation(settings, conversation.id, folder, name)
     return _arrive(created, f"Forked it into the session {created.session.name}")
 
 

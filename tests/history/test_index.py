@@ -218,6 +218,23 @@ def test_junk_changes_nothing_else(junk):
     assert everything() == before
 
 
+def test_passing_over_tool_results_changes_nothing():
+    transcript = Transcript(*(record for _ in range(30) for record in (user("go"), *call("Bash", {}, "out"))))
+    result = {"role": "user", "content": [{"tool_use_id": "a", "type": "tool_result"}]}
+    transcript.append(
+        user('{"message":{"role":"user","content":[{"tool_use_id":'),
+        answer([{"type": "tool_use", "input": {"message": result}}]),
+        {"type": "user", "message": result, "timestamp": "2030-01-01T00:00:00Z", "gitBranch": "last"},
+    )
+    before = everything()
+    assert (transcript.indexed.prompts, transcript.indexed.branch, total().output) == (31, "last", 31_000)
+    put(
+        transcript.path,
+        "".join(json.dumps(json.loads(line)) + "\n" for line in transcript.path.read_text().splitlines()),
+    )
+    assert everything() == before
+
+
 def test_a_flawed_record_still_counts():
     transcript = Transcript(user("half \ud83d of it\u2028😀 \\ud83d"), answer("\udcb2", gitBranch=7, timestamp=None))
     transcript.write(

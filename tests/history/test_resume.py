@@ -166,14 +166,23 @@ def test_browse(lab, repo):
 
 def test_browse_forks_into_a_worktree(lab, repo):
     first = Transcript(user("Fix login"), cwd=repo)
-    terminal = Terminal(lab, "ccmux", "resume")
-    terminal.wait_for("Fix login")
+    Transcript(user("Other"), ago=1)
+    terminal = Terminal(lab, "ccmux", "browse", "login")
+    terminal.wait_for("1/2")
     terminal.keys("C-f")
     terminal.wait_for("fix-login")
     terminal.keys("Enter")
     arguments = launch_in(lab, lab.home / "worktrees/app/fix-login")["argv"]
     assert {"--settings", "--fork-session", first.id} <= set(arguments)
     terminal.wait_for("[ccmux]")
+
+
+def test_resume_with_no_name_lets_you_choose(lab, repo):
+    first = Transcript(user("Fix login"), cwd=repo)
+    terminal = Terminal(lab, "ccmux", "resume", "--fork")
+    terminal.wait_for("Fix login")
+    terminal.keys("Enter")
+    assert launch_in(lab, repo)["argv"] == ["--resume", first.id, "--fork-session"]
 
 
 def test_an_ambiguous_name_is_settled_on_a_terminal(lab):
