@@ -67,14 +67,14 @@ class Case:
             if self._check(real) and self.places and (below := self.places.protected_below(real)):
                 self._refuse(below[0], f"{real}, which holds {below[1]}")
 
-    def delete_tree(self, path: str, cwd: str) -> None:
-        whole = self._absolute(path, cwd)
+    def delete_tree(self, path: str, command: Command) -> None:
+        whole = self._absolute(path, command.cwd)
         known, unknown, rest = whole.replace(DOWNLOAD, UNKNOWN).partition(UNKNOWN)
         if not unknown:
             self.delete_if_whole(whole)
         elif not known or ".." in rest.split("/") or (known.endswith("/") and self._is_top(known)):
-            self.report("unknown-target", whole)
-        self.replace(path, cwd)
+            self.report("unknown-target", command.source)
+        self.replace(path, command.cwd)
 
     def delete_if_whole(self, path: str) -> None:
         folder = os.path.normpath(path).removesuffix("/*").removesuffix("/**") or "/"

@@ -35,14 +35,14 @@ RULES = {
     # Self-protection
     "git-internals": Rule(
         "medium",
-        "changes .git, git's hooks, or git config that runs code",
+        "changes .git, a git hook, or config that runs code",
         "All worktrees share these. For one command, use `git -c KEY=VALUE`; else ask the user.",
     ),
     "claude-settings": Rule(
         "medium", "changes Claude Code's settings", "Tell the user which setting you need, and why."
     ),
     "ccmux-files": Rule("medium", "changes ccmux's state or code", "Tell the user what you need changed."),
-    "ccmux-command": Rule("medium", "loosens the guard, or removes or merges work, through ccmux", _USER),
+    "ccmux-command": Rule("medium", "has ccmux loosen the guard, or remove or merge work", _USER),
     "kill-sessions": Rule(
         "medium",
         "ends tmux, its windows, or other agents' processes",
@@ -74,10 +74,10 @@ RULES = {
     ),
     "delete-branch": Rule(
         "medium",
-        "deletes or overwrites a branch that may hold someone's work",
+        "deletes or overwrites a branch that may hold work",
         "`git branch -d` deletes a merged branch. Leave the others to the user.",
     ),
-    "erase-history": Rule("medium", "rewrites all of git's history, or erases its safety net", _USER),
+    "erase-history": Rule("medium", "rewrites git's history, or erases its safety net", _USER),
     "shared-stash": Rule(
         "medium",
         "takes or drops a stash entry that is not this branch's",
@@ -102,7 +102,7 @@ RULES = {
     "disk-tools": Rule("medium", "formats or overwrites a disk", _USER),
     "system-change": Rule("medium", "stops or reconfigures the machine", _USER),
     "unattended": Rule(
-        "low", "pushes, changes a remote or uses sudo in an unattended run", "Commit your work; the user will push it."
+        "low", "pushes, changes a remote or uses sudo in a run", "Commit your work; the user will push it."
     ),
     # Failing closed
     "unparseable": Rule("low", "can't be read as bash", "Correct the syntax, and try again."),

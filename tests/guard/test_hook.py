@@ -26,6 +26,10 @@ def test_a_denial_gives_the_rule_the_words_and_the_way_out(guarded):
         assert part in answer["permissionDecisionReason"]
 
 
+def test_an_unknown_target_is_shown_as_it_was_written(guarded):
+    assert guarded.verdict('make && rm -rf "$OUT"/lib; ls').findings[0].words == 'rm -rf "$OUT"/lib'
+
+
 def test_a_rule_can_ask(lab, guarded):
     lab.configure(guard={"rules": {"sudo": "ask"}})
     guarded.install()

@@ -68,7 +68,7 @@ def rules(name: str | None, as_json: bool) -> None:
 @click.option("--path", "places", multiple=True, type=click.Path(), help="A file or folder that the agent may change.")
 @click.option("--rule", "lifted", multiple=True, metavar="RULE", help="A rule to turn off.")
 def allow(name: str | None, places: tuple[str, ...], lifted: tuple[str, ...]) -> None:
-    """Widen the guard for one session, at once and for as long as the session lasts."""
+    """Widen the guard for one session. It holds at once, and for as long as the session lasts."""
     if not (places or lifted) or "" in places:
         raise BadInput("there is nothing to allow", "give --path PATH or --rule RULE")
     session = lookup.find(name)

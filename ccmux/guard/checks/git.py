@@ -78,7 +78,7 @@ def check(command: Command, case: Case) -> None:
     if not _changes(name, parsed) or set(kinds.values()) == {TEMP}:  # a scratch repository is the agent's to ruin
         return
     if name == "worktree":
-        _check_worktree(parsed, cwd, case)
+        _check_worktree(parsed, command, cwd, case)
         return
     for place, kind in kinds.items():
         if kind and kind not in WRITABLE:
@@ -172,13 +172,13 @@ def _written(name: str, parsed: Arguments) -> list[str]:
     return parsed.values("--output", "--output-directory") + parsed.values("-o") * (name != "push" and name != "clone")
 
 
-def _check_worktree(parsed: Arguments, cwd: str, case: Case) -> None:
+def _check_worktree(parsed: Arguments, command: Command, cwd: str, case: Case) -> None:
     if parsed.first not in ("remove", "move") or not case.places:
         return
     for word in parsed.operands[1:]:
         path = absolute(word, cwd)
         if not path.startswith("/"):
-            case.report("unknown-target", word)
+            case.report("unknown-target", command.source)
             continue
         real = case.places.resolve(path)
         kind = case.places.listed(real)[0]

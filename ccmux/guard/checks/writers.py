@@ -140,11 +140,14 @@ def check(command: Command, case: Case) -> None:
         parsed = Arguments(command.args)
         recursive = program in _TREE_REMOVERS or parsed.has("-r", "-R", "--recursive")
         for path in filter(None, parsed.operands):
-            (case.delete_tree if recursive else case.replace)(path, cwd)
+            if recursive:
+                case.delete_tree(path, command)
+            else:
+                case.replace(path, cwd)
     elif program in _COPIERS:
         _copy(command, case)
     for path in inline.calls(command, "delete"):
-        case.delete_tree(path, cwd)
+        case.delete_tree(path, command)
     for path in command.writes + _written(command) + inline.calls(command, "write"):
         if path != "-":
             case.write(path, cwd)
@@ -186,7 +189,7 @@ def _copy(command: Command, case: Case) -> None:
     if program in ("scp", "rsync") and is_remote(destination):
         return
     if any(flag.startswith("--delete") for flag in parsed.flags) and any(path.endswith("/") for path in sources):
-        case.delete_tree(destination, cwd)
+        case.delete_tree(destination, command)
     whole = absolute(destination, cwd)
     is_folder = destination.endswith("/") or len(sources) > 1 or bool(case.places and os.path.isdir(whole))
     into = is_folder and not (parsed.has("-T") or (program == "ln" and parsed.has("-n", "-h")))

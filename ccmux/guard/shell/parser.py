@@ -188,7 +188,7 @@ class _Parser(Scanner):
 
     def _simple(self) -> Node:
         node = syntax.Simple([], [], [])
-        takes_arrays = True
+        start, takes_arrays = self.at, True
         while True:
             self._skip_blanks()
             if redirect := self._redirect():
@@ -210,6 +210,7 @@ class _Parser(Scanner):
             return syntax.Function(syntax.literal(node.words[0]), self._compound())
         if not (node.words or node.assignments or node.redirects):
             raise self.unexpected("a command")
+        node.source = self.text[start : self.at].strip()
         return node
 
     def _array(self) -> syntax.Array:

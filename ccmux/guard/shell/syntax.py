@@ -80,6 +80,7 @@ class Simple(Node):
         self.assignments = assignments
         self.words = words
         self.redirects = redirects
+        self.source = ""
 
 
 class Sequence(Node):

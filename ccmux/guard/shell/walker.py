@@ -48,7 +48,7 @@ class _Walker(Expander):
         self._calling: list[str] = []
         self._pipes: dict[str, str] = {}  # what each process substitution holds
         self._printed: list[str] = []
-        self._taker = self._place = ""
+        self._taker = self._place = self._source = ""
         self._steps = self._depth = 0
 
     def parsed(self, line: str) -> Node:
@@ -161,7 +161,7 @@ class _Walker(Expander):
             settings[syntax.assigned_name(word)] = self._assigned(word, scope | settings)
             if len(settings) > MAX_VARIABLES:
                 raise TooComplex(f"it sets more than {MAX_VARIABLES} variables")
-        self._taker = outer
+        self._taker, self._source = outer, node.source
         if not words or name in _DECLARERS:
             command = self._redirected(words, node.redirects, scope, stdin)
             if not words and command.reads:  # `$(<file)`
@@ -176,6 +176,7 @@ class _Walker(Expander):
         array = next((part for part in word if isinstance(part, syntax.Array)), None)
         target, _, value = self.string([part for part in word if part is not array], scope).partition("=")
         old = scope.get(syntax.assigned_name(word), ())
+        self.spend(len(old) + len("".join(old[:1])) // 8)
         if array:
             return (*(old if target.endswith("+") else ()), *self.fields(array.items, scope))
         if "[" in target:
@@ -212,7 +213,7 @@ class _Walker(Expander):
 
     def _command(self, words: list[str], scope: Scope, stdin: str | None) -> Command:
         command = Command(words, scope, stdin)
-        command.place, command.taker = self._place, self._taker
+        command.place, command.taker, command.source = self._place, self._taker, self._source
         return command
 
     def _start(self, command: Command, scope: Scope) -> list[Scope]:
@@ -241,8 +242,8 @@ class _Walker(Expander):
             self._printed.append(UNKNOWN)
         if program == "read":
             self.spend(len(scope) * (command.stdin or "").count("\n"))
-        elif program == "shift":
-            self.spend(len(scope.get("@", ())))
+        elif program in ("shift", "pushd", "popd", "trap"):  # each copies a list
+            self.spend(sum(map(len, scope.values())))
         return builtins.after(command, scope)
 
     def _call(self, command: Command, scope: Scope) -> list[Scope]:
