@@ -69,7 +69,6 @@ class Popup(App[Result], Generic[Item, Result]):
         self.typed = typed  # what is in the filter
         self.preview_from_end = False
         self.first_key: str | None = None  # pressed as the popup opens
-        self._field = dialogs.Field(typed, "type to filter")
         self._table, self._preview = Table(self.COLUMNS), Preview()
         self._count, self._notice = Line(id="count"), Line(id="notice")
         self._rows: list[_Row[Item]] = []
@@ -156,6 +155,7 @@ class Popup(App[Result], Generic[Item, Result]):
     def compose(self) -> ComposeResult:
         with Horizontal(id="top"):
             yield Line(Text(f"{self.HEADING} ›", "bold"), id="heading")
+            self._field = dialogs.Field(self.typed, "type to filter")  # one with a value needs a running app
             yield self._field
             yield self._count
         yield Container(self._table, self._preview, id="body")
