@@ -12,8 +12,6 @@ from ccmux.system import files
 
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
-    # With a user namespace of its own, the agent could get out from under the mount on .git, and replace that file.
-    "--disable-userns",
     *("--seccomp", "9", "--hostname", "sandbox", "--clearenv", "--proc", "/proc", "--dev", "/dev"),
 )
 # bwrap leaves /proc/sys writable, and root's uid needs no capability to write there.

@@ -39,9 +39,7 @@ def start_one(like: Box, claude: str) -> None:
         raise Unavailable(
             f"{needed} does not start inside the sandbox: {said}", "add the folders that it needs to sandbox.readOnly"
         )
-    if "--disable-userns" in said:
-        raise Unavailable(
-            f"this bubblewrap is too old, or is setuid: {said}", "install bubblewrap 0.8 or later, without setuid"
-        )
+    if "Unknown option" in said:
+        raise Unavailable(f"this bubblewrap is too old: {said}", "install bubblewrap 0.5 or later")
     if done.returncode:
         raise Unavailable(f"bubblewrap can't make a sandbox here: {said or f'status {done.returncode}'}", _NAMESPACES)

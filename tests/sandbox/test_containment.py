@@ -73,15 +73,19 @@ def test_it_has_no_privilege_and_can_get_none(boxed):
         assert line in said.split("\n")
 
 
-def test_the_keyrings_and_vsock_are_shut(boxed):
-    keyctl = syscalls._MACHINES[os.uname().machine][2][2]
+def test_the_keyrings_vsock_and_user_namespaces_are_shut(boxed):
+    """Each call has an argument that the kernel refuses, so the error tells whether the filter came first."""
+    machine = syscalls._MACHINES[os.uname().machine]
+    new_user, sighand = 0x10000000, 0x800
+    shut = [(machine.keyctl, -1), (machine.socket, 40, -1), (machine.clone, new_user | sighand), (435, 0, 0)]
+    shut += [(machine.unshare, new_user | 1)]
+    left_open = [(machine.socket, 2, -1), (machine.clone, sighand), (machine.unshare, 1)]
     put(
         boxed.worktree / "try.py",
         "import ctypes, errno\nc = ctypes.CDLL(None, use_errno=True)\n"
-        f"for call in (lambda: c.syscall({keyctl}, -1), lambda: c.socket(40, -1, 0), lambda: c.socket(2, -1, 0)):\n"
-        "    call(); print(errno.errorcode[ctypes.get_errno()])",
+        f"for call in {shut + left_open}:\n    c.syscall(*call); print(errno.errorcode[ctypes.get_errno()])",
     )
-    assert boxed.run(f"{PYTHON} try.py").stdout.split() == ["ENOSYS", "ENOSYS", "EINVAL"]
+    assert boxed.run(f"{PYTHON} try.py").stdout.split() == ["ENOSYS"] * len(shut) + ["EINVAL"] * len(left_open)
 
 
 def test_it_sees_no_host_process_and_inherits_no_secret(lab, boxed):
