@@ -3,16 +3,18 @@
 import contextlib
 import functools
 import http.client
+import itertools
 import json
 import os
 import socket
 import ssl
 import threading
 import urllib.request
+from collections.abc import Generator
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
-from ccmux.sandbox import domains, messages, relay
+from ccmux.sandbox import domains, messages, relay, usage
 from ccmux.sandbox.box import Box
 from ccmux.sandbox.credentials import PLACEHOLDER, Upstream
 
@@ -122,23 +124,31 @@ class _Handler(BaseHTTPRequestHandler):
             return self._pass_back(response, upstream)
 
     def _pass_back(self, response: http.client.HTTPResponse, upstream: Upstream) -> None:
-        self.send_response_only(response.status)
-        for name, value in response.getheaders():
-            if _among(name, _RESPONSE_HEADERS):
-                self.send_header(name, value)
-        self.send_header("transfer-encoding", "chunked")
-        self.send_header("connection", "close")
-        self.end_headers()
+        with contextlib.closing(self._parts(response, upstream)) as parts:
+            first = next(parts, b"")  # so that the reply is counted even if the agent has hung up
+            self.send_response_only(response.status)
+            for name, value in response.getheaders():
+                if _among(name, _RESPONSE_HEADERS):
+                    self.send_header(name, value)
+            self.send_header("transfer-encoding", "chunked")
+            self.send_header("connection", "close")
+            self.end_headers()
+            for data in filter(None, itertools.chain([first], parts)):
+                self._send_chunk(data)
+        self._send_chunk(b"")
+
+    def _parts(self, response: http.client.HTTPResponse, upstream: Upstream) -> Generator[bytes, None, None]:
+        log = usage.log(self.server.box.files)
         if response.status >= 300:
             body = response.read(_MAX_ERROR_BYTES)
             # Some gateways quote the key that they refuse. A short one is a dummy, and may be a word.
             for secret in (secret for secret in upstream.secrets.values() if len(secret) >= 8):
                 body = body.replace(secret.encode(), PLACEHOLDER.encode())
-            self._send_chunk(body or b"{}")
+            yield body
+        elif "event-stream" in response.headers.get("content-type", ""):
+            yield from usage.of_stream(response, log)
         else:
-            while data := response.read1(65536):
-                self._send_chunk(data)
-        self._send_chunk(b"")
+            yield usage.of_message(response.read(), log)
 
     def _send_chunk(self, data: bytes) -> None:
         self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))

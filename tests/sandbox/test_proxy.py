@@ -2,19 +2,23 @@
 
 import contextlib
 import http.client
+import io
 import ipaddress
 import json
+import os
 import socket
 import ssl
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccmux.sandbox import credentials, domains, messages
+from ccmux.sandbox import credentials, domains, messages, usage
 from ccmux.sandbox.proxy import Proxy
 from tests.support.sandbox import KEY, Boxed
 
@@ -58,13 +62,14 @@ def far():
 
 
 @pytest.fixture
-def proxy(far):
+def proxy(lab, far):
     """Starts a proxy, and returns a function that sends it one request."""
     listener = socket.create_server(("127.0.0.1", 0))
 
     def start(env=None, *, allow_domains=(), allow_server_tools=False):
         upstream = credentials.find({"ANTHROPIC_BASE_URL": far.url, **(env or {"ANTHROPIC_API_KEY": KEY})})
-        box = SimpleNamespace(allow_domains=allow_domains, allow_server_tools=allow_server_tools)
+        own = SimpleNamespace(sandbox=lab.tmp)
+        box = SimpleNamespace(files=own, allow_domains=allow_domains, allow_server_tools=allow_server_tools)
         threading.Thread(target=Proxy(box, upstream).serve, args=(listener,), daemon=True).start()
         return ask
 
@@ -117,12 +122,43 @@ def test_only_the_messages_routes_pass(proxy, far):
 
 def test_the_answer_streams(proxy, far):
     read = threading.Event()
-    far.answer = (200, {"content-type": "text/event-stream", "set-cookie": "marker"}, [b"first\n", read, b"second\n"])
+    far.answer = (200, {"content-type": "text/event-stream", "set-cookie": "marker"}, [b"first\n\n", read, b"second\n"])
     response = proxy()()
-    assert response.read1() == b"first\n"
+    assert response.read1() == b"first\n\n"
     read.set()
     assert response.read() == b"second\n"
     assert (response.headers["content-type"], response.headers["set-cookie"]) == ("text/event-stream", None)
+
+
+START = {"type": "message_start", "message": {"model": "m", "usage": {"input_tokens": 7, "output_tokens": 1}}}
+DELTA = {"type": "content_block_delta", "delta": {"type": "text_delta", "text": "x" * 30}}
+END = {"type": "message_delta", "delta": {}, "usage": {"output_tokens": 4}}
+
+
+def streamed(*events):
+    return [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode() for event in events]
+
+
+@pytest.mark.parametrize(
+    ("kind", "parts", "output"),
+    [
+        ("text/event-stream", streamed(START, DELTA, END), 4),
+        ("text/event-stream", streamed(START, DELTA, DELTA), 20),
+        ("application/json", [json.dumps(START["message"]).encode()], 1),
+    ],
+    ids=["streamed", "cut short", "whole"],
+)
+def test_the_tokens_of_each_reply_are_noted(lab, proxy, far, kind, parts, output):
+    far.answer = (200, {"content-type": kind}, parts)
+    assert proxy()().read() == b"".join(parts)
+    noted = json.loads((lab.tmp / "usage.jsonl").read_text())
+    assert noted == {"model": "m", **dict.fromkeys(usage.KINDS, 0), "input_tokens": 7, "output_tokens": output}
+
+
+@given(st.lists(st.sampled_from([*streamed(START, DELTA, END), b"data: [", b"\r\n"]) | st.binary(max_size=9)))
+def test_a_stream_passes_byte_for_byte(parts):
+    whole = b"".join(parts)
+    assert b"".join(usage.of_stream(io.BytesIO(whole), Path(os.devnull))) == whole
 
 
 def test_an_error_comes_back_without_the_credential_and_no_redirect_is_followed(proxy, far):
@@ -136,14 +172,19 @@ def test_an_error_comes_back_without_the_credential_and_no_redirect_is_followed(
     assert [request.path for request in far.seen] == ["/v1/messages"] * 2
 
 
-@pytest.mark.parametrize("is_trusted", [True, False])
-def test_an_https_upstream_must_have_a_good_certificate(lab, proxy, monkeypatch, is_trusted):
-    certificate, key = lab.home / "cert.pem", lab.home / "key.pem"
+def certified(lab, folder, name):
+    """A certificate for the name, and the context of a server that has it."""
+    certificate, key = folder / "cert.pem", lab.home / "key.pem"
     making = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    making += " -addext subjectAltName=IP:127.0.0.1"
-    lab.run(*making.split(), "-keyout", key, "-out", certificate)
+    lab.run(*making.split(), "-addext", f"subjectAltName={name}", "-keyout", key, "-out", certificate)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
+    return certificate, context
+
+
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_an_https_upstream_must_have_a_good_certificate(lab, proxy, monkeypatch, is_trusted):
+    certificate, context = certified(lab, lab.home, "IP:127.0.0.1")
     if is_trusted:
         monkeypatch.setenv("NODE_EXTRA_CA_CERTS", str(certificate))
     with serving(context) as far:
@@ -224,6 +265,30 @@ def test_an_allowed_host_is_reached_by_tunnel_or_plain_http_without_the_credenti
     ]
     assert far.seen[1].headers.get_all("host") == [f"localhost:{far.server_port}"]
     assert not any(KEY in str(request.headers) for request in far.seen)
+
+
+# The wrapper as it is, but for the two things that keep a listener on loopback from playing a registry.
+WITH_A_REGISTRY = """import socket, sys
+from ccmux.sandbox import domains, host
+look_up = socket.getaddrinfo
+socket.getaddrinfo = lambda name, *rest, **options: look_up("127.0.0.1", *rest, **options)
+domains.is_public = lambda address: True
+sys.exit(host.main(*sys.argv[1:]))"""
+
+
+def test_from_inside_ordinary_tools_reach_an_allowed_host_and_no_other(lab, repo, far):
+    certificate, context = certified(lab, repo, "DNS:registry.test")
+    lab.commit(repo, certificate.name, certificate.read_text())
+    with serving(context) as secure:
+        secure.answer = (200, {"content-length": "3000000"}, [b"x" * 3_000_000])
+        plain, tls = (f"registry.test:{server.server_port}" for server in (far, secure))
+        lab.configure(sandbox={"allowDomains": [plain, tls]})
+        script = f"""curl -sS --cacert cert.pem https://{tls}/package | wc -c; curl -sS -d sent http://{plain}/; echo
+            curl -s -w '%{{http_connect}}' https://other.test:{secure.server_port}/ || true"""
+        folder = Boxed(lab, repo).session.files.folder
+        said = lab.run(sys.executable, "-c", WITH_A_REGISTRY, folder, "command", "/bin/sh", "-ec", script).stdout
+    assert said.split() == ["3000000", "far", "403"]
+    assert [(request.path, request.body) for request in secure.seen + far.seen] == [("/package", b""), ("/", b"sent")]
 
 
 def test_a_name_that_is_not_allowed_is_not_even_looked_up(monkeypatch):
