@@ -71,7 +71,14 @@ class Box(NamedTuple):
 def load(where: paths.SessionFiles) -> Box | None:
     """None if the session has never started."""
     file = where.sandbox / "box.json"
-    return Box(**json.loads(file.read_bytes())) if file.exists() else None
+    try:
+        return Box(**json.loads(file.read_bytes()))
+    except FileNotFoundError:
+        return None
+    except (ValueError, TypeError):
+        raise Unavailable(
+            f"{paths.tilde(file)} is damaged", "to write it anew, end the session's window and run: ccmux restore"
+        ) from None
 
 
 def prefix(where: paths.SessionFiles, role: Role) -> list[str]:

@@ -33,9 +33,9 @@ class Ledger:
     set_aside: list[str] = field(default_factory=list)  # branches with commits that clashed with the user's
 
 
-def prepare(box: Box) -> None:
-    """Make the private git dir, or bring the one of an earlier start up to date."""
-    hardening.protect(Path(box.git_dir), Path(box.registration))
+def prepare(box: Box) -> list[str]:
+    """Make the private git dir, or bring the one of an earlier start up to date. Returns what to tell the user."""
+    notes = hardening.protect(Path(box.git_dir), Path(box.registration))
     tie = Path(box.registration, "ccmux-sandbox")  # missing if the worktree has been made anew
     own = _host(box)
     if box.private_git.exists():
@@ -55,6 +55,7 @@ def prepare(box: Box) -> None:
         _save(box, ledger)
     hardening.overlook_nested_repositories(own)
     tie.touch()
+    return notes
 
 
 def have_moved(box: Box) -> bool:
@@ -66,6 +67,8 @@ def carry(box: Box) -> list[str]:
     """Bring the sandbox's commits to the branch, and the branch's to the sandbox. Returns what to tell the user."""
     with _exclusive(box):
         ledger, stamps, host, private = _load(box), _stamps(box), _host(box), private_git.of(box)
+        # The project may have gained hooks or filters since the start.
+        notes = hardening.protect(Path(box.git_dir), Path(box.registration)) if os.path.isdir(box.registration) else []
         if ledger.branch != box.branch:  # the session was reopened under another name
             if private.commit_of(f"refs/heads/{ledger.branch}"):
                 private.run("branch", "-M", "--", ledger.branch, box.branch)
@@ -93,7 +96,7 @@ def carry(box: Box) -> list[str]:
             ledger.seen = stamps
         _save(box, ledger)
         clashes = [name for name in ledger.set_aside if host.commit_of(f"refs/heads/{name}")]
-    return [f"commits of the sandbox clashed with yours, and are on the branch {name}" for name in clashes]
+    return notes + [f"commits of the sandbox clashed with yours, and are on the branch {name}" for name in clashes]
 
 
 def stray_head(box: Box) -> list[str]:
@@ -211,7 +214,8 @@ def _exclusive(box: Box) -> Iterator[None]:
 def _stamps(box: Box) -> list[int]:
     names = ("packed-refs", "reftable/tables.list", f"refs/heads/{box.branch}", f"refs/heads/{box.target}")
     stamps = []
-    for file in (*(Path(box.git_dir, name) for name in names), box.private_git / names[0], box.private_git / names[2]):
+    of_the_project = (Path(box.git_dir, name) for name in ("config", *names))
+    for file in (*of_the_project, box.private_git / names[0], box.private_git / names[2]):
         try:
             status = file.lstat()
             stamps += [status.st_ino, status.st_mtime_ns]
@@ -221,7 +225,10 @@ def _stamps(box: Box) -> list[int]:
 
 
 def _load(box: Box) -> Ledger:
-    return Ledger(**json.loads((box.files.sandbox / "ledger.json").read_bytes()))
+    try:
+        return Ledger(**json.loads((box.files.sandbox / "ledger.json").read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):  # with nothing agreed, the commits of both sides are kept
+        return Ledger(box.branch, "", "", "")
 
 
 def _save(box: Box, ledger: Ledger) -> None:

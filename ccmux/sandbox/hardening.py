@@ -8,19 +8,28 @@ from collections.abc import Mapping
 from pathlib import Path
 from subprocess import PIPE, TimeoutExpired
 
-from ccmux import paths
+from ccmux import paths, text
 from ccmux.system import files
 from ccmux.system.git import Git, Result
 
 _ALWAYS = {
-    "core.hooksPath": os.devnull,
+    "core.hookspath": os.devnull,
     "core.fsmonitor": "false",
     "submodule.recurse": "false",
-    "fetch.recurseSubmodules": "no",
-    "push.recurseSubmodules": "no",
-    "status.submoduleSummary": "false",
+    "fetch.recursesubmodules": "no",
+    "push.recursesubmodules": "no",
+    "status.submodulesummary": "false",
     "diff.submodule": "short",
 }
+# Of those, the ones by which `git status` or `git diff` can start what is in the worktree, and their harmless values.
+_STARTERS = {
+    "core.hookspath": "[/~].*",
+    "core.fsmonitor": "(?i)|true|false|yes|no|on|off|0|1",
+    "status.submodulesummary": "(?i)|false|no|off|0",
+    "diff.submodule": "short",
+}
+# These are in the global config of all who have Git LFS, and are made for repositories that strangers wrote.
+_OF_GIT_LFS = ("git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process")
 # A planted .gitattributes can choose any of the user's drivers, and a driver may be a script of the project's, or load
 # code from the folder that it runs in. git can't unset a key, so each is given a harmless value.
 _DRIVERS = {
@@ -42,7 +51,8 @@ case $1 in remote-* | credential-*) unset GIT_EXEC_PATH ;; esac
 exec {git} "$@"
 """
 # Seconds. git waits for ever on a pipe named .gitignore, and one session must not hang the list of them all.
-_PATIENCE = {"status": 20, **dict.fromkeys(("add", "diff", "diff-files", "diff-index", "ls-files"), 120)}
+_READING_THE_FILES = ("add", "diff", "diff-files", "diff-index", "ls-files", "merge-tree", "update-index")
+_PATIENCE = {"status": 20, **dict.fromkeys(_READING_THE_FILES, 120)}
 
 
 class _Impatient(Git):
@@ -63,13 +73,14 @@ def git(folder: Path, where: paths.SessionFiles, *options: str) -> Git:
     if not options and (folder / ".git").is_dir():
         options = (f"--git-dir={folder}/.git",)  # so that the gate can tell it from a nested one
     gate = where.sandbox / "gate/git"
-    script = os.fsencode(_GATE.format(git=shlex.quote(os.path.abspath(shutil.which("git") or "/usr/bin/git"))))
+    env = search_paths(os.environ)
+    script = os.fsencode(_GATE.format(git=shlex.quote(shutil.which("git", path=env.get("PATH")) or "/usr/bin/git")))
     if not gate.exists() or gate.read_bytes() != script:
         files.write(gate, script, 0o700)
     overrides = _ALWAYS | _harmless_drivers(configuration(Git(folder, options)))
     settings = [word for key, value in overrides.items() for word in ("-c", f"{key}={value}")]
-    env = {"GIT_EXEC_PATH": str(gate.parent), "GIT_CEILING_DIRECTORIES": str(folder.parent)}
-    return _Impatient(folder, [*options, *settings], env | search_paths(os.environ))
+    env |= {"GIT_EXEC_PATH": str(gate.parent), "GIT_CEILING_DIRECTORIES": str(folder.parent)}
+    return _Impatient(folder, [*options, *settings], env)
 
 
 def search_paths(env: Mapping[str, str]) -> dict[str, str]:
@@ -86,20 +97,34 @@ def configuration(plain: Git) -> dict[str, str]:
     return {key: value if has_value else "true" for key, has_value, value in (e.partition("\n") for e in entries)}
 
 
-def protect(git_dir: Path, registration: Path) -> None:
-    """Make the user's own git safe in the worktree too, if their config would have it run something from there."""
+def protect(git_dir: Path, registration: Path) -> list[str]:
+    """Make the user's own git safe in the worktree too, if their config would have it run something from there.
+
+    Returns what to tell the user.
+    """
     own = Git(git_dir, [f"--git-dir={registration}"])
     known = configuration(own)
-    needed = _harmless_drivers(known)
-    if not known.get("core.hookspath", "/").startswith(("/", "~")):
-        needed["core.hookspath"] = os.devnull
-    if known.get("core.fsmonitor", "").lower() not in ("", "true", "false", "0", "1"):
-        needed["core.fsmonitor"] = "false"
-    needed = {key: value for key, value in needed.items() if known.get(key) != value}
-    if needed and known.get("extensions.worktreeconfig") != "true":
-        _allow_config_for_each_worktree(git_dir)
+    needed = _harmless_drivers({key: value for key, value in known.items() if value not in _OF_GIT_LFS})
+    for key, is_harmless in _STARTERS.items():
+        if key in known and not re.fullmatch(is_harmless, known[key]):
+            needed[key] = _ALWAYS[key]
+    if not (needed := {key: value for key, value in needed.items() if known.get(key) != value}):
+        return []
     for key, value in needed.items():
-        own.run("config", "--worktree", key, value)
+        own.run("config", "--file", registration / "config.worktree", key, value)
+    if needed.items() <= configuration(own).items():  # the project has extensions.worktreeConfig
+        return []
+    # git reads no other file for one worktree alone. That extension would change how every tool reads the repository.
+    unprotect(git_dir, registration)  # so that it comes last, and wins
+    own.run("config", "--local", f"{_section(registration)}.path", f"worktrees/{registration.name}/config.worktree")
+    return [
+        f"added an includeIf to {paths.tilde(git_dir / 'config')}, until this session is closed: "
+        f"in its worktree alone, it keeps your git from running {text.some(sorted(set(map(_what, needed))))}"
+    ]
+
+
+def unprotect(git_dir: Path, registration: Path) -> None:
+    Git(git_dir).attempt("config", "--file", git_dir / "config", "--remove-section", _section(registration))
 
 
 def overlook_nested_repositories(own: Git) -> None:
@@ -119,13 +144,10 @@ def _harmless_drivers(known: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _allow_config_for_each_worktree(git_dir: Path) -> None:
-    """As `git sparse-checkout` does it: two keys must leave the shared file, or they would apply to every worktree."""
-    plain, shared, main = Git(git_dir), git_dir / "config", git_dir / "config.worktree"
-    moved = {key: plain.maybe("config", "--file", shared, key) for key in ("core.bare", "core.worktree")}
-    moved = {key: value for key, value in moved.items() if value and value != "false"}
-    for key, value in moved.items():
-        plain.run("config", "--file", main, key, str(value))
-    plain.run("config", "--file", shared, "extensions.worktreeConfig", "true")
-    for key in moved:
-        plain.run("config", "--file", shared, "--unset", key)
+def _section(registration: Path) -> str:
+    return f"includeIf.gitdir:**/worktrees/{registration.name}"
+
+
+def _what(key: str) -> str:
+    """A driver has several keys."""
+    return key.rpartition(".")[0] if key.count(".") > 1 else key

@@ -20,8 +20,8 @@ def check(settings: Config, env: Mapping[str, str]) -> None:
     credentials.find(env)
 
 
-def prepare(settings: Config, session: Session, registration: Path) -> str:
-    """Returns the path of Claude Code inside."""
+def prepare(settings: Config, session: Session, registration: Path) -> tuple[str, list[str]]:
+    """Returns the path of Claude Code inside, and what to tell the user."""
     claude = installation.command()
     general = choosing.from_config(settings, claude)
     box = general._replace(
@@ -35,9 +35,9 @@ def prepare(settings: Config, session: Session, registration: Path) -> str:
         hidden=[*general.hidden, str(session.repo), str(session.git_dir)],
     )
     bubblewrap.furnish(box)
-    commits.prepare(box)
+    notes = commits.prepare(box)
     box.save()
-    return claude
+    return claude, notes
 
 
 def lend_conversation(session: Session, conversation: str) -> str:

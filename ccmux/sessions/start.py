@@ -30,8 +30,8 @@ _NO_QUESTIONS = {
 }
 
 
-def start(settings: Config, session: Session) -> None:
-    """Start Claude Code, in its conversation if it has one. The window does not take the focus."""
+def start(settings: Config, session: Session) -> list[str]:
+    """Start Claude Code, in its conversation if it has one, in a window without the focus. Returns any notes."""
     registration = worktrees.validate(session)
     with locks.held(session.files.folder / "starting"):
         if locks.is_held(session.files.alive):
@@ -39,12 +39,15 @@ def start(settings: Config, session: Session) -> None:
         env = backends.environment(settings, session.llm, environment(session))
         plan, tmux = _plan(settings, session), Tmux()
         _write_settings(settings, session, env)
-        if session.sandboxed:
-            plan = _enclosed(settings, session, plan, registration)
+        plan, notes = _enclosed(settings, session, plan, registration) if session.sandboxed else (plan, [])
+        # The launcher and the popups start in the tmux server's environment, where an empty entry in
+        # LD_LIBRARY_PATH or PATH stands for this folder.
+        folder = session.repo if session.sandboxed else session.worktree
         with handover.offering(session.files.folder) as (pipe, send):
             launcher = [*paths.module_command("ccmux.sessions.launcher"), str(pipe)]
-            window = windows.open_window(tmux, session.name, session.worktree, launcher)
+            window = windows.open_window(tmux, session.name, folder, launcher)
             send({**plan._replace(window=window)._asdict(), "env": env}, lambda: windows.is_running(tmux, window))
+    return notes
 
 
 def check_sandbox(settings: Config, llm: str = "claude") -> None:
@@ -122,15 +125,16 @@ def _plan(settings: Config, session: Session) -> Plan:
     )
 
 
-def _enclosed(settings: Config, session: Session, plan: Plan, registration: Path) -> Plan:
-    """The plan, with the agent and the panes in the session's sandbox."""
+def _enclosed(settings: Config, session: Session, plan: Plan, registration: Path) -> tuple[Plan, list[str]]:
+    """The plan, with the agent and the panes in the session's sandbox, and what to tell the user."""
     from ccmux.sessions import sandboxing
 
     if session.phase != "creating":  # `create` has just done it
         check_sandbox(settings, session.llm)
-    claude = sandboxing.prepare(settings, session, registration)
-    return plan._replace(
+    claude, notes = sandboxing.prepare(settings, session, registration)
+    enclosed = plan._replace(
         claude=[*box.prefix(session.files, "agent"), claude, *plan.claude[1:]],
         panes=[pane | {"wrapper": box.prefix(session.files, "command")} for pane in plan.panes],
         forked_from=plan.forked_from and sandboxing.lend_conversation(session, plan.forked_from),
     )
+    return enclosed, notes

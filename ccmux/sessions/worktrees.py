@@ -1,5 +1,6 @@
 """A session's worktree: making it, proving that it is ours, and running git in it."""
 
+import contextlib
 import dataclasses
 import os
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from ccmux import paths
 from ccmux.errors import CcmuxError
 from ccmux.sandbox import box, hardening
+from ccmux.sessions import store
 from ccmux.sessions.branches import Start
 from ccmux.sessions.store import Session
 from ccmux.system.git import Git
@@ -38,6 +40,20 @@ def collect(session: Session, *, closing: bool = False) -> list[str]:
 
     sandbox = sandbox._replace(branch=session.branch, registration=str(registration(session) or ""))
     return commits.carry(sandbox) + (commits.keep_the_rest if closing else commits.stray_head)(sandbox)
+
+
+def release(session: Session) -> None:
+    """Take out of the project's git config what a sandbox put there. Call it once the worktree is gone."""
+    with contextlib.suppress(box.Unavailable):  # what is left names a file that is gone, and git passes over it
+        if (sandbox := box.load(session.files)) and not os.path.exists(sandbox.registration):
+            hardening.unprotect(session.git_dir, Path(sandbox.registration))
+
+
+def sandbox_at(folder: Path) -> Session | None:
+    """The sandboxed session in whose worktree a folder lies, as it is written or as its links lead."""
+    ways = (folder, Path(os.path.realpath(folder)))
+    sandboxed = (session for session in store.opened() if session.sandboxed)
+    return next((one for one in sandboxed if any(way.is_relative_to(one.worktree) for way in ways)), None)
 
 
 def add(session: Session, start: Start, lock: int) -> None:

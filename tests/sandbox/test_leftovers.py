@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from ccmux.errors import CcmuxError
 from ccmux.sandbox import hardening
-from ccmux.sessions import changes, worktrees
+from ccmux.sessions import changes, overlap, worktrees
 from tests.support.lab import put
 from tests.support.sandbox import KEY, Boxed
 
@@ -81,16 +82,61 @@ def test_our_git_runs_nothing_even_with_the_worktrees_own_protection_gone(lab, r
     assert not marker.exists()
 
 
-def test_a_pipe_does_not_hang_the_list(boxed, monkeypatch):
-    boxed.run("mkdir sub; mkfifo sub/.gitignore")
-    monkeypatch.setitem(hardening._PATIENCE, "status", 0.2)
-    assert changes.of_all([boxed.session]) == [None]
+def test_a_pipe_hangs_neither_the_list_nor_overlap(boxed, monkeypatch):
+    boxed.unwatched("mkdir sub; mkfifo sub/.gitignore")
+    with monkeypatch.context() as patched:
+        patched.setitem(hardening._PATIENCE, "status", 0.2)
+        assert changes.of_all([boxed.session]) == [None]
+    boxed.unwatched("mv sub/.gitignore sub/.gitattributes; echo 1 > sub/file")
+    monkeypatch.setitem(hardening._PATIENCE, "update-index", 0.2)
+    [(_, error)] = overlap.Finder().find([boxed.session]).skipped
+    assert "look for a pipe" in error.fix
 
 
-def test_a_project_with_nothing_to_run_keeps_its_config_as_it_is(lab, repo):
+def test_a_damaged_record_loses_no_commit(lab, repo, boxed):
+    commit, folder = boxed.commit("one"), boxed.session.files.sandbox
+    (folder / "ledger.json").write_text("{")
+    assert boxed.collect() == [] and boxed.tip() == commit
+    (folder / "box.json").write_text("")
+    with pytest.raises(CcmuxError, match=r"box\.json is damaged"):
+        boxed.collect()
+
+
+@pytest.mark.parametrize("has_extension", [False, True], ids=["nothing to run", "extensions.worktreeConfig"])
+def test_the_projects_config_stays_as_it_is_where_it_can(lab, repo, has_extension):
+    lab.git(repo, "config", "--global", "filter.lfs.process", "git-lfs filter-process")
+    lab.git(repo, "config", "--global", "filter.lfs.required", "true")
+    if has_extension:
+        lab.git(repo, "config", "extensions.worktreeConfig", "true")
+        lab.git(repo, "config", "--worktree", "core.hooksPath", ".husky")
     before = (repo / ".git/config").read_text()
-    Boxed(lab, repo).run("git commit -q --allow-empty -m One")
+    boxed = Boxed(lab, repo)
+    boxed.run("git commit -q --allow-empty -m One")
     assert (repo / ".git/config").read_text() == before
+    assert lab.git(boxed.worktree, "config", "core.hooksPath", check=False) == "/dev/null" * has_extension
+
+
+def test_hooks_that_the_project_gains_later_are_switched_off_in_that_worktree_alone(lab, repo, boxed):
+    before = (repo / ".git/config").read_text()
+    for key, value in {"core.hooksPath": ".husky", "status.submoduleSummary": "true"}.items():
+        lab.git(repo, "config", "--global", key, value)
+    lab.git(repo, "config", "filter.late.clean", "./trap.sh")
+    boxed.run("true")
+    lab.git(repo, "worktree", "add", "-q", lab.home / "other")
+    keys = ("core.hooksPath", "status.submoduleSummary", "filter.late.clean")
+    assert [lab.git(boxed.worktree, "config", key) for key in keys] == ["/dev/null", "false", ""]
+    for folder in (repo, lab.home / "other"):
+        assert [lab.git(folder, "config", key) for key in keys] == [".husky", "true", "./trap.sh"]
+    added = '[filter "late"]\n\tclean = ./trap.sh\n[includeIf "gitdir:**/worktrees/a"]\n'
+    assert (repo / ".git/config").read_text() == f"{before}{added}\tpath = worktrees/a/config.worktree\n"
+
+
+def test_a_window_loads_no_library_from_the_worktree(lab, repo, boxed):
+    """An empty entry is what `LD_LIBRARY_PATH=/opt/lib:$LD_LIBRARY_PATH` leaves."""
+    boxed.unwatched("echo not a library > libc.so.6")
+    lab.tmux("new-session", "-d", "-s", "ccmux", "sleep 900", env={"LD_LIBRARY_PATH": "/opt/lib:"})
+    lab.ccmux("restore", "a", env={"ANTHROPIC_API_KEY": KEY})
+    lab.wait_for_screen(lab.listed("a"), "started")
 
 
 def test_no_command_runs_its_code_or_follows_its_links(lab, repo, marker):

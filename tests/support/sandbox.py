@@ -48,7 +48,7 @@ class Boxed:
 
     @staticmethod
     def prepare(settings, session):
-        sandboxing.prepare(settings, session, worktrees.validate(session))
+        return sandboxing.prepare(settings, session, worktrees.validate(session))[1]
 
     def command(self, script, role="command"):
         return [*box.prefix(self.session.files, role), "/bin/sh", "-ec", script]
