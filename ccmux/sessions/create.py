@@ -104,6 +104,11 @@ def _reserve(settings: Config, request: Request) -> tuple[Session, branches.Star
         _check_place(request, worktree, claim.others)  # a project of the same name may have been quicker
         port = ports.free_block(settings.ports, {other.port for other in claim.others})
         session = _record(settings, request, "creating", origin, port)
+        if worktrees.registration(session):  # undoing our failure would delete it, and it may hold commits
+            raise Taken(
+                f"git still lists a worktree at {paths.tilde(worktree)}, which is gone",
+                f"choose another name, or run `git worktree prune` in {paths.tilde(session.repo)}",
+            )
         return claim.save(replace(session, was_queued=bool(queued_as))), origin
 
 

@@ -33,7 +33,7 @@ def offering(folder: Path) -> Iterator[tuple[Path, Callable[[dict[str, Any], Cal
         unsent = json.dumps(plan).encode() + b"\n"
         started = checked = time.monotonic()
         while pipe.exists():
-            if select.select([], [descriptor] if unsent else [], [], 0.002)[1]:
+            if select.select([], [descriptor] if unsent else [], [], 0.004)[1]:
                 unsent = unsent[os.write(descriptor, unsent) :]
             if time.monotonic() - checked > 1:
                 checked = time.monotonic()

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,14 +24,14 @@ class Project:
 def find(settings: Config, wanted: str | None = None) -> Project:
     """The project with this name or at this path; else the one we are in; else the default."""
     if wanted is None:
-        if found := _at(settings, Path(os.curdir).absolute()):
+        if found := _at(settings, here := _here()):
             return found
         if not settings.default_project:
-            raise NotFound(f"{paths.tilde(Path.cwd())} is not in a git repository", "go into one, or name one with -p")
+            raise NotFound(f"{paths.tilde(here)} is not in a git repository", "go into one, or name one with -p")
         wanted = settings.default_project
     known = {session.project: session.repo for session in store.sessions(closed=True)}
     known |= {name: paths.expand(project.path) for name, project in settings.projects.items()}
-    folder = known.get(wanted, paths.expand(wanted))
+    folder = known.get(wanted) or paths.expand(wanted if wanted.startswith(("/", "~")) else _here() / wanted)
     if found := _at(settings, folder):
         return found
     if folder.exists() or wanted in known:
@@ -44,7 +43,7 @@ def register(name: str | None = None) -> Project:
     """Add the project that we are in to the config. The first one becomes the default."""
     with config.editing() as document:
         settings = config.check(document)
-        project = _at(settings, Path.cwd())
+        project = _at(settings, _here())
         if not project:
             raise NotFound(f"{paths.tilde(Path.cwd())} is not in a git repository", "run ccmux init inside one")
         if _key_of(settings, project.repo):
@@ -71,6 +70,15 @@ def locked(git_dir: Path) -> contextlib.AbstractContextManager[int]:
 
 def folder_name(project: str) -> str:
     return re.sub(r"[^\w.-]+", "-", project).lstrip(".-") or "project"
+
+
+def _here() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise NotFound(
+            "the folder that you are in no longer exists", "go into a repository, or name a project with -p"
+        ) from None
 
 
 def _at(settings: Config, folder: Path) -> Project | None:

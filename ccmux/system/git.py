@@ -3,14 +3,15 @@
 import contextlib
 import functools
 import os
+import shutil
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccmux.errors import CcmuxError
+from ccmux.system import imports
 
 # Set by git for its hooks and aliases. Inherited, they would aim every command at the caller's repository.
 REPOSITORY_VARIABLES = (
@@ -39,11 +40,24 @@ class Result(NamedTuple):
 def _runner() -> Any:
     for name in REPOSITORY_VARIABLES:  # GitPython can add to the environment, but not take from it
         os.environ.pop(name, None)
-    try:
-        import git
-    except ImportError:
-        raise GitError("git is not installed, or not on PATH", "install git 2.38 or later") from None
-    return git.Git("/")
+    if not shutil.which("git"):
+        raise GitError("git is not installed, or not on PATH", "install git 2.38 or later")
+    with imports.without_init("git", "gitdb"):
+        from git.cmd import Git as Runner
+    return Runner("/")
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    """A signal that reached only us must stop git and its hooks too, or they would work on under our rollback."""
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        git = psutil.Process(process.pid)
+        for member in [git, *git.children(recursive=True)]:
+            with contextlib.suppress(psutil.Error):
+                member.terminate()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.communicate(timeout=5)
 
 
 @dataclass(frozen=True)
@@ -57,24 +71,20 @@ class Git:
 
     def attempt(self, *args: str | Path, stdin: str | None = None) -> Result:
         """Run a command, and return its exact output whatever its exit status."""
-        with contextlib.ExitStack() as stack:
-            source = None
-            if stdin is not None:
-                source = stack.enter_context(tempfile.TemporaryFile())
-                source.write(os.fsencode(stdin))
-                source.seek(0)
-            code, out, err = _runner().execute(
-                ["git", "-C", str(self.folder), *self.options, *map(str, args)],
-                istream=source,
-                # Without optional locks, looking at a worktree never makes its agent's commit fail.
-                env={"GIT_OPTIONAL_LOCKS": "0", **self.env},
-                pass_fds=self.keep_open,
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-            )
-        return Result(code, os.fsdecode(out), err)
+        started = _runner().execute(
+            ["git", "-C", str(self.folder), *self.options, *map(str, args)],
+            istream=None if stdin is None else subprocess.PIPE,
+            # Without optional locks, looking at a worktree never makes its agent's commit fail.
+            env={"GIT_OPTIONAL_LOCKS": "0", **self.env},
+            pass_fds=self.keep_open,
+            as_process=True,
+        )
+        try:
+            out, err = started.proc.communicate(os.fsencode(stdin or ""))
+        except BaseException:
+            _end(started.proc)
+            raise
+        return Result(started.proc.returncode, os.fsdecode(out), os.fsdecode(err).removesuffix("\n"))
 
     def run(self, *args: str | Path, stdin: str | None = None) -> str:
         """The output of a command that must succeed, less its last newline."""

@@ -303,3 +303,31 @@ def test_worktreeinclude_copies_ignored_files_and_follows_nothing_outside(lab):
     assert os.readlink(worktree / ".env.in") == ".env"
     assert ".env.out" in notes and "untracked.txt" in notes
     assert lab.git(worktree, "status", "--porcelain") == ""
+
+
+def test_a_signal_that_reaches_only_ccmux_stops_git_before_the_rollback(lab, repo):
+    put(repo / ".git/hooks/post-checkout", '#!/bin/sh\ntouch "$HOME/reached"; sleep 900\n').chmod(0o755)
+    creating = lab.spawn("ccmux", "new", "a", "-d", cwd=repo)
+    wait_for((lab.home / "reached").exists)
+    wait_for(lambda: "sleep" in [process.name() for process in lab.processes()])
+    creating.terminate()
+    assert creating.wait() == 128 + signal.SIGTERM
+    wait_for(lambda: not lab.processes(), lambda: lab.processes())
+    assert not any(traces(lab, repo).values())
+
+
+def test_the_commits_of_a_deleted_worktree_in_the_same_place_stay_reachable(lab, repo):
+    place = lab.home / "worktrees/app/a"
+    lab.git(repo, "worktree", "add", "-q", "--detach", place)
+    commit = lab.commit(place, "work.py")
+    shutil.rmtree(place)
+    assert "git worktree prune" in lab.refused("new", "a", cwd=repo)
+    assert commit in lab.git(repo, "rev-list", "--all")
+
+
+def test_from_a_folder_that_has_been_removed(lab, repo):
+    lab.ccmux("init", "shop", cwd=repo)
+    from_nowhere = ("sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec ccmux new a -d "$@"', "sh")
+    assert "no longer exists" in lab.run(*from_nowhere, check=False).stderr
+    lab.run(*from_nowhere, "-p", "shop")
+    assert lab.listed("a")["project"] == "shop"
