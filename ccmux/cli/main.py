@@ -98,7 +98,9 @@ def _run() -> int:
 
 def _complete() -> int:
     from ccmux.cli import complete
+    from ccmux.system import imports
 
+    imports.put_off_our_own()  # only a command's parameters are wanted, not the code that does its work
     for line in complete.answer(ccmux, sys.argv[2:]):
         click.echo(line)
     return 0

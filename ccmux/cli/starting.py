@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from ccmux import paths
 from ccmux.claude import program
 from ccmux.cli import options, output
-from ccmux.config_schema import Config
 from ccmux.errors import BadInput
 from ccmux.sessions import create, projects, status, windows
+
+if TYPE_CHECKING:
+    from ccmux.config_schema import Config
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -43,7 +45,7 @@ def request_options(function: Function) -> Function:
 
 
 def request(
-    settings: Config,
+    settings: "Config",
     name: str,
     *,
     prompt: str | None,
@@ -55,7 +57,7 @@ def request(
     llm: str | None,
     sandbox: bool,
     claude_args: tuple[str, ...],
-) -> create.Request:
+) -> "create.Request":
     asked = create.Request(
         name=name,
         project=projects.find(settings, project),
@@ -88,7 +90,7 @@ def read_prompt(prompt: str | None, file: Path | None) -> str:
     return content.strip("\n")
 
 
-def announce(created: create.Created, *, detach: bool, as_json: bool) -> None:
+def announce(created: "create.Created", *, detach: bool, as_json: bool) -> None:
     """Say what was made, and take the user there."""
     session, now = created.session, status.read(created.session)
     for note in created.notes:

@@ -1,17 +1,18 @@
-"""Tables, all alike. Apart from output.py because rich takes as long to import as some commands may take to run."""
+"""Tables, all alike. rich is imported late: that takes as long as some commands may take to run."""
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
-
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from typing import TYPE_CHECKING, NamedTuple
 
 from ccmux import text
+from ccmux.cli.columns import fitted, has_colour, width
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _PIPE_WIDTH = 1000
 _NARROWEST = 8
+_GAP = "  "
 
 
 class Column(NamedTuple):
@@ -20,30 +21,49 @@ class Column(NamedTuple):
     shrink: bool = False  # it is cut short when the terminal is too narrow
 
 
-def console() -> Console:
+class Cell(NamedTuple):
+    content: str
+    style: str
+
+
+def console() -> "Console":
     """Strings are printed as they are, never read as markup. A pipe gets whole lines."""
-    return Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+    from rich.console import Console
+
+    room = None if sys.stdout.isatty() else _PIPE_WIDTH
+    return Console(markup=False, emoji=False, highlight=False, width=room, force_terminal=has_colour())
 
 
-def cell(content: str, style: str = "") -> Text:
-    return Text(text.one_line(content), style=style)
+def cell(content: str, style: str = "") -> Cell:
+    return Cell(text.one_line(content), style)
 
 
-def show(columns: Sequence[Column], rows: Iterable[Sequence[str | Text]]) -> None:
+def show(columns: Sequence[Column], rows: Iterable[Sequence[str | Cell]]) -> None:
     """Print a table, one line a row. A column with nothing in it is left out."""
-    cells = [[item if isinstance(item, Text) else cell(item) for item in row] for row in rows]
-    used = [index for index in range(len(columns)) if any(row[index] for row in cells)]
-    widths = {index: max(len(columns[index].title), *(row[index].cell_len for row in cells)) for index in used}
+    from rich.segment import Segment, Segments
+    from rich.style import Style
+
+    cells = [[item if isinstance(item, Cell) else cell(item) for item in row] for row in rows]
     screen = console()
-    for _ in range(sum(widths.values()) + 2 * (len(used) - 1) - screen.width):
-        widest = max((index for index in used if columns[index].shrink), key=widths.__getitem__, default=None)
+    widths = _widths(columns, cells, screen.width)
+    segments = []
+    for row in [[Cell(column.title, "bold") for column in columns], *cells]:
+        shown = [(fitted(row[at].content, room, columns[at].right), row[at].style) for at, room in widths.items()]
+        while shown and shown[-1][0].isspace():
+            shown.pop()
+        for at, (content, style) in enumerate(shown, 1):
+            segments.append(Segment(content + _GAP if at < len(shown) else content.rstrip(), Style.parse(style)))
+        segments.append(Segment.line())
+    # Not rich's Table, which takes longer over 20 rows than git takes to report on them.
+    screen.print(Segments(segments))
+
+
+def _widths(columns: Sequence[Column], cells: Sequence[Sequence[Cell]], room: int) -> dict[int, int]:
+    longest = [max(width(item.content) for item in column) for column in zip(*cells, strict=True)]
+    widths = {at: max(length, len(columns[at].title)) for at, length in enumerate(longest) if length}
+    for _ in range(sum(widths.values()) + len(_GAP) * (len(widths) - 1) - room):
+        widest = max((at for at in widths if columns[at].shrink), key=widths.__getitem__, default=None)
         if widest is None or widths[widest] <= _NARROWEST:
             break
         widths[widest] -= 1
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for index in used:
-        column = columns[index]
-        table.add_column(column.title, justify="right" if column.right else "left", width=widths[index], no_wrap=True)
-    for row in cells:
-        table.add_row(*(row[index] for index in used))
-    screen.print(table)
+    return widths

@@ -1,13 +1,17 @@
 import time
+from typing import TYPE_CHECKING, TypeAlias
 
 import click
 
 from ccmux import config, text
-from ccmux.cli import options, output
-from ccmux.config_schema import Cost
+from ccmux.cli import options, output, tables
+from ccmux.cli.tables import Column
 from ccmux.sessions import changes, costs, status, store
 
-Row = tuple[store.Session, status.Status, changes.Changes | None]
+if TYPE_CHECKING:
+    from ccmux.config_schema import Cost
+
+Row: TypeAlias = "tuple[store.Session, status.Status, changes.Changes | None]"
 
 _STYLES = {
     "working": "cyan",
@@ -51,7 +55,7 @@ def command(with_closed: bool, states: tuple[str, ...], as_json: bool) -> None:
         _say_today(spent, pricing, as_json)
 
 
-def _say_today(spent: costs.Costs, pricing: Cost, as_json: bool) -> None:
+def _say_today(spent: "costs.Costs", pricing: "Cost", as_json: bool) -> None:
     today = spent.today.show(pricing)
     if not as_json and (today or not spent.current):
         so_far = "" if spent.current else " (the index is not up to date; ccmux cost waits for it)"
@@ -60,16 +64,13 @@ def _say_today(spent: costs.Costs, pricing: Cost, as_json: bool) -> None:
         output.warn(f"today's {today} is over the daily budget of {costs.Amount(pricing.budget_usd).show(pricing)}")
 
 
-def _as_json(row: Row, spent: costs.Costs | None) -> dict[str, object]:
+def _as_json(row: Row, spent: "costs.Costs | None") -> dict[str, object]:
     session, now, changed = row
     counts = changed and {"uncommitted": len(changed.uncommitted), "ahead": changed.ahead, "behind": changed.behind}
     return status.as_json(session, now) | {"changes": counts, "usd": spent and spent.sessions[session.id].usd}
 
 
 def _show(rows: list[Row], amounts: dict[str, str]) -> None:
-    from ccmux.cli import tables
-    from ccmux.cli.tables import Column
-
     several = len({session.project for session, _, _ in rows}) > 1
     tables.show(
         [
@@ -94,7 +95,7 @@ def _show(rows: list[Row], amounts: dict[str, str]) -> None:
     )
 
 
-def _summary(changed: changes.Changes) -> str:
+def _summary(changed: "changes.Changes") -> str:
     parts = (
         changed.uncommitted and text.count(len(changed.uncommitted), "file"),
         changed.ahead and f"↑{changed.ahead}",
