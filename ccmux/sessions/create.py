@@ -61,7 +61,7 @@ def create(settings: Config, request: Request, prepare: Callable[[Session], None
                 prepare(session)
             if request.prompt.strip():
                 files.write(session.files.prompt, request.prompt)
-            start.start(settings, session)
+            notes += start.start(settings, session)
         return Created(store.update(session, phase="open"), notes)
 
 
@@ -207,6 +207,7 @@ def _undo(session: Session) -> None:
         # By hand, because `git worktree remove` refuses one that is only half checked out.
         shutil.rmtree(session.worktree, ignore_errors=True)
         shutil.rmtree(own)
+        worktrees.release(session)
     files.remove_empty_parents(session.worktree / ".git", _shelf(session).parent)
     if session.owns_branch and session.git_dir.exists():
         (session.git_dir / "refs/heads" / f"{session.branch}.lock").unlink(missing_ok=True)
