@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import os
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -115,31 +116,37 @@ def lines(file: BufferedReader) -> Iterator[bytes]:
         yield line
 
 
-def skim(file: BufferedReader, length: int) -> tuple[list[Record], int]:
-    """The records that start in the next `length` bytes, and how many bytes they take. It leaves out most bulk.
+def skim(file: BufferedReader, length: int) -> Iterator[Record]:
+    """The records that start in the next `length` bytes, less most of the bulk. The file is left after the last.
 
-    The first records are kept, and the last of the bulk, so that the times of both ends are known.
+    The first records are all given, and the last one, so that the times of both ends are known.
     """
-    found: list[Record] = []
-    position, bulk, place = 0, b"", 0
+    opening, bulk = _OPENING, b""
     decode, readline = _decoder.decode, file.readline
-    while position < length and (line := readline(MAX_LINE)):
-        if line[-1] != 10 and len(line) < MAX_LINE:  # it may still be being written
-            if record := _mended(line.removeprefix(codecs.BOM_UTF8)):
-                found.append(record)
-                position += len(line)
+    while length > 0 and (line := readline(MAX_LINE)):
+        length -= len(line)
+        if line[-1] != 10 and len(line) < MAX_LINE:  # it has no newline, and may still be being written
+            if whole := _mended(line.removeprefix(codecs.BOM_UTF8)):
+                yield from filter(None, [parse(bulk), whole])
+                return
+            file.seek(-len(line), os.SEEK_CUR)
             break
-        position += len(line)
-        if line.startswith(_BULK, line.find(b"{", 1) - 6) and len(found) > _OPENING:
-            bulk, place = line, len(found)
+        if opening:
+            opening -= 1
+        elif line.startswith(_BULK, line.find(b"{", 1) - 6):
+            bulk = line
             continue
         try:
-            found.append(decode(line))
+            record = decode(line)
         except (ValueError, RecursionError):
-            found += filter(None, [parse(line)])
-    if bulk and (record := parse(bulk)):
-        found.insert(place, record)
-    return found, position
+            if not (mended := parse(line)):
+                continue
+            record = mended
+        if record.cwd:
+            bulk = b""
+        yield record
+    if last := parse(bulk):
+        yield last
 
 
 def parse(line: bytes) -> Record | None:

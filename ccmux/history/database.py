@@ -15,7 +15,7 @@ from ccmux.system import locks
 
 Result = TypeVar("Result")
 
-FORMAT = 3  # raise it with every change to what is stored
+FORMAT = 4  # raise it with every change to what is stored
 QUARTER = 900  # spending is kept by the quarter of an hour, because every time zone's days start on one
 SEPARATOR = "\x1e"  # between the messages of a row of `texts`
 
@@ -122,7 +122,7 @@ def _open(file: Path) -> sqlite3.Connection:
             draft.touch(mode=0o600)
             with contextlib.closing(sqlite3.connect(draft)) as db:
                 db.executescript(
-                    f"PRAGMA synchronous = OFF; BEGIN; {_SCHEMA} COMMIT;"
+                    f"PRAGMA page_size = 16384; PRAGMA synchronous = OFF; BEGIN; {_SCHEMA} COMMIT;"
                     f"PRAGMA user_version = {_rules()}; PRAGMA journal_mode = WAL;"
                 )
             os.replace(draft, file)

@@ -2,8 +2,8 @@
 
 import bisect
 import functools
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from io import BufferedReader
 from typing import NamedTuple
 
 from ccmux import masking, text
@@ -23,11 +23,13 @@ _NOTES = {
     "summary": ("summary", "summary"),
     "continued-in": ("continued_in", "continued_in_session_id"),
     "relocated": ("moved_to", "relocated_cwd"),
-    "pr-link": ("prs", "pr_url"),
 }
 _KEPT = 500  # characters of a title or a prompt
 _MAX_LISTED = 50
 _PRIME = 7640891576956012829  # the remainder of an id is its hash
+
+
+_Seen = tuple[Usage, str, datetime | None, str]  # with the model, the time, and the conversation that asked
 
 
 class Piece(NamedTuple):
@@ -81,49 +83,108 @@ class Digest(NamedTuple):
 
 def read(piece: Piece) -> Digest | None:
     """None if the file can't be read."""
+    reader = _Reader(piece)
     try:
         with piece.file.open() as file:
-            found, read_to = _records(file, piece)
+            start = file.seek(piece.start - (not piece.is_first))
+            if not piece.is_first:
+                start += len(file.readline(piece.end - start))
+            reader.take(records.skim(file, piece.end - start))
+            read_to = file.tell() if file.tell() > start else 0
             checksum = transcripts.checksum(file, read_to)
     except OSError:
         return None
-    conversation = piece.file.conversation or next(
-        (record.session_id for record in found if transcripts.is_id(record.session_id)), ""
-    )
-    roles, texts = _messages(found, piece.file.kind)
-    body = _body(texts)
+    roles, body = "".join(reader.roles), _body(reader.texts)
+    responses = ledger.pack(_batch(reader.responses, reader.conversation))
+    if piece.file.kind != "main":
+        return Digest(read_to, checksum, reader.conversation, Facts(), responses, roles.upper(), body.encode())
     prompts = [said for role, said in zip(roles, body.split(SEPARATOR), strict=False) if role == "u"]
-    facts = _facts(found, prompts, piece.start == 0) if piece.file.kind == "main" else Facts()
-    return Digest(
-        read_to, checksum, conversation, facts, ledger.pack(_responses(found, conversation)), roles, body.encode()
-    )
+    return Digest(read_to, checksum, reader.conversation, reader.facts(prompts), responses, roles, body.encode())
 
 
-def _records(file: BufferedReader, piece: Piece) -> tuple[list[Record], int]:
-    start = file.seek(piece.start - (not piece.is_first))
-    if not piece.is_first:
-        start += len(file.readline(piece.end - start))
-    found, length = records.skim(file, piece.end - start)
-    return found, start + length if length else 0
+class _Reader:
+    """Takes what it needs from each record as it comes. Keeping the records for later passes is slower."""
 
+    def __init__(self, piece: Piece) -> None:
+        self.conversation = piece.file.conversation
+        self.roles: list[str] = []
+        self.texts: list[str] = []
+        self.responses: dict[str, _Seen] = {}
+        self._at_the_top = piece.start == 0
+        self._times: list[datetime] = []
+        self._sources: dict[str, None] = {}
+        self._directory = self._branch = ""
+        self._notes: dict[str, str] = {}
+        self._prs: dict[str, None] = {}
+        self._summaries: dict[str, str] = {}  # by the record that each was written after
 
-def _messages(found: list[Record], kind: str) -> tuple[str, list[str]]:
-    roles, texts = [], []
-    for record in found:
-        message = record.message
-        if type(message) is not Message or not (content := message.content):
-            continue
-        if record.type == "assistant":
-            for block in content if type(content) is list else records.blocks(record):
-                if block.text and block.type == "text":
-                    roles.append("A" if record.is_sidechain else "a")
-                    texts.append(block.text)
-        elif type(content) is list and content[0].type == "tool_result":
-            continue
-        elif record.type == "user" and (prompt := records.prompt(record)):
-            roles.append("U" if record.is_sidechain else "u")
-            texts.append(prompt)
-    return "".join(roles) if kind == "main" else "".join(roles).upper(), texts
+    def take(self, found: Iterable[Record]) -> None:
+        times, sources, responses, summaries = self._times, self._sources, self.responses, self._summaries
+        for record in found:
+            kind, message, time = record.type, record.message, record.timestamp
+            if time:
+                times.append(time)
+            if record.cwd:
+                self._directory = self._directory or record.cwd
+            self._branch = record.git_branch or self._branch
+            sources[record.entrypoint] = None
+            if record.session_kind == "bg":
+                sources["bg"] = None
+            if not self.conversation and transcripts.is_id(record.session_id):
+                self.conversation = record.session_id
+            if summaries and record.uuid in summaries:
+                self._notes["summary"] = summaries[record.uuid]
+            if kind == "assistant" and type(message) is Message:
+                for block in message.content if type(message.content) is list else records.blocks(record):
+                    if block.text and block.type == "text":
+                        self.roles.append("A" if record.is_sidechain else "a")
+                        self.texts.append(block.text)
+            elif kind == "progress" and type(data := record.data) is Progress and type(data.message) is Record:
+                message = data.message.message if data.message.type == "assistant" else None
+                time = data.message.timestamp or time
+            else:
+                self._take_other(record)
+                continue
+            if type(message) is Message and (usage := message.usage):
+                # One response is a record for each block. Their counts of output grow, so the highest is the true one.
+                name = message.id or record.uuid or f"{self.conversation} {time}"
+                if name not in responses or usage.output_tokens >= responses[name][0].output_tokens:
+                    responses[name] = usage, message.model, time, record.request_session_id or record.session_id
+
+    def _take_other(self, record: Record) -> None:
+        if record.type == "user":
+            self._at_the_top = False
+            if prompt := records.prompt(record):
+                self.roles.append("U" if record.is_sidechain else "u")
+                self.texts.append(prompt)
+        elif record.type == "pr-link":
+            self._prs[record.pr_url] = None
+        elif record.type in _NOTES:
+            fact, field = _NOTES[record.type]
+            if not (note := printable(getattr(record, field)).strip()):
+                return
+            # Up to Claude Code 2.1, a transcript can open with the summaries of other conversations.
+            if fact == "summary" and self._at_the_top and not self.responses and record.leaf_uuid:
+                self._summaries[record.leaf_uuid] = note
+            else:
+                self._notes[fact] = note
+
+    def facts(self, prompts: list[str]) -> Facts:
+        times = sorted(self._times)  # they nearly are, so it is quick
+        times = times[bisect.bisect(times, _EARLIEST) : bisect.bisect(times, _LATEST)]
+        return Facts(
+            started=times[0].timestamp() if times else None,
+            active=times[-1].timestamp() if times else None,
+            prompts=len(prompts),
+            directory=_path(self._directory),
+            moved_to=_path(self._notes.pop("moved_to", "")),
+            branch=_name(self._branch),
+            sources=_listed(list(map(_name, self._sources))),
+            prs=_listed([line(url, _KEPT) for url in self._prs]),
+            first_prompt=cut(next(filter(str.strip, prompts), ""), _KEPT),
+            last_prompt=cut(next(filter(str.strip, reversed(prompts)), ""), _KEPT),
+            **{name: line(note, _KEPT) for name, note in self._notes.items()},
+        )
 
 
 def _body(texts: list[str]) -> str:
@@ -132,65 +193,13 @@ def _body(texts: list[str]) -> str:
     return body if body.count(SEPARATOR) == len(clean) - 1 else SEPARATOR.join(map(masking.mask, clean))
 
 
-def _facts(found: list[Record], prompts: list[str], from_the_top: bool) -> Facts:
-    notes: dict[str, str] = {}
-    prs = []
-    for record in [record for record in found if record.type in _NOTES]:
-        fact, field = _NOTES[record.type]
-        if fact == "prs":
-            prs.append(record.pr_url)
-        elif (fact != "summary" or not from_the_top or _is_own(found, record)) and (
-            note := printable(getattr(record, field)).strip()
-        ):
-            notes[fact] = note
-    times = sorted([record.timestamp for record in found if record.timestamp])  # they nearly are, so it is quick
-    times = times[bisect.bisect(times, _EARLIEST) : bisect.bisect(times, _LATEST)]
-    sources = dict.fromkeys([record.entrypoint for record in found])
-    if "bg" in [record.session_kind for record in found]:
-        sources["bg"] = None
-    return Facts(
-        started=times[0].timestamp() if times else None,
-        active=times[-1].timestamp() if times else None,
-        prompts=len(prompts),
-        directory=_path(next((record.cwd for record in found if record.cwd), "")),
-        moved_to=_path(notes.pop("moved_to", "")),
-        branch=_name(next((record.git_branch for record in reversed(found) if record.git_branch), "")),
-        sources=_listed(list(map(_name, sources))),
-        prs=_listed([line(url, _KEPT) for url in dict.fromkeys(prs)]),
-        first_prompt=cut(next(filter(str.strip, prompts), ""), _KEPT),
-        last_prompt=cut(next(filter(str.strip, reversed(prompts)), ""), _KEPT),
-        **{name: line(note, _KEPT) for name, note in notes.items()},
-    )
-
-
-def _is_own(found: list[Record], summary: Record) -> bool:
-    """Up to Claude Code 2.1, a transcript can open with the summaries of other conversations."""
-    first = next(record for record in found if record.message or record is summary)
-    return first is not summary or not summary.leaf_uuid or any(record.uuid == summary.leaf_uuid for record in found)
-
-
-def _responses(found: list[Record], conversation: str) -> ledger.Batch:
-    """One response is a record for each of its blocks. Their counts of output grow, so the highest is the true one."""
-    best: dict[str, tuple[Usage, str, Record]] = {}
-    for outer in found:
-        if outer.type == "assistant":
-            message = outer.message
-        elif outer.type == "progress" and type(data := outer.data) is Progress and type(data.message) is Record:
-            message = data.message.message if data.message.type == "assistant" else None
-            outer.timestamp = data.message.timestamp or outer.timestamp
-        else:
-            continue
-        if type(message) is not Message or not (usage := message.usage):
-            continue
-        name = message.id or outer.uuid or f"{conversation} {outer.timestamp}"
-        if name not in best or usage.output_tokens >= best[name][0].output_tokens:
-            best[name] = usage, message.model, outer
-        if usage.iterations:  # the other kinds of iteration repeat what the usage says
-            advice = (step for step in usage.iterations if step.type == "advisor_message")
-            for number, step in enumerate(advice):
-                best[f"{name} advice {number}"] = step, step.model or "", outer
+def _batch(responses: dict[str, _Seen], conversation: str) -> ledger.Batch:
+    for name, (usage, _, time, asker) in [item for item in responses.items() if item[1][0].iterations]:
+        advice = (step for step in usage.iterations or () if step.type == "advisor_message")  # others repeat the usage
+        for number, step in enumerate(advice):
+            responses[f"{name} advice {number}"] = step, step.model or "", time, asker
     batch: ledger.Batch = {}
-    for name, (usage, model, record) in best.items():
+    for name, (usage, model, time, asker) in responses.items():
         written, cache_read = usage.cache_creation_input_tokens or 0, usage.cache_read_input_tokens or 0
         for_an_hour = 0
         if split := usage.cache_creation:
@@ -198,12 +207,11 @@ def _responses(found: list[Record], conversation: str) -> ledger.Batch:
             written = written - for_an_hour if written > for_an_hour else split.ephemeral_5m_input_tokens
         if not (usage.output_tokens or usage.input_tokens or cache_read or written or for_an_hour):
             continue  # an API error, in the guise of a response
-        time = record.timestamp
         quarter = int(time.timestamp()) // QUARTER if time and _EARLIEST < time < _LATEST else 0
         prompt = usage.input_tokens + cache_read + written + for_an_hour
         searches = usage.server_tool_use.web_search_requests if usage.server_tool_use else 0
         batch[int.from_bytes(name.encode()) % _PRIME] = (
-            (record.request_session_id or record.session_id or conversation) == conversation,
+            asker == conversation or not asker,
             (quarter, _name(model) or "unknown", 1 if usage.speed == "fast" else 0, prompt and (prompt - 1) // BAND),
             (usage.input_tokens, usage.output_tokens, cache_read, written, for_an_hour, searches),
         )

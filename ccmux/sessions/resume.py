@@ -11,7 +11,7 @@ from ccmux.claude import program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound, Taken
 from ccmux.history.conversations import Conversation
-from ccmux.sessions import fork, names, restore, start, status, store, visit, windows
+from ccmux.sessions import fork, names, restore, start, status, store, visit, windows, worktrees
 from ccmux.sessions.conversations import Owners
 from ccmux.sessions.create import Created
 from ccmux.sessions.finish import reopen
@@ -169,9 +169,8 @@ def _gone(conversation: Conversation, folder: Path) -> FolderGone:
 
 def _require_outside_sandboxes(folder: Path) -> None:
     """A sandboxed agent may have left hooks in its worktree, which a Claude Code outside would run."""
-    for session in store.sessions():
-        if session.sandboxed and any(way.is_relative_to(session.worktree) for way in (folder, folder.resolve())):
-            raise _sandboxed(session)
+    if session := worktrees.sandbox_at(folder):
+        raise _sandboxed(session)
 
 
 def _sandboxed(session: Session) -> CcmuxError:

@@ -123,7 +123,7 @@ def test_a_damaged_index_is_rebuilt(damage):
         db.close()
         search.messages(before[0][0][0])
     else:
-        pages = content[:4096] + b"\xff" * (len(content) - 4096)
+        pages = content[:16384] + b"\xff" * (len(content) - 16384)
         file.write_bytes({"garbage": b"x" * 9999, "empty": b"", "cut": content[:20000], "pages": pages}[damage])
     assert everything() == before
 
@@ -276,7 +276,7 @@ def test_memory_stays_flat_over_a_large_transcript(lab):
     script += "index.update(); open(__import__('sys').argv[1], 'r+').write(' '); t.start(); index.update()\n"
     transcript.write(block * 600)
     peak = int(lab.run(sys.executable, "-c", script + "print(t.get_traced_memory()[1])", transcript.path).stdout)
-    assert 10**6 < peak < transcript.path.stat().st_size / 4
+    assert 10**5 < peak < transcript.path.stat().st_size / 4
 
 
 def test_what_counts_as_a_prompt():
