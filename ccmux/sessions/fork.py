@@ -6,7 +6,7 @@ from pathlib import Path
 from ccmux.claude import folders
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
-from ccmux.sessions import create, projects, snapshot, start, status, store, worktrees
+from ccmux.sessions import create, nested, projects, restore, snapshot, start, status, store, worktrees
 from ccmux.sessions.store import Session
 from ccmux.system.git import Git
 
@@ -18,6 +18,8 @@ def fork(
     if source.phase != "open":
         raise CcmuxError(f"{source.name} is {source.phase}, so there is nothing to copy")
     worktrees.validate(source)
+    if not conversation:
+        restore.check_conversation_is_in_reach(source)
     notes = worktrees.collect(source)
     git = worktrees.git_of(source)
     with snapshot.scratch(source.git_dir) as scratch:
@@ -34,6 +36,7 @@ def fork(
             if staged and ours.attempt("apply", "--cached", "--whitespace=nowarn", stdin=staged).code:
                 notes.append(f"what is staged in {source.name} is copied, but not staged")
             ours.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
+            notes.extend(nested.copy(source, session))
 
         request = _like(source, name, head, conversation or _written_conversation(source))
         created = create.create(settings, dataclasses.replace(request, prompt=prompt), copy_work)

@@ -1,7 +1,10 @@
 """Bringing back the sessions whose windows are gone."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from ccmux import paths
+from ccmux.claude import folders
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.sessions import projects, start, status, store
@@ -20,8 +23,20 @@ def restore(settings: Config, session: Session) -> bool:
             raise CcmuxError(f"{session.name} is {now.phase if now else 'gone'}, so it has no window to bring back")
         if status.read(now).window:
             return False
+        check_conversation_is_in_reach(now)
         start.start(settings, now)
     return True
+
+
+def check_conversation_is_in_reach(session: Session) -> None:
+    """With another CLAUDE_CONFIG_DIR than it was started with, its agent would begin afresh without a word."""
+    last, ours = status.read(session), start.claude_dir(session)
+    theirs = Path(last.claude_dir or ours)
+    if folders.transcript(last.conversation, theirs) and not folders.transcript(last.conversation, ours):
+        raise CcmuxError(
+            f"the conversation of {session.name} is in {paths.tilde(theirs)}, not in {paths.tilde(ours)}",
+            "try again with CLAUDE_CONFIG_DIR as it was when the session started",
+        )
 
 
 def restore_all(settings: Config, sessions: Sequence[Session]) -> Iterator[tuple[Session, bool | CcmuxError]]:

@@ -11,6 +11,15 @@ if TYPE_CHECKING:  # the launcher imports this module, and does without SQLite
     from ccmux.sessions.store import Session
 
 STATES = ("queued", "starting", "working", "waiting", "idle", "done", "failed", "stopped", "closed")
+# Each can be read on a light background and on a dark one, as yellow and blue can't.
+STYLES = {
+    "working": "cyan",
+    "waiting": "bold magenta",
+    "done": "green",
+    "failed": "bold red",
+    "stopped": "dim",
+    "closed": "dim",
+}
 WINDOW_TAG = "@ccmux_id"
 
 
@@ -29,6 +38,7 @@ class Status(NamedTuple):
     window: Window | None
     interactive: bool = False  # Claude Code is running, and takes prompts
     prompted: float = 0  # when it last took one
+    claude_dir: str = ""  # where its conversations are kept
 
     @property
     def conversation(self) -> str:

@@ -10,7 +10,7 @@ from tests.support.lab import put
 
 
 def launch(lab, session):
-    return lab.launch_of({"worktree": str(session.worktree), "name": session.name})["argv"]
+    return agents.launch(lab, session)["argv"]
 
 
 def test_a_fork_has_the_commits_and_the_work_as_it_is_staged(lab, repo):
@@ -41,6 +41,33 @@ def test_a_fork_has_the_commits_and_the_work_as_it_is_staged(lab, repo):
     assert f"--resume {source.first_conversation} --fork-session" in " ".join(launch(lab, copy))
     assert fork.fork(config.load(), copy, "c").session.forked_from == source.first_conversation
     assert "already exists" in lab.refused("fork", "a", "b")
+
+
+def test_a_fork_has_its_own_copy_of_each_repository_inside(lab, repo):
+    library, add = lab.make_repo("library"), ("-c", "protocol.file.allow=always", "submodule")
+    lab.git(library, *add, "add", lab.make_repo("deep"), "deep")
+    lab.git(library, "commit", "-qm", "Add deep")
+    for path in ("lib", "unused"):
+        lab.git(repo, *add, "add", library, path)
+    lab.git(repo, "commit", "-qm", "Add submodules")
+    source = agents.new(lab, "a", repo)
+    tree = source.worktree
+    lab.git(tree, *add, "update", "--init", "--recursive", "lib")
+    unpushed = lab.commit(tree / "lib", "new.py")
+    put(tree / "lib/deep/README.md", "edited\n")
+    lab.git(tree, "clone", "-q", library, "cloned")
+    lab.git(tree, "worktree", "add", "-q", "--detach", "linked")
+
+    created = fork.fork(config.load(), source, "b")
+    copy = created.session.worktree
+    assert created.notes == ["the repository linked inside a is not copied"]
+    assert lab.git(copy, "status", "--porcelain") == "M lib\n?? cloned/"
+    assert lab.git(copy / "lib/deep", "diff") == lab.git(tree / "lib/deep", "diff") != ""
+    lab.commit(copy / "lib/deep", "README.md", "only in the copy\n")
+    lab.commit(copy / "lib", "new.py", "only in the copy\n")
+    assert lab.git(copy / "lib", "rev-parse", "HEAD~") == lab.git(tree / "lib", "rev-parse", "HEAD") == unpushed
+    assert lab.git(tree / "lib/deep", "status", "--porcelain") == "M README.md"
+    assert (tree / "lib/deep/README.md").read_text() == "edited\n"
 
 
 def test_a_session_that_has_said_nothing_forks_into_a_fresh_conversation(lab, repo):

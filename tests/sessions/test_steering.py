@@ -7,8 +7,11 @@ import time
 import uuid
 
 import psutil
+import pytest
 
-from ccmux.sessions import status, store
+from ccmux import config
+from ccmux.errors import CcmuxError
+from ccmux.sessions import fork, restore, status, store
 from tests.support import agents
 from tests.support.agents import pretend, reaches
 from tests.support.lab import put, wait_for
@@ -27,6 +30,8 @@ def test_wait_says_how_they_stopped(lab, repo):
     reaches(lab, a, "stopped")
     assert lab.ccmux("wait", "a", "b", check=False).returncode == 4
     assert "ccmux restore a" in lab.refused("peek", "a")
+    store.update(b, phase="closed")
+    assert lab.ccmux("wait", "b", check=False).returncode == 4
 
 
 def test_restore_brings_back_what_it_can_and_no_stranger_passes_for_a_session(lab, repo):
@@ -44,10 +49,25 @@ def test_restore_brings_back_what_it_can_and_no_stranger_passes_for_a_session(la
     shutil.rmtree(lost.worktree)
     assert "lost was not restored" in lab.refused("restore")
     assert [bool(status.read(session).window) for session in (lost, idle, working)] == [False, True, True]
-    wait_for(lambda: len(lab.launches(lab.listed("idle"))) == 2)
-    assert str(idle.files.settings) in lab.launch_of(lab.listed("idle"))["argv"]
+    wait_for(lambda: len(lab.launches({"worktree": str(idle.worktree)})) == 2)
+    assert str(idle.files.settings) in agents.launch(lab, idle)["argv"]
     assert (lab.home / "set-ups").read_text() == "\n" * 3
     assert "already" in lab.ccmux("restore", "idle").stderr
+
+
+def test_a_conversation_in_another_claude_folder_is_not_silently_begun_afresh(lab, repo, monkeypatch):
+    lab.env["CLAUDE_CONFIG_DIR"] = work = str(lab.home / "work")
+    session = agents.new(lab, "a", repo)
+    put(lab.home / f"work/projects/x/{session.first_conversation}.jsonl")
+    lab.tmux("kill-window", "-t", agents.pane(session))
+    reaches(lab, session, "stopped")
+    with pytest.raises(CcmuxError, match="is in ~/work, not in"):
+        restore.restore(config.load(), session)
+    with pytest.raises(CcmuxError, match="is in ~/work, not in"):
+        fork.fork(config.load(), session, "b")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", work)
+    assert restore.restore(config.load(), session)
+    wait_for(lambda: "--resume" in agents.launch(lab, session)["argv"])
 
 
 def test_restore_continues_an_interrupted_run_and_leaves_an_ended_one(lab, repo):
@@ -75,7 +95,7 @@ def test_restore_continues_an_interrupted_run_and_leaves_an_ended_one(lab, repo)
     lab.tmux("kill-window", "-t", agents.pane(ended))
     reaches(lab, ended, "stopped")
     lab.ccmux("restore")
-    wait_for(lambda: len(lab.launches(lab.listed("ended"))) == 2)
+    wait_for(lambda: len(lab.launches({"worktree": str(ended.worktree)})) == 2)
 
 
 def test_nothing_in_the_inbox_or_the_registry_harms_the_launcher(lab, repo):
@@ -103,7 +123,7 @@ def test_nothing_in_the_inbox_or_the_registry_harms_the_launcher(lab, repo):
 
 def test_an_entry_left_by_an_earlier_process_is_not_believed(lab, repo):
     session = agents.new(lab, "a", repo)
-    pid = lab.launch_of(lab.listed("a"))["pid"]
+    pid = agents.launch(lab, session)["pid"]
     put(lab.home / f".claude/sessions/{pid}.json", json.dumps({"status": "waiting", "startedAt": 1}))
     put(session.files.events, json.dumps({"hook_event_name": "SessionStart", "pid": pid}) + "\n")
     assert wait_for(lambda: (state := status.read(session).state) != "starting" and state) == "idle"

@@ -24,6 +24,11 @@ def new(lab, name, repo, *claude_args, **asked):
         return create.create(settings, request).session
 
 
+def launch(lab, session):
+    """The stand-in's latest start in this session."""
+    return lab.launch_of({"worktree": str(session.worktree), "name": session.name})
+
+
 def pane(session):
     return status.read(session).window.pane
 
@@ -66,7 +71,7 @@ def prompts(api):
 
 def pretend(lab, session, state, waiting_for="permission prompt"):
     """Have the stand-in `claude` write what the real one would, and wait for the launcher to follow."""
-    pid = lab.launch_of({"worktree": str(session.worktree), "name": session.name})["pid"]
+    pid = launch(lab, session)["pid"]
     now = int(time.time() * 1000)
     entry = {"status": {"working": "busy"}.get(state, state), "startedAt": now, "statusUpdatedAt": now}
     put(lab.home / f".claude/sessions/{pid}.json", json.dumps(entry | {"waitingFor": waiting_for}))

@@ -26,7 +26,8 @@ def command(names: tuple[str, ...], timeout: float | None, any_one: bool, as_jso
       4    stopped or closed
       124  still working when the time ran out
     """
-    results = wait.until_at_rest([lookup.find(name) for name in names or [None]], timeout, any_one=any_one)
+    sessions = [lookup.find(name, closed=True) for name in names or [None]]
+    results = wait.until_at_rest(sessions, timeout, any_one=any_one)
     if as_json:
         output.result_json([status.as_json(session, now) for session, now in results])
     else:
