@@ -9,7 +9,6 @@ SETTLE_SECONDS = 0.4
 _HOOK_LEADS_SECONDS = 0.6
 # A first prompt that is a built-in command, or that a hook of the user's blocks, is never reported.
 _FIRST_PROMPT_SECONDS = 10
-_FIRST_COMMAND_SECONDS = 2
 
 
 class Doing(NamedTuple):
@@ -29,13 +28,13 @@ def words(value: object) -> str:
 class Activity:
     """Times are the caller's, in seconds, and only their differences count."""
 
-    def __init__(self, first_prompt: bytes) -> None:
-        is_command = re.match(rb"\s*/[\w:-]+(\s|\Z)", first_prompt)
-        self._patience = (_FIRST_COMMAND_SECONDS if is_command else _FIRST_PROMPT_SECONDS) if first_prompt else 0
+    def __init__(self, *, has_prompt: bool) -> None:
+        self._patience = _FIRST_PROMPT_SECONDS if has_prompt else 0
         self._started: float | None = None
         self._by_hooks, self._hooked_at = STARTING, 0.0
         self._resting: tuple[object, float] | None = None
         self._tool = self._error = ""
+        self._was_prompted = False
         self.doing = STARTING
         self.unsettled = False  # the answer may change with no further news
 
@@ -45,7 +44,7 @@ class Activity:
                 self._error, said = "", IDLE
             case "UserPromptSubmit":
                 self._error, self._tool, self._patience, said = "", "", 0, WORKING
-                self.doing = WORKING  # even if the turn is over before we look
+                self._was_prompted, self.doing = True, WORKING  # even if the turn is over before we look
             case "PermissionRequest":
                 self._tool = words(event.get("tool_name"))
                 said = Doing("waiting", "input needed" if self._tool == "AskUserQuestion" else "permission prompt")
@@ -59,6 +58,8 @@ class Activity:
 
     def see(self, seen: Doing, now: float) -> None:
         """For want of a registry: what the screen shows. No hook tells of Esc, an approval or a denial."""
+        if seen == WORKING and not self._was_prompted:  # the spinner also turns while a conversation is resumed
+            return
         if self._by_hooks != IN_BACKGROUND and now - self._hooked_at > SETTLE_SECONDS:
             self._by_hooks = seen if seen.state != self._by_hooks.state else self._by_hooks
 

@@ -6,6 +6,7 @@ from ccmux import text
 
 _KEY_HINT = re.compile(r"(?i)\b(enter|esc) to (confirm|select|continue|cancel|exit|reject)|^\s*❯ \d\.", re.MULTILINE)
 _SPINNER = re.compile(r"^[·✢✳✶✻✽*] .*…", re.MULTILINE)
+_SCROLLED = re.compile(r"─+ ↑ \d+ more ")
 _START_UP_DIALOGS = (
     ("trust this", "trust dialog"),
     ("bypass permissions", "bypass warning"),
@@ -18,17 +19,33 @@ _PLACEHOLDER = re.compile(r"(\x1b\[7m(\x1b\[[\d;]*m)*[^\x1b])?(\x1b\[[\d;]*m)*\x
 
 
 def typed(screen: str) -> str | None:
-    """What is in the input box of a screen that was captured with its colours. None if the box is not in view."""
+    """What the input box shows, on a screen that was captured with its colours. None if the box is not in view."""
     lines = screen.split("\n")
+    if not (box := _box(lines)):
+        return None
+    first, *rest = lines[box[0] + 1 : box[1]]
+    if text.plain(first).startswith("❯"):
+        first = first.partition("❯")[2]
+        if _PLACEHOLDER.fullmatch(first[1:]):
+            return ""
+    return text.plain("\n".join([first, *rest])).strip()
+
+
+def without_empty_box(screen: str) -> str:
+    """The screen less an input box that holds nothing, and the hints below it."""
+    lines = screen.split("\n")
+    box = _box(lines)
+    return "\n".join(lines[: box[0]]) if box and not typed(screen) else screen
+
+
+def _box(lines: list[str]) -> tuple[int, int] | None:
+    """The rules above and below the input box. Text that is taller than the box scrolls, and its arrow with it."""
     bare = [text.plain(line) for line in lines]
     rules = [at for at, line in enumerate(bare) if line.startswith("─")]
-    if len(rules) < 2 or not bare[rules[-2] + 1].startswith("❯"):
+    if len(rules) < 2 or rules[-1] - rules[-2] < 2:
         return None
-    first, *rest = lines[rules[-2] + 1 : rules[-1]]
-    content = first.partition("❯")[2]
-    if _PLACEHOLDER.fullmatch(content[1:]):
-        return ""
-    return text.plain("\n".join([content, *rest])).strip()
+    top, bottom = rules[-2:]
+    return (top, bottom) if bare[top + 1].startswith("❯") or _SCROLLED.match(bare[top]) else None
 
 
 def dialog(screen: str) -> str | None:

@@ -112,7 +112,7 @@ class Launcher:
                     stdin = stack.enter_context(self._files.prompt.open("rb"))
                 else:
                     command += ["--", os.fsdecode(prompt)]
-            self._watcher.expect_agent(prompt)
+            self._watcher.expect_agent(has_prompt=bool(prompt))
             failure = self._execute(command, self._watcher.follow_agent, stdin)
         self._ended("failed" if failure else "stopped", f"Claude Code {failure or 'exited'}")
 

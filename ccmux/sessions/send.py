@@ -45,7 +45,7 @@ def send(session: Session, prompt: str, timeout: float = TIMEOUT) -> Delivery:
         box.type("\r")
         if command:
             _see_command_through(box, command[1], sent_at, timeout)
-        elif not _until(lambda: _alive(session).prompted >= sent_at, timeout):
+        elif not _until(lambda: _has_taken_it(box, sent_at), timeout):
             raise box.trouble("has not confirmed the prompt, which may still arrive")
     return Delivery(queued=before.state == "working" and not before.detail)
 
@@ -92,6 +92,12 @@ def _alive(session: Session) -> status.Status:
         f"Claude Code is not running in {session.name} ({now.detail})",
         f"press Enter in its window to start it: ccmux attach {session.name}",
     )
+
+
+def _has_taken_it(box: "_Box", sent_at: float) -> bool:
+    """Where an administrator has switched hooks off, the only sign is that a turn begins and the prompt has gone."""
+    now = _alive(box.session)
+    return now.prompted >= sent_at or (now.state == "working" and now.since >= sent_at and box.content() == "")
 
 
 def _see_command_through(box: "_Box", command: str, sent_at: float, timeout: float) -> None:

@@ -31,13 +31,14 @@ class Watcher:
         self._files = SessionFiles(Path(plan.folder))
         self._events = events.Follower(self._files.events)
         self._notices = Notices(plan, window)
-        self._activity = Activity(b"")
+        self._activity = Activity(has_prompt=False)
         self._record = _Record(Path(plan.claude_dir))
         self._pid = 0  # as Claude Code knows it, which in a sandbox is not as we do
         self._looked_at = self._held_terminal_at = -_SUSPENSION_SECONDS
         self._dialog: str | None = None
         conversations = before.conversations if before else [plan.conversation]
-        self.status = self._written = status.Status("starting", "", time.time(), conversations, window)
+        self.status = status.Status("starting", "", time.time(), conversations, window, claude_dir=plan.claude_dir)
+        self._written = self.status
         status.write(self._files, self.status)
 
     def show(self) -> None:
@@ -55,8 +56,8 @@ class Watcher:
             if announce:
                 self._notices.announce(before, self.status)
 
-    def expect_agent(self, prompt: bytes) -> None:
-        self._activity, self._record = Activity(prompt), _Record(Path(self._plan.claude_dir))
+    def expect_agent(self, *, has_prompt: bool) -> None:
+        self._activity, self._record = Activity(has_prompt=has_prompt), _Record(Path(self._plan.claude_dir))
         self._pid, self._dialog = 0, None
         self.publish("starting", interactive=True)
 

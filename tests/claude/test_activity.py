@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ccmux import text
 from ccmux.claude import events, screen
-from ccmux.claude.activity import Activity
+from ccmux.claude.activity import WORKING, Activity
 from ccmux.errors import BadInput
 from ccmux.sessions import send, status
 
@@ -25,7 +25,7 @@ RULE = "\x1b[38;5;244m" + "─" * 40
 
 @given(st.lists(st.tuples(hooks, entries), max_size=8), st.sampled_from(["idle", "busy", "waiting"]))
 def test_whatever_came_before_the_registry_is_followed_within_two_seconds(history, said):
-    activity = Activity(b"")
+    activity = Activity(has_prompt=False)
     for event, entry in history:
         activity.hear(event, 0)
         state, detail = activity.update(entry, 0)
@@ -36,15 +36,23 @@ def test_whatever_came_before_the_registry_is_followed_within_two_seconds(histor
 
 
 def test_no_idle_is_reported_before_the_first_prompt_or_between_queued_ones():
-    activity = Activity(b"do it")
+    activity = Activity(has_prompt=True)
     steps = [("idle", 1, 0), ("idle", 1, 3), ("busy", 2, 4), ("idle", 3, 5), ("idle", 5, 5.5), ("idle", 5, 6)]
     seen = [activity.update({"status": said, "statusUpdatedAt": stamp}, now).state for said, stamp, now in steps]
     assert seen == ["starting", "starting", "working", "working", "working", "idle"]
 
 
 def test_a_first_prompt_that_never_starts_a_turn_does_not_stick():
-    activity = Activity(b"/cost")
-    assert [activity.update({"status": "idle"}, now).state for now in (0, 3, 4)] == ["starting", "starting", "idle"]
+    activity = Activity(has_prompt=True)
+    assert [activity.update({"status": "idle"}, now).state for now in (0, 11, 12)] == ["starting", "starting", "idle"]
+
+
+def test_the_spinner_of_a_resume_is_not_taken_for_the_first_turn():
+    activity = Activity(has_prompt=True)
+    activity.hear({"hook_event_name": "SessionStart", "source": "fork"}, 0)
+    activity.see(WORKING, 1)
+    seen = [activity.update(entry, now) for entry, now in (({}, 1), ({"status": "idle"}, 2), ({"status": "idle"}, 3))]
+    assert [doing.state for doing in seen] == ["starting"] * 3
 
 
 @given(st.lists(st.dictionaries(st.text(max_size=3), st.integers(), min_size=1), max_size=5), st.integers(1, 40))
@@ -74,6 +82,22 @@ def test_each_event_is_handed_out_once_however_it_is_written(lab, written, step)
 )
 def test_what_is_in_the_input_box(box, typed):
     assert screen.typed(f"❯ an earlier prompt\n{RULE}\n{box}\n{RULE}\n  ? for shortcuts") == typed
+
+
+def test_a_box_whose_text_has_scrolled_is_still_a_box():
+    assert screen.typed(f"─── ↑ 3 more ───\n  four ❯\n  five\n{RULE}\n  ? for shortcuts") == "four ❯\n  five"
+
+
+def test_only_an_empty_box_is_left_out():
+    empty, draft, dialog = (f"said\n{RULE}\n{box}\n{RULE}\n  hint" for box in ("❯\xa0", "❯\xa0x", " Proceed?"))
+    assert list(map(screen.without_empty_box, (empty, draft, dialog))) == ["said", draft, dialog]
+
+
+@given(st.lists(st.sampled_from([RULE, "─ ↑ 1 more ─", "❯ x", "❯", " ❯ 1. Yes", "", "\x1b[2m", "Esc to cancel"])))
+def test_no_screen_is_both_a_dialog_and_a_prompt(lines):
+    shown = "\n".join(lines)
+    assert screen.typed(shown) is None or screen.dialog(shown) is None
+    assert shown.startswith(screen.without_empty_box(shown))
 
 
 @given(st.text(st.sampled_from("!a /\\\n\r\t\x1b[201~\x03\x9b\ufeff\u200b")))

@@ -11,7 +11,7 @@ from ccmux.errors import CcmuxError
 from ccmux.sessions import send, status
 from tests.support import agents
 from tests.support.agents import MANUAL, press, press_until, prompts, reaches, shows
-from tests.support.lab import bash, put, wait_for
+from tests.support.lab import REAL_CLAUDE, bash, put, wait_for
 from tests.support.terminal import Terminal
 
 OPTIONS = [{"label": "Red", "description": "r"}, {"label": "Blue", "description": "b"}]
@@ -92,18 +92,27 @@ def test_background_tasks_errors_ctrl_z_and_sigkill(lab, api, repo):
     assert "not running" in lab.refused("send", "a", "hello")
 
 
-def test_a_trust_dialog_is_waiting_and_is_not_answered(lab, api):
+def test_without_hooks_a_trust_dialog_is_waiting_and_a_prompt_is_confirmed(lab, api):
+    lab.program("claude", f'#!/bin/sh\nexec {REAL_CLAUDE.resolve()} --safe-mode "$@"\n')
+    api.scripts["slow"] = [{"text": "late", "until": (gate := threading.Event())}]
     repo = lab.home / "untrusted"
     lab.git(lab.home, "init", "-q", repo)
     lab.commit(repo, "README.md")
-    session = agents.new(lab, "a", repo, prompt="the first prompt")
+    session = agents.new(lab, "a", repo, prompt="[[slow]] first")
     reaches(lab, session, "waiting", "trust dialog")
     assert "trust dialog" in lab.refused("send", "a", "hello")
     assert lab.ccmux("wait", "a", check=False).returncode == 3
     press_until(lab, session, "Down", lambda shown: "❯ Yes" in shown)
     press_until(lab, session, "Enter", lambda shown: "❯ Yes" not in shown)
+    reaches(lab, session, "working")
+    gate.set()
     reaches(lab, session, "idle")
-    assert "the first prompt" in prompts(api)
+    assert "[[slow]] first" in prompts(api)
+    gate.clear()
+    send.send(session, "[[slow]] second")
+    wait_for(lambda: "[[slow]] second" in prompts(api))
+    gate.set()
+    assert not session.files.events.exists()
 
 
 def test_each_prompt_arrives_once_and_wait_sees_its_turn_out(lab, api, repo):
@@ -122,6 +131,7 @@ def test_each_prompt_arrives_once_and_wait_sees_its_turn_out(lab, api, repo):
         "\ufeff\n!touch ran too": "!touch ran too",
         "ends in \\": "ends in \\",
         "see @READ": "see @READ",
+        "taller than the box " * 38: ("taller than the box " * 38).strip(),
         "x\x1b[201~\r!touch ran\r": "x\n!touch ran",
         "/etc/hosts is odd": "/etc/hosts is odd",
     }
