@@ -5,9 +5,11 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rich.console import Group, RenderableType
 from rich.text import Text
 
 from ccmux import text
+from ccmux.claude import screen
 from ccmux.errors import NotFound
 from ccmux.popups import look
 from ccmux.popups.base import Action, Cell, Column, Popup
@@ -18,7 +20,6 @@ from ccmux.sessions.status import Status
 from ccmux.sessions.store import Session
 from ccmux.system.tmux import LightTmux
 
-_STYLES = {"waiting": "bold magenta", "failed": "bold red", "done": "green", "working": "blue", "stopped": "dim"}
 _DIFF_STYLES = (("diff ", "bold"), ("+++", "bold"), ("---", "bold"), ("@@", "cyan"), ("+", "green"), ("-", "red"))
 _DIFF_BYTES = 200_000
 _DIFF_SECONDS = 5
@@ -52,7 +53,8 @@ class Dashboard(Popup[Entry, list[str] | None]):
     )
     EMPTY = "No sessions. Press Ctrl-N to start one."
     REFRESH_SECONDS = 1
-    CSS = look.CSS + ".-narrow Table { height: auto; min-height: 2; max-height: 50%; }"
+    HORIZONTAL_BREAKPOINTS = None  # a pane is as wide as the terminal, so its preview can't go beside the list
+    CSS = look.CSS + "#body Table { height: auto; min-height: 2; max-height: 50%; }"
 
     def __init__(self, *, new: bool = False) -> None:
         super().__init__()
@@ -85,22 +87,20 @@ class Dashboard(Popup[Entry, list[str] | None]):
         denied = len(self._survey.denials.get(key, ()))
         return (
             item.name,
-            Text.assemble((state, _STYLES.get(now.state, "")), f" {now.detail}".rstrip()),
+            Text.assemble((state, status.STYLES.get(now.state, "")), f" {now.detail}".rstrip()),
             self._changes(key),
             overlap,
             f"{denied or ''}{'+' * (denied == MAX_DENIALS)}",
             self._survey.costs.get(key, ""),
         )
 
-    def preview(self, item: Entry) -> Text:
+    def preview(self, item: Entry) -> RenderableType:
         if not self.preview_from_end:
             return self._diff_of(item.session)
         lines = [Text(f"{item.name} has no window.{' Enter brings it back.' * (item.session.phase == 'open')}", "dim")]
         if window := item.now.window:
-            shown = Text.from_ansi(LightTmux(window.socket).screen(window.pane, colour=True)).split()
-            # Claude Code fills its pane with blank lines, which would push its words out of a small preview.
-            lines = [line for line in shown if line.plain.strip()]
-        return Text("\n", no_wrap=True, overflow="crop").join([*lines, *self._remarks(item)])
+            lines = _gist(LightTmux(window.socket).screen(window.pane, colour=True))
+        return Group(*lines, *self._remarks(item))
 
     def go_to(self, item: Entry) -> None:
         if not item.now.window and item.session.phase == "open":
@@ -203,10 +203,11 @@ class Dashboard(Popup[Entry, list[str] | None]):
         for one in self._survey.overlaps.get(key, [])[:2]:
             verb, style = ("Conflicts", "red") if one.conflicts else ("Shares files", "")
             remarks.append((f"{verb} with {one.other_name}: {text.some(one.conflicts or one.files)}", style))
-        remarks += [(f"Denied: {one.call} ({one.words})", "red") for one in self._survey.denials.get(key, [])[-1:]]
+        for denial in self._survey.denials.get(key, [])[-1:]:
+            remarks.append((f"Denied ({denial.rule}): {denial.tool} {denial.call}", "red"))
         if item.now.state in ("waiting", "failed"):
-            remarks.append((f"{item.now.state.capitalize()}: {item.now.detail}", _STYLES[item.now.state]))
-        return [Text(text.one_line(remark), style) for remark, style in remarks]
+            remarks.append((f"{item.now.state.capitalize()}: {item.now.detail}", status.STYLES[item.now.state]))
+        return [Text(text.one_line(remark), style, no_wrap=True, overflow="ellipsis") for remark, style in remarks]
 
     def _diff_of(self, session: Session) -> Text:
         from ccmux.sessions.finish import diff
@@ -229,6 +230,15 @@ def _urgency(entry: Entry) -> tuple[int, float]:
     if entry.now.state in ("waiting", "failed") and entry.now.window:
         return int(entry.now.state == "failed"), entry.now.since
     return 2 if entry.now.window else 3, entry.session.created_at
+
+
+def _gist(pane: str) -> list[Text]:
+    """Without the blank lines and the empty input box, which would push the agent's words out of a small preview."""
+    lines = [line for line in Text.from_ansi(screen.without_empty_box(pane)).split() if line.plain.strip()]
+    for line in lines:
+        line.rstrip()
+        line.no_wrap, line.overflow = True, "ellipsis" if any(map(str.isalnum, line.plain)) else "crop"
+    return lines
 
 
 def _diff_style(line: str) -> str:

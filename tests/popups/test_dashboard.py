@@ -1,6 +1,9 @@
+import contextlib
 import json
 import shutil
 import time
+
+import psutil
 
 from ccmux.popups.dashboard import Dashboard
 from ccmux.sessions import status, store
@@ -14,6 +17,12 @@ def row(terminal, start):
     return next((line.split() for line in terminal.screen().split("\n") if line.lstrip("│").startswith(start)), [])
 
 
+def arguments(process):
+    with contextlib.suppress(psutil.Error):  # it has just ended
+        return process.cmdline()
+    return []
+
+
 def test_it_shows_who_waits_and_what_each_has_done(lab, repo):
     quiet, asking, other = agents.new(lab, "quiet", repo), agents.new(lab, "asking", repo), lab.make_repo("site")
     far = agents.new(lab, "far", other)
@@ -25,15 +34,20 @@ def test_it_shows_who_waits_and_what_each_has_done(lab, repo):
     put(asking.files.denials, json.dumps(denial) + "\n")
     pretend(lab, asking, "waiting")
     with open(lab.tmux("display", "-p", "-t", agents.pane(asking), "#{pane_tty}"), "w") as pane:
-        print("\x1b[32mgreen words\x1b[0m", file=pane)
+        print("\x1b[32mgreen words\x1b[0m", "x" * 66 + " end", "─" * 80, "❯ ", "─" * 80, "a hint", sep="\n", file=pane)
 
     terminal = Terminal(lab, "ccmux", "dashboard")
     screen = terminal.wait_for("Conflicts with quiet: README.md")
     assert screen.index("app:asking") < screen.index("app:quiet") < screen.index("site:far")
     assert row(terminal, "app:asking")[-5:] == ["±1", "↑1", "↓1", "conflict", "1"]
-    assert "permission prompt" in screen and "a bad call" in screen
+    assert "permission prompt" in screen and "Denied (r): Bash a bad call" in screen
     assert "\x1b[32mgreen words" in terminal.screen(colour=True)
     assert "enter go  ^s send  ^n new  ^d diff  ^g merge  ^x close  esc quit" in screen.replace("\xa0", " ")
+    assert "a hint" not in screen
+    terminal.resize(50, 24)
+    terminal.wait_for("xx…")
+    terminal.resize(150, 24)
+    terminal.wait_for("x end")
 
     terminal.keys("C-d")
     terminal.wait_for("+one way")
@@ -83,7 +97,7 @@ def test_in_tmux_it_is_a_popup_that_merges_closes_and_restores(lab, repo):
 def test_it_can_close_the_session_whose_window_it_is_in(lab, repo):
     session = agents.new(lab, "a", repo)
     terminal = Terminal(lab, "tmux", "-u", "attach")
-    lab.launch_of(lab.listed("a"))
+    agents.launch(lab, session)
     terminal.keys("C-b", "g")
     terminal.wait_for("Dashboard")
     terminal.keys("d")
@@ -91,14 +105,14 @@ def test_it_can_close_the_session_whose_window_it_is_in(lab, repo):
     terminal.keys("C-x")
     terminal.wait_for("Close a?")
     terminal.keys("y")
-    wait_for(lambda: not [process for process in lab.processes() if "dashboard" in process.cmdline()])
+    wait_for(lambda: not [one for one in lab.processes() if "dashboard" in arguments(one)])
     assert status.read(store.get(session.id)).state == "closed"
     assert not session.worktree.exists()
 
 
 def test_a_refresh_makes_one_tmux_call_however_many_sessions(lab, repo):
     for name in "abc":
-        lab.launch_of({"worktree": str(agents.new(lab, name, repo).worktree), "name": name})
+        agents.launch(lab, agents.new(lab, name, repo))
     lab.program("tmux", f'#!/bin/sh\necho >> {lab.home}/calls\nexec {shutil.which("tmux")} "$@"\n')
     dashboard = Dashboard()
     entries = dashboard.load(100)

@@ -3,8 +3,6 @@
 import os
 import signal
 
-import pytest
-
 from ccmux.sessions import keys, status
 from ccmux.system.tmux import LightTmux
 from tests.support import agents
@@ -72,19 +70,23 @@ def test_the_menu_opens_its_popups_from_any_path(lab, repo):
     assert lab.launch_of(lab.listed("second"))["argv"][-1] == "do it"
 
 
-@pytest.mark.parametrize(("key", "command"), [("b", "browse"), ("a", "audit -i"), ("m", "memory")])
-def test_the_menu_runs_the_other_popups_and_keeps_their_errors(lab, monkeypatch, key, command):
+def test_the_menu_opens_the_other_popups_and_keeps_their_errors(lab):
     terminal = attach(lab)
-    monkeypatch.setattr("ccmux.paths.module_command", lambda: ["sh", "-c", 'echo "ran $*."; exit 1', "sh"])
     keys.install(LightTmux(), "g")
-    choose(terminal, key)
-    terminal.wait_for(f"ran {command}.")
+    for key, heading in (("b", "Conversations ›"), ("a", "Audit ›"), ("m", "Memories ›")):
+        choose(terminal, key)
+        terminal.wait_for(heading)
+        terminal.keys("Escape")
+        terminal.wait_until_gone("└")
+    put(lab.home / ".ccmux/config.json", "{")
+    choose(terminal, "a")
+    terminal.wait_for("config.json")
 
 
 def test_a_users_binding_stays_and_ours_can_be_moved_and_undone(lab, repo):
     assert "no tmux server" in lab.refused("tmux", "setup")
     put(lab.home / ".tmux.conf", "bind g display mine\n")
-    lab.launch_of(lab.new("a", repo))
+    agents.launch(lab, agents.new(lab, "a", repo))
     before = lab.tmux("list-keys")
     assert "bound already" in lab.refused("tmux", "setup")
     assert "mine" in binding(lab, "g")
@@ -93,7 +95,7 @@ def test_a_users_binding_stays_and_ours_can_be_moved_and_undone(lab, repo):
         lab.ccmux("tmux", "setup")
     assert "Dashboard" in binding(lab, "C-g") and not binding(lab, "G")
     lab.ccmux("tmux", "setup", "--undo")
-    lab.launch_of(lab.new("b", repo))
+    agents.launch(lab, agents.new(lab, "b", repo))
     assert lab.tmux("list-keys") == before
     lab.configure(tmux={"key": "nonsense"})
     assert "no key nonsense" in lab.refused("tmux", "setup", code=2)

@@ -20,7 +20,7 @@ def command(client: str | None) -> None:
             elif attach and output.has_terminal():
                 output.hand_over(attach)
             elif not client:
-                output.say(f"{session.name} is waiting ({now.detail})")
+                output.result(f"{session.name} is waiting ({now.detail})")
             return
     if not client:
         raise CcmuxError("no agent is waiting for you")
