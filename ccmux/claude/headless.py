@@ -1,13 +1,9 @@
 """Claude Code with nobody at the keyboard: `-p`, spoken to in lines of JSON."""
 
-import contextlib
 import json
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from ccmux.claude import folders
-from ccmux.claude.events import parse_object
 from ccmux.errors import BadInput
 
 Json = dict[str, Any]
@@ -26,9 +22,6 @@ GREETING = b'{"type": "control_request", "request_id": "ccmux", "request": {"sub
 
 BACKGROUND_COMMAND = "local_bash"
 
-# The tools that would otherwise ask. Allow rules, unlike bypass mode, work for root too.
-_TOOLS = "Bash,Monitor,Read,Edit,Write,NotebookEdit,WebFetch,WebSearch,Skill,Workflow"
-_OWN_MODE = ("--permission-mode", "--dangerously-skip-permissions")
 _RESERVED = {
     "--input-format": "a run needs its own",
     "--output-format": "a run needs its own",
@@ -49,32 +42,9 @@ class Result(NamedTuple):
 
 
 def check_arguments(arguments: Sequence[str]) -> None:
-    for flag in _flags(arguments):
+    for flag in flags(arguments):
         if flag in _RESERVED:
             raise BadInput(f"{flag} can't be passed to a run's Claude Code", f"leave it out: {_RESERVED[flag]}")
-
-
-def permission_arguments(users_arguments: Sequence[str]) -> list[str]:
-    """Nothing waits for an answer. A user who names a mode gets that mode, with nothing added."""
-    chosen = any(flag in _OWN_MODE for flag in _flags(users_arguments))
-    allowing = [] if chosen else ["--permission-mode", "acceptEdits", f"--allowedTools={_TOOLS}"]
-    return [*allowing, "--permission-prompts", "none"]
-
-
-def is_trusted(*places: Path) -> bool:
-    """Whether the user has said yes to Claude Code's question about one of these folders. `-p` never asks it."""
-    known = part(_read(folders.state_file()), "projects")
-    return any(part(known, str(place)).get("hasTrustDialogAccepted") is True for place in places)
-
-
-def distrusting_arguments(*checkouts: Path) -> list[str]:
-    """Leave out the project's hooks, variables and MCP servers, but keep what its settings forbid."""
-    written = (
-        _read(place / ".claude" / name) for place in checkouts for name in ("settings.json", "settings.local.json")
-    )
-    lists = [part(settings, "permissions").get(kind) for settings in written for kind in ("deny", "ask")]
-    rules = dict.fromkeys(rule for rules in lists if isinstance(rules, list) for rule in rules if isinstance(rule, str))
-    return ["--setting-sources", "user", *(f"--disallowedTools={rule}" for rule in rules)]
 
 
 def message(texts: Iterable[str], *, literal: bool) -> bytes:
@@ -125,12 +95,5 @@ def amount(value: object) -> float:
     return value if isinstance(value, int | float) and 0 < value < 1e15 else 0
 
 
-def _flags(arguments: Sequence[str]) -> list[str]:
+def flags(arguments: Sequence[str]) -> list[str]:
     return [argument.partition("=")[0] for argument in arguments]
-
-
-def _read(path: Path) -> Json:
-    with contextlib.suppress(OSError):
-        if path.is_file():
-            return parse_object(path.read_bytes())
-    return {}

@@ -15,6 +15,7 @@ _UNATTENDED = (
 _READ_INSTRUCTIONS = "If the project has a CLAUDE.md, read it first: it has not been loaded for you."
 # Claude Code moves a hook's output to a file when it is long, and shows only the start.
 _READ_ALL = "This is the state of your task. If you see only a preview of it, read the whole file before you go on."
+WAITING = "CCMUX_WAITING"
 _DECORATION = " \t*_`#"
 
 
@@ -29,6 +30,15 @@ def opening(run: Run, progress: Progress, *, knows_project: bool) -> bytes:
 
 def continuation(run: Run, progress: Progress) -> bytes:
     return headless.message([f"Go on with the task from where you are. {_rules(run, progress)}"], literal=True)
+
+
+def about_background() -> bytes:
+    question = (
+        "Commands that you started are still running in the background. If you are waiting for one to end, answer "
+        f"with just {WAITING}, and you will be woken when it does. Otherwise give your last message again, "
+        "and they will be stopped."
+    )
+    return headless.message([question], literal=True)
 
 
 def task_state(run: Run, progress: Progress) -> str:

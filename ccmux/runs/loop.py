@@ -13,10 +13,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ccmux import config, masking, text
-from ccmux.claude import events, folders, headless, program
+from ccmux.claude import events, folders, headless, permissions, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.runs import briefing, fingerprint, logs, narration, progress, spec, spending
+from ccmux.runs.background import Background
 from ccmux.runs.process import Process
 from ccmux.runs.progress import Ending, Reason
 from ccmux.sessions import start, status, store
@@ -27,7 +28,6 @@ MAX_STALLED = 3
 # Seconds before each new try. Claude Code has by then made several quick ones of its own.
 BACK_OFF = (2, 4, 8, 16, 32, 64, 128, 256)
 TRIES_OF_A_REFUSAL = 3  # a bad key or request, or a crash, seldom mends itself
-BACKGROUND_SECONDS = 600  # a build that the agent waits for looks just like a server that it forgot
 
 _PASSING_STATUSES = (408, 409, 429)
 _START_SECONDS = 300
@@ -52,8 +52,7 @@ class Attempt:
     result: headless.Result | None = None
     replies: int = 0  # from the model
     complaint: str = ""  # the last line on stderr
-    background: list[str] = field(default_factory=list)  # the kind of each task that it has running
-    idle_since: float | None = None  # from a result until a background task wakes the agent
+    background: Background = field(default_factory=Background)
 
 
 class Loop:
@@ -178,8 +177,8 @@ class Loop:
         session, budget = self._session, self._run.budget_usd
         return [
             *headless.STREAMING,
-            *headless.permission_arguments(session.claude_args),
-            *([] if self._trusted else headless.distrusting_arguments(session.worktree, session.repo)),
+            *permissions.arguments(session.claude_args, sandboxed=session.sandboxed),
+            *([] if self._trusted else permissions.distrusting_arguments(session.worktree, session.repo)),
             # This cap is on what one process spends, whatever the conversation has cost before.
             *(["--max-budget-usd", f"{max(budget - self._progress.usd, 1e-6):.6f}"] if budget else []),
         ]
@@ -190,8 +189,7 @@ class Loop:
         claude.send(headless.GREETING)
         for line in claude.lines():
             if line is None:
-                if self._waits_in_vain(attempt):
-                    self._say("output", "Stopping what the agent left running in the background")
+                if not self._see_to(attempt.background, claude):
                     break
                 self._tick()
                 if deadline and time.monotonic() > deadline:
@@ -203,25 +201,29 @@ class Loop:
                     self._say("trouble", attempt.complaint)
             elif deadline and event.get("type") == "control_response":
                 _require_guard(hooks)
-                claude.send(prompt, last=True)
+                claude.send(prompt)
                 deadline = None
+            elif event.get("type") == "control_request":
+                claude.send(permissions.answer(event, self._session.worktree))
             else:
                 self._take(event, attempt, meter)
         return attempt
 
     def _take(self, event: headless.Json, attempt: Attempt, meter: spending.Meter) -> None:
+        background = attempt.background
         if headless.begins_turn(event):
-            attempt.result = attempt.idle_since = None
+            attempt.result = None
+            background.woke()
         if event.get("type") == "result":  # background tasks can lead to more than one
-            attempt.result = headless.result(event)
-            attempt.idle_since = time.monotonic()
-            meter.bill(attempt.result)
+            result = attempt.result = headless.result(event)
+            meter.bill(result)
             self._save()
-            if attempt.background and not self._waits_in_vain(attempt):
-                self._say("output", f"Waiting for {text.count(len(attempt.background), 'background task')}")
-        elif (tasks := headless.background_tasks(event)) is not None:
-            attempt.background = tasks
-            attempt.idle_since = attempt.idle_since and time.monotonic()
+            finished = result.ending != "completed" or briefing.says_complete(self._run, result.text)
+            background.answered(time.monotonic(), finished=finished, waiting=briefing.WAITING in result.text)
+            if background.is_awaited:
+                self._say("output", f"Waiting for {text.count(len(background.kinds), 'background task')}")
+        elif (kinds := headless.background_tasks(event)) is not None:
+            background.changed(kinds, time.monotonic())
         elif meter.count(event):
             attempt.replies += 1
             self._progress.briefed = True
@@ -229,14 +231,18 @@ class Loop:
         for kind, words in narration.remarks(event, self._session.worktree):
             self._say(kind, words)
 
-    def _waits_in_vain(self, attempt: Attempt) -> bool:
-        """Whether the agent has answered, and only its background tasks keep Claude Code from exiting."""
-        if not (attempt.background and attempt.result and attempt.idle_since):
-            return False
-        if attempt.result.ending != "completed" or briefing.says_complete(self._run, attempt.result.text):
-            return True
-        only_commands = set(attempt.background) == {headless.BACKGROUND_COMMAND}
-        return only_commands and time.monotonic() - attempt.idle_since > BACKGROUND_SECONDS
+    def _see_to(self, background: Background, claude: Process) -> bool:
+        """Returns whether Claude Code may go on."""
+        match background.step(time.monotonic(), can_ask=claude.is_listening):
+            case "leave":
+                claude.end_input()
+            case "ask":
+                self._say("output", "Asking the agent whether it still waits for them")
+                claude.send(briefing.about_background())
+            case "stop":
+                self._say("output", "Stopping what the agent left running in the background")
+                return False
+        return True
 
     def _tick(self) -> None:
         if self._signal == signal.SIGINT:

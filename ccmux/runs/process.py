@@ -47,7 +47,7 @@ class Process:
         assert self._child.stdin and self._child.stdout and self._child.stderr
         self._stdin: IO[bytes] = self._child.stdin
         os.set_blocking(self._stdin.fileno(), False)
-        self._unsent, self._last = b"", False
+        self._unsent, self._last = bytearray(), False
         self._streams = {self._child.stdout.fileno(): (Lines(), False), self._child.stderr.fileno(): (Lines(), True)}
         self._outputs = selectors.DefaultSelector()
         for descriptor in self._streams:
@@ -57,9 +57,16 @@ class Process:
     def exit_code(self) -> int | None:
         return self._child.returncode
 
-    def send(self, data: bytes, *, last: bool = False) -> None:
-        self._unsent += data
-        self._last = last
+    @property
+    def is_listening(self) -> bool:
+        return not self._last
+
+    def send(self, data: bytes) -> None:
+        if self.is_listening and len(self._unsent) < MAX_LINE:  # a sandbox can ask without ever reading
+            self._unsent += data
+
+    def end_input(self) -> None:
+        self._last = True
 
     def lines(self) -> Iterator[Line | None]:
         """All that it prints until it exits, with a None at least every quarter of a second."""
@@ -80,7 +87,7 @@ class Process:
         if self._stdin.closed:
             return
         with contextlib.suppress(BlockingIOError, BrokenPipeError):
-            self._unsent = self._unsent[os.write(self._stdin.fileno(), self._unsent) :]
+            del self._unsent[: os.write(self._stdin.fileno(), self._unsent)]
         if self._last and not self._unsent:
             self._stdin.close()
 

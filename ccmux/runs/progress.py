@@ -1,5 +1,6 @@
 """How far a run has come. It is kept where the agent can't write, and only the run's loop changes it."""
 
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -11,8 +12,6 @@ from ccmux.system import files
 
 Reason = Literal["complete", "iteration cap", "budget", "timeout", "API error", "no progress", "interrupted", "error"]
 Tokens = dict[str, dict[str, int]]  # by model: the number of `replies`, and each count that the API gives
-
-_FILE = "run.json"
 
 
 class Ending(Struct, frozen=True):
@@ -41,8 +40,12 @@ class Progress(Struct):
     ending: Ending | None = None
 
 
+def file_of(session: Session) -> Path:
+    return session.files.folder / "run.json"
+
+
 def read(session: Session) -> Progress:
-    path = session.files.folder / _FILE
+    path = file_of(session)
     try:
         return msgspec.json.decode(path.read_bytes(), type=Progress)
     except FileNotFoundError:
@@ -52,4 +55,4 @@ def read(session: Session) -> Progress:
 
 
 def write(session: Session, progress: Progress) -> None:
-    files.write(session.files.folder / _FILE, msgspec.json.encode(progress))
+    files.write(file_of(session), msgspec.json.encode(progress))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ccmux import masking, text
-from ccmux.claude import headless, program
+from ccmux.claude import headless, permissions, program
 from ccmux.errors import BadInput
 from ccmux.sessions import create, names, store
 from ccmux.sessions.projects import Project
@@ -63,7 +63,7 @@ def free_name(project: Project, run: Run, stem: str | None = None) -> str:
 
 def is_trusted(session: Session) -> bool:
     """Whether the project's own Claude Code settings may take effect with nobody watching."""
-    return session.sandboxed or headless.is_trusted(session.repo, session.worktree)
+    return session.sandboxed or permissions.is_trusted(session.repo, session.worktree)
 
 
 def containment(session: Session) -> str:

@@ -5,13 +5,17 @@ import threading
 
 import pytest
 
-from ccmux.runs import progress
+from ccmux.runs import background, briefing, progress
 from ccmux.sessions import status
 from tests.support.lab import bash, is_running, put, wait_for, write
-from tests.support.runs import asked, auto, ended, in_order, iterations, log_of, prompts, screen
+from tests.support.runs import asked, auto, ended, in_order, iterations, log_of, prompts, screen, worked
 
 NO_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "0"}  # leaves all the retrying to ccmux
 REPLY_USD = 0.0026
+
+
+def in_background(command):
+    return {"tool": "Bash", "input": {"command": command, "run_in_background": True}}
 
 
 def test_a_run_edits_commits_and_is_done(lab, api, repo):
@@ -58,13 +62,11 @@ def test_only_the_final_message_completes_a_loop(lab, api, repo):
 
 
 def test_a_build_in_the_background_is_waited_for_and_a_forgotten_server_is_not(lab, api, repo):
-    def in_background(command):
-        return {"tool": "Bash", "input": {"command": command, "run_in_background": True}}
-
     api.scripts["job"] = [
         in_background("echo $$ > pid; exec sleep 900"),
         in_background("until test -e built; do sleep 0.05; done"),
         "I am waiting for the build.",
+        bash("echo built > .npmrc"),  # which Claude Code asks ccmux about
         "It is built.\nCCMUX_COMPLETE",
     ]
     session = auto(lab, repo, "--prompt", "[[job]] go", "--max-iter", "1")
@@ -73,7 +75,23 @@ def test_a_build_in_the_background_is_waited_for_and_a_forgotten_server_is_not(l
     put(session.worktree / "built")
     assert ended(session).state == "done"
     assert not is_running(int((session.worktree / "pid").read_text()))
-    assert progress.read(session).usd == pytest.approx(4 * REPLY_USD)
+    assert (session.worktree / ".npmrc").exists()
+    assert progress.read(session).usd == pytest.approx(5 * REPLY_USD)
+
+
+def test_without_a_marker_the_agent_is_asked_about_what_it_left_running(lab, api, repo, monkeypatch):
+    monkeypatch.setattr(background, "FIRST_PATIENCE", 0.01)
+    api.scripts["job"] = [
+        in_background("echo $$ > pid; exec sleep 900"),
+        bash("until test -s pid; do sleep 0.05; done"),
+        "I am waiting for it.",
+        briefing.WAITING,
+        "The server is up.",
+    ]
+    session, ending, _ = worked(lab, repo, "[[job]] go")
+    assert (ending.state, progress.read(session).report) == ("done", "The server is up.")
+    assert ["still running" in prompts(body)[-1] for body in asked(api)] == [False] * 3 + [True] * 2
+    assert not is_running(int((session.worktree / "pid").read_text()))
 
 
 def test_the_iteration_cap(lab, api, repo):
@@ -90,9 +108,8 @@ def test_no_progress(lab, api, repo):
         *(bash("echo same > file"), "Working."),
         *(bash("git commit -q --allow-empty -m nothing"), "Working."),
     ]
-    session = auto(lab, repo, "--prompt", "[[job]] go", "--loop")
-    assert ended(session).detail.startswith("no progress")
-    assert iterations(session) == 4
+    session, ending, _ = worked(lab, repo, "[[job]] go", loop=True)
+    assert (ending.state, ending.reason, iterations(session)) == ("failed", "no progress", 4)
 
 
 def test_the_budget_holds_across_iterations_and_within_one(lab, api, repo):
@@ -114,7 +131,7 @@ def test_the_timeout_ends_the_agent_and_what_it_started(lab, api, repo):
     # The clock is wound on, so that the test does not depend on how long Claude Code takes to start.
     so_far = progress.read(session)
     assert so_far.seconds > 0
-    so_far.seconds = 3598
+    so_far.seconds = 3599
     progress.write(session, so_far)
     api.scripts["job"] += [bash("sleep 900")] * 3
     lab.ccmux("restore")
@@ -123,23 +140,17 @@ def test_the_timeout_ends_the_agent_and_what_it_started(lab, api, repo):
 
 
 def test_passing_api_errors_cost_no_iteration(lab, api, repo):
+    lab.env |= NO_RETRIES
     api.scripts["job"] = in_order({"status": 503}, bash("touch 1"), {"status": 429}, "CCMUX_COMPLETE")
-    session = auto(lab, repo, "--prompt", "[[job]] go", "--max-iter", "1", env=NO_RETRIES)
-    assert ended(session).state == "done"
-    assert iterations(session) == 1
-    assert log_of(session).count("Trying again in 2 s") == 2
+    session, ending, pauses = worked(lab, repo, "[[job]] go", loop=True, max_iterations=1)
+    assert (ending.state, iterations(session), pauses) == ("done", 1, [2, 2])
 
 
 def test_a_lasting_api_error_ends_the_run_without_burning_iterations(lab, api, repo):
+    lab.env |= NO_RETRIES
     api.key = "another"
-    session = auto(lab, repo, "--prompt", "go on", "--loop", env=NO_RETRIES)
-    now = ended(session)
-    assert (now.state, now.detail.partition(":")[0]) == ("failed", "API error")
-    assert iterations(session) == 0
-    assert [line.split("  ")[1] for line in log_of(session).split("\n") if "Trying again" in line] == [
-        "Trying again in 2 s",
-        "Trying again in 4 s",
-    ]
+    session, ending, pauses = worked(lab, repo, "go on", loop=True)
+    assert (ending.state, ending.reason, iterations(session), pauses) == ("failed", "API error", 0, [2, 4])
 
 
 def test_ctrl_c_ends_the_run(lab, api, repo):
@@ -162,11 +173,9 @@ def test_without_the_guard_the_task_is_never_sent(lab, api, repo):
 
 
 def test_a_prompt_that_never_reaches_the_model_is_not_done(lab, api, repo):
-    session = auto(lab, repo, "--prompt", "/cost")
-    assert ended(session).detail.startswith("error: the prompt never reached the model")
+    assert str(worked(lab, repo, "/cost")[1]).startswith("error: the prompt never reached the model")
 
 
 def test_a_claude_code_that_cannot_start_says_why(lab, api, repo):
-    session = auto(lab, repo, "--prompt", "go on", "--", "--no-such-flag")
-    now = ended(session)
-    assert now.state == "failed" and "--no-such-flag" in now.detail
+    _, ending, _ = worked(lab, repo, "go on", "--no-such-flag")
+    assert ending.state == "failed" and "--no-such-flag" in ending.detail

@@ -12,6 +12,7 @@ from ccmux.runs import progress, spec
 from ccmux.sessions import create, lookup, projects, status
 from tests.support.lab import bash, put, wait_for, write
 from tests.support.runs import SECRET, asked, auto, ended, in_order, iterations, log_of, prompts, screen
+from tests.support.sandbox import become_ordinary
 
 
 def test_the_guard_keeps_a_run_from_pushing_and_from_the_main_checkout(lab, api, repo):
@@ -53,19 +54,57 @@ def test_a_project_runs_its_own_hooks_only_once_it_is_trusted(lab, api, repo, tr
     assert lab.git(session.worktree, "status", "--porcelain") == "?? allowed"
 
 
+def ordinary_work(worktree):
+    """With files that Claude Code asks about whatever its allow rules say."""
+    return [
+        write(worktree / ".pre-commit-config.yaml"),
+        write(worktree / ".claude/commands/check.md"),
+        bash("echo fund=false > .npmrc"),
+        bash("mkdir -p build/x && rm -rf build && git add -A && git commit -qm \"$(printf 'Set up')\""),
+    ]
+
+
+def test_an_ordinary_users_run_is_refused_no_ordinary_work_and_nothing_more_is_approved(lab, api, repo):
+    worktree = lab.home / "worktrees/app/job"
+    lab.configure(guard={"block": [{"name": "shout", "command": "printf LOUD"}], "rules": {"shout": "ask"}})
+    lab.commit(repo, ".claude/settings.json", json.dumps({"permissions": {"ask": ["Edit(.envrc)"]}}))
+    refused = [
+        write(worktree / ".envrc"),
+        bash("printf LOUD > .yarnrc"),
+        write(worktree / ".claude/settings.local.json"),
+    ]
+    api.scripts["job"] = [*ordinary_work(worktree), *refused, bash("id -u > uid")]
+    uid = become_ordinary(lab)
+    lab.ccmux("auto", "job", "--detach", "--prompt", "[[job]] go", cwd=repo, env={"IS_SANDBOX": None})
+    lab.ccmux("wait", "job")
+    made = lab.git(repo, "show", "--format=", "--name-only", "ccmux/job").split("\n")
+    assert made == [".claude/commands/check.md", ".npmrc", ".pre-commit-config.yaml"]
+    assert lab.git(worktree, "ls-files", "--others") == "uid"
+    assert int((worktree / "uid").read_text()) == uid
+    assert "AskUserQuestion" not in [tool["name"] for tool in asked(api)[0]["tools"]]
+
+
+def test_in_the_sandbox_too_ordinary_work_is_done_and_the_guard_still_denies(lab, api, repo):
+    worktree = lab.home / "worktrees/app/job"
+    both = bash("mkdir .vscode && echo {} > .vscode/settings.json")
+    api.scripts["job"] = [both, *ordinary_work(worktree), bash("git push; touch pushed")]
+    session = auto(lab, repo, "--prompt", "[[job]] go", "--sandbox")
+    assert ended(session).state == "done"
+    made = lab.git(repo, "show", "--format=", "--name-only", "ccmux/job").split("\n")
+    assert made == [".claude/commands/check.md", ".npmrc", ".pre-commit-config.yaml", ".vscode/settings.json"]
+    assert "ccmux guard" in log_of(session) and not (worktree / "pushed").exists()
+
+
 @pytest.mark.parametrize(
     ("arguments", "made"),
-    [
-        (["--", "--disallowedTools", "Bash"], ["plain"]),
-        (["--sandbox", "--", "--dangerously-skip-permissions"], [".npmrc", "by-shell", "plain"]),
-    ],
+    [(["--disallowedTools", "Bash"], ".npmrc\nplain"), (["--permission-mode", "dontAsk"], "")],
     ids=["a rule", "a mode"],
 )
 def test_the_users_own_permission_flags_hold(lab, api, repo, arguments, made):
     worktree = lab.home / "worktrees/app/job"
     api.scripts["job"] = [write(worktree / "plain"), write(worktree / ".npmrc"), bash("touch by-shell")]
-    assert ended(auto(lab, repo, "--prompt", "[[job]] go", *arguments)).state == "done"
-    assert lab.git(worktree, "ls-files", "--others").split("\n") == made
+    assert ended(auto(lab, repo, "--prompt", "[[job]] go", "--", *arguments)).state == "done"
+    assert lab.git(worktree, "ls-files", "--others") == made
 
 
 def test_the_users_own_prompt_is_read_as_if_typed(lab, api, repo):

@@ -14,7 +14,7 @@ from ccmux.runs import fingerprint, progress, spec
 from ccmux.runs.process import Process
 from ccmux.sessions import lookup, store
 from tests.support.lab import is_running, put
-from tests.support.runs import auto, ended, recorded
+from tests.support.runs import recorded, worked
 
 
 @pytest.mark.parametrize(
@@ -53,10 +53,15 @@ def test_a_name_is_made_from_the_prompt_and_the_limits_are_kept(lab, repo):
 
 
 def test_the_timeout_holds_for_a_claude_code_that_never_answers(lab, repo):
-    assert ended(auto(lab, repo, "--prompt", "go on", "--timeout", "1"))[:2] == (
-        "failed",
-        "timeout: not finished after 1s",
-    )
+    assert worked(lab, repo, "go on", timeout_seconds=0.1)[1].reason == "timeout"
+
+
+def test_an_outage_is_waited_out_with_growing_pauses_and_then_ends_the_run(lab, repo):
+    failure = '{"type": "result", "terminal_reason": "api_error", "api_error_status": 529, "result": "Overloaded"}'
+    lab.program("claude", f"#!/bin/sh\necho '{failure}'\n")
+    session, ending, pauses = worked(lab, repo, "go on", loop=True)
+    assert (str(ending), progress.read(session).iterations) == ("API error: Overloaded", 0)
+    assert pauses == [2, 4, 8, 16, 32, 64, 128, 256]
 
 
 def test_records_from_a_later_release_are_read(lab, repo):
@@ -87,7 +92,8 @@ def test_the_fingerprint_follows_content_and_reads_no_link_or_pipe(lab, repo):
 
 def test_a_large_prompt_arrives_and_a_leftover_child_does_not_hold_the_loop_up(lab):
     with Process(["sh", "-c", "wc -c; sleep 900 & printf oops >&2"], lab.home) as process:
-        process.send(b"x" * 1_000_000, last=True)
+        process.send(b"x" * 1_000_000)
+        process.end_input()
         lines = {(line.data.strip(), line.is_stderr) for line in process.lines() if line}
     assert lines == {(b"1000000", False), (b"oops", True)}
 

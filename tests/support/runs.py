@@ -5,10 +5,12 @@ import os
 import random
 import string
 import uuid
+from unittest import mock
 
+from ccmux import config
 from ccmux.claude import folders
-from ccmux.runs import logs, progress
-from ccmux.sessions import lookup, status, store
+from ccmux.runs import logs, loop, progress, spec
+from ccmux.sessions import create, lookup, projects, status, store
 from contrib.scripted_api import texts
 from tests.support.lab import put, wait_for
 
@@ -21,6 +23,18 @@ def auto(lab, repo, *args, name="job", env=None):
     started = lab.ccmux("auto", name, "--detach", *args, cwd=repo, env={"IS_SANDBOX": None} | (env or {}))
     assert "sandboxed" in started.stderr
     return lookup.find(name)
+
+
+def worked(lab, repo, goal, *claude_args, **limits):
+    """A run whose loop is worked in this process, so that it can be patched. Returns it, its ending and its pauses."""
+    lab.configure(projects={"app": {"path": str(repo), "setup": "exec sleep 900"}})  # keeps its own loop from starting
+    os.environ.update(lab.env)
+    settings, pauses = config.load(), []
+    request = create.Request("job", projects.find(settings, "app"))
+    session = create.create(settings, spec.request(spec.Run(goal, **limits), request)).session
+    claude = [str(lab.bin / "claude"), *claude_args, "--settings", str(session.files.settings)]
+    with mock.patch.object(loop.Loop, "_pause", side_effect=pauses.append):
+        return session, loop.Loop(settings, session, claude).work(), pauses
 
 
 def log_of(session):
