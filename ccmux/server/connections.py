@@ -78,7 +78,7 @@ async def listen(server: web.Server, port: int, tls: ssl.SSLContext | None) -> a
     deadline = PATIENCE if tls else None
     try:
         return await loop.create_server(
-            connection, HOST, port, backlog=1024, ssl=tls, ssl_handshake_timeout=deadline, ssl_shutdown_timeout=deadline
+            connection, HOST, port, backlog=4096, ssl=tls, ssl_handshake_timeout=deadline, ssl_shutdown_timeout=deadline
         )
     except OSError as error:
         cause = str(error.strerror).rpartition(": ")[2]
@@ -86,21 +86,25 @@ async def listen(server: web.Server, port: int, tls: ssl.SSLContext | None) -> a
 
 
 async def read_body(request: web.Request) -> bytes:
-    too_large = Refused(413, "the body is larger than 1 MiB")
-    if (request.content_length or 0) > MAX_BODY:
-        raise too_large
-    with tempfile.SpooledTemporaryFile(_BODY_IN_MEMORY, dir=str(paths.ccmux_dir())) as body:
-        try:
-            async with asyncio.timeout(BODY_PATIENCE):
+    _check_size(request.content_length or 0)
+    try:
+        if request.content_length and request.content.is_eof():  # most arrive with their headers
+            return request.content.read_nowait()
+        async with asyncio.timeout(BODY_PATIENCE):
+            with tempfile.SpooledTemporaryFile(_BODY_IN_MEMORY, dir=str(paths.ccmux_dir())) as body:
                 while body.write(await request.content.readany()):
-                    if body.tell() > MAX_BODY:
-                        raise too_large
-        except TimeoutError:
-            raise Refused(408, "the body took too long") from None
-        except (web.RequestPayloadError, HttpProcessingError, ConnectionError, ssl.SSLError):
-            raise Refused(400, "the body is cut short, or wrongly framed") from None
-        body.seek(0)
-        return body.read()
+                    _check_size(body.tell())
+                body.seek(0)
+                return body.read()
+    except TimeoutError:
+        raise Refused(408, "the body took too long") from None
+    except (web.RequestPayloadError, HttpProcessingError, ConnectionError, ssl.SSLError):
+        raise Refused(400, "the body is cut short, or wrongly framed") from None
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BODY:
+        raise Refused(413, "the body is larger than 1 MiB")
 
 
 def tls_context(options: Tls) -> ssl.SSLContext | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import resource
 import signal
 import ssl
@@ -13,16 +14,18 @@ from aiohttp import web
 
 from ccmux import paths
 from ccmux.errors import CcmuxError, Taken
-from ccmux.server import connections, containment, events
+from ccmux.server import connections, containment, events, reboot
 from ccmux.server.current import Current, Loaded
 from ccmux.server.dispatcher import Dispatcher
 from ccmux.server.intake import Intake
 from ccmux.server.log import log
 from ccmux.server.routes import Routes
+from ccmux.sessions import projects
 from ccmux.system import locks
 
 _POLL_SECONDS = 0.5
 _DRAIN_SECONDS = 5
+_COLLECT_AFTER = 50_000  # new objects; at Python's 700, a burst's connections are searched for cycles over and over
 _OPEN_FILES = 8192  # the usual 256 or 1,024 would let idle connections keep the queue from opening its database
 
 
@@ -35,7 +38,7 @@ def serve(port: int | None, listening: Callable[[str], None]) -> None:
     current = Current()
     with contextlib.ExitStack() as stack:
         try:
-            stack.enter_context(locks.held(paths.ccmux_dir() / "locks" / "serve", wait=False))
+            stack.enter_context(locks.held(reboot.lock_file(), wait=False))
         except BlockingIOError:
             raise Taken(
                 f"another ccmux serve is using {paths.tilde(paths.ccmux_dir())}",
@@ -61,17 +64,25 @@ class _Daemon:
         if self._tls:
             self._tls.sni_callback = self._use_newest_certificate
         with ThreadPoolExecutor(4) as workers:
-            routes = Routes(current, Intake(current, self._wake.set), workers)
+            intake = Intake(current, self._wake.set)
+            routes = Routes(current, intake, workers)
             runner = web.AppRunner(routes.application(), shutdown_timeout=0.5)
             await runner.setup()
             assert runner.server
             port = current.loaded.settings.n8n.serve_port if port is None else port
             listener = await connections.listen(runner.server, port, self._tls)
             await asyncio.to_thread(_warn_of_gaps, current.loaded)
+            gc.freeze()
+            gc.set_threshold(_COLLECT_AFTER)
             listening(address(listener.sockets[0].getsockname()[1], tls=bool(self._tls)))
             dispatcher = Dispatcher(current)
+
+            async def dispatch() -> bool:
+                await intake.lull()
+                return not current.stopping and await asyncio.to_thread(dispatcher.step)
+
             jobs = asyncio.gather(
-                self._repeat(lambda: asyncio.to_thread(dispatcher.step), self._wake),
+                self._repeat(dispatch, self._wake),
                 self._repeat(events.Announcer(current).step, self._stop),
             )
             await self._stop.wait()
@@ -137,6 +148,11 @@ def _warn_of_gaps(loaded: Loaded) -> None:
         return
     if not settings.projects:
         log.warning("every issue is ignored until a project is registered: run ccmux init in it")
+    for key in settings.projects:  # this also loads GitPython, which the first delivery would wait for
+        try:
+            projects.find(settings, key)
+        except CcmuxError as error:
+            log.warning("the issues of %s get a 503: %s", key, error)
     for llm in {project.default_llm for project in settings.projects.values()}:
         if fault := loaded.containment.fault(llm):
             log.warning("%s: %s", "no sandbox" if containment.escape_is_open() else "issues get a 503", fault)

@@ -3,7 +3,7 @@
 from ccmux import text
 from ccmux.errors import CcmuxError, Taken
 from ccmux.sandbox.box import Unavailable
-from ccmux.server import containment, deliveries, work
+from ccmux.server import containment, deliveries, reboot, work
 from ccmux.server.current import Current, Loaded
 from ccmux.server.deliveries import Delivery
 from ccmux.server.log import log, safe
@@ -15,10 +15,15 @@ class Dispatcher:
     def __init__(self, current: Current) -> None:
         self._current = current
         self._held_by = ""
+        self._is_new = True
 
     def step(self) -> bool:
         """Deal with the delivery at the head of the queue. Returns whether the queue has moved."""
         loaded = self._current.loaded
+        if self._is_new:
+            self._is_new = False
+            reboot.continue_runs(loaded.settings)
+        reboot.note_alive()
         delivery = deliveries.first_waiting()
         if not delivery:
             return False

@@ -95,7 +95,6 @@ class Routes:
         except github.Ignored as reason:
             log.info("ignored %s: %s", issue or "a delivery", reason)
             return web.json_response({"ok": False, "reason": safe(reason)})
-        log.info("%s: %s %s", issue, "it already has" if receipt.repeat else "queued as", receipt.name)
         return web.json_response(
             {"ok": True, "sessionName": receipt.name} | ({"dedup": True} if receipt.repeat else {})
         )

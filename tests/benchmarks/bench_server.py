@@ -1,9 +1,12 @@
-"""1,000 distinct deliveries, 200 at a time, while 100 slow clients hold on and the first runs start."""
+"""1,000 distinct deliveries, all sent at once, while 100 slow clients hold on and the first runs start."""
 
 import asyncio
 import contextlib
 import json
 import re
+import resource
+import selectors
+import socket
 import time
 from pathlib import Path
 
@@ -11,7 +14,7 @@ from contrib.scripted_api import ScriptedApi
 from tests.benchmarks.harness import Figure
 from tests.support.server import Server, configure, head, payload
 
-DELIVERIES, AT_ONCE, SLOW_CLIENTS = 1000, 200, 100
+DELIVERIES, SLOW_CLIENTS = 1000, 100
 GITHUBS_LIMIT = 10
 MIB = 1024 * 1024
 
@@ -31,29 +34,43 @@ async def be_slow(port, kind, attached):
                 await writer.drain()
 
 
-async def deliver(port, numbers, waits):
-    for number in numbers:
-        body = json.dumps(payload(number, body="word " * 400) | {"padding": "x" * 11_000}).encode()  # GitHub's size
-        started = time.perf_counter()
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        with contextlib.closing(writer):
-            writer.write(head(body, Connection="close") + body)
-            reply = await reader.read()
-        waits.append(time.perf_counter() - started)
-        assert reply.endswith(f'{{"ok": true, "sessionName": "issue-{number}"}}'.encode()), reply
+def request(number):
+    body = json.dumps(payload(number, body="word " * 400) | {"padding": "x" * 11_000}).encode()  # GitHub's size
+    return head(body, Connection="close") + body
+
+
+def deliver(port, requests):
+    """The wait for each reply. Bare sockets, because asyncio's would cost as much CPU as the server does."""
+    waits = []
+    with selectors.DefaultSelector() as waiting:
+        for number, data in enumerate(requests, 1):
+            started = time.perf_counter()
+            connection = socket.create_connection(("127.0.0.1", port))
+            connection.sendall(data)
+            waiting.register(connection, selectors.EVENT_READ, (number, started))
+        while waiting.get_map():
+            for key, _ in waiting.select():
+                waiting.unregister(key.fileobj)
+                with key.fileobj as connection:
+                    reply = connection.recv(4096, socket.MSG_WAITALL)
+                number, started = key.data
+                waits.append(time.perf_counter() - started)
+                assert reply.endswith(f'{{"ok": true, "sessionName": "issue-{number}"}}'.encode()), reply
+    return waits
 
 
 async def load(port):
+    requests = [request(number) for number in range(1, DELIVERIES + 1)]
     attached = [asyncio.Event() for _ in range(SLOW_CLIENTS)]
     slow = [asyncio.create_task(be_slow(port, at % 4 == 0, event)) for at, event in enumerate(attached)]
     await asyncio.gather(*(event.wait() for event in attached))
-    numbers, waits = iter(range(1, DELIVERIES + 1)), []
-    await asyncio.gather(*(deliver(port, numbers, waits) for _ in range(AT_ONCE)))
+    waits = await asyncio.to_thread(deliver, port, requests)
     assert not any(task.done() for task in slow)
     return sorted(waits)
 
 
 def measure(lab):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     with ScriptedApi() as api:
         lab.use_real_claude(api)
         configure(lab, lab.make_repo())

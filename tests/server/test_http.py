@@ -8,6 +8,7 @@ import socket
 import ssl
 import stat
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -113,16 +114,21 @@ def test_a_body_stops_at_1_mib_declared_or_streamed(lab):
 def test_slow_clients_are_cut_off(lab):
     configure(lab)
     server = Server(lab, patch=IMPATIENT)
-    for start, drip, reply in [
+    cases = [
         (b"", b"", b""),
         (b"GET /health HTTP/1.1\r\nX-Slow: ", b"a", b""),
         (head(b" " * MIB), b" ", b"HTTP/1.1 408"),
         (head(b" " * MIB).replace(b"/webhook/github", b"/session/new"), b" ", b"HTTP/1.1 401"),
         (b"GET /health HTTP/1.1\r\nHost: x\r\n\r\n", b"", b"HTTP/1.1 200"),
-    ]:
+    ]
+
+    def be_slow(case):
         with server.connect() as connection:
-            connection.sendall(start)
-            assert until_cut_off(connection, drip)[:12] == reply
+            connection.sendall(case[0])
+            return until_cut_off(connection, case[1])[:12]
+
+    with ThreadPoolExecutor(len(cases)) as clients:
+        assert list(clients.map(be_slow, cases)) == [reply for _, _, reply in cases]
     server.stop()
 
 
@@ -266,6 +272,13 @@ def test_sigterm_finishes_the_delivery_that_is_arriving(lab, repo):
         assert read_reply(arriving) == (200, {"ok": True, "sessionName": "issue-7"})
         assert server.process.wait(60) == 0
     assert lab.listed("issue-7")["status"] == "queued"
+
+
+def test_it_says_at_the_start_that_a_projects_folder_is_gone(lab):
+    configure(lab, projects={"app": {"path": "~/gone"}})
+    server = Server(lab, UNSANDBOXED)
+    server.wait_for_log("the issues of app get a 503")
+    assert server.deliver(payload())[0] == 503
 
 
 def test_a_second_server_is_refused(lab):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from unittest import mock
 from urllib.parse import urlencode
 
 import pytest
@@ -30,6 +31,12 @@ def read(content, event="issues", **rules):
 def test_the_signature_is_that_of_githubs_documented_example():
     expected = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
     assert github.signature("It's a Secret to Everybody", b"Hello, World!") == expected
+
+
+def test_secrets_are_compared_in_constant_time():
+    with mock.patch("hmac.compare_digest", return_value=False) as compare:
+        assert not github.same_secret("same", "same")
+    compare.assert_called_once_with(b"same", b"same")
 
 
 @pytest.mark.parametrize("association", ["OWNER", "MEMBER", "COLLABORATOR"])

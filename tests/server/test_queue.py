@@ -2,18 +2,19 @@
 
 import contextlib
 import json
+import os
 import signal
 import time
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccmux import config, state
+from ccmux.runs import progress
 from ccmux.server import deliveries
 from ccmux.server.github import Issue
-from ccmux.sessions import projects, store
+from ccmux.sessions import projects, status, store
 from tests.support.lab import put, wait_for
 from tests.support.server import (
     SECRET,
@@ -54,15 +55,19 @@ def repeat_of(name):
     return 200, {"ok": True, "sessionName": name, "dedup": True}
 
 
+def session_of(name):
+    return next(session for session in store.sessions() if session.name == name)
+
+
 def interrupt(lab, name):
-    lab.tmux("send-keys", "-t", lab.listed(name)["window"], "C-c")
+    lab.tmux("send-keys", "-t", status.read(session_of(name)).window.id, "C-c")
 
 
 def test_without_a_sandbox_nothing_starts(lab, repo):
     lab.program("bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n")
     server = Server(lab, {"ANTHROPIC_API_KEY": "made-up", "CCMUX_WEBHOOK_ALLOW_UNSANDBOXED": "true"})
-    status, reply = server.deliver(payload())
-    assert status == 503 and "namespace" in reply["error"]
+    code, reply = server.deliver(payload())
+    assert code == 503 and "namespace" in reply["error"]
     assert server.deliver({}, "ping")[0] == 200
     server.stop()
     assert (lab.json("list", "-a"), states(), runs(lab)) == ([], [], [])
@@ -77,7 +82,7 @@ def test_the_escape_hatch_warns_and_the_run_gets_no_secret_of_the_servers(lab):
     wait_for_runs(lab, 1)
     seen = (lab.root / "env-of-run").read_text() + lab.tmux("show-environment", "-g")
     assert "CCMUX_SESSION=issue-7" in seen and SECRET not in seen and TOKEN not in seen
-    assert lab.listed("issue-7")["sandboxed"] is False
+    assert session_of("issue-7").sandboxed is False
 
 
 def test_200_concurrent_copies_start_one_session(lab):
@@ -96,7 +101,7 @@ def test_200_concurrent_copies_start_one_session(lab):
     assert wait_for_runs(lab, 1) == ["app/issue-7"]
 
     server.stop()
-    assert lab.listed("issue-7")["status"] == "working"
+    assert status.read(session_of("issue-7")).state == "working"
     server = Server(lab, UNSANDBOXED)
     assert server.deliver(payload()) == server.deliver(payload(repository=None)) == repeat_of("issue-7")
     assert server.call("close", {"name": "issue-7"})[0] == 200
@@ -142,12 +147,34 @@ def test_runs_take_turns_and_a_closed_one_loses_its_place(lab, repo):
     assert wait_for_runs(lab, 2) == ["app/issue-1", "app/issue-3"]
     assert server.queue(2) == "issue-2"
 
-    lab.tmux("kill-server")  # as a reboot would
+    lab.tmux("kill-server")
     assert wait_for_runs(lab, 3)[2:] == ["app/issue-4"]
     server.wait_for_log("started app:issue-4")
     assert server.statuses() == {"issue-1": "failed", "issue-3": "stopped", "issue-4": "working", "issue-2": "queued"}
     listed = [(each["number"], each["state"]) for each in lab.json("serve", "--deliveries")]
     assert listed == [(1, "started"), (2, "cancelled"), (3, "started"), (4, "started"), (2, "queued")]
+
+
+def test_after_a_reboot_it_continues_the_runs_that_were_working_and_no_others(lab, repo):
+    configure(lab, repo, webhook={"maxRunning": 3})
+    server = Server(lab, UNSANDBOXED)
+    working, killed, ended = (server.queue(number) for number in (1, 2, 3))
+    wait_for_runs(lab, 3)
+    server.wait_for_log("started app:", 3)
+    interrupt(lab, ended)
+    wait_for(lambda: server.statuses()[ended] == "failed")
+    server.kill()
+    lab.tmux("kill-server")
+    wait_for(lambda: not lab.processes(), lab.processes)
+    for file in (session_of(killed).files.status, progress.file_of(session_of(killed))):
+        os.utime(file, (time.time() - 3600,) * 2)
+
+    booted = f"from ccmux.system import processes; processes.started_at = lambda pid: {time.time()}"
+    server = Server(lab, UNSANDBOXED, booted)
+    server.queue(4)
+    server.wait_for_log("started app:issue-4")
+    assert sorted(wait_for_runs(lab, 5)[3:]) == ["app/issue-1", "app/issue-4"]
+    assert server.statuses() == {working: "working", killed: "stopped", ended: "failed", "issue-4": "working"}
 
 
 def test_past_the_daily_cap_a_delivery_waits_for_the_next_day(lab, repo):
@@ -211,8 +238,8 @@ def test_a_delivery_that_cannot_be_stored_is_not_acknowledged(lab):
     server = Server(lab, UNSANDBOXED)
     database = state.database()
     database.mkdir()
-    status, reply = server.deliver(payload())
-    assert status == 503 and "state.db" in reply["error"]
+    code, reply = server.deliver(payload())
+    assert code == 503 and "state.db" in reply["error"]
     database.rmdir()
     assert server.queue() == "issue-7"
     assert wait_for_runs(lab, 1) == ["app/issue-7"]
@@ -263,7 +290,7 @@ def test_a_kill_while_git_makes_a_worktree_that_its_hook_dirties(lab, repo):
     assert server.process.wait(60) == -signal.SIGKILL
     Server(lab, UNSANDBOXED).wait_for_log("started app:issue-7")
     assert wait_for_runs(lab, 1) == ["app/issue-7"]
-    assert Path(lab.listed("issue-7")["worktree"], "built").exists()
+    assert (session_of("issue-7").worktree / "built").exists()
 
 
 def test_the_window_opens_without_taking_the_focus(lab):
