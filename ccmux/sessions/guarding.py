@@ -85,6 +85,8 @@ def widen(session: Session, places: Sequence[Path], names: Sequence[str]) -> Non
 def _check_claude_settings(session: Session) -> None:
     projects = [folder / name for folder in (session.worktree, session.repo) for name in SETTINGS_FILES]
     for path in filter(os.path.isfile, [*projects, folders.config_dir() / "settings.json"]):
+        if session.sandboxed and not path.resolve().is_relative_to(session.worktree):
+            continue  # a sandbox sees no other settings, and its links are not followed out
         with path.open(errors="replace") as file:
             content = re.sub(r"\\u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), file.read(_MAX_SETTINGS))
         for name in _SILENCERS:
@@ -209,8 +211,7 @@ def _places(
         *((kind, [place]) for place, kind in own.items()),
         (WORKTREE, [worktree]),
         (ALLOWED, [claude / "plans", claude / "agent-memory"]),
-        ("git-internals", [worktree / ".git"]),
-        ("claude-settings", [*claude_files, *_MANAGED_SETTINGS, *(worktree / name for name in SETTINGS_FILES)]),
+        ("claude-settings", [*claude_files, *_MANAGED_SETTINGS]),
         ("ccmux-files", [paths.ccmux_dir(), *code]),
     ]
     places: dict[str, str] = {}
@@ -219,7 +220,9 @@ def _places(
             places[os.path.realpath(place)] = kind
             if kind in RULES:  # a link to it must stay too
                 places[os.path.join(os.path.realpath(Path(place).parent), Path(place).name)] = kind
-    return places
+    # The hook follows these links itself, where it runs: a sandboxed agent's must not be followed out here.
+    places |= {str(worktree / name): "claude-settings" for name in SETTINGS_FILES}
+    return places | {str(worktree / ".git"): "git-internals"}
 
 
 def _xdg_folders(home: Path) -> dict[str, str]:
