@@ -7,8 +7,8 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 
-# Caches of masked text and of findings are keyed on it. Raise it with every change to what is found.
-VERSION = 3
+# The history index is keyed on it. Raise it with every change to what is found.
+VERSION = 4
 
 Span = tuple[int, int]
 
@@ -47,6 +47,10 @@ def _assigned(category: str, severity: str, before: str, words: str, value: str,
     return Shape(category, severity, words, f"(?i:{words}){sign}{value}", rotate).near(before, *_ASSIGNS)
 
 
+def _password(anchors: str, pattern: str) -> Shape:
+    return Shape("password assignment", "low", anchors, pattern, _ACCOUNT).near("")
+
+
 def _argument(before: str, flags: str, value: str) -> Shape:
     shape = Shape("password argument", "medium", " -", f" -(?:{flags}){_QUOTE}{value}", _ACCOUNT)
     return shape.near(before, *flags.split("|"))
@@ -55,26 +59,35 @@ def _argument(before: str, flags: str, value: str) -> Shape:
 _A, _B, _BASE64 = "[A-Za-z0-9]", r"[\w-]", "[A-Za-z0-9+/]"
 _QUOTE = r"""(?:\\{0,7}["'`])?"""
 _ASSIGNS = ("=", ":", " =", " :", "  ", '"', "'", '\\"', "\\\\")
-_WORD = r"""(?P<value>[^\x00-\x20"'`\\,;&<>()\[\]{}|]{8,}+)(?![(\[{<])"""
-_CREDENTIAL = r"(?P<value>[\w.~+/-]{16,}+={0,2})"
+_BLANKS = r"(?:\s|\\+[nrt]){1,40}+"
+# Between quotes any punctuation can be part of a password, but `"token=" + encode(x1) + "&"` and `"[0-9]+"` are code.
+_QUOTED = r"""(?<=["'])(?![+,.;)\]}\[(])(?=[^"'\d]{0,128}+\d)[^\x00-\x20"'`\\,]{8,128}+(?=\\*["'])"""
+_BARE = r"""[^\x00-\x20"'`\\,;&<>()\[\]{}|]{8,}+(?![(\[{<])"""
+_WORD = f"(?P<value>{_QUOTED}|{_BARE})"
+_CREDENTIAL = r"(?P<value>(?:\d+\|)?[\w.~+/-]{16,}+={0,2})"
+_RANDOM = rf"(?P<value>(?:[a-z0-9]{{1,8}}[:_-]){{0,2}}{_BASE64}{{24,}}+={{0,2}})(?![\w.(-])"
+_AWS_SECRET = rf"(?P<value>{_BASE64}{{40}})(?![\w+/=])"
+# `-----BEGIN PRIVATE KEY` in base64, and the same with RSA, EC and OPENSSH, as kubeconfigs and CI variables hold them.
+_ENCODED_KEYS = "|".join(
+    f"LS0tLS1CRUdJTiB{kind}" for kind in ("QUklWQVRF", "SU0EgUFJJVkFU", "FQyBQUklWQVRF", "PUEVOU1NIIFBS")
+)
+_NETRC = ("machine", r"[\w.:-]+", "login", r"(?P<user>[\w.@+-]+)", "password", _WORD)
 _ISSUER, _ACCOUNT = "the service that issued it", "change that account's password"
 _AWS = "https://console.aws.amazon.com/iam/home#/security_credentials"
 _GOOGLE = "https://console.cloud.google.com/apis/credentials"
 _GITLAB = "https://gitlab.com/-/user_settings/personal_access_tokens"
 _SLACK = "https://api.slack.com/apps"
 _OPENAI = "https://platform.openai.com/api-keys"
+_NEW_PAIR = "make a new key pair, and revoke the old public key"
 
 PRIVATE_KEY = Shape(
-    "private key",
-    "high",
-    "-----begin ",
-    "-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----",
-    "make a new key pair, and remove the old public key wherever it is trusted",
+    "private key", "high", "-----begin ", "-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----", _NEW_PAIR
 ).near("")
 
 # Where two shapes claim the same text, the earlier one has it.
 SHAPES = (
     PRIVATE_KEY,
+    _token("encoded private key", _ENCODED_KEYS, f"{_BASE64}{{100,}}+={{0,2}}", _NEW_PAIR),
     _token("anthropic key", "sk-ant-", f"{_B}{{20,}}+", "https://console.anthropic.com/settings/keys"),
     _token("openrouter key", "sk-or-v1-", f"{_A}{{40,}}+", "https://openrouter.ai/settings/keys"),
     _token("openai key", "sk-", f"(?:(?:proj|svcacct|admin)-{_B}{{20,}}+|{_A}{{20,}}+)", _OPENAI),
@@ -103,35 +116,52 @@ SHAPES = (
     _token("supabase key", "sbp_|sb_secret_", f"{_B}{{30,}}+", "https://supabase.com/dashboard"),
     _token("tailscale key", "tskey-", f"[a-z]{{3,8}}-{_B}{{30,}}+", "https://login.tailscale.com/admin/settings/keys"),
     _token("vault token", "hvs.", f"{_B}{{24,}}+", "vault token revoke"),
+    _token("sentry token", "sntrys_|sntryu_", r"[\w+/=]{60,}+", "https://sentry.io/settings/auth-tokens/"),
+    _token("grafana token", "glsa_", f"{_A}{{32}}_[0-9a-f]{{8}}", "the service account's page in Grafana"),
+    _token("atlassian token", "ATATT3", r"[\w=-]{100,}+", "https://id.atlassian.com/manage-profile/security"),
+    _token("databricks token", "dapi", "[0-9a-f]{32}", "the developer settings of your workspace"),
+    _token("notion token", "ntn_", f"{_A}{{40,}}+", "https://www.notion.so/profile/integrations"),
+    _token("postman key", "PMAK-", "[0-9a-f]{24}-[0-9a-f]{34}", "the API keys in Postman's settings"),
+    _token(
+        "doppler token", "dp.st.|dp.pt.|dp.sa.", rf"(?:{_B}{{2,35}}\.)?{_A}{{40,}}+", "https://dashboard.doppler.com"
+    ),
+    _token("perplexity key", "pplx-", f"{_A}{{48}}", "https://www.perplexity.ai/settings/api"),
+    _token("replicate token", "r8_", f"{_A}{{37}}", "https://replicate.com/account/api-tokens"),
+    _token("discord webhook", "discord.com/api/webhooks/", rf"\d{{17,20}}/{_B}{{60,}}+", "the channel's integrations"),
     _token("age key", "AGE-SECRET-KEY-1", "[A-Z0-9]{58}", "make a new key with age-keygen, and encrypt again"),
     _token("jwt", "eyJ", rf"{_B}{{8,400}}+\.eyJ{_B}{{4,}}+\.{_B}{{10,}}+", f"sign out at {_ISSUER}", "medium"),
-    _assigned(
-        "aws secret key",
-        "high",
-        "(?i:secret.?access|aws.?secret).?",
-        "key",
-        rf"(?P<value>{_BASE64}{{40}})(?![\w+/=])",
-        _AWS,
-    ),
+    _assigned("aws secret key", "high", "(?i:secret.?access|aws.?secret).?", "key", _AWS_SECRET, _AWS),
+    Shape("aws secret key", "high", "akia", rf"AKIA[A-Z0-9]{{16}}(?:[,:]|{_BLANKS}){_AWS_SECRET}", _AWS).near(""),
+    Shape("aws secret key", "high", "_access_key ", f"(?i:_access_key) {_QUOTE}{_AWS_SECRET}", _AWS).near(""),
     _assigned("wireguard key", "high", "Private|Preshared", "key", f"(?P<value>{_BASE64}{{42,43}}=)", "wg genkey"),
     _assigned(
         "azure storage key", "high", "Account", "key", f"(?P<value>{_BASE64}{{86}}==)", "https://portal.azure.com"
     ),
-    Shape("url credentials", "medium", "@", r"@[\w\[$]", _ACCOUNT).near(
-        r"""://(?P<user>[^\s/:"'`\\]{0,64}):(?P<value>[^\s/"'`\\]{6,128})"""
+    Shape("url credentials", "medium", "@", r"@(?!sha256:)[\w\[$]", _ACCOUNT).near(
+        r"""://(?P<user>[^\s/:"'`\\]{0,64}):(?!\d+[?#,;])(?P<value>[^\s/"'`\\]{6,128})"""
     ),
     Shape("bearer token", "medium", "bearer ", f"(?i:bearer) {_CREDENTIAL}", _ISSUER).near(""),
     _assigned("authorization header", "medium", "", "authorization", f"(?i:basic|token) {_CREDENTIAL}", _ISSUER),
+    _assigned("registry login", "medium", '["_]', "auth", rf"(?P<value>{_A}{{20,}}+={{0,2}})(?![\w.(/-])", _ACCOUNT),
+    Shape("netrc password", "medium", "machine ", _BLANKS.join(_NETRC), _ACCOUNT).near(""),
     _argument(r"curl\b[^|;&]*", "u |-user ", rf"(?P<user>[\w.@-]{{1,64}}):{_WORD}"),
     _argument(r"(?:mysql|mariadb)[^|;&\n\\]*", "p", f"(?P<user>){_WORD}"),
     _argument(r"sshpass|docker login[^|;&\n\\]*", "p ", f"(?P<user>){_WORD}"),
+    _argument(r"redis-cli[^|;&\n\\]*", "a ", f"(?P<user>){_WORD}"),
     _argument(rf"echo {_QUOTE}(?P<user>){_WORD}{_QUOTE} ?\| ?sudo", "S", ""),
     _argument("", "-password |-token |-api-key ", _WORD),
     _assigned("password assignment", "low", "", "password|passwd|passphrase|secret|token", _WORD, _ISSUER),
     _assigned("password assignment", "low", "(?i:api|secret|access|private|signing|master).?", "key", _WORD, _ISSUER),
+    _assigned("password assignment", "low", "(?i:secret)_", "key_base", _WORD, _ISSUER),
+    _assigned("password assignment", "low", "[A-Z](?<!PUBLIC)(?<!PUB)(?<!GPG)(?<!CACHE)_", "key", _RANDOM, _ISSUER),
+    _assigned("password assignment", "low", "[A-Z]_|SSH|;|(?i:db|smtp|mail|admin)_?", "pass|pwd", _WORD, _ACCOUNT),
+    _password("password '|identified by '", f"(?i:password|identified by) '{_WORD}'"),
+    _password("<password>", r"""<(?i:password)>(?P<value>[^\s<"\\]{8,128}+)</"""),
+    _password("_password", f"_PASSWORD{_BLANKS}value: {_QUOTE}{_WORD}"),  # a Kubernetes manifest
 )
 
 _REACH = 200  # how far back `before` is looked for
+_TELLING = 120  # a placeholder gives itself away by then; further on, a long secret can hold anything
 _TOKEN_RUN = b"a" * 15  # every token starts with as many characters of _TOKEN_CHARACTERS
 _TOKEN_CHARACTERS = bytes(97 if chr(n).isalnum() or chr(n) in "_-.+/" else 32 for n in range(128)).ljust(256)
 # A letter or digit before a token makes it part of a longer word, unless it is the end of an escape.
@@ -146,17 +176,22 @@ _PLACEHOLDER = (
 )
 _STAND_IN = (
     r"(?i:passw(?:or)?d|secret|^(?:your|my_|test|fake|dummy|mock)|^xxx[_.-]|^postgres$|^mysql|^hunter2$)"
+    r"|(?i:(?:^|_)(?:token|key)$|^(?:my|root|admin|user|db)?_?(?:pass|pwd?)\d*$)"
     r"|xxxx|XXXX|\*\*\*|\.\.\.|…|[<{]|^[$%#@:=~]|^\.{0,2}/[\w.-]+/|\$[A-Z_]{3}|://"
 )
+# A token's prefix before plain words, as in `glpat-PERSONAL_ACCESS_TOKEN`.
+_WORDS = r"[a-z]++(?:[_.-]++(?:[a-z]++\d{0,3}+|[A-Z]++|\d{1,4}+))++[_.-]*"
+# Where a listing goes on, which opens nothing.
+_CURSOR = r"(?i:next|page|continuation)_?\Z"
 # Names in code: words in any case, joined by capitals or punctuation, perhaps numbered.
 _NAME = (
-    r"[_*!?+-]{0,2}(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}(?![a-z]))\d{0,3}+[_./:?!=*-]{0,2}+)++"
+    r"[_*!?+-]{0,2}(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}(?![a-z])|(?<=[_./-])[vV](?=\d))\d{0,3}+[_./:?!=*-]{0,2}+)++"
     r"|[\w$]+(?:[?!]?\.[a-zA-Z_]\w*)+\W*"
 )
 # Passwords that read like names. A lone word after a colon is left out: `"password": "required"` is far more common.
 _PLAIN_PASSWORD = (
-    r"""(?:PASS[A-Z]+=|(?i:pass[a-z]+) ?= ?\\*["'])[a-z]+"""
-    r"""|(?:PASS[A-Z]+=|(?i:pass[a-z]+)\\*["']? ?[:=] ?\\*["'])[A-Za-z-]+\d+\W*"""
+    r"""(?:PASS[A-Z]*=|(?i:pass[a-z]+) ?= ?\\*["'])[a-z]+"""
+    r"""|(?:PASS[A-Z]*=|(?i:pass[a-z]+)\\*["']? ?[:=] ?\\*["'])[A-Za-z-]+\d+\W*"""
 )
 # In a key's body: an escape or a line number, both passed over, or a run of base64.
 _KEY_PIECE = r"\\++(?:u[0-9a-f]{4}|[nrt])?|\d{1,6}(?=\t|\\+t|[^\x00-\x7f])|([A-Za-z0-9+/=]+)"
@@ -292,7 +327,7 @@ def _as_token(shape: Shape, match: re.Match[str]) -> Secret | None:
         return None
     if previous in ("+", "/") and text[end : end + 1] in ("+", "/") and "/" not in value:  # amid base64
         return None
-    if _is_placeholder(value) or _compiled("[a-z_.-]+").fullmatch(value):
+    if _is_placeholder(value) or _compiled(_WORDS).fullmatch(value):
         return None
     return Secret(shape, value, [(start, end)])
 
@@ -314,13 +349,15 @@ def _in_context(shape: Shape, match: re.Match[str]) -> Secret | None:
         value = value.rstrip(".:")
         if not _is_literal(value) and not _compiled(_PLAIN_PASSWORD).fullmatch(match[0]):
             return None
-    if _is_placeholder(value) or _compiled(_STAND_IN).search(value):
+        if _compiled(_CURSOR).search(text, max(0, match.start() - 13), match.start()):
+            return None
+    if _is_placeholder(value) or (shape.severity != "high" and _compiled(_STAND_IN).search(value, 0, _TELLING)):
         return None
     return Secret(shape, value, [(start, start + len(value))])
 
 
 def _is_placeholder(value: str) -> bool:
-    return len(set(value)) < 4 or bool(_compiled(_PLACEHOLDER).search(value))
+    return len(set(value)) < 4 or bool(_compiled(_PLACEHOLDER).search(value, 0, _TELLING))
 
 
 def _is_literal(value: str) -> bool:
@@ -333,11 +370,12 @@ def _is_literal(value: str) -> bool:
 
 
 def _private_key(text: str, start: int, in_diff: bool) -> Secret | None:
-    """The body after a BEGIN line, whether its lines are escaped, numbered, quoted or cut short."""
+    """The body after a BEGIN line, whether its lines are escaped, numbered, prefixed, quoted or cut short."""
     stop = text.find("-----", start, start + _KEY_LIMIT)
     closed = stop >= 0 and text.startswith(("END", "-END"), stop + 5)  # a diff adds a dash
     spans: list[Span] = []
-    position, follows_line = start, False
+    position = start
+    words = prefix = 0  # short pieces: since the last full line, and before it, where grep or a log puts its own
     for piece in _compiled(_KEY_PIECE).finditer(text, start, stop if stop >= 0 else start + _KEY_LIMIT):
         if not piece[1]:
             continue
@@ -345,12 +383,12 @@ def _private_key(text: str, start: int, in_diff: bool) -> Secret | None:
         if first - position > _REACH:
             break
         is_line = last - first >= _KEY_LINE
-        if is_line or (follows_line and last - first >= (1 if closed else 8)):
+        if is_line or (spans and words == prefix and last - first >= (1 if closed else 8)):
             spans.append((first, last))
             position = last
-        if not is_line and not closed and spans:
+        prefix, words = (words, 0) if is_line else (prefix, words + 1)
+        if words > prefix and not closed and spans:
             break
-        follows_line = is_line
     value = "".join(text[first:last] for first, last in spans)
     if not spans or (not closed and spans[0][0] - start > 100) or value.lower() == value or len(set(value)) < 16:
         return None

@@ -1,3 +1,4 @@
+import base64
 import hashlib
 import json
 import string
@@ -40,12 +41,41 @@ TOKENS = [
     ("supabase key", "sb" + "p_" + chars(40, 0, HEX)),
     ("tailscale key", "ts" + "key-auth-" + chars(45)),
     ("vault token", "hv" + "s." + chars(24)),
+    ("sentry token", "sntry" + "u_" + chars(64, 0, HEX)),
+    ("grafana token", "gl" + f"sa_{chars(32)}_{chars(8, 0, HEX)}"),
+    ("atlassian token", "ATA" + f"TT3{chars(170)}={chars(8, 0, HEX)}"),
+    ("databricks token", "da" + "pi" + chars(32, 0, HEX)),
+    ("notion token", "nt" + "n_" + chars(46)),
+    ("postman key", "PM" + f"AK-{chars(24, 0, HEX)}-{chars(34, 0, HEX)}"),
+    ("doppler token", "dp" + ".st.prd." + chars(43)),
+    ("perplexity key", "pp" + "lx-" + chars(48)),
+    ("replicate token", "r" + "8_" + chars(37)),
+    ("discord webhook", "discord" + f".com/api/webhooks/{chars(18, 0, string.digits)}/{chars(68)}"),
+    *(
+        ("encoded private key", base64.b64encode(private_key(0, label)[0].replace("N  ", "N ").encode()).decode())
+        for label in ("", "RSA", "EC", "OPENSSH")
+    ),
     ("age key", "AGE-SECRET" + "-KEY-1" + chars(58).upper()),
     ("jwt", "ey" + f"J{chars(33)}.ey" + f"J{chars(50)}.{chars(43)}"),
 ]
 IN_CONTEXT = [
     ("aws secret key", "aws_secret_access_key = {}", chars(20) + "/" + chars(19)),
     ("aws secret key", '"SecretAccessKey": "{}",', chars(40)),
+    ("aws secret key", "AWS_SECRET_ACCESS_KEY={}", f"/{chars(10)}/{chars(28)}"),
+    ("aws secret key", "aws configure set aws_secret_access_key {}", chars(40)),
+    ("registry login", '{{"ghcr.io": {{"auth": "{}"}}}}', chars(54) + "=="),
+    ("netrc password", "machine api.host.io\n  login me@host.io\n  password {}", chars(14)),
+    ("bearer token", "Authorization: Bearer {}", "12|" + chars(40)),
+    ("password argument", "redis-cli -h cache -a {} ping", chars(14)),
+    ("password assignment", "DB_PASS={}", "swordfish"),
+    ("password assignment", "Server=db;Uid=sa;Pwd={};", chars(12)),
+    ("password assignment", "SECRET_KEY_BASE={}", chars(128, 0, HEX)),
+    ("password assignment", "APP_KEY={}", f"base64:{chars(43)}="),
+    ("password assignment", "SECRET_KEY = '{}'", f"{chars(9)}(#&7^{chars(20)})!{chars(13)}"),
+    ("password assignment", "AWS_SESSION_TOKEN={}", chars(200) + "A" * 16 + chars(99)),
+    ("password assignment", "CREATE USER app WITH PASSWORD '{}';", chars(12)),
+    ("password assignment", "<password>{}</password>", chars(12)),
+    ("password assignment", '- name: DB_PASSWORD\n  value: "{}"', chars(12)),
     ("wireguard key", "PrivateKey = {}", chars(43) + "="),
     ("azure storage key", "AccountName=a;AccountKey={};", chars(86) + "=="),
     ("url credentials", "redis://:{}@cache:6379", chars(9)),
@@ -85,6 +115,16 @@ HARMLESS = [
     '{"password": "required"}',
     "max_token = 100000000",
     "Authorization: Bearer $GITHUB_ACCESS_TOKEN_FOR_CI",
+    "gl" + "pat-PERSONAL_ACCESS_TOKEN",
+    "xo" + "xb-bot-token-123",
+    "Authorization: Bearer ACCESS_TOKEN_V2_VALUE",
+    "docker://alpine:3.19.1@sha256:" + chars(64, 0, HEX),
+    "http://localhost:3000?user=bob@corp.io",
+    "postgres://myuser:mypass@localhost https://oauth2:ACCESS_TOKEN@gitlab.com",
+    f'"NextToken": "{chars(60)}"',
+    f"PUBLIC_KEY={chars(43)} STORAGE_KEY='app-state-2b' PWD=/home/dev/a1",
+    "--- PASS: TestParse2x (0.00s)",
+    """url = "?token="+encode(t1)+"&"; token = '[a-z0-9]+'""",
     "mkdir -parents-of-it && docker run -u 1000:10000000 x",
     "a key file starts with -----BEGIN RSA PRIV" + "ATE KEY----- and so on",
 ]
@@ -117,6 +157,24 @@ def test_placeholders_examples_and_code_are_left_alone(text):
 @pytest.mark.parametrize("before", ["\x1b[31m", "\\u001b[0m", "%20", "\\t", "\\u003e", "TOKEN_", "日本"])
 def test_an_escape_before_a_token_does_not_hide_it(before):
     assert found(before + github_token()) == [("github token", github_token())]
+    assert [secret.value for secret in sieve.sift(f"word{before}{github_token()}".encode()).secrets] == [github_token()]
+
+
+def test_the_secret_beside_an_aws_key_in_a_downloaded_table():
+    key, secret = dict(TOKENS)["aws key"], chars(40)
+    assert found(f"Access key ID,Secret access key\n{key},{secret}") == [("aws key", key), ("aws secret key", secret)]
+
+
+@given(st.sampled_from(CASES), st.lists(st.integers(0, 80), min_size=1, max_size=4), st.booleans())
+def test_colour_codes_anywhere_do_not_hide_a_secret_from_the_audit(case, places, is_json):
+    category, carrier, value = case
+    text = carrier.format(value)
+    for place in sorted(places, reverse=True):
+        text = f"{text[:place]}\x1b[01;31m\x1b[K{text[place:]}" if place <= len(carrier.format(value)) else text
+    block = (json.dumps(text, ensure_ascii=False) if is_json else text).encode()
+    [secret] = sieve.sift(block).secrets
+    assert (secret.shape.category, secret.value) == (category, value)
+    assert b"".join(block[start:end] for start, end in secret.spans) == value.encode()
 
 
 def test_the_masked_form_and_the_fingerprint():
@@ -136,9 +194,11 @@ def test_the_masked_form_and_the_fingerprint():
         lambda lines: "\n".join(f"{number:6}→{line}" for number, line in enumerate(lines)),
         lambda lines: json.dumps([f"+{line}" for line in lines]),
         lambda lines: "\n".join(f"-{line}" for line in lines),
+        lambda lines: "\n".join(f"deploy/certs.pem:{number}:{line}" for number, line in enumerate(lines)),
+        lambda lines: " ".join(lines),
         lambda lines: "\n".join([lines[0], "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC," + "A1" * 16, *lines[1:]]),
     ],
-    ids=["plain", "yaml", "escaped twice", "numbered", "arrows", "patch", "removed", "encrypted"],
+    ids=["plain", "yaml", "escaped twice", "numbered", "arrows", "patch", "removed", "grep", "echoed", "encrypted"],
 )
 def test_a_private_key_is_its_whole_body_in_any_dress(dress):
     pem, body = private_key()
@@ -161,7 +221,9 @@ def test_masking_hides_every_secret_and_is_done_in_one_pass(parts):
     assert masking.mask(masked) == masked
 
 
-@pytest.mark.parametrize("unit", ["eyJ", "-sk-", "token=a", "key= ", "://a:b@c", "-----BEGIN PRIV" + "ATE KEY-----"])
+@pytest.mark.parametrize(
+    "unit", ["eyJ", "-sk-", "token=a", "key= ", "token='(", "machine ", "://a:b@c", "-----BEGIN PRIV" + "ATE KEY-----"]
+)
 def test_a_text_full_of_anchors_is_not_read_over_and_over(unit):
     text = unit * (100_000 // len(unit))
     assert masking.mask(text) == text

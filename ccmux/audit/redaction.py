@@ -23,6 +23,7 @@ from ccmux.system import locks
 
 MARK = b"[REDACTED]"
 
+_DRAFT = ".ccmux-redacting"
 _START = 20  # so much of a value identifies a copy that was cut short
 # A false alarm can equal an id, and without its ids a conversation can't be resumed.
 _AFTER_ID = re.compile(rb'"(?:\w*[uU]uid|\w*UUID|sessionId|id|tool_use_id|type|role|model|cwd|version)": ?"\Z')
@@ -68,6 +69,7 @@ def plan(
 ) -> Plan:
     result = Plan(_targets(report, secrets), {}, [], [], {})
     everything = [*sources.audited(), *sources.copies()] if result.targets else []
+    everything = [source for source in everything if not source.path.endswith(_DRAFT)]
     read_back = {target.fingerprint for target in result.targets}
     for secret in secrets:
         if secret.fingerprint not in read_back:
@@ -114,7 +116,8 @@ class Finder:
                 for form in _forms(piece) if len(piece) >= 12 or not target.is_key else ():
                     self._by_start.setdefault(form[:_START], []).append((form, target))
         self._candidates = list(self._by_start.values())
-        self._search = sieve.matcher(self._by_start)
+        self._candidates += [[] for _ in sieve.COLOUR_STARTS]  # a copy in colours is known only once it is sifted
+        self._search = sieve.matcher([*self._by_start, *sieve.COLOUR_STARTS])
 
     def spans(self, block: bytes) -> list[masking.Span]:
         """Where the copies are, in order and without overlap."""
@@ -197,8 +200,9 @@ def _targets(report: Report, secrets: Sequence[Secret]) -> tuple[Target, ...]:
                     each for each in sieve.sift(block).secrets if masking.fingerprint(each.value) == secret.fingerprint
                 )
                 if its := next(seen, None):
-                    pieces = tuple(block[start:end] for start, end in its.spans)
+                    lines = tuple(block[start:end] for start, end in its.spans)
                     is_key = its.shape is masking.PRIVATE_KEY
+                    pieces = lines if is_key else (b"".join(lines),)
                     found.append(Target(secret.fingerprint, its.value, pieces, is_key, secret.severity == "low"))
                     break
     return tuple(found)
@@ -222,15 +226,17 @@ def _rewrite(job: tuple[Source, tuple[Target, ...]]) -> int | str | None:
     def pour(old: IO[bytes], new: IO[bytes]) -> int:
         copies = 0
         for block in sieve.blocks(old):
-            cleaned, count = _finder(targets).redacted(block, is_json=source.path.endswith((".json", ".jsonl")))
+            cleaned, count = _finder(targets).redacted(block, is_json=".json" in os.path.basename(source.path))
             new.write(cleaned)
             copies += count
         new.flush()
         return copies
 
-    draft = f".ccmux-{os.urandom(6).hex()}.tmp"
+    draft = f".{masking.fingerprint(os.path.basename(source.path))}{_DRAFT}"
     try:
         with source.folder() as (folder, name), sources.open_in(folder, name) as old:
+            with contextlib.suppress(FileNotFoundError):  # one that a kill left holds the file's other secrets
+                os.unlink(draft, dir_fd=folder)
             try:
                 with open(
                     os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600, dir_fd=folder), "ab"

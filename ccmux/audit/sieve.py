@@ -1,6 +1,8 @@
 """One pass over raw bytes, which finds the secrets in them and the records that are worth decoding."""
 
+import bisect
 import functools
+import re
 from collections.abc import Iterable, Iterator
 from typing import IO, NamedTuple
 
@@ -14,6 +16,10 @@ RESULT = b'"tool_use_id"'
 MODE = b'"permissionMode"'
 NOTES = (b'"custom-title"', b'"agent-name"', b'"ai-title"', b'"continued-in"')
 MARKS = (CALL, RESULT, MODE, *NOTES, b'"hook_non_blocking_error"', b'"hook_cancelled"')
+
+# grep and jq put colour codes within a secret, or between it and its name.
+COLOUR_STARTS = (b"\x1b[", b"\\u001b[")
+_COLOURS = re.compile(rb"(?:(?:\x1b|\\\\{0,3}u001b)\[[0-9;]{0,40}[mK])+")
 
 BLOCK_BYTES = 250_000  # it stays in the processor's cache from one pass to the next
 LINE_BYTES = 32_000_000
@@ -39,22 +45,56 @@ def matcher(literals: Iterable[bytes]) -> BytesAhoCorasick:
 
 
 def sift(block: bytes) -> Sifted:
+    sifted, is_coloured = _sift(block)
+    if not is_coloured or not (shown := _as_shown(block)):
+        return sifted
+    starts = [secret.start for secret in shown]
+    for secret in sifted.secrets:  # a colour code may be all that parts a token from the word before it
+        earlier = bisect.bisect_left(starts, secret.end)
+        if not earlier or shown[earlier - 1].end <= secret.start:
+            shown.append(secret)
+    return Sifted(sorted(shown, key=lambda secret: secret.start), sifted.marks)
+
+
+def _as_shown(block: bytes) -> list[masking.Secret]:
+    """The secrets that a terminal would show. Their spans leave out the colour codes."""
+    cuts, removed = [], [0]  # where each code was taken out, and how much had gone by then
+    for code in _COLOURS.finditer(block):
+        cuts.append(code.start() - removed[-1])
+        removed.append(removed[-1] + len(code[0]))
+
+    def in_block(start: int, end: int) -> Iterator[masking.Span]:
+        first, last = bisect.bisect_right(cuts, start), bisect.bisect_left(cuts, end)
+        edges = [start, *cuts[first:last], end]
+        for index, gone in enumerate(removed[first : last + 1]):
+            yield edges[index] + gone, edges[index + 1] + gone
+
+    return [
+        masking.Secret(secret.shape, secret.value, [part for span in secret.spans for part in in_block(*span)])
+        for secret in _sift(_COLOURS.sub(b"", block))[0].secrets
+    ]
+
+
+def _sift(block: bytes) -> tuple[Sifted, bool]:
+    """Also whether there is a colour code."""
     search, shapes_of = _prefilter()
-    hits, marks = [], []
+    hits, marks, is_coloured = [], [], False
     for literal, start, _ in search.find_matches_as_indexes(block, overlapping=True):
         if literal < len(MARKS):
             marks.append((start, MARKS[literal]))
+        elif shapes := shapes_of[literal - len(MARKS)]:
+            hits += [(start, shape) for shape in shapes]
         else:
-            hits += [(start, shape) for shape in shapes_of[literal - len(MARKS)]]
+            is_coloured = True
     secrets = masking.confirm(block.decode("latin-1"), sorted(hits)) if hits else []
     for secret in secrets:
         secret.value = secret.value.encode("latin-1").decode(errors="surrogateescape")
-    return Sifted(secrets, marks)
+    return Sifted(secrets, marks), is_coloured
 
 
 @functools.cache
 def _prefilter() -> tuple[BytesAhoCorasick, list[list[int]]]:
-    shapes_of: dict[bytes, list[int]] = {}
+    shapes_of: dict[bytes, list[int]] = {start: [] for start in COLOUR_STARTS}
     for index, shape in enumerate(masking.SHAPES):
         for literal in shape.literals():
             shapes_of.setdefault(literal.encode(), []).append(index)

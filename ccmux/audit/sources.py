@@ -19,7 +19,9 @@ SAVED_WORK = "saved work"  # a closed session's own files, which `reopen` brings
 COPY = "copy"
 
 # In a Claude folder, these repeat what conversations held. Credentials and settings are in use, and are not among them.
-_COPIES = ("debug", "file-history", "paste-cache", "plans", "session-env", "shell-snapshots", "tasks", "todos")
+_COPIES = ["debug", "file-history", "paste-cache", "plans", "session-env", "shell-snapshots", "tasks", "todos"]
+# Old versions kept prompt history in .claude.json. Claude Code 2.1 drops it from there, but not from the backups.
+_COPIES += ["backups"]
 _NOT_OF_A_SESSION = ("sandbox", "settings.json", "policy.json")
 _MAX_DEPTH = 40
 _MAX_BYTES = 4 * 10**9  # a sparse file costs its maker nothing
@@ -91,6 +93,9 @@ def copies() -> list[Source]:
     for sandbox, home in _claude_folders().items():
         for name in _COPIES:
             found += _at(f"{home}/{name}", home if sandbox else "", COPY, sandbox)
+    state = folders.state_file()
+    for backup in state.parent.glob(f"{state.name}.backup*"):
+        found += _at(str(backup), "", COPY)
     scratch = str(folders.scratch_dir())
     for project in _folders(scratch, follow=False):
         for conversation in _folders(project, follow=False):

@@ -47,6 +47,8 @@ def test_the_copies_that_are_not_audited_go_too(lab, monkeypatch):
     chat.record("last-prompt", lastPrompt=f"cut {TOKEN[:30]}…").record("api-request-blob", message={"content": TOKEN})
     for name in (f"file-history/{chat.id}/abc@v1", "paste-cache/1.txt", "shell-snapshots/s.sh", "debug/x.txt"):
         put(claude / name, f"x={TOKEN}")
+    for name in (".claude/backups/.claude.json.backup.1", ".claude.json.backup"):
+        put(lab.home / name, json.dumps({"projects": {"/a": {"history": [{"display": TOKEN}]}}}))
     put(lab.home / f"tmp/claude-{os.getuid()}/-code-app/{chat.id}/tasks/b1.output", TOKEN)
     put(SessionFiles.of("s1").prompt, TOKEN)
     trash.put("conversation", "old", [Chat(lab).prompt(TOKEN).path])
@@ -72,6 +74,26 @@ def test_a_bare_or_encoded_copy_of_a_password_goes_too_and_leaves_the_index(lab)
     redact()
     assert not holders(lab.home, password, quote(password))
     assert conversations.load()[0].last_prompt == "I typed [REDACTED] and [REDACTED]"
+
+
+def test_a_copy_that_grep_coloured_goes_and_the_colours_stay(lab):
+    red, off = "\x1b[01;31m\x1b[K", "\x1b[m\x1b[K"
+    coloured = Chat(lab).prompt(f"{red}{TOKEN[:4]}{off}{TOKEN[4:]} starts with {TOKEN[:4]} too")
+    redact(TOKEN)
+    said = json.loads(coloured.path.read_text().splitlines()[-1])["message"]["content"]
+    assert said == f"{red}[REDACTED]{off}[REDACTED] starts with {TOKEN[:4]} too"
+
+
+def test_the_draft_that_a_kill_left_goes_with_the_next_redaction(lab, monkeypatch):
+    chat = Chat(lab).prompt(f"{TOKEN} {github_token(1)}")
+    put(chat.sidecar / "tool-results/out.txt", f"{TOKEN} {github_token(1)}")
+    with monkeypatch.context() as killed:
+        killed.setattr(os, "replace", lambda *names, **folders: None)
+        killed.setattr(os, "unlink", lambda *names, **folders: None)
+        redact(TOKEN)
+    assert len(holders(lab.home / ".claude", github_token(1))) == 4
+    assert not redact().failed
+    assert not holders(lab.home, TOKEN, github_token(1))
 
 
 def test_a_password_that_is_a_word_or_an_id_does_not_wreck_the_transcript(lab):
