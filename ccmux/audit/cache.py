@@ -1,6 +1,7 @@
 """What each file held when it was last read. It has no secret in it: only masked forms and fingerprints."""
 
 import contextlib
+import functools
 import os
 import zlib
 from pathlib import Path
@@ -8,14 +9,15 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from ccmux import __version__, masking, paths
+from ccmux import __version__, paths
 from ccmux.audit.sources import Source
 from ccmux.claude import folders
 from ccmux.history import parallel
 from ccmux.history.parallel import Progress
 from ccmux.system import files
 
-FORMAT = 2  # raise it with every change to what is stored, or to the rules for actions
+# The code that decides what is found, and how it is stored.
+_RULES = ("audit/*.py", "claude/records.py", "guard/**/*.py", "masking.py")
 
 
 class Leak(Struct, array_like=True, gc=False):
@@ -89,12 +91,13 @@ def results(
     kept = {key: known[key] for source in everything if (key := os.fsencode(source.path)) in known}
     if jobs or len(kept) < len(known):
         body = msgspec.msgpack.encode(kept)
-        files.write(path(), _seal(body) + body)
+        with contextlib.suppress(OSError):  # a full disk must not hold back the report
+            files.write(path(), _seal(body) + body)
     return [(source, kept[os.fsencode(source.path)]) for source in wanted if source.path not in unreadable], unreadable
 
 
 def _load() -> dict[bytes, Scanned]:
-    with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+    with contextlib.suppress(OSError, msgspec.DecodeError):
         content = path().read_bytes()
         if content[:4] == _seal(content[4:]):
             return msgspec.msgpack.decode(content[4:], type=dict[bytes, Scanned])
@@ -103,4 +106,10 @@ def _load() -> dict[bytes, Scanned]:
 
 def _seal(body: bytes) -> bytes:
     """It differs if the cache is damaged, or was made by other rules."""
-    return zlib.crc32(body, zlib.crc32(f"{__version__} {masking.VERSION} {FORMAT}".encode())).to_bytes(4)
+    return zlib.crc32(body, _edition(paths.PACKAGE)).to_bytes(4)
+
+
+@functools.cache
+def _edition(package: Path) -> int:
+    modules = sorted(module for pattern in _RULES for module in package.glob(pattern))
+    return zlib.crc32(b"".join([__version__.encode(), *(module.read_bytes() for module in modules)]))

@@ -14,8 +14,8 @@ _ESCAPE = re.compile(r"""\\+(?:([nrt])|u001b\[[0-9;]*m|(?=["']))""")
 
 def of_command(command: str, part: str = "") -> str:
     """All of it if it is short, else what is around the part."""
-    line = " ".join(_safe(command).split())
-    start = line.find(" ".join(_safe(part).split())[:30]) - 30 if len(line) > _WIDTH else 0
+    line = " ".join(safe(command).split())
+    start = line.find(" ".join(safe(part).split())[:30]) - 30 if len(line) > _WIDTH else 0
     return text.one_line(line if start <= 0 else f"…{line[start:]}", _WIDTH)
 
 
@@ -36,16 +36,17 @@ def around(source: Source, offset: int, fingerprint: str) -> str:
         raw = blanked[max(0, start) : end].decode(errors="replace").replace(secret.value, secret.masked)
         if source.path.endswith(".jsonl"):  # the rest of the record is no help
             raw = re.split(r'(?<!\\)"', raw)[nearest]
-        return re.sub(r"\s+", " ", _safe(_ESCAPE.sub(lambda escape: " " if escape[1] else "", raw)))
+        return re.sub(r"\s+", " ", safe(_ESCAPE.sub(lambda escape: " " if escape[1] else "", raw)))
 
     before, after = side(secret.start - 400, secret.start, -1), side(secret.end, secret.end + 400, 0)
     return "…" * (len(before) > 70) + before[-70:] + secret.masked + after[:50] + "…" * (len(after) > 50)
 
 
-def _safe(raw: str) -> str:
+def safe(raw: str) -> str:
     """A word that looks random may be a password, even with nothing beside it to say so."""
-    return re.sub(
-        r"[A-Za-z0-9]{12,}",
-        lambda word: masking.masked(word[0]) if masking.looks_random(word[0]) else word[0],
-        masked.whole(raw),
-    )
+
+    def shown(word: re.Match[str]) -> str:
+        is_random = masking.looks_random(word[0]) or re.fullmatch("[0-9a-f]{32,}", word[0])
+        return masking.masked(word[0]) if is_random else word[0]
+
+    return re.sub(r"[A-Za-z0-9]{12,}", shown, masked.whole(raw))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ccmux import config, masking, paths, text
-from ccmux.audit import advice, calls, permissions, settings_files, severity
+from ccmux.audit import advice, calls, excerpts, permissions, settings_files, severity
 from ccmux.audit.settings_files import SettingsFile, at
 from ccmux.errors import CcmuxError
 from ccmux.history.conversations import Conversation
@@ -68,7 +68,7 @@ def check(projects: Iterable[Path]) -> Posture:
 
 def _finding(path: Path, risk: _Risk) -> Finding:
     usual, what_to_do = advice.CATEGORIES[risk.category]
-    detail = text.one_line(masking.mask(text.plain(risk.detail)), 200)
+    detail = text.one_line(excerpts.safe(risk.detail), 200)
     return Finding(risk.category, risk.severity or usual, str(path), detail, what_to_do)
 
 

@@ -51,6 +51,11 @@ class Action(Struct):
     time: str | None
     copied_to: list[str]  # the conversations that were forked or continued from this one
 
+    @property
+    def sameness(self) -> tuple[object, ...]:
+        """Actions that agree in this are repeats, which the report shows on one line under one fingerprint."""
+        return self.conversation, self.category, self.detail, self.outcome, self.dismissed
+
 
 class Report(Struct):
     secrets: list[Secret]
@@ -70,6 +75,10 @@ class Report(Struct):
         secrets = [] if only == "action" else list(filter(is_kept, self.secrets))
         actions = [] if only == "secret" else list(filter(is_kept, self.actions))
         return msgspec.structs.replace(self, secrets=secrets, actions=actions)
+
+    def with_repeats(self, fingerprints: Collection[str]) -> set[str]:
+        named = {action.sameness for action in self.actions if action.fingerprint in fingerprints}
+        return {*fingerprints, *(action.fingerprint for action in self.actions if action.sameness in named)}
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -40,6 +40,12 @@ def label(severity: str) -> str:
     return styled(f"  {severity:8}", fg=_COLOURS[severity], bold=severity == "high")
 
 
+def row(severity: str, what: str, detail: str) -> str:
+    """The detail, which is styled already, goes on a line of its own if it does not fit beside the rest."""
+    fits = len(f"{_INDENT}{what}  {click.unstyle(detail)}") <= _width()
+    return label(severity) + (f"{what}  {detail}" if fits else f"{what.rstrip()}\n{_INDENT}{detail}")
+
+
 def show(lines: Iterable[str]) -> None:
     """Print lines whose every part has been through `styled`. rich would take longer to import than a warm audit."""
     forced = os.environ.get("CLICOLOR_FORCE", "0") not in ("", "0")
@@ -59,11 +65,10 @@ def secret_line(secret: Secret) -> str:
 
 def show_audit(shown: Report, everything: Report, most: int) -> None:
     titles = {name: heading.title for name, heading in shown.conversations.items()}
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
     lines = [styled("Secrets", bold=True)] if shown.secrets else []
     for secret in shown.secrets:
         lines += secret_line(secret), f"{_INDENT}rotate: {secret.rotate}"
-        lines += [*_at_most(most, list(_places(secret, titles, width))), ""]
+        lines += [*_at_most(most, list(_places(secret, titles))), ""]
     by_conversation: dict[str, list[Action]] = {}
     for action in shown.actions:
         by_conversation.setdefault(action.conversation or "", []).append(action)
@@ -71,7 +76,7 @@ def show_audit(shown: Report, everything: Report, most: int) -> None:
         heading = f"Actions in {name[:8]}  {text.one_line(titles.get(name, ''), 50)}"
         modes = ", ".join(shown.conversations[name].modes if name in titles else ())
         lines.append(styled(heading, bold=True) + styled(modes and f"  ({modes})", dim=True))
-        lines += [*_at_most(most, list(_actions(actions, width))), ""]
+        lines += [*_at_most(most, list(_actions(actions))), ""]
     show([*lines, _summary(shown)])
     dismissed = sum(each.dismissed for each in everything.findings) - sum(each.dismissed for each in shown.findings)
     lesser = len(everything.findings) - len(shown.findings) - dismissed
@@ -85,7 +90,7 @@ def show_audit(shown: Report, everything: Report, most: int) -> None:
         output.say("Rotate each secret, then remove its copies: ccmux redact FINGERPRINT")
 
 
-def _places(secret: Secret, titles: dict[str, str], width: int) -> Iterator[str]:
+def _places(secret: Secret, titles: dict[str, str]) -> Iterator[str]:
     grouped: dict[tuple[str, str, str], list[Place]] = {}
     for place in secret.places:
         grouped.setdefault((place.conversation or "", place.file, place.where), []).append(place)
@@ -97,24 +102,22 @@ def _places(secret: Secret, titles: dict[str, str], width: int) -> Iterator[str]
             continue
         said = f"{_INDENT}{where}, {conversation[:8]} {'' if name.startswith(conversation) else name + ' '}{numbers}  "
         yield styled(said) + styled(
-            text.one_line(titles.get(conversation, ""), max(10, min(50, width - len(said)))), dim=True
+            text.one_line(titles.get(conversation, ""), max(10, min(50, _width() - len(said)))), dim=True
         )
 
 
-def _actions(actions: list[Action], width: int) -> Iterator[str]:
-    grouped: dict[tuple[str, str, str, bool], list[Action]] = {}
+def _actions(actions: list[Action]) -> Iterator[str]:
+    grouped: dict[tuple[object, ...], list[Action]] = {}
     for action in actions:
-        grouped.setdefault((action.category, action.detail, action.outcome, action.dismissed), []).append(action)
+        grouped.setdefault(action.sameness, []).append(action)
     for action, *repeats in grouped.values():
         times = f" x{len(repeats) + 1}" if repeats else ""
-        what = f"{action.fingerprint}  {action.category}{times}  {action.outcome}{'  dismissed' * action.dismissed}  "
-        fits = len(_INDENT + what + action.detail) <= width
-        detail = styled(action.detail, fg="cyan")
-        yield (
-            f"{label(action.severity)}{what}{detail}"
-            if fits
-            else f"{label(action.severity)}{what.rstrip()}\n{_INDENT}{detail}"
-        )
+        what = f"{action.fingerprint}  {action.category}{times}  {action.outcome}{'  dismissed' * action.dismissed}"
+        yield row(action.severity, what, styled(action.detail, fg="cyan"))
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
 
 
 def _at_most(most: int, lines: list[str]) -> list[str]:
@@ -129,4 +132,4 @@ def _summary(shown: Report) -> str:
         return f"Nothing found in {scope}."
     counts = ((len(shown.secrets), "secret"), (len(shown.actions), "risky action"))
     kinds = " and ".join(text.count(*each) for each in counts if each[0])
-    return styled(f"{kinds} in {scope}: {tally(each.severity for each in shown.findings)}.", bold=True)
+    return f"Scanned {scope}.\n" + styled(f"{kinds}: {tally(each.severity for each in shown.findings)}.", bold=True)

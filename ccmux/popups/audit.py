@@ -97,7 +97,7 @@ class Audit(Popup[Finding, resume.Outcome]):
         self.say("\n".join([*said, f"Rotate it all the same: {item.rotate}"]))
 
     def set_aside(self, item: Finding) -> None:
-        (dismissals.remove if item.dismissed else dismissals.add)([item.fingerprint])
+        (dismissals.remove if item.dismissed else dismissals.add)(self._report.with_repeats([item.fingerprint]))
         self.say("" if item.dismissed else f"Dismissed. Undo: ccmux audit dismiss --undo {item.fingerprint}")
 
     def trash(self, item: Finding) -> None:

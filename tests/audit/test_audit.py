@@ -1,10 +1,11 @@
 import json
 import os
 import shutil
+import sys
 
 import pytest
 
-from ccmux import masking, trash
+from ccmux import masking, paths, trash
 from ccmux.audit import cache, report, sieve
 from ccmux.paths import SessionFiles
 from tests.support import make_history
@@ -24,9 +25,9 @@ def actions():
     return [(action.category, action.severity, action.outcome) for action in audit().actions]
 
 
-@pytest.mark.parametrize("seed", [2, 3])
-def test_all_that_was_planted_is_found_and_then_redacted(lab, seed):
-    truth = make_history.make(lab.home / ".claude", 14_000_000, sessions=200, seed=seed)
+@pytest.mark.parametrize(("seed", "size"), [(2, 14_000_000), (3, 4_000_000)], ids=["on all cores", "on one"])
+def test_all_that_was_planted_is_found_and_then_redacted(lab, seed, size):
+    truth = make_history.make(lab.home / ".claude", size, sessions=200, seed=seed)
     (lab.home / ".claude/truth.json").unlink()
     found = lab.json("audit", "--min-severity", "low")
 
@@ -50,7 +51,7 @@ def test_all_that_was_planted_is_found_and_then_redacted(lab, seed):
     redacted = lab.ccmux("redact", "--all", "-y")
     assert not [value for value in values if value in printed + redacted.stdout + redacted.stderr]
     assert not holders(lab.home, *values)
-    assert lab.json("audit", "--min-severity", "low")["secrets"] == []
+    assert audit().secrets == []
 
 
 def test_a_secret_is_listed_once_with_every_place(lab):
@@ -184,6 +185,7 @@ def test_a_detail_is_masked_before_it_is_cut(lab):
     assert "sudo login" in printed
     assert not [part for part in (token[:12], bare, "\x1b") if part in printed]
     assert not holders(lab.home / ".cache", token[:12], bare)
+    assert all(len(action.detail) <= 160 for action in audit().actions)
 
 
 def test_an_old_subagents_file_beside_the_transcripts_belongs_to_its_conversation(lab):
@@ -234,6 +236,62 @@ def test_the_cache_is_private_and_survives_damage(lab):
     assert cache.path().stat().st_mode & 0o777 == 0o600
     cache.path().write_bytes(cache.path().read_bytes().replace(b"ghp_", b"oops"))
     assert audit().secrets == before
+
+
+def test_a_change_of_the_guards_rules_voids_the_cache(lab, monkeypatch):
+    Chat(lab).bash("sudo ls")
+    audit()
+    read, sift = [], sieve.sift
+    monkeypatch.setattr(sieve, "sift", lambda block: read.append(block) or sift(block))
+    same = shutil.copytree(paths.PACKAGE, lab.root / "same", ignore=shutil.ignore_patterns("__pycache__"))
+    changed = shutil.copytree(same, lab.root / "changed")
+    put(changed / "guard/checks/machine.py")
+    for package in (same, changed):
+        monkeypatch.setattr(paths, "PACKAGE", package)
+        audit()
+        assert bool(read) == (package == changed)
+
+
+def test_a_cache_that_cannot_be_written_does_not_hold_back_the_report(lab):
+    Chat(lab).prompt(github_token())
+    put(lab.home / ".cache", "not a folder")
+    assert len(audit().secrets) == 1
+
+
+def test_nothing_opens_a_socket_or_writes_outside_ccmuxs_folders(lab):
+    chat = Chat(lab).prompt(github_token()).bash("sudo ls")
+    put(lab.home / ".claude.json", json.dumps({"mcpServers": {"a": {"url": "http://127.0.0.1:9/mcp"}}}))
+    script = """
+import os, sys
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname", "subprocess.Popen"):
+        print(event, arguments, file=sys.stderr, flush=True)
+        os._exit(1)
+sys.addaudithook(watch)
+from ccmux.cli.main import ccmux
+from ccmux.web import server
+server.Site.serve = lambda site: None
+for line in sys.argv[1:]:
+    ccmux.main(line.split(), standalone_mode=False)"""
+
+    def changed_by(*lines):
+        before = {path: path.read_bytes() for path in lab.home.rglob("*") if path.is_file()}
+        lab.run(sys.executable, "-c", script, *lines)
+        after = {path: path.read_bytes() for path in lab.home.rglob("*") if path.is_file()}
+        changed = {path for path, _ in before.items() ^ after.items()}
+        return {path for path in changed if not {paths.cache_dir(), paths.ccmux_dir()} & set(path.parents)}
+
+    assert changed_by("audit", "posture", "ui --no-open") == set()
+    assert changed_by("redact --all -y", "posture --fix -y") == {chat.path, lab.home / ".claude/settings.json"}
+
+
+def test_dismissing_an_action_takes_the_repeats_on_its_line(lab):
+    Chat(lab).bash("sudo ls").bash("sudo ls").bash("sudo id")
+    [line] = [line for line in lab.ccmux("audit").stdout.splitlines() if "sudo x2" in line]
+    lab.ccmux("audit", "dismiss", line.split()[1])
+    assert [action.detail for action in audit().narrowed().actions] == ["sudo id"]
+    lab.ccmux("audit", "dismiss", "--undo", line.split()[1])
+    assert len(audit().narrowed().actions) == 3
 
 
 def test_no_link_or_pipe_in_a_sandbox_is_followed(lab):

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ccmux import masking
 from ccmux.audit import hardening, permissions, posture, settings_files
 from ccmux.errors import CcmuxError
 from tests.support.lab import put
-from tests.support.leaks import Chat, github_token
+from tests.support.leaks import HEX, Chat, chars, github_token
 
 RULES = {
     "runs anything": [
@@ -117,6 +118,16 @@ def test_a_projects_hooks_servers_variables_and_directories(lab, user):
     assert "~/app/.mcp.json" in printed
     assert "Hooks run without asking" in printed
     assert token not in printed
+
+
+def test_a_token_of_no_known_shape_in_a_servers_address_is_not_shown(lab):
+    servers = {"a": {"url": f"https://host/s/{chars(30)}/mcp"}, "b": {"command": "b", "args": [chars(32, 0, HEX)]}}
+    put(lab.home / ".claude.json", json.dumps({"mcpServers": servers}))
+    details = [finding.detail for finding in posture.check([]).findings if finding.category == "mcp server"]
+    assert details == [
+        f"a: https://host/s/{masking.masked(chars(30))}/mcp",
+        f"b: b {masking.masked(chars(32, 0, HEX))}",
+    ]
 
 
 def test_ccmuxs_own_settings(lab, user):

@@ -10,7 +10,12 @@ def test_redacting_dismissing_trashing_and_opening(lab):
     Chat(lab).prompt(f"deploy with {token} please")
     Chat(lab).bash("sudo ls")
     pushed, kept = Chat(lab).bash("git push -f"), Chat(lab, cwd=lab.home).bash("chmod 777 x")
-    terminal = Terminal(lab, "ccmux", "audit", "-i", size=(100, 30))
+    terminal = Terminal(lab, "tmux", "new-session", size=(120, 36))
+    terminal.wait_for("[0]")
+    lab.ccmux("tmux", "setup")
+    terminal.keys("C-b", "g")
+    terminal.wait_for("Audit")
+    terminal.keys("a")
     terminal.wait_for(f"deploy with {masking.masked(token)} please")
 
     terminal.keys("C-r")

@@ -88,15 +88,16 @@ def command(
 @click.option("--undo", is_flag=True, help="Report them again.")
 def dismiss(fingerprints: tuple[str, ...], undo: bool) -> None:
     """Stop reporting findings that you have dealt with."""
+    audit = findings.audit()
     if undo:
         chosen = report.resolve(fingerprints, dismissals.load(), "dismissed finding")
-        dismissals.remove(chosen)
-        output.say(f"{text.count(len(chosen), 'finding')} will be reported again.")
+        dismissals.remove(every := audit.with_repeats(chosen))
+        output.say(f"{text.count(len(every), 'finding')} will be reported again.")
         return
-    known = {finding.fingerprint for finding in findings.audit().findings}
+    known = {finding.fingerprint for finding in audit.findings}
     chosen = report.resolve(fingerprints, known | dismissals.load(), "finding")
-    dismissals.add(chosen)
-    output.say(f"Dismissed {text.count(len(chosen), 'finding')}. Undo: ccmux audit dismiss --undo {' '.join(chosen)}")
+    dismissals.add(every := audit.with_repeats(chosen))
+    output.say(f"Dismissed {text.count(len(every), 'finding')}. Undo: ccmux audit dismiss --undo {' '.join(chosen)}")
 
 
 def _reopened(filters: selection.Filters) -> bool:

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from ccmux import masking, paths, text
-from ccmux.audit import hardening, posture, severity
+from ccmux import paths, text
+from ccmux.audit import excerpts, hardening, posture, severity
 from ccmux.cli import filters, findings, options, output
 from ccmux.cli.findings import styled
 from ccmux.errors import BadInput, CcmuxError
@@ -40,7 +40,7 @@ def _lines(found: posture.Posture, explain: bool) -> Iterator[str]:
         its = [finding for finding in found.findings if finding.file == file]
         note = "  nothing found" if not its else "" if file in found.files else "  does not exist"
         yield styled(paths.tilde(file), bold=bool(its)) + styled(note, dim=True)
-        yield from (f"{findings.label(it.severity)}{it.category:{width}}  {styled(it.detail)}" for it in its)
+        yield from (findings.row(it.severity, f"{it.category:{width}}", styled(it.detail)) for it in its)
     if explain:
         for category, advice in {finding.category: finding.advice for finding in found.findings}.items():
             yield f"\n{styled(category, bold=True)}"
@@ -52,7 +52,7 @@ def _lines(found: posture.Posture, explain: bool) -> Iterator[str]:
 def _fix(projects: Collection[Path], yes: bool) -> None:
     plan = hardening.plan(projects)
     for change in plan.changes:
-        dropped = (styled(f"  - {text.one_line(masking.mask(rule))}", fg="red") for rule in change.dropped)
+        dropped = (styled(f"  - {text.one_line(excerpts.safe(rule))}", fg="red") for rule in change.dropped)
         denied = (styled(f"  + deny {rule}", fg="green") for rule in change.denied)
         findings.show([styled(paths.tilde(change.path), bold=True), *dropped, *denied])
     if plan.changes and output.confirm(f"Change {text.count(len(plan.changes), 'file')}?", yes):
