@@ -19,6 +19,7 @@ from ccmux.errors import BadInput, NotFound, Taken
 from ccmux.system import files, locks, trees
 
 RECORD = "item.json"
+DAMAGED = "damaged"  # the kind of an item whose record can't be read
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,11 @@ def get(item_id: str) -> Item | None:
         record = json.loads((root() / item_id / RECORD).read_bytes())
         places = [Path(path) for path in record["paths"]]
         return Item(item_id, record["kind"], record["name"], record["trashed_at"], places, record["meta"])
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except (ValueError, LookupError, TypeError):  # its files may be whole, so it must stay in sight
-        return Item(item_id, "damaged", item_id, (root() / item_id).stat().st_mtime, [])
+    except (FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError):
+        if not any((root() / item_id).glob("[!.]*")):
+            return None
+        # Its files may be whole, so it must stay in sight.
+        return Item(item_id, DAMAGED, item_id, (root() / item_id).stat().st_mtime, [])
 
 
 def find(wanted: str) -> Item:

@@ -46,6 +46,8 @@ def close(settings: Config, session: Session, show: Show, *, force: bool = False
     with wings.turn(session):
         with projects.locked(session.git_dir):
             session = store.get(session.id) or session
+            if session.phase == "creating":  # its start began, and was killed, since we looked
+                raise CcmuxError(f"the start of {session.name} was cut short just now", "close it again")
             if session.phase == "queued":
                 return Closed(store.update(session, phase="closed", closed_at=time.time()), [])
             if session.phase == "open":
@@ -141,7 +143,9 @@ def _close(settings: Config, session: Session, show: Show, force: bool, handoff:
     if not force:
         _collect(session, force, closing=False)
         check(session, left)
-    _keep_an_only_copy(session, left)
+    if trash.get(session.id):  # from a close that was killed
+        for note in saving.withdraw(session):
+            show(note)
     if stop.end_processes(session) and not force:
         _collect(session, force, closing=False)
         check(session, left)  # the agent may have written more before it ended
@@ -164,7 +168,7 @@ def _close(settings: Config, session: Session, show: Show, force: bool, handoff:
         )
     except BaseException:
         with contextlib.suppress(CcmuxError, OSError):
-            _withdraw(session)
+            _withdraw(session, show)
         raise
 
 
@@ -175,12 +179,6 @@ def _collect(session: Session, force: bool, *, closing: bool) -> list[str]:
         if not force:
             raise Unsaved(error.problem, f"{error.fix}; or close anyway: ccmux close -f {session.name}") from None
         return [f"{error.problem}; the sandbox's git dir stays in {paths.tilde(session.files.folder)}"]
-
-
-def _keep_an_only_copy(session: Session, left: Remains) -> None:
-    """If a close was killed and the worktree was deleted afterwards, what that close saved is all there is."""
-    if not left.worktree and (item := trash.get(session.id)) and (item.folder / saving.FILES).is_dir():
-        item.folder.rename(trash.root() / os.urandom(6).hex())
 
 
 def _tear_down(settings: Config, session: Session, show: Show, force: bool) -> list[str]:
@@ -235,10 +233,11 @@ def _decide(session: Session, left: Remains, saved: saving.Saved) -> Session | N
     return None
 
 
-def _withdraw(session: Session) -> None:
+def _withdraw(session: Session, show: Show) -> None:
     """Drop what a close that failed had saved."""
     if _is_open(session) and not wings.are_used(session):
-        saving.discard(session.id, session.git_dir)
+        for note in saving.withdraw(session):
+            show(note)
         _marker(session).unlink(missing_ok=True)
 
 

@@ -20,6 +20,13 @@ def is_called_by_its_agent(session: Session) -> bool:
     return os.environ.get(start.MARKER) == session.id and "CLAUDECODE" in os.environ
 
 
+def busy(session: Session, now: status.Status) -> str | None:
+    """What its agent is in the middle of. `starting` alone says nothing: a `claude` without hooks stays so."""
+    if now.state == "starting" and (now.detail == "setup" or (session.run and not session.files.outcome.exists())):
+        return "is still starting"
+    return {"working": "is still working", "waiting": "is waiting for an answer"}.get(now.state)
+
+
 def end_processes(session: Session) -> bool:
     """End the agent and all that it or the other panes started, and say whether there was anything to end.
 

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from unittest import mock
 
-from ccmux import config
+from ccmux import config, trash
 from ccmux.sessions import close, create, projects, start, status, store
-from ccmux.sessions.finish import ending, merge, reopen
+from ccmux.sessions.finish import ending, merge, reopen, saving
 from ccmux.system import locks
 from tests.support.lab import put
 
@@ -38,15 +38,20 @@ def land(session, **options):
     return merge.merge(config.load(), session, quiet, **options)
 
 
+def saved_files(session):
+    top = trash.get(session.id).folder / saving.FILES
+    return sorted(str(path.relative_to(top)) for path in top.rglob("*") if not path.is_dir())
+
+
 def phase(session):
     return store.get(session.id).phase
 
 
 @contextlib.contextmanager
-def agent_is(session, state):
+def agent_is(session, state, detail=""):
     """What the launcher publishes, without a launcher."""
     window = status.Window("/nonexistent", "@0", "%0", os.getpid())
-    status.write(session.files, status.Status(state, "", 0, [session.first_conversation], window))
+    status.write(session.files, status.Status(state, detail, 0, [session.first_conversation], window))
     with locks.held(session.files.alive):
         yield
 

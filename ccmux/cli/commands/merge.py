@@ -18,9 +18,17 @@ from ccmux.sessions.store import Session
 @click.option("--no-ff", is_flag=True, help="Make a merge commit even if the target has not moved.")
 @click.option("--target", metavar="BRANCH", help="Merge into this branch. Default: the one the session came from.")
 @click.option("--keep", is_flag=True, help="Leave the session open.")
+@click.option("--no-verify", is_flag=True, help="Skip git's pre-merge-commit and commit-msg hooks.")
 @click.option("-y", "--yes", is_flag=True, help="Hand a conflict to the agent without asking.")
 def command(
-    name: str | None, squash: bool, rebase: bool, no_ff: bool, target: str | None, keep: bool, yes: bool
+    name: str | None,
+    squash: bool,
+    rebase: bool,
+    no_ff: bool,
+    target: str | None,
+    keep: bool,
+    no_verify: bool,
+    yes: bool,
 ) -> int:
     """Merge a session into the branch that it came from, and close it.
 
@@ -31,7 +39,7 @@ def command(
     how: How = "squash" if squash else "rebase" if rebase else "no-ff" if no_ff else "merge"
     settings, session = config.load(), lookup.find(name)
     try:
-        merged = merge.merge(settings, session, output.say, how=how, target=target, keep=True)
+        merged = merge.merge(settings, session, output.say, how=how, target=target, keep=True, verify=not no_verify)
     except merge.Conflict as conflict:
         _offer(session, conflict, yes)
         return 1

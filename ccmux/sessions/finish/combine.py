@@ -1,6 +1,7 @@
 """Making the commits of a merge, squash or rebase in the object store alone, so that no checkout is touched."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Literal
 
 from ccmux.errors import CcmuxError
@@ -8,6 +9,7 @@ from ccmux.sessions.finish import heads
 from ccmux.system.git import Git, GitError
 
 How = Literal["merge", "squash", "rebase", "no-ff"]
+Review = Callable[[str, list[str], str], str]  # from a new commit's tree, parents and message to its final message
 
 
 class Clash(Exception):
@@ -27,17 +29,20 @@ class Sides:
         return [self.tip, f"^{self.target}", *([f"^{self.taken}"] if self.taken else [])]
 
 
-def combine(sides: Sides, how: How, subject: str) -> str:
+def combine(sides: Sides, how: How, subject: str, review: Review | None) -> str:
     """The commit that the target should become. It descends from the target."""
     git = sides.git
-    if how == "squash":
-        return _commit(git, merged_tree(sides), [sides.target], _squashed_message(sides))
     is_ahead = heads.is_ancestor(git, sides.target, sides.tip)
     if how == "rebase":
         return sides.tip if is_ahead and not git.run("rev-list", "--merges", *sides.news) else _replay(sides)
     if is_ahead and how == "merge":
         return sides.tip
-    return _commit(git, merged_tree(sides), [sides.target, sides.tip], subject + "\n")
+    tree, parents, message = merged_tree(sides), [sides.target, sides.tip], subject + "\n"
+    if how == "squash":
+        if tree == git.run("rev-parse", f"{sides.target}^{{tree}}"):
+            return sides.target
+        parents, message = [sides.target], _squashed_message(sides)
+    return _commit(git, tree, parents, review(tree, parents, message) if review else message)
 
 
 def merged_tree(sides: Sides) -> str:

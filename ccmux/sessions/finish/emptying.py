@@ -3,8 +3,11 @@
 from pathlib import Path
 
 from ccmux import text, trash
+from ccmux.sandbox import box
 from ccmux.sessions import close, store
-from ccmux.sessions.finish import ending, heads, saving, wings
+from ccmux.sessions.finish import ending, heads, lineage, saving, wings
+from ccmux.sessions.store import Session
+from ccmux.system import trees
 
 
 def only_here(item: trash.Item) -> str:
@@ -15,11 +18,19 @@ def only_here(item: trash.Item) -> str:
     last, found = ending.of(session), []
     if last.uncommitted:
         found.append(f"uncommitted work ({text.some(last.uncommitted)})")
-    if item.meta["detached"] and session.git_dir.is_dir() and heads.is_stray(session, last.commit):
+    if session.git_dir.is_dir() and any(_is_lost(session, tip) for tip in {last.commit, *item.meta["tips"].values()}):
         found.append("commits that are on no branch")
     if (item.folder / saving.GIT / "modules").is_dir():
         found.append("its own clones of submodules, with any commits that were not pushed")
     return " and ".join(found)
+
+
+def _is_lost(session: Session, commit: str | None) -> bool:
+    """Its branch may have been deleted since the close."""
+    landing = lineage.last_landing(session)
+    if not commit or (landing and landing.tip == commit) or not heads.is_stray(session, commit):
+        return False
+    return not lineage.merged_into(session, commit, session.target)
 
 
 def discard(item: trash.Item) -> None:
@@ -33,3 +44,5 @@ def discard(item: trash.Item) -> None:
         with wings.turn(session):
             if trash.get(item.id) == item:  # else it was reopened while the user was being asked
                 saving.discard(item.id, session.git_dir)
+                if (sandbox := box.load(session.files)) and (store.get(item.id) or session).phase == "closed":
+                    trees.remove(sandbox.home)  # package caches make it the bulk of the session's folder

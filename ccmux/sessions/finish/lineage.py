@@ -4,14 +4,16 @@ import json
 import re
 from typing import NamedTuple
 
-from ccmux.sessions import snapshot
+from ccmux.sessions import snapshot, worktrees
 from ccmux.sessions.finish import heads
 from ccmux.sessions.store import Session
 from ccmux.system import files
 from ccmux.system.git import Git
 
 _MAX_TRIAL_MERGES = 20
-_CATCHING_UP = re.compile(r"branch: Created|(merge|pull).*: Fast-forward|(rebase|pull).*\(finish\)|reset: ")
+_CATCHING_UP = re.compile(
+    r"$|(checkout|reset): |(merge|pull)[^:]*: Fast-forward|(rebase|pull)[^:]*\((start|finish|abort)\)"
+)
 
 
 class Landing(NamedTuple):
@@ -65,12 +67,15 @@ def fork_point(session: Session, head: str) -> str:
 
 
 def has_committed(session: Session, head: str) -> bool:
-    """False for a session that has stayed at its base, or has only caught up with its target."""
+    """False for a session that has stayed at its base, or has only moved among its target's commits."""
     if head == session.base:
         return False
-    git = heads.git_in(session)
-    log = git.maybe("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", f"refs/heads/{session.branch}")
-    if not log or not log.startswith(head) or not all(_CATCHING_UP.search(line) for line in log.split("\n")):
+    own = worktrees.registration(session) if session.phase == "open" else None
+    git = heads.git_in(session, own)
+    log = own and git.maybe("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+    if not log or not log.startswith(head):
+        return True
+    if not all(_CATCHING_UP.match(line.partition(" ")[2]) for line in log.split("\n")):
         return True
     return not any(heads.is_ancestor(git, head, tip) for tip in target_tips(git, session.target).values())
 

@@ -1,15 +1,15 @@
 """Merging a session into its target. The target moves in one step, or not at all."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from ccmux import config_schema, paths, text
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, NotFound
-from ccmux.sessions import changes, close, projects, status, stop, store, worktrees
-from ccmux.sessions.finish import combine, heads, lineage
+from ccmux.sessions import changes, close, projects, status, stop, worktrees
+from ccmux.sessions.finish import advancing, combine, heads, lineage, merge_hooks
 from ccmux.sessions.finish.combine import How
 from ccmux.sessions.store import Session
 from ccmux.system.git import Git
@@ -47,6 +47,7 @@ def merge(
     how: How = "merge",
     target: str | None = None,
     keep: bool = False,
+    verify: bool = True,
 ) -> Merged:
     session = close.mended(session)
     branch, tip = _ready(session, show)
@@ -54,7 +55,7 @@ def merge(
     try:
         _test(settings, session, (branch, tip), target, how, show)
         with projects.locked(session.git_dir) as lock:
-            merged = _land(session, branch, tip, target, how, lock)
+            merged = _land(session, branch, tip, target, how, verify, lock)
     except combine.Clash as clash:
         raise Conflict(session, target, how, clash.files) from None
     if keep:
@@ -75,11 +76,11 @@ def _ready(session: Session, show: Callable[[str], None]) -> tuple[str, str]:
     if session.phase != "open":
         raise CcmuxError(f"{session.name} is {session.phase}, so it has no worktree to merge", "see: ccmux list -a")
     own = worktrees.validate(session)
-    state = status.read(session).state
-    if state in ("working", "waiting") and not stop.is_called_by_its_agent(session):
+    now = status.read(session)
+    if (doing := stop.busy(session, now)) and not stop.is_called_by_its_agent(session):
         raise CcmuxError(
-            f"the agent of {session.name} is {'still working' if state == 'working' else 'waiting for an answer'}",
-            f"let it finish first: ccmux {'wait' if state == 'working' else 'attach'} {session.name}",
+            f"the agent of {session.name} {doing}",
+            f"let it finish first: ccmux {'attach' if now.state == 'waiting' else 'wait'} {session.name}",
         )
     for note in worktrees.collect(session):
         show(note)
@@ -93,6 +94,12 @@ def _ready(session: Session, show: Callable[[str], None]) -> tuple[str, str]:
         )
     if not head.branch or not head.commit:
         raise CcmuxError(f"{session.name} is not on a branch with commits", "put its work on one: git switch -c NAME")
+    # Claude Code takes the prompt's file, and then reports that it works. One without hooks does neither, but commits.
+    is_due = now.state == "starting" and (session.files.prompt.exists() or session.files.events.exists())
+    if is_due and not lineage.has_committed(session, head.commit):
+        raise CcmuxError(
+            f"the agent of {session.name} is still starting", f"let it finish first: ccmux wait {session.name}"
+        )
     return head.branch, head.commit
 
 
@@ -137,7 +144,7 @@ def _sides(session: Session, tip: str, target: str) -> combine.Sides:
     return combine.Sides(git, now, tip, None)
 
 
-def _land(session: Session, branch: str, tip: str, target: str, how: How, lock: int) -> Merged:
+def _land(session: Session, branch: str, tip: str, target: str, how: How, verify: bool, lock: int) -> Merged:
     sides, since = _sides(session, tip, target), lineage.fork_point(session, tip)
     git, commit, notes = sides.git, sides.target, []
     if heads.is_ancestor(git, tip, sides.target):
@@ -146,26 +153,25 @@ def _land(session: Session, branch: str, tip: str, target: str, how: How, lock: 
     else:
         if how == "merge" and git.maybe("config", "merge.ff") == "false":
             how = "no-ff"
-        commit = _new_commit(session, sides, how, f"Merge branch '{branch}' into {target}")
+        review = functools.partial(merge_hooks.review, session, target) if verify else None
+        commit = _new_commit(session, sides, how, f"Merge branch '{branch}' into {target}", review)
     if commit == sides.target:
         notes.append(f"{target} already had all of its work")
     else:
         notes += _share_submodule_commits(session, git, sides.target, commit)
-        _advance(session, target, sides.target, commit, lock)
+        advancing.advance(session, target, sides.target, commit, lock)
     lineage.record(session, lineage.Landing(since, tip, target, commit))
     return Merged(target, commit, notes)
 
 
-def _new_commit(session: Session, sides: combine.Sides, how: How, subject: str) -> str:
+def _new_commit(session: Session, sides: combine.Sides, how: How, subject: str, review: combine.Review | None) -> str:
     """Or the target as it is, if an earlier squash or rebase left nothing to add."""
     try:
-        commit = combine.combine(sides, how, subject)
+        return combine.combine(sides, how, subject, review)
     except combine.Clash:
         if lineage.contains(session, sides.target, sides.tip):
             return sides.target
         raise
-    is_empty = how == "squash" and len(set(sides.git.run("rev-parse", f"{commit}:", f"{sides.target}:").split())) == 1
-    return sides.target if is_empty else commit
 
 
 def _share_submodule_commits(session: Session, git: Git, old: str, new: str) -> list[str]:
@@ -185,40 +191,3 @@ def _share_submodule_commits(session: Session, git: Git, old: str, new: str) -> 
         where = f"it is now in {paths.tilde(destination)}" if is_shared else "only this session has it"
         notes.append(f"the submodule {path} is at a commit that was never pushed; {where}")
     return notes
-
-
-def _advance(session: Session, target: str, old: str, new: str, lock: int) -> None:
-    if target in heads.being_rewritten(session):
-        raise CcmuxError(f"{target} is in the middle of a rebase or bisect", "finish or abort that first")
-    checkout = heads.checkouts(session).get(target)
-    if checkout is None or not checkout.is_dir():
-        heads.git_in(session).run("update-ref", "-m", f"ccmux merge {session.name}", f"refs/heads/{target}", new, old)
-        return
-    owner = next((other for other in store.sessions() if other.worktree == checkout and other.sandboxed), None)
-    git = worktrees.git_of(owner) if owner else worktrees.git_at(session, checkout)
-    _require_room(git, checkout, target, old, new)
-    # If we are killed, git finishes, and keeps the lock until then.
-    git = dataclasses.replace(
-        git, env={**git.env, "GIT_REFLOG_ACTION": f"ccmux merge {session.name}"}, keep_open=[lock]
-    )
-    quiet = ["-c", f"branch.{target}.mergeOptions=", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]
-    git = dataclasses.replace(git, options=[*git.options, *quiet])
-    done = git.attempt("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", new)
-    if done.code:
-        raise CcmuxError(
-            f"git could not move {target} forward in {paths.tilde(checkout)}", done.err.strip().replace("\n", "\n  ")
-        )
-
-
-def _require_room(git: Git, checkout: Path, target: str, old: str, new: str) -> None:
-    """git checks this too, but would bring back a file that the user has deleted."""
-    if busy := heads.operation(Path(git.run("rev-parse", "--absolute-git-dir"))):
-        raise CcmuxError(f"{paths.tilde(checkout)} is in the middle of {busy}", "finish or abort that first")
-    arriving = set(git.entries("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new))
-    listed = git.entries("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=all")
-    if in_the_way := sorted(arriving.intersection(entry[3:] for entry in listed)):
-        raise CcmuxError(
-            f"{target} is checked out in {paths.tilde(checkout)}, where the merge would overwrite your uncommitted "
-            f"changes to {text.some(in_the_way)}",
-            "nothing was merged; commit or stash them first",
-        )

@@ -8,14 +8,9 @@ from typing import Literal
 from ccmux import trash
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
-from ccmux.sessions import close, create, projects, status, store, worktrees
+from ccmux.sessions import close, create, projects, status, stop, store, worktrees
 from ccmux.sessions.finish import heads, lineage, saving, wings
 from ccmux.sessions.store import Session
-
-_BUSY = {
-    "working": "its agent is working",
-    "waiting": "its agent is waiting for an answer",
-}
 
 
 @dataclass(frozen=True)
@@ -28,16 +23,25 @@ class Outcome:
 
 def prune(settings: Config, show: Callable[[str], None], *, dry_run: bool = False) -> Iterator[Outcome]:
     """What was done to each session, or with `dry_run` would be. A failure with one does not stop the others."""
-    for session in store.half_made():
-        if dry_run or create.clear_up(projects.Project(session.project, session.repo, session.git_dir)):
-            yield Outcome(session, "mend", "its creation was cut short")
-    for listed in store.sessions(closed=True):
-        try:
-            yield from _one(settings, listed, show, dry_run)
-        except (CcmuxError, OSError) as error:
-            yield Outcome(listed, "fail", error.problem if isinstance(error, CcmuxError) else str(error))
+    yield from _each(store.half_made(), lambda session: _undo_creation(session, dry_run))
+    yield from _each(store.sessions(closed=True), lambda session: _one(settings, session, show, dry_run))
     if not dry_run and trash.root().exists():
         trash.sweep()
+
+
+def _each(sessions: list[Session], treat: Callable[[Session], Iterator[Outcome]]) -> Iterator[Outcome]:
+    for session in sessions:
+        try:
+            yield from treat(session)
+        except (CcmuxError, OSError) as error:
+            yield Outcome(session, "fail", error.problem if isinstance(error, CcmuxError) else str(error))
+
+
+def _undo_creation(session: Session, dry_run: bool) -> Iterator[Outcome]:
+    """Nothing, if its creator turns out to be alive."""
+    project = projects.Project(session.project, session.repo, session.git_dir)
+    for undone in [session] if dry_run else create.clear_up(project):
+        yield Outcome(undone, "mend", "its creation was cut short")
 
 
 def _one(settings: Config, session: Session, show: Callable[[str], None], dry_run: bool) -> Iterator[Outcome]:
@@ -49,9 +53,8 @@ def _one(settings: Config, session: Session, show: Callable[[str], None], dry_ru
         return
     session = store.get(session.id) or session  # closing the others took time
     if session.phase == "open" and (wings.are_used(session) or _has_spare_copy(session)):
-        if not dry_run:
-            session = _mend(session)
-        yield Outcome(session, "mend", "a close or a reopen was cut short, and it stays open")
+        notes = [] if dry_run else _mend(session)
+        yield Outcome(session, "mend", "a close or a reopen was cut short, and it stays open", notes)
     elif session.phase == "queued":
         yield Outcome(session, "skip", "it is queued")
     elif session.phase == "open":
@@ -75,8 +78,8 @@ def _judge(session: Session, dry_run: bool) -> Outcome:
     if not left.worktree or not left.own:
         return Outcome(session, "close", "its worktree is gone")
     now = status.read(session)
-    if now.state in _BUSY:
-        return Outcome(session, "skip", _BUSY[now.state])
+    if doing := stop.busy(session, now):
+        return Outcome(session, "skip", f"its agent {doing}")
     head = heads.read(session, left.own).commit
     if not head or not lineage.has_committed(session, head):
         reason = "it has no commits yet"
@@ -92,14 +95,14 @@ def _has_spare_copy(session: Session) -> bool:
     return any(folder.exists() for folder in trash.folders(session.id)) and (session.worktree / ".git").exists()
 
 
-def _mend(session: Session) -> Session:
+def _mend(session: Session) -> list[str]:
     with wings.turn(session), projects.locked(session.git_dir):
         session = store.get(session.id) or session
         if session.phase == "open":
             wings.mend(session)
             if _has_spare_copy(session) and worktrees.validate(session):
-                saving.discard(session.id, session.git_dir)
-    return session
+                return saving.withdraw(session)
+    return []
 
 
 def _finish(settings: Config, session: Session, show: Callable[[str], None]) -> list[str]:

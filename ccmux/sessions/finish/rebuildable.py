@@ -5,7 +5,7 @@ import os
 import re
 import stat
 import unicodedata
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from ccmux.config_schema import Close
 from ccmux.sessions import worktrees
@@ -40,7 +40,8 @@ class Rebuildable:
         if owner not in self._shown:
             self._shown[owner] = self._not_ignored(owner)
         inside = place.relative_to(owner)
-        return _key(str(inside)) not in self._shown[owner] and _key(str(inside.parent)) in self._shown[owner]
+        is_ignored = _key(str(inside)) not in self._shown[owner] and _key(str(inside.parent)) in self._shown[owner]
+        return is_ignored and not (stat.S_ISDIR(found.st_mode) and _holds_more(self._session.worktree / place, found))
 
     def _is_repository(self, place: PurePosixPath) -> bool:
         return os.path.lexists(self._session.worktree / place / ".git")
@@ -65,6 +66,14 @@ class Rebuildable:
                 shown.add(name)
                 name = name.rpartition("/")[0]
         return shown
+
+
+def _holds_more(folder: Path, found: os.stat_result) -> bool:
+    """Whether a repository lies in it, as after `pip install -e git+URL`, or another file system is mounted there."""
+    return any(
+        ".git" in folders or ".git" in names or os.lstat(below).st_dev != found.st_dev
+        for below, folders, names in os.walk(folder)
+    )
 
 
 def _compile(patterns: list[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:

@@ -55,6 +55,11 @@ def _check(session: Session, item: trash.Item | None) -> None:
         raise Taken(f"{session.name} is not closed", f"go to it: ccmux attach {session.name}")
     if not session.base:
         raise CcmuxError(f"{session.name} never started", "deliver its issue again, or add the label again")
+    if item and item.kind == trash.DAMAGED:
+        raise CcmuxError(
+            f"the trash's record of {session.name} is damaged",
+            f"move {paths.tilde(item.folder)} elsewhere, reopen it to get its commits, and copy its files back",
+        )
     if not session.git_dir.is_dir():
         has_files = item and (item.folder / saving.FILES).is_dir()
         copy = f"; or copy its files from {paths.tilde(item.folder / saving.FILES)}" if item and has_files else ""

@@ -8,6 +8,7 @@
 A ref keeps HEAD's commit. Nothing is added to the repository's object store.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -23,6 +24,7 @@ from pathlib import Path
 from ccmux import paths, trash
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
+from ccmux.sessions import worktrees
 from ccmux.sessions.finish import heads
 from ccmux.sessions.finish.rebuildable import Rebuildable
 from ccmux.sessions.store import Session
@@ -60,7 +62,7 @@ def pin(session_id: str) -> str:
 def save(settings: Config, session: Session, worktree: Path | None, own: Path | None, earlier: Saved | None) -> Saved:
     """Either folder may be gone. Without its git dir nothing is known of the worktree, so all of it is copied.
 
-    Files that were saved `earlier` and have gone since, by a teardown for one, stay saved.
+    Files that were saved `earlier`, and that a teardown has since deleted or reset, stay saved.
     """
     git_entries = _git_entries(own)
     entries, left_out = (
@@ -87,9 +89,8 @@ def save(settings: Config, session: Session, worktree: Path | None, own: Path | 
     with trash.filling(item) as folder:
         if worktree:
             committed = _blobs(heads.git_in(session), head.commit) if own and head.commit else {}
-            copied = _save_files(worktree, entries, committed, folder)
-            if earlier:
-                copied += _carry_over(earlier, entries, folder)
+            copied = _save_files(worktree, entries, committed, folder, earlier)
+            _lock_nested_worktrees(session)
         if own:
             (folder / GIT).mkdir(0o700)
             trees.copy_entries(own, folder / GIT, git_entries)
@@ -102,6 +103,47 @@ def discard(item_id: str, git_dir: Path) -> None:
     """Delete a saved session for good."""
     trash.discard(item_id)
     Git(git_dir, [f"--git-dir={git_dir}"]).attempt("update-ref", "-d", pin(item_id))
+    for lock in git_dir.glob("worktrees/*/locked"):
+        if lock.read_bytes() == _lock_reason(item_id):
+            lock.unlink()
+
+
+def withdraw(session: Session) -> list[str]:
+    """Drop what a close saved of a session that stays open. Returns what to tell the user.
+
+    If the worktree has lost any of it since, as by a teardown, the copy stays in the trash under a new id.
+    """
+    item, notes = trash.get(session.id), []
+    if item and _has_more(item.folder / FILES, session.worktree):
+        kept = item.folder.rename(trash.root() / os.urandom(6).hex()) / FILES
+        notes.append(f"files that have left the worktree since they were saved are in {paths.tilde(kept)}")
+    discard(session.id, session.git_dir)
+    return notes
+
+
+def _has_more(copies: Path, worktree: Path) -> bool:
+    def is_there(path: str, copy: os.stat_result) -> bool:
+        with contextlib.suppress(OSError):
+            now = os.lstat(worktree / path)
+            return (now.st_size, now.st_mtime_ns) == (copy.st_size, copy.st_mtime_ns)
+        return False
+
+    if not copies.is_dir():
+        return False
+    regular = (entry for entry in trees.walk(copies) if stat.S_ISREG(entry[1].st_mode))
+    return not worktree.is_dir() or not all(is_there(*entry) for entry in regular)
+
+
+def _lock_nested_worktrees(session: Session) -> None:
+    """Their indexes and HEADs lie outside, where `git worktree prune` would take them once their files are gone."""
+    for own in session.git_dir.glob("worktrees/*"):
+        link = worktrees.target_of(own / "gitdir")
+        if link and session.worktree in link.parent.parents and link.exists() and not (own / "locked").exists():
+            files.write(own / "locked", _lock_reason(session.id), 0o644)
+
+
+def _lock_reason(item_id: str) -> bytes:
+    return f"its files are in ccmux's trash, in {item_id}\n".encode()
 
 
 def _survey(worktree: Path, rebuildable: Rebuildable | None) -> tuple[list[trees.Entry], list[str]]:
@@ -139,7 +181,9 @@ def _blobs(git: Git, commit: str) -> dict[str, str]:
     return {path: about.split(" ")[2] for about, _, path in rows if about.startswith("100")}
 
 
-def _save_files(worktree: Path, entries: list[trees.Entry], committed: dict[str, str], folder: Path) -> list[str]:
+def _save_files(
+    worktree: Path, entries: list[trees.Entry], committed: dict[str, str], folder: Path, earlier: Saved | None
+) -> list[str]:
     folders, unchanged, copied = [], [], []
     files.private_folder(folder / FILES)
     for path, found in entries:
@@ -153,17 +197,20 @@ def _save_files(worktree: Path, entries: list[trees.Entry], committed: dict[str,
             trees.copy_one(f"{worktree}/{path}", f"{folder / FILES}/{path}", found)
             if not stat.S_ISLNK(found.st_mode):
                 copied.append(path)
-    files.write(folder / UNCHANGED, json.dumps({"folders": folders, "files": unchanged}))
-    return copied
+    carried = _carry_over(earlier, entries, {row[0] for row in unchanged}, folder) if earlier else set()
+    listed = {"folders": folders, "files": [row for row in unchanged if row[0] not in carried]}
+    files.write(folder / UNCHANGED, json.dumps(listed))
+    return copied + sorted(carried)
 
 
-def _carry_over(earlier: Saved, entries: list[trees.Entry], folder: Path) -> list[str]:
+def _carry_over(earlier: Saved, entries: list[trees.Entry], unchanged: set[str], folder: Path) -> set[str]:
     is_folder = {path: stat.S_ISDIR(found.st_mode) for path, found in entries}
-    gone = [
+    gone = {
         path
         for path in earlier.copied
-        if path not in is_folder and all(is_folder.get(str(parent), True) for parent in Path(path).parents)
-    ]
+        if (path in unchanged or path not in is_folder)
+        and all(is_folder.get(str(parent), True) for parent in Path(path).parents)
+    }
     for path in gone:
         files.private_folder((folder / FILES / path).parent)
         trees.copy(earlier.item.folder / FILES / path, folder / FILES / path)

@@ -8,7 +8,7 @@ import pytest
 from ccmux import config, trash
 from ccmux.errors import CcmuxError
 from ccmux.sessions import close, create, projects, store
-from ccmux.sessions.finish import saving
+from ccmux.sessions.finish import emptying, saving
 from tests.support.finishing import (
     bring_back,
     collect_garbage,
@@ -17,15 +17,11 @@ from tests.support.finishing import (
     messy,
     on_a_small_disk,
     phase,
+    saved_files,
     shut,
     state_of,
 )
 from tests.support.lab import is_running, put, wait_for
-
-
-def saved_files(session):
-    top = trash.get(session.id).folder / saving.FILES
-    return sorted(str(path.relative_to(top)) for path in top.rglob("*") if not path.is_dir())
 
 
 def test_uncommitted_work_is_refused_and_the_agent_lives_on(lab, repo):
@@ -96,55 +92,6 @@ def test_a_plain_close_saves_ignored_files_outside_git(lab, repo):
     bring_back()
     assert secret.read_text() == "TOKEN=edited-in-the-worktree\n"
     assert lab.run("git", "cat-file", "-e", blob, cwd=repo, check=False).returncode
-
-
-def test_only_ignored_folders_with_known_names_are_left_out(lab):
-    repo = lab.make_repo(files=["build/Makefile", "web/app.js"], ignore="node_modules\nbuild/*.o\nnotes\ndist\n*.pyc\n")
-    session = make(repo)
-    left_out = ["node_modules/x/index.js", "web/node_modules/y.js", "web/__pycache__/a.pyc"]
-    kept = ["build/main.o", "dist/page.html", "notes/build/plan.md", "target/untracked.rs", "web/dist"]
-    for name in left_out + kept:
-        put(session.worktree / name)
-    lab.git(session.worktree / "dist", "init", "-q")
-    put(session.files.set_up)
-    said = shut(session, force=True)
-    assert "left out, as they can be rebuilt: node_modules, web/__pycache__, web/node_modules" in said
-    assert [name for name in saved_files(session) if "/.git/" not in name] == kept
-    assert "node_modules" in bring_back().notes[0]
-    assert not session.files.set_up.exists()
-
-
-@pytest.mark.parametrize(
-    ("options", "kept"),
-    [
-        ({"rebuildable": []}, ["a.log", "cache/x", "node_modules/x"]),
-        ({"rebuildable": ["/cache/"]}, ["a.log", "node_modules/x"]),
-        ({"alsoRebuildable": ["*.log", "README.md"]}, ["cache/x"]),
-    ],
-)
-def test_what_is_rebuildable_can_be_configured(lab, options, kept):
-    lab.configure(close=options)
-    session = make(lab.make_repo(ignore="*.log\ncache\nnode_modules\n"))
-    for name in ("a.log", "cache/x", "node_modules/x"):
-        put(session.worktree / name)
-    shut(session)
-    assert saved_files(session) == kept
-
-
-def test_what_git_status_overlooks_is_saved(lab, repo):
-    lab.git(repo, "config", "filter.strip.clean", "grep -v output")
-    lab.commit(repo, ".gitattributes", "*.nb filter=strip\n")
-    lab.commit(repo, "book.nb", "code\n")
-    session = make(repo)
-    put(session.worktree / "book.nb", "code\nan hour's output\n")
-    lab.git(session.worktree, "add", "book.nb")
-    lab.git(session.worktree, "update-index", "--assume-unchanged", "README.md")
-    put(session.worktree / "README.md", "local only\n")
-    before = state_of(lab, session.worktree)
-    shut(session)
-    assert saved_files(session) == ["README.md", "book.nb"]
-    bring_back()
-    assert state_of(lab, session.worktree) == before
 
 
 def test_detached_commits_need_force_and_stay_on_a_ref(lab, repo):
@@ -278,6 +225,38 @@ def test_a_queued_session_is_only_marked(lab, repo):
         bring_back()
 
 
+def test_a_queued_session_whose_start_was_killed_is_undone_and_closed(lab, repo):
+    settings = config.load()
+    request = create.Request("a", projects.find(settings, str(repo)))
+    store.save(create.queued(settings, request))
+    half = store.update(make(repo, id=request.id), phase="creating")
+    assert lab.ccmux("close", "a").stderr == "Closed a\n"
+    assert (phase(half), half.worktree.exists(), lab.git(repo, "branch")) == ("closed", False, "* main")
+
+
+def test_emptying_warns_of_commits_whose_branch_was_deleted_after_the_close(lab, repo):
+    session = make(repo)
+    lab.commit(session.worktree, "work.py")
+    shut(session)
+    assert emptying.only_here(trash.get(session.id)) == ""
+    lab.git(repo, "merge", "-q", "--squash", "ccmux/a")
+    lab.git(repo, "branch", "-D", "ccmux/a")
+    assert emptying.only_here(trash.get(session.id)) == "commits that are on no branch"
+    lab.git(repo, "commit", "-qm", "Squashed")
+    assert emptying.only_here(trash.get(session.id)) == ""
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda record: record.write_text("{")])
+def test_a_saved_session_whose_record_is_damaged_is_not_reopened_over(lab, repo, damage):
+    session = make(repo)
+    put(session.worktree / "draft.py")
+    shut(session, force=True)
+    damage(trash.root() / session.id / trash.RECORD)
+    with pytest.raises(CcmuxError, match="record of a is damaged"):
+        bring_back()
+    assert saved_files(session) == ["draft.py"]
+
+
 def test_two_closes_at_once_save_once(lab, repo):
     session = make(repo)
     messy(lab, session.worktree)
@@ -309,28 +288,6 @@ def test_a_worktree_that_keeps_changing_is_not_removed(lab, repo, monkeypatch):
         shut(session, force=True)
     assert len(lab.git(session.worktree, "status", "--porcelain").split("\n")) == 3
     assert (phase(session), trash.items(), lab.git(repo, "for-each-ref", "refs/ccmux")) == ("open", [], "")
-
-
-def test_teardown_runs_in_the_worktree_and_its_failure_needs_force(lab, repo):
-    lab.configure(projects={"app": {"path": str(repo), "teardown": ["sleep 600 & echo $PWD >> ~/ran", "exit 3"]}})
-    session = make(repo)
-    with pytest.raises(close.Unsaved, match="exited with status 3"):
-        shut(session)
-    assert (phase(session), trash.items()) == ("open", [])
-    assert "exited with status 3" in shut(session, force=True)
-    assert (lab.home / "ran").read_text() == f"{session.worktree}\n" * 2
-
-
-def test_what_a_teardown_deletes_or_writes_is_saved_and_setup_runs_again(lab, repo):
-    lab.configure(projects={"app": {"path": str(repo), "teardown": "rm -r .env db; echo down > log.txt"}})
-    put(repo / ".git/info/exclude", "db")
-    session = make(repo)
-    for path in (session.worktree / ".env", session.worktree / "db/dev.sqlite", session.files.set_up):
-        put(path)
-    shut(session)
-    bring_back()
-    assert {".env", "db/dev.sqlite", "log.txt"} <= set(files_in(session.worktree))
-    assert not session.files.set_up.exists()
 
 
 def test_modes_that_bind_an_ordinary_user_come_back_or_stop_the_close(lab, repo):

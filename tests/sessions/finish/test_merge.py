@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from ccmux.errors import CcmuxError
-from ccmux.sessions.finish import merge
+from ccmux.sessions.finish import advancing, merge
 from tests.support.finishing import agent_is, bring_back, files_in, land, make, phase, state_of
 from tests.support.lab import put, wait_for
 
@@ -159,6 +159,84 @@ def test_pre_merge_must_pass_on_what_is_merged(lab, repo, session, command, comp
     lab.configure(projects={"app": {"path": str(repo), "preMerge": ["test -e one.py", 'test "$CCMUX_SESSION" = a']}})
     land(session)
     assert (repo / "one.py").exists()
+
+
+def test_an_agent_whose_first_prompt_is_pending_is_busy_and_one_without_hooks_is_not(lab, repo):
+    lab.git(repo, "switch", "-qc", "feature")
+    lab.commit(repo, "earlier.py")
+    lab.git(repo, "switch", "-q", "main")
+    session = make(repo, branch="feature", prompt="Finish it")
+    with agent_is(session, "starting"):
+        with pytest.raises(CcmuxError, match="still starting"):
+            land(session)
+        lab.commit(session.worktree, "work.py")
+        land(session, keep=True)
+    assert (repo / "work.py").exists()
+
+
+def hook(repo, name, script):
+    put(repo / ".hooks" / name, f"#!/bin/sh -e\n{script}\n").chmod(0o755)
+
+
+def test_gits_hooks_see_the_merge_and_can_refuse_it(lab, repo, session):
+    lab.git(repo, "config", "core.hooksPath", ".hooks")
+    old = lab.commit(repo, "other.py")
+    hook(
+        repo, "pre-merge-commit", "git branch --show-current; git diff --cached --name-only; ls other.py; test -e ~/ok"
+    )
+    hook(repo, "commit-msg", 'test -e ~/fine; printf "\\nChange-Id: I1\\n" >> "$1"')
+    before = state_of(lab, repo)
+    with pytest.raises(CcmuxError, match="pre-merge-commit hook refused") as caught:
+        land(session)
+    assert caught.value.fix.split()[:4] == ["main", "one.py", "two.py", "other.py"]
+    put(lab.home / "ok")
+    for how in ("merge", "squash"):
+        with pytest.raises(CcmuxError, match="commit-msg hook refused"):
+            land(session, how=how)
+    assert state_of(lab, repo) == before
+    lab.ccmux("merge", "a", "--no-verify", "--keep")
+    lab.git(repo, "reset", "-q", "--hard", old)
+    put(lab.home / "fine")
+    land(session)
+    assert lab.git(repo, "log", "-1", "--format=%B") == "Merge branch 'ccmux/a' into main\n\nChange-Id: I1"
+
+
+def test_new_commits_are_signed_if_git_would_sign_them(lab, repo, session):
+    old = lab.commit(repo, "other.py")
+    lab.program("signer", "#!/bin/sh\ncat > /dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo a-signature\n")
+    lab.git(repo, "config", "gpg.program", "signer")
+    lab.git(repo, "config", "commit.gpgSign", "yes")
+    for how in ("merge", "squash", "rebase"):
+        lab.git(repo, "reset", "-q", "--hard", old)
+        land(session, how=how, keep=True)
+        assert "gpgsig a-signature" in lab.git(repo, "cat-file", "commit", "main")
+
+
+@pytest.mark.parametrize("fault", ["filter", "locked branch"])
+def test_a_fast_forward_that_fails_half_way_leaves_the_checkout_as_it_was(lab, repo, session, fault):
+    lab.git(session.worktree, "rm", "-q", ".gitignore")
+    for name in ("README.md", "new/deep/file.py", "z.bin"):
+        lab.commit(session.worktree, name)
+    if fault == "filter":
+        put(repo / ".git/info/attributes", "*.bin filter=lfs\n")
+        for key, value in (("smudge", "false"), ("clean", "cat"), ("required", "true")):
+            lab.git(repo, "config", f"filter.lfs.{key}", value)
+    else:
+        put(repo / ".git/refs/heads/main.lock")
+    put(repo / "mine.txt")
+    lab.git(repo, "add", "mine.txt")
+    before = state_of(lab, repo)
+    with pytest.raises(CcmuxError, match="could not move main forward"):
+        land(session)
+    assert state_of(lab, repo) == before
+
+
+def test_a_file_that_the_user_saves_during_the_merge_is_kept(lab, repo, session, monkeypatch):
+    forward = advancing._fast_forward
+    monkeypatch.setattr(advancing, "_fast_forward", lambda *given: put(repo / "one.py", "mine") and forward(*given))
+    with pytest.raises(CcmuxError, match="could not move main forward"):
+        land(session)
+    assert (repo / "one.py").read_text() == "mine"
 
 
 def test_merges_at_once_all_arrive(lab, repo):

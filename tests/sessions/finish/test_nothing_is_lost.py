@@ -178,6 +178,21 @@ def test_with_a_full_trash_nothing_is_removed(lab, repo):
     assert state_of(lab, session.worktree) == before
 
 
+def test_a_disk_that_fills_during_the_fast_forward_leaves_the_checkout_as_it_was(lab, repo):
+    lab.git(repo, "switch", "-q", "--detach")
+    session = make(repo, base="main")
+    lab.commit(session.worktree, "README.md")
+    lab.commit(session.worktree, "big/data.txt", "x" * 2_000_000)
+    script = f"""
+        git -C {repo} worktree add -q "$0" main
+        ccmux merge a && exit 1
+        git -C "$0" status --porcelain; ls "$0"; cat "$0/README.md"
+    """
+    done = on_a_small_disk(lab, lab.home / "small", script)
+    assert "could not move main forward" in done.stderr
+    assert done.stdout == "README.md\n# fixture\n"
+
+
 def test_with_one_disk_for_everything_and_little_room_nothing_is_lost(lab, repo):
     """However little is free, a close or a merge either works, or fails with a message and can be tried again."""
     session = make(repo)

@@ -70,7 +70,7 @@ def test_prune_closes_what_is_finished_and_says_why_it_keeps_the_rest(lab, repo)
     restore = "; ccmux restore brings its window back"
     expected = {
         "merged": "close: it is merged into main",
-        "busy": "skip: its agent is working",
+        "busy": "skip: its agent is still working",
         "untracked": "skip: it has 1 uncommitted file (new-idea.py)",
         "unmerged": "skip: it is not merged into main" + restore,
         "gone": "close: its worktree is gone",
@@ -85,6 +85,19 @@ def test_prune_closes_what_is_finished_and_says_why_it_keeps_the_rest(lab, repo)
         assert pruned() == expected
     assert [name for name, session in made.items() if phase(session) == "closed"] == ["merged", "gone"]
     assert lab.git(repo, "branch", "--list", "ccmux/merged", "ccmux/gone") == "ccmux/gone"
+
+
+@pytest.mark.parametrize("move", [("switch", "-qc", "feature", "main"), ("rebase", "-q", "main")])
+def test_a_session_that_has_only_moved_to_its_targets_commits_is_not_merged(lab, repo, move):
+    session = make(repo)
+    lab.commit(repo, "theirs.py")
+    lab.git(session.worktree, *move)
+    assert pruned()["a"].startswith("skip: it has no commits yet")
+    lab.git(session.worktree, "commit", "-q", "--allow-empty", "-m", "Password reset: fix it")
+    lab.git(repo, "merge", "-q", lab.git(session.worktree, "rev-parse", "HEAD"))
+    with agent_is(session, "starting", "setup"):
+        assert pruned() == {"a": "skip: its agent is still starting"}
+    assert pruned() == {"a": "close: it is merged into main"}
 
 
 def test_a_pull_request_that_was_merged_on_the_remote_counts_once_it_is_fetched(lab, repo):
