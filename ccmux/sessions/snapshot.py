@@ -31,16 +31,14 @@ class Scratch:
 
     def tree_of(self, session: Session) -> str:
         """The worktree as it is now: tracked and untracked files, but not ignored ones."""
-        git = self.seen_by(worktrees.git_of(session))
-        index = self._folder / f"index-{os.urandom(6).hex()}"
+        return self.tree_at(worktrees.git_of(session))
+
+    def tree_at(self, git: Git) -> str:
+        index = self._new_index()
         with contextlib.suppress(FileNotFoundError):
             # With its time, by which git knows the entries whose cached times it can't trust.
             shutil.copy2(git.run("rev-parse", "--path-format=absolute", "--git-path", "index"), index)
-        git = dataclasses.replace(
-            git,
-            options=[*git.options, "-c", "core.splitIndex=false", "-c", "core.safecrlf=false"],
-            env={**git.env, "GIT_INDEX_FILE": str(index)},
-        )
+        git = self._with_index(git, index)
         # Not `git add -A`, which runs git inside each nested repository, under that repository's config.
         listed = git.entries("diff-files", "-z", "--name-status", "--no-renames", "--ignore-submodules=dirty")
         changed = dict(zip(listed[1::2], listed[::2], strict=True))
@@ -60,6 +58,27 @@ class Scratch:
         git = self.seen_by(dataclasses.replace(git, env={**git.env, **_NOBODY}))
         return git.run("commit-tree", "--no-gpg-sign", "-m", "snapshot", "-p", parent, tree)
 
+    def borrow(self, objects: Path) -> None:
+        """Read this object store too."""
+        with (self._folder / "objects/info/alternates").open("ab") as alternates:
+            alternates.write(bytes(objects) + b"\n")
+
+    def grafted(self, git: Git, tree: str, path: str, subtree: str) -> str:
+        """The tree, with a folder at the path in the place of whatever was there."""
+        git = self._with_index(git, self._new_index())
+        git.run("read-tree", tree)
+        there = git.run("ls-files", "-z", "--", f":(literal){path}")
+        git.run("update-index", "--force-remove", "-z", "--stdin", stdin=there)
+        git.run("read-tree", f"--prefix={path}/", subtree)
+        return git.run("write-tree")
+
+    def _new_index(self) -> Path:
+        return self._folder / f"index-{os.urandom(6).hex()}"
+
+    def _with_index(self, git: Git, index: Path) -> Git:
+        options = [*git.options, "-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]
+        return self.seen_by(dataclasses.replace(git, options=options, env={**git.env, "GIT_INDEX_FILE": str(index)}))
+
 
 @contextlib.contextmanager
 def scratch(git_dir: Path) -> Iterator[Scratch]:
@@ -67,5 +86,6 @@ def scratch(git_dir: Path) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory(prefix="ccmux-") as name:
         folder = Path(name)
         (folder / "objects/info").mkdir(parents=True)
-        (folder / "objects/info/alternates").write_bytes(bytes(git_dir / "objects") + b"\n")
-        yield Scratch(folder)
+        made = Scratch(folder)
+        made.borrow(git_dir / "objects")
+        yield made

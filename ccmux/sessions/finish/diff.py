@@ -1,8 +1,10 @@
 """All that a session has changed since its base: committed or not, new files too."""
 
 import contextlib
+import re
 import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 
 from ccmux.errors import CcmuxError
 from ccmux.sessions import snapshot, worktrees
@@ -10,12 +12,14 @@ from ccmux.sessions.finish import heads, lineage
 from ccmux.sessions.store import Session
 from ccmux.system.git import Git, GitError
 
+# In `git status --porcelain=v2`: an untracked repository, or a submodule with modified or untracked files.
+_NESTED = re.compile(r"\? (.+)/|1 .. S.(?:M.|.U) (?:\S+ ){5}(.+)", re.DOTALL)
 
-def text(session: Session, *, stat: bool = False, colour: bool = False, limit: int = 1_000_000) -> str:
-    """The first `limit` bytes. They are the files' own, so they may hold escape sequences."""
-    worktrees.collect(session)
-    with lines(session, stat=stat, colour=colour) as found:
-        kept, size = [], 0
+
+def text(session: Session, *, stat: bool = False, limit: int = 1_000_000) -> str:
+    """A sandbox's notes and the first `limit` bytes. They are the files' own, so they may hold escape sequences."""
+    kept, size = [f"ccmux: {note}\n".encode(errors="replace") for note in worktrees.collect(session)], 0
+    with lines(session, stat=stat) as found:
         for line in found:
             kept.append(line)
             if (size := size + len(line)) >= limit:
@@ -45,8 +49,30 @@ def _comparing(session: Session) -> Iterator[tuple[Git, list[str]]]:
     head = heads.git_in(session, own).commit_of("HEAD")
     since = lineage.fork_point(session, head) if head else session.base
     with snapshot.scratch(session.git_dir) as scratch:
-        sides = ["--no-ext-diff", "--no-textconv", "--submodule=short", since, scratch.tree_of(session), "--"]
-        yield scratch.seen_by(worktrees.git_of(session)), sides
+        git = worktrees.git_of(session)
+        # A repository that a sandbox made would have git run whatever its config says.
+        sides = (since, scratch.tree_at(git)) if session.sandboxed else _unfolded(scratch, git, since)
+        yield scratch.seen_by(git), ["--no-ext-diff", "--no-textconv", "--submodule=short", *sides, "--"]
+
+
+def _unfolded(scratch: snapshot.Scratch, git: Git, old: str) -> tuple[str, str]:
+    """The two sides, with each submodule that has uncommitted work, and each new repository, as a plain folder."""
+    new = scratch.tree_at(git)
+    for path in _nested(git):
+        inner = Git(git.folder / path, env={"GIT_CEILING_DIRECTORIES": str((git.folder / path).parent)})
+        scratch.borrow(Path(inner.run("rev-parse", "--path-format=absolute", "--git-path", "objects")))
+        was = scratch.seen_by(git).maybe("rev-parse", "--verify", "--quiet", f"{old}:{path}")
+        start = (was and inner.commit_of(was)) or scratch.seen_by(inner).run("mktree", stdin="")
+        before, after = _unfolded(scratch, inner, start)
+        old, new = scratch.grafted(git, old, path, before), scratch.grafted(git, new, path, after)
+    return old, new
+
+
+def _nested(git: Git) -> Iterator[str]:
+    for entry in git.entries("status", "--porcelain=v2", "-z", "--no-renames", "-uall", "--ignore-submodules=none"):
+        found = _NESTED.fullmatch(entry)
+        if found and (found[2] or (git.folder / found[1] / ".git").is_dir()):  # not a worktree, which is a mere copy
+            yield found[1] or found[2]
 
 
 def _read(process: "subprocess.Popen[bytes]") -> Iterator[bytes]:

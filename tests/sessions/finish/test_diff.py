@@ -38,6 +38,24 @@ def test_what_came_from_the_target_is_not_the_sessions(lab, repo):
     assert len(diff.text(session, limit=20)) == 20
 
 
+def test_work_in_submodules_and_new_repositories_is_shown(lab, repo):
+    local = ("-c", "protocol.file.allow=always")
+    lab.git(repo, *local, "submodule", "add", "-q", lab.make_repo("lib"), "vendor/my lib")
+    lab.git(repo, "commit", "-qm", "Add lib")
+    session = make(repo)
+    library = session.worktree / "vendor/my lib"
+    lab.git(session.worktree, *local, "submodule", "update", "-q", "--init")
+    lab.commit(library, "committed.c")
+    assert changed(session) == ["vendor/my lib"]
+    for name in ("draft.c", ".env"):
+        put(library / name)
+    lab.git(put(session.worktree / "tool/main.rs").parent, "init", "-q")
+    lab.git(session.worktree, "worktree", "add", "-q", "--detach", "copy")
+    before = files_in(lab.home)
+    assert changed(session) == ["tool/main.rs", "vendor/my lib/committed.c", "vendor/my lib/draft.c"]
+    assert files_in(lab.home) == before
+
+
 def test_a_snapshot_is_the_tree_that_git_add_would_make(lab):
     repo = lab.make_repo(files=["README.md", "was-folder/x", "was-file", "now-link/x", "gone"])
     session = make(repo)
