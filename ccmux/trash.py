@@ -130,6 +130,7 @@ def restore(item: Item) -> None:
             raise NotFound(f"the record of {item.name} is damaged", f"copy its files from {paths.tilde(item.folder)}")
         moves = [move for move in zip(item.stored, item.paths, strict=True) if os.path.lexists(move[0])]
         for _, place in moves:
+            _require_no_planted_link(place)
             _require_free(place)
         _move_all(moves)
         _delete(item.folder)
@@ -172,6 +173,13 @@ def _delete(folder: Path) -> None:
 def _require_free(place: Path) -> None:
     if os.path.lexists(place):
         raise Taken(f"{paths.tilde(place)} exists, and ccmux won't overwrite it", "move it away, and try again")
+
+
+def _require_no_planted_link(place: Path) -> None:
+    """A sandbox may since have swapped a folder on the way for a link to one of the user's."""
+    for folder in place.parents:
+        if paths.ccmux_dir() / "sessions" in folder.parents and folder.is_symlink():
+            raise Taken(f"{paths.tilde(folder)} is a link that a sandbox may have left", "delete it, and try again")
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

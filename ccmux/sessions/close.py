@@ -125,6 +125,7 @@ def finish(settings: Config, session: Session, show: Show) -> list[str]:
         notes += wings.clear(session)
         with projects.locked(session.git_dir):
             wings.remove_empty_folders(session)
+            worktrees.release(session)
             if _marker(session).exists() and session.git_dir.is_dir():
                 notes += _settle_branch(session)
         if _marker(session).exists() and (note := handoffs.publish(session)):

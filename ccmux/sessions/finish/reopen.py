@@ -41,7 +41,7 @@ def reopen(settings: Config, session: Session, *, name: str | None = None, conve
     notes += worktrees.collect(session)
     choose(session, conversation)
     try:
-        start.start(settings, session)
+        notes += start.start(settings, session)
     except CcmuxError as error:
         raise CcmuxError(
             f"the worktree of {session.name} is back, but it has no window: {error.problem}",
