@@ -5,14 +5,17 @@ import shutil
 import signal
 import subprocess
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from ccmux.cli import options, output
 from ccmux.sessions import lookup, worktrees
 from ccmux.sessions.finish import diff
-from ccmux.sessions.store import Session
-from ccmux.system.git import Git
+
+if TYPE_CHECKING:
+    from ccmux.sessions.store import Session
+    from ccmux.system.git import Git
 
 # All that a terminal would obey, but for git's colours.
 _CONTROL = re.compile(
@@ -38,8 +41,8 @@ def command(name: str | None, stat: bool) -> None:
             sys.stdout.buffer.writelines(lines)
 
 
-def _page(session: Session, stat: bool) -> None:
-    git = Git(session.repo)
+def _page(session: "Session", stat: bool) -> None:
+    git = worktrees.git_at(session, session.repo)
     colour = not os.environ.get("NO_COLOR") and git.maybe("config", "--get-colorbool", "color.diff", "true") == "true"
     with diff.lines(session, stat=stat, colour=colour, width=shutil.get_terminal_size().columns) as lines:
         if not (first := next(lines, None)):
@@ -56,7 +59,7 @@ def _page(session: Session, stat: bool) -> None:
             pager.stdin.writelines(_CONTROL.sub(b"?", line) for line in lines)
 
 
-def _pager(git: Git) -> str:
+def _pager(git: "Git") -> str:
     """The one that `git diff` would use."""
     wanted = git.maybe("config", "--type=bool-or-str", "pager.diff")
     if wanted == "false":

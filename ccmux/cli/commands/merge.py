@@ -1,3 +1,5 @@
+from typing import TYPE_CHECKING
+
 import click
 
 from ccmux import config
@@ -5,8 +7,10 @@ from ccmux.cli import closing, options, output
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions import lookup, status
 from ccmux.sessions.finish import merge
-from ccmux.sessions.finish.combine import How
-from ccmux.sessions.store import Session
+
+if TYPE_CHECKING:
+    from ccmux.sessions.finish.combine import How
+    from ccmux.sessions.store import Session
 
 
 @click.command(
@@ -51,7 +55,7 @@ def command(
     return 0
 
 
-def _offer(session: Session, conflict: merge.Conflict, yes: bool) -> None:
+def _offer(session: "Session", conflict: "merge.Conflict", yes: bool) -> None:
     from ccmux.sessions import send
 
     if not yes and not (output.has_terminal() and status.read(session).interactive):

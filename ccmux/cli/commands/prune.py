@@ -30,7 +30,7 @@ def command(dry_run: bool, as_json: bool) -> int:
     return int(any(outcome.action == "fail" for outcome in outcomes))
 
 
-def _as_json(outcome: prune.Outcome) -> dict[str, object]:
+def _as_json(outcome: "prune.Outcome") -> dict[str, object]:
     return {
         "name": outcome.session.name,
         "project": outcome.session.project,

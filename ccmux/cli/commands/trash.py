@@ -4,7 +4,8 @@ from pathlib import Path
 import click
 
 from ccmux import paths, text, trash
-from ccmux.cli import options, output
+from ccmux.cli import options, output, tables
+from ccmux.cli.tables import Column
 from ccmux.errors import NotFound
 
 
@@ -103,9 +104,6 @@ def _as_json(item: trash.Item, size: int) -> dict[str, object]:
 
 
 def _show(found: list[tuple[trash.Item, int]]) -> None:
-    from ccmux.cli import tables
-    from ccmux.cli.tables import Column
-
     sizes = [Column("SIZE", right=True), Column("AGE", right=True)]
     tables.show(
         [Column("ID"), Column("KIND"), Column("NAME", shrink=True), *sizes, Column("FROM", shrink=True)],

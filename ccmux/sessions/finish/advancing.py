@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ccmux import paths, text
 from ccmux.errors import CcmuxError
-from ccmux.sessions import store, worktrees
+from ccmux.sessions import worktrees
 from ccmux.sessions.finish import heads
 from ccmux.sessions.store import Session
 from ccmux.system import files
@@ -21,7 +21,7 @@ def advance(session: Session, target: str, old: str, new: str, lock: int) -> Non
     if checkout is None or not checkout.is_dir():
         heads.git_in(session).run("update-ref", "-m", action, f"refs/heads/{target}", new, old)
         return
-    owner = next((other for other in store.opened() if other.worktree == checkout and other.sandboxed), None)
+    owner = worktrees.sandbox_at(checkout)
     git = worktrees.git_of(owner) if owner else worktrees.git_at(session, checkout)
     listed = git.entries("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new)
     arriving = dict(zip(listed[1::2], listed[::2], strict=True))
@@ -60,7 +60,7 @@ def _fast_forward(git: Git, target: str, new: str) -> tuple[int, str]:
     with git.spawn(*command, **streams, start_new_session=True) as process:
         try:
             said = process.communicate()[0]
-        except KeyboardInterrupt:
+        except BaseException:
             process.communicate()
             raise
     return process.returncode, said.decode(errors="replace").strip()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ccmux.errors import CcmuxError
-from ccmux.sessions import store
+from ccmux.sessions import worktrees
 from ccmux.sessions.finish import heads
 from ccmux.sessions.store import Session
 from ccmux.system.git import Git
@@ -17,8 +17,9 @@ from ccmux.system.git import Git
 def review(session: Session, target: str, tree: str, parents: list[str], message: str) -> str:
     """Raises if a hook refuses the commit. Returns its message, which a hook may have changed."""
     checkout = heads.checkouts(session).get(target)
-    is_sandboxes = any(other.sandboxed and other.worktree == checkout for other in store.opened())
-    if session.sandboxed or is_sandboxes:  # a hook would run a sandbox's code outside it
+    if session.sandboxed or (
+        checkout and worktrees.sandbox_at(checkout)
+    ):  # a hook would run a sandbox's code outside it
         return message
     git = Git(checkout if checkout and checkout.is_dir() else session.repo)
     hooks = Path(git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
