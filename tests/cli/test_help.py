@@ -1,0 +1,49 @@
+import os
+import subprocess
+
+import click
+import pytest
+
+from ccmux import __version__
+from tests.support.commands import every_command
+
+COMMANDS = dict(every_command())
+
+
+def test_help_groups_the_commands_on_two_screens(lab):
+    shown = lab.ccmux("--help").stdout
+    assert [line for line in shown.split("\n") if line.endswith(":")][1:] == [
+        "Start:",
+        "Steer:",
+        "Finish:",
+        "History:",
+        "Safety:",
+        "Set-up:",
+    ]
+    assert len(shown.split("\n")) <= 64 and max(map(len, shown.split("\n"))) <= 80
+    assert lab.ccmux("--version").stdout == f"ccmux {__version__}\n"
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_help_an_example_and_the_usual_flags(name):
+    command = COMMANDS[name]
+    assert command.help and f"ccmux {name}" in (command.epilog or "")
+    for option in (param for param in command.params if isinstance(param, click.Option) and not param.hidden):
+        assert option.help, f"{option.opts} has no help"
+        assert ("-y" in option.opts) == ("--yes" in option.opts)
+
+
+def test_a_mistyped_word_gets_the_nearest(lab, repo):
+    lab.new("fix-login", repo)
+    assert "did you mean attach?" in lab.refused("atach", code=2)
+    assert "did you mean fix-login?" in lab.refused("attach", "fix-logn")
+    assert "--detach" in lab.refused("new", "a", "--detatch", code=2)
+    assert "show" in lab.refused("config", "shw", code=2)
+
+
+def test_a_closed_pipe_ends_it_quietly(lab):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(["ccmux", "config", "show"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
