@@ -36,7 +36,7 @@ def answer(question: Json, worktree: Path) -> bytes:
     else:
         why = request.get("hook_ask_reason") or request.get("decision_reason") or "a permission rule asks about it"
         advice = "Go on without it, or use a simpler command if Claude Code could not follow this one."
-        decision = {"behavior": "deny", "message": f"Nobody can approve this in a run: {why}\n{advice}"}
+        decision = {"behavior": "deny", "message": f"Nobody can approve this in a run ({why}). {advice}"}
     response = {"subtype": "success", "request_id": question.get("request_id"), "response": decision}
     return json.dumps({"type": "control_response", "response": response}).encode() + b"\n"
 

@@ -20,6 +20,7 @@ from ccmux.runs import briefing, fingerprint, logs, narration, progress, spec, s
 from ccmux.runs.background import Background
 from ccmux.runs.process import Process
 from ccmux.runs.progress import Ending, Reason
+from ccmux.sandbox import usage
 from ccmux.sessions import start, status, store
 from ccmux.sessions.store import Session
 from ccmux.system import files
@@ -65,6 +66,7 @@ class Loop:
         self._signal = 0
         self._complaints: collections.deque[str] = collections.deque(maxlen=20)
         self._trusted = spec.is_trusted(session)
+        self._proxied = events.Follower(usage.log(session.files))
 
     def interrupt(self, number: int, *_: object) -> None:
         """A signal handler. It only takes note, so that no step is left half done."""
@@ -249,6 +251,9 @@ class Loop:
             raise Ended("interrupted", "Ctrl-C was pressed")
         if self._signal:
             raise Suspended
+        budget = self._run.budget_usd
+        if budget and spending.went_past(budget, self._settings, self._progress, self._proxied):
+            raise self._over_budget()
         timeout = self._run.timeout_seconds
         if timeout and time.monotonic() - self._started >= timeout:
             raise Ended("timeout", f"not finished after {spec.duration(timeout)}")

@@ -33,6 +33,7 @@ class Progress(Struct):
     seconds: float = 0  # the time between an interruption and `restore` does not count
     unbilled: Tokens = {}  # used since Claude Code last said what it had spent
     reported_usd: float = 0  # its last total for the conversation
+    proxied_usd: float = 0  # what a sandbox's proxy has counted, of a run that has a budget
     briefed: bool = False  # the agent has answered the task
     report: str = ""  # its last final message
     worktrees: list[str] = []  # a fingerprint of each recent state of the worktree

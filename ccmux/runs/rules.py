@@ -54,9 +54,10 @@ def file_of(session: Session) -> Path:
         )
     choices = (session.repo / "CLAUDE.md", session.repo / ".claude/CLAUDE.md")
     path = next(filter(Path.exists, choices), choices[0])
-    if session.sandboxed and not path.resolve().is_relative_to(session.repo):  # its merged work may be that link
+    real = path.resolve()  # a sandbox's merged work may be a link to a hook, or to .env
+    if session.sandboxed and not (real.is_relative_to(session.repo) and real.suffix == ".md"):
         raise CcmuxError(
-            f"{paths.tilde(path)} leads out of the project, and {session.name} is sandboxed",
+            f"{paths.tilde(path)} leads out of the project or to what is not Markdown, and {session.name} is sandboxed",
             "check the link, or save the rules with --output-file instead",
         )
     return path

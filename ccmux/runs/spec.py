@@ -1,18 +1,23 @@
 """What a run is asked to do, and within which limits."""
 
+from __future__ import annotations
+
 import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ccmux import masking, text
 from ccmux.claude import headless, permissions, program
 from ccmux.errors import BadInput
 from ccmux.sessions import create, names, store
-from ccmux.sessions.projects import Project
-from ccmux.sessions.store import Session
-from ccmux.system.git import Git
+from ccmux.system import git
+
+if TYPE_CHECKING:  # shell completion reads this module's defaults, and must load no more than that takes
+    from ccmux.sessions.projects import Project
+    from ccmux.sessions.store import Session
 
 MAX_ITERATIONS = 50
 MARKER = "CCMUX_COMPLETE"
@@ -54,7 +59,7 @@ def free_name(project: Project, run: Run, stem: str | None = None) -> str:
     """A name that recalls the goal, or is made from the stem, and that no session or branch of the project has."""
     stem = stem or names.suggest(masking.mask(run.goal))
     taken = {session.name for session in store.sessions() + store.half_made() if session.git_dir == project.git_dir}
-    ours = (branch for branch in Git(project.repo).branches() if branch.startswith(names.BRANCH_PREFIX))
+    ours = (branch for branch in git.Git(project.repo).branches() if branch.startswith(names.BRANCH_PREFIX))
     taken |= {branch.removeprefix(names.BRANCH_PREFIX) for branch in ours}
     taken |= {name.partition("/")[0] for name in taken}
     choices = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))

@@ -1,11 +1,11 @@
 """What a run has cost. Claude Code says so only when a turn ends, so tokens are counted in case it never does."""
 
 from ccmux import text
+from ccmux.claude.events import Follower
 from ccmux.claude.headless import Json, Result, amount, part
 from ccmux.config_schema import Config
 from ccmux.runs.progress import Progress
-
-_KINDS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+from ccmux.sandbox.usage import KINDS
 
 
 class Meter:
@@ -38,10 +38,10 @@ class Meter:
         if model == "<synthetic>":  # Claude Code's own words
             return False
         is_new = name not in self._counted
-        counted = self._counted.setdefault(name, dict.fromkeys(_KINDS, 0))
-        unbilled = self._progress.unbilled.setdefault(model, dict.fromkeys(_KINDS, 0))
+        counted = self._counted.setdefault(name, dict.fromkeys(KINDS, 0))
+        unbilled = self._progress.unbilled.setdefault(model, dict.fromkeys(KINDS, 0))
         unbilled["replies"] = unbilled.get("replies", 0) + is_new
-        for kind in _KINDS:
+        for kind in KINDS:
             more = max(0, int(amount(part(reply, "usage").get(kind))) - counted[kind])
             counted[kind] += more
             unbilled[kind] += more
@@ -55,6 +55,19 @@ def settle(settings: Config, progress: Progress) -> None:
 
         # Priced as so many average replies, because one long prompt has higher rates than many short ones.
         replies = max(1, used.get("replies", 1))
-        average = (round(used.get(kind, 0) / replies) for kind in _KINDS)
+        average = (round(used.get(kind, 0) / replies) for kind in KINDS)
         progress.usd += replies * (prices.of_response(settings.cost, model, *average) or 0)
     progress.unbilled = {}
+
+
+def went_past(budget: float, settings: Config, progress: Progress, proxied: Follower) -> bool:
+    """Whether a sandbox has asked the model again once the budget was spent, as Claude Code itself never does."""
+    spent_before = 0.0
+    for reply in proxied.read():
+        from ccmux.history import prices
+
+        spent_before = progress.proxied_usd
+        progress.proxied_usd += prices.of_response(settings.cost, reply["model"], *(reply[kind] for kind in KINDS)) or 0
+    if spent_before >= budget:
+        progress.usd, progress.unbilled = max(progress.usd, progress.proxied_usd), {}
+    return spent_before >= budget

@@ -3,7 +3,8 @@ import time
 import click
 
 from ccmux import config, text
-from ccmux.cli import options, output
+from ccmux.cli import options, output, tables
+from ccmux.cli.tables import Column
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.runs import logs
 from ccmux.sessions import lookup, status
@@ -96,9 +97,6 @@ def _list(found: list[logs.Log], as_json: bool, if_none: str) -> None:
     elif not rows:
         output.say(if_none)
     else:
-        from ccmux.cli import tables
-        from ccmux.cli.tables import Column
-
         tables.show(
             [Column("RUN", shrink=True), Column("STATUS"), Column("SIZE", right=True), Column("WRITTEN", right=True)],
             [

@@ -5,7 +5,7 @@ import time
 import click
 
 from ccmux import config, paths, text
-from ccmux.cli import options, output
+from ccmux.cli import options, output, tables
 from ccmux.errors import BadInput
 
 
@@ -59,7 +59,6 @@ def _init(port: int | None) -> None:
 
 
 def _list(as_json: bool) -> None:
-    from ccmux.cli import tables
     from ccmux.server import deliveries, log
 
     found = deliveries.everything()
