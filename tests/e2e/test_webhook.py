@@ -30,7 +30,7 @@ def test_a_signed_issue_becomes_a_commit_from_the_sandbox(lab, api, repo):
     session = lab.wait_for_status("issue-12", "done", "failed")
     assert (session["status"], session["sandboxed"]) == ("done", True), lab.screen(session)
     assert lab.tmux("display-message", "-p", "-t", session["window"], "#W") == "issue-12"
-    assert "Limits: $5; 1h" in lab.screen(session)
+    assert "Limits: $5.00; 1h" in lab.screen(session)
     assert lab.git(repo, "log", "--format=%s", "main..ccmux/issue-12") == "Fix the login"
     assert lab.git(repo, "status", "--porcelain") == ""
     seen = lab.git(repo, "show", "ccmux/issue-12:seen.txt")
