@@ -1,8 +1,10 @@
 """tmux. Name targets by `@id` or `%id` only: names match by prefix, and split on `.` and `:`."""
 
+import functools
 import os
 import subprocess
 from collections.abc import Sequence
+from typing import Any
 
 from ccmux.errors import CcmuxError
 
@@ -32,6 +34,15 @@ def quoted(command: Command) -> str:
 def current_socket() -> str | None:
     """The socket of the tmux server that this process runs inside."""
     return os.environ.get("TMUX", "").rsplit(",", 2)[0] or None
+
+
+@functools.cache
+def _runner() -> Any:
+    from ccmux.system import imports
+
+    with imports.without_init("libtmux"):
+        from libtmux.common import tmux_cmd
+    return tmux_cmd
 
 
 class Tmux:
@@ -83,9 +94,7 @@ class Tmux:
         return arguments[:-1]
 
     def _execute(self, arguments: list[str]) -> tuple[int, str, str]:
-        from libtmux.common import tmux_cmd
-
-        done = tmux_cmd(*arguments)
+        done = _runner()(*arguments)
         return done.returncode, "\n".join(done.stdout), "\n".join(done.stderr)
 
 
