@@ -24,7 +24,7 @@ from ccmux import text
 from ccmux.errors import CcmuxError
 from ccmux.popups import dialogs, look
 from ccmux.popups.jobs import Latest
-from ccmux.popups.widgets import Cell, Column, Line, Preview, Table, key_hints, lines_of
+from ccmux.popups.widgets import Cell, Column, KeyHints, Line, Preview, Table, lines_of
 
 __all__ = ["Action", "Cell", "Column", "Popup"]
 
@@ -161,7 +161,7 @@ class Popup(App[Result], Generic[Item, Result]):
         yield Container(self._table, self._preview, id="body")
         yield self._notice
         hints = [(action.key, action.label) for action in self.ACTIONS]
-        yield Line(key_hints([*hints, ("escape", "quit")]), id="keys")
+        yield KeyHints([*hints, ("escape", "quit")], id="keys")
 
     def on_mount(self) -> None:
         # Textual's stand-in for stdout has no encoding, and libtmux 0.62 asks for it when it is imported.

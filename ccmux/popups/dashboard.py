@@ -1,6 +1,7 @@
 """Every session on one screen. The actions import what they need, to keep the first frame quick."""
 
 import itertools
+import re
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,7 +21,8 @@ from ccmux.sessions.status import Status
 from ccmux.sessions.store import Session
 from ccmux.system.tmux import LightTmux
 
-_DIFF_STYLES = (("diff ", "bold"), ("+++", "bold"), ("---", "bold"), ("@@", "cyan"), ("+", "green"), ("-", "red"))
+_DIFF_STYLES = (("diff ", "bold"), ("@@", "cyan"), ("+", "green"), ("-", "red"))
+_DIFF_NOISE = re.compile(r"^index .*\n(--- .*\n\+\+\+ .*\n)?", re.MULTILINE)  # the line above names the file
 _DIFF_BYTES = 200_000
 _DIFF_SECONDS = 5
 
@@ -87,7 +89,7 @@ class Dashboard(Popup[Entry, list[str] | None]):
         denied = len(self._survey.denials.get(key, ()))
         return (
             item.name,
-            Text.assemble((state, status.STYLES.get(now.state, "")), f" {now.detail}".rstrip()),
+            Text.assemble((state, status.STYLES.get(now.state, "")), f" ({now.detail})" if now.detail else ""),
             self._changes(key),
             overlap,
             f"{denied or ''}{'+' * (denied == MAX_DENIALS)}",
@@ -215,8 +217,9 @@ class Dashboard(Popup[Entry, list[str] | None]):
         if (kept := self._diff) and kept[0] == session.id and time.monotonic() < kept[1]:
             return kept[2]
         patch, shown = diff.text(session, limit=_DIFF_BYTES), Text(overflow="fold")
-        for style, lines in itertools.groupby(text.plain(patch).splitlines(keepends=True), _diff_style):
-            shown.append("".join(lines), style)
+        lines = _DIFF_NOISE.sub("", text.plain(patch)).splitlines(keepends=True)
+        for style, alike in itertools.groupby(lines, _diff_style):
+            shown.append("".join(alike), style)
         if not patch:
             shown.append(f"{session.name} has changed nothing.", "dim")
         elif len(patch.encode()) >= _DIFF_BYTES:

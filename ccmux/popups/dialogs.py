@@ -10,7 +10,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from ccmux import text
-from ccmux.popups.widgets import Line, key_hints
+from ccmux.popups.widgets import KeyHints, Line
 
 Answer = TypeVar("Answer")
 
@@ -69,7 +69,7 @@ class Confirm(_Dialog[bool]):
             yield Line(Text(text.plain(self._question), "bold"))
             if self._detail:
                 yield VerticalScroll(Line(Text(text.plain(self._detail))))
-            yield Line(key_hints([("y", "yes"), ("n", "no")]), id="choices")
+            yield KeyHints([("y", "yes"), ("n", "no")], id="choices")
 
     def press(self, key: str) -> None:
         if key in ("y", "Y", "n", "N", "enter", "escape", "ctrl+c"):
@@ -85,7 +85,7 @@ class Ask(_Dialog[str | None]):
         with Vertical(id="dialog"):
             yield Line(Text(text.plain(self._question), "bold"))
             yield self._field
-            yield Line(key_hints([("enter", "ok"), ("escape", "cancel")]), id="choices")
+            yield KeyHints([("enter", "ok"), ("escape", "cancel")], id="choices")
 
     def press(self, key: str) -> None:
         if key in ("enter", "escape", "ctrl+c"):

@@ -187,12 +187,22 @@ class Line(Widget):
         return self._content
 
 
-def key_hints(hints: Sequence[tuple[str, str]]) -> Text:
+class KeyHints(Line):
     """Keys and what they do, to click on. Textual's Footer hides what doesn't fit in one line; this wraps."""
-    parts = []
-    for key, label in hints:
-        part = Text.assemble((key.replace("ctrl+", "^").replace("escape", "esc"), "bold"), " ", label)
-        part.plain = part.plain.replace(" ", "\N{NO-BREAK SPACE}")
-        part.apply_meta({"key": key})
-        parts.append(part)
-    return Text("  ").join(parts)
+
+    def __init__(self, hints: Sequence[tuple[str, str]], id: str) -> None:
+        self._hints = [
+            Text.assemble((key.replace("ctrl+", "^").replace("escape", "esc"), "bold"), " ", label, meta={"key": key})
+            for key, label in hints
+        ]
+        super().__init__(Text(" " * _GAP).join(self._hints), id)
+
+    def on_resize(self) -> None:
+        """Textual would part a key from its label, even at a no-break space."""
+        lines = [self._hints[0]]
+        for hint in self._hints[1:]:
+            if lines[-1].cell_len + _GAP + hint.cell_len > self.size.width:
+                lines.append(hint)
+            else:
+                lines[-1] = Text.assemble(lines[-1], " " * _GAP, hint)
+        self.show(Text("\n").join(lines))

@@ -21,7 +21,7 @@ def terminal(lab):
 def test_moving_filtering_and_picking(terminal):
     screen = terminal.wait_for("About thing0000")
     assert "[bold]x[/] [/oops] end" in screen
-    assert "enter pick  ^r rename" in screen.replace("\xa0", " ")
+    assert "enter pick  ^r rename" in screen
     # No background and no fixed colour: the terminal's own do, be it light or dark.
     assert not re.search(r"\x1b\[(4[0-8]|10[0-7]|38;|30m|37m|97m)", terminal.screen(colour=True))
     terminal.keys("NPage")

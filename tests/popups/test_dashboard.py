@@ -42,15 +42,16 @@ def test_it_shows_who_waits_and_what_each_has_done(lab, repo):
     assert row(terminal, "app:asking")[-5:] == ["±1", "↑1", "↓1", "conflict", "1"]
     assert "permission prompt" in screen and "Denied (r): Bash a bad call" in screen
     assert "\x1b[32mgreen words" in terminal.screen(colour=True)
-    assert "enter go  ^s send  ^n new  ^d diff  ^g merge  ^x close  esc quit" in screen.replace("\xa0", " ")
+    assert "enter go  ^s send  ^n new  ^d diff  ^g merge  ^x close  esc quit" in screen
     assert "a hint" not in screen
     terminal.resize(50, 24)
     terminal.wait_for("xx…")
+    terminal.wait_for("^g merge\n^x close")
     terminal.resize(150, 24)
     terminal.wait_for("x end")
 
     terminal.keys("C-d")
-    terminal.wait_for("+one way")
+    assert "+++" not in terminal.wait_for("+one way")
     terminal.keys("NPage", "NPage")
     terminal.wait_for("+[bold]a note")
     terminal.keys("C-s")
@@ -77,6 +78,7 @@ def test_in_tmux_it_is_a_popup_that_merges_closes_and_restores(lab, repo):
     terminal.keys("C-g")
     terminal.wait_for("Merge done into main")
     terminal.keys("y")
+    terminal.wait_for("Merged done into main")
     terminal.wait_for("2/2")
     assert lab.git(repo, "rev-parse", "main") == commit
 
