@@ -59,7 +59,7 @@ class Popup(App[Result], Generic[Item, Result]):
 
     CSS = look.CSS
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "-narrow"), (150, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]  # noqa: RUF012
 
     def __init__(self, typed: str = "") -> None:
         for name in ("COLUMNS", "LINES"):  # if the tmux server has these, Textual believes them over a popup's size

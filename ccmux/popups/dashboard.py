@@ -55,8 +55,9 @@ class Dashboard(Popup[Entry, list[str] | None]):
     )
     EMPTY = "No sessions. Press Ctrl-N to start one."
     REFRESH_SECONDS = 1
-    HORIZONTAL_BREAKPOINTS = None  # a pane is as wide as the terminal, so its preview can't go beside the list
-    CSS = look.CSS + "#body Table { height: auto; min-height: 2; max-height: 50%; }"
+    # A pane is as wide as the terminal, so its preview can't go beside the list.
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow")]  # noqa: RUF012
+    CSS = look.CSS + ".-narrow Table { height: auto; min-height: 2; max-height: 50%; }"
 
     def __init__(self, *, new: bool = False) -> None:
         super().__init__()
