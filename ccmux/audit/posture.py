@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -43,7 +43,7 @@ class _Risk(NamedTuple):
     severity: str = ""  # where it is not the category's own
 
 
-def projects(conversations: Iterable[Conversation]) -> set[Path]:
+def projects(conversations: Iterable[Conversation], is_sandboxed: Callable[[Path], object]) -> set[Path]:
     """The folders whose settings can take effect. A sandbox's worktree is hostile, and only the sandbox obeys it."""
     found = {Path(each.directory) for each in conversations if not each.sandbox and os.path.isabs(each.directory)}
     with contextlib.suppress(CcmuxError):  # a config that can't be read is a finding
@@ -51,7 +51,7 @@ def projects(conversations: Iterable[Conversation]) -> set[Path]:
     with contextlib.suppress(FileNotFoundError):
         here = Path.cwd()
         found |= {here, next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)}
-    return found
+    return {folder for folder in found if not is_sandboxed(folder)}
 
 
 def check(projects: Iterable[Path]) -> Posture:
