@@ -36,7 +36,12 @@ def _since(context: click.Context, parameter: click.Parameter, given: str | None
 @click.command(
     "cost", epilog=options.examples("ccmux cost --since 7d", "ccmux cost --by project --since 2026-03 --json")
 )
-@click.option("--by", type=click.Choice(["day", "month", "project", "session", "model"]), default="day")
+@click.option(
+    "--by",
+    type=click.Choice(["day", "month", "project", "session", "model"]),
+    default="day",
+    help="What a row is. Default: day.",
+)
 @click.option("--since", metavar="WHEN", callback=_since, help="A date, a month, today, or an age such as 7d.")
 @options.json_flag
 def command(by: str, since: float, as_json: bool) -> None:
