@@ -25,8 +25,9 @@ MARK = b"[REDACTED]"
 
 _DRAFT = ".ccmux-redacting"
 _START = 20  # so much of a value identifies a copy that was cut short
-# A false alarm can equal an id, and without its ids a conversation can't be resumed.
-_AFTER_ID = re.compile(rb'"(?:\w*[uU]uid|\w*UUID|sessionId|id|tool_use_id|type|role|model|cwd|version)": ?"\Z')
+# A password or a false alarm can be part of an id or a folder, without which a conversation can't be resumed.
+_WITHIN_ID = re.compile(rb'"(?:\w*[uU]uid|\w*UUID|sessionId|id|tool_use_id|type|role|model|cwd|version)": ?"[^"\n]*\Z')
+_NAME = re.compile(r"(?:[A-Z]?[a-z]{2,}+[_.-]?)++|[A-Z_]+|[\d.]+")
 _GOES_ON = re.compile(rb"[\w+/=-]")
 
 
@@ -42,7 +43,7 @@ class Target(NamedTuple):
     @property
     def is_word(self) -> bool:
         """Such a password is replaced only where it is used as one: elsewhere it is ordinary text."""
-        return len(self.value) < 16 and bool(re.fullmatch(r"[A-Z]?[a-z]+|[A-Z]+|[\d.]+", self.value))
+        return len(self.value) < 24 and bool(_NAME.fullmatch(self.value))
 
 
 class Plan(NamedTuple):
@@ -173,7 +174,7 @@ def _forms(piece: bytes) -> set[bytes]:
 
 
 def _copy_at(block: bytes, start: int, form: bytes, target: Target) -> Iterator[masking.Span]:
-    if target.is_word or (target.is_guess and _AFTER_ID.search(block, max(0, start - 40), start)):
+    if target.is_word or _WITHIN_ID.search(block, max(0, start - 300), start):
         return
     there = block[start : start + len(form)]
     length = next((at for at, byte in enumerate(there) if byte != form[at]), len(there))

@@ -22,7 +22,7 @@ def warnings(plan: Plan) -> Iterator[str]:
         yield "Claude Code's file history is among them: /rewind would then write [REDACTED] into your file."
     for target in plan.targets:
         if target.is_word:
-            yield f"{target.fingerprint} is a plain word or number, so it is replaced only where it is a password."
+            yield f"{target.fingerprint} is a word, name or number, so it is replaced only where it is a password."
 
 
 def done(outcome: Outcome) -> str:

@@ -120,6 +120,14 @@ def test_a_projects_hooks_servers_variables_and_directories(lab, user):
     assert token not in printed
 
 
+def test_only_the_mcp_servers_of_claude_codes_state_file_are_used(lab, user):
+    before = posture.check([]).findings
+    other = {"primaryApiKey": github_token(), "env": {"A": github_token()}, "permissions": {"allow": ["Bash"]}}
+    state = save(lab.home / ".claude.json", other | {"projects": {"/a": other}})
+    assert posture.check([]).findings == before
+    assert state not in [change.path for change in hardening.plan([]).changes]
+
+
 def test_a_token_of_no_known_shape_in_a_servers_address_is_not_shown(lab):
     servers = {"a": {"url": f"https://host/s/{chars(30)}/mcp"}, "b": {"command": "b", "args": [chars(32, 0, HEX)]}}
     put(lab.home / ".claude.json", json.dumps({"mcpServers": servers}))

@@ -3,6 +3,7 @@ import json
 import os
 from urllib.parse import quote
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -102,6 +103,24 @@ def test_a_password_that_is_a_word_or_an_id_does_not_wreck_the_transcript(lab):
     before = chat.path.read_text()
     redact()
     assert chat.path.read_text() == before.replace(":assistant@", ":[REDACTED]@").replace(f"={chat.id}", "=[REDACTED]")
+
+
+@pytest.mark.parametrize("password", ["acme-shop", "acme_shop_dev", "toolUseResult", "ACME_SHOP"])
+def test_a_password_that_is_also_a_name_goes_only_where_it_is_a_password(lab, password):
+    chat = Chat(lab, cwd=f"/code/{password}").prompt(f"x://app:{password}@db/{password}", toolUseResult="")
+    before = chat.path.read_text()
+    redact()
+    assert chat.path.read_text() == before.replace(f":{password}@", ":[REDACTED]@")
+
+
+def test_a_conversation_keeps_its_folder_and_its_id_whatever_else_they_are(lab):
+    chat = Chat(lab, cwd="/code/shop2026/api").prompt("x://app:" + "shop2026@db, that is shop2026")
+    chat.prompt(f"Bearer {chat.id}")
+    redact()
+    records = [json.loads(line) for line in chat.path.read_text().splitlines()]
+    assert {(record["cwd"], record["sessionId"]) for record in records} == {("/code/shop2026/api", chat.id)}
+    said = [record["message"]["content"] for record in records[1:]]
+    assert said == ["x://app:[REDACTED]@db, that is [REDACTED]", "Bearer [REDACTED]"]
 
 
 def test_a_private_keys_whole_body_goes_but_not_that_of_a_key_that_starts_alike(lab):
