@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -14,12 +15,9 @@ from scripted_api import ScriptedApi, claude_environment, skip_onboarding
 
 NAME = "fix-greeting"
 FAREWELL = """\
-That was the tour. My edit of `greet.py` went through, because it is in this session's own worktree. The guard refused \
-my write to the main checkout.
-
-The pane below is a shell in that worktree. Click it, and try `ccmux list`, `ccmux diff` or `ccmux dashboard`.
-
-Press **Ctrl-b**, then **d**, to leave. Everything that the tour made is then deleted."""
+My edit in my own worktree went through; the guard refused the other write.
+In the shell below, try `ccmux list`, `ccmux diff` or `ccmux dashboard`.
+Type `exit` there to leave. Everything that the tour made is then deleted."""
 
 
 class Tour:
@@ -36,6 +34,7 @@ class Tour:
             "SHELL": shutil.which("bash") or "/bin/sh",
             "TERM": os.environ.get("TERM", "xterm-256color"),
             "LANG": os.environ.get("LANG", "C.UTF-8"),
+            "PAGER": "cat",
             "TMUX_TMPDIR": str(scratch),
             "CLAUDE_CODE_TMPDIR": str(scratch),
         }
@@ -51,8 +50,9 @@ class Tour:
     def set_the_scene(self) -> None:
         self.repo.mkdir(parents=True)
         (self.home / ".gitconfig").write_text("[user]\nname = Tour\nemail = tour@example.com\n")
-        (self.home / ".tmux.conf").write_text("set -g mouse on\n")
-        (self.home / ".bashrc").write_text("PS1='$ '\n")
+        (self.home / ".tmux.conf").write_text("set -g mouse on\nset -g focus-events on\nset -g status-right ''\n")
+        # Leaving takes no tmux key, which the user's own tmux would catch first.
+        (self.home / ".bashrc").write_text("PS1='$ '\ntrap 'tmux detach-client' EXIT\n")
         (self.repo / "greet.py").write_text('print("Helo, world")\n')
         self.run("git", "init", "-qb", "main")
         self.run("git", "add", "-A")
@@ -84,6 +84,7 @@ class Tour:
     def _farewell(self, request: dict[str, Any]) -> str:
         blocks = [block for message in request["messages"] for block in message["content"] if isinstance(block, dict)]
         self.tool_results = [block for block in blocks if block["type"] == "tool_result"]
+        self.run("tmux", "select-pane", "-t", "{bottom}", check=False)
         self.finished.set()
         return FAREWELL
 
@@ -105,6 +106,8 @@ class Tour:
 
 
 def main() -> int:
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):  # as an exception, these let us clear up
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
     with tempfile.TemporaryDirectory(prefix="ccmux-tour-", ignore_cleanup_errors=True) as scratch, ScriptedApi() as api:
         tour = Tour(Path(scratch).resolve(), Path(sys.argv[1]), api)
         watching = sys.stdin.isatty() and sys.stdout.isatty()
@@ -116,7 +119,7 @@ def main() -> int:
             went_well = watching or tour.report()
         finally:
             tour.clear_up()
-    print('\nNext, in a repository of your own: ccmux new fix-login --prompt "Fix the login bug"')
+    print('\nNext, in a repository of your own:\n  ccmux new fix-login --prompt "Fix the login bug"')
     return 0 if went_well else 1
 
 

@@ -49,9 +49,9 @@ def test_quickstart(lab, api, repo):
     assert "in its worktree succeeded" in outcome and "refused by the guard" in outcome
     assert not api.requests and not (lab.home / ".ccmux").exists() and not list(lab.tmp.glob("ccmux-tour-*"))
 
-    terminal = Terminal(lab, QUICKSTART, size=(100, 40))
-    terminal.wait_for("Everything that the tour made")
-    terminal.keys("C-b", "d")
+    terminal = Terminal(lab, QUICKSTART, size=(80, 24))
+    assert "PreToolUse" in terminal.wait_for("Everything that the tour made")
+    terminal.enter("exit")
     terminal.wait_for("Next, in a repository of your own")
 
     assert "try-1" in lab.run(QUICKSTART, repo).stdout

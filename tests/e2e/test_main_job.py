@@ -1,11 +1,15 @@
 """The real tmux, git and Claude Code."""
 
 import json
+import os
+import signal
 from pathlib import Path
 
 import pytest
 
+from ccmux.sessions import lookup
 from contrib.scripted_api import texts
+from tests.support import agents
 from tests.support.lab import bash, put, wait_for, write
 
 BYPASS = ("--", "--dangerously-skip-permissions")
@@ -66,8 +70,8 @@ def test_no_setting_or_variable_switches_the_guard_off(lab, api, repo):
 
 @pytest.mark.parametrize(
     "prompt",
-    ["doctor", "--bare", "!touch ran", 'it\'s "$HOME" `id`;\\', "\n".join(f"line {n}\t$x ü" for n in range(9000))],
-    ids=["subcommand", "flag", "bang", "quotes", "long"],
+    ["--bare", "!touch ran", 'it\'s "$HOME" `id`;\\', "\n".join(f"line {n}\t$x ü" for n in range(9000))],
+    ids=["flag", "bang", "quotes", "long"],
 )
 def test_a_prompt_arrives_once_and_verbatim(lab, api, repo, prompt):
     lab.configure(projects={"app": {"path": str(repo), "setup": "sleep 0.5"}})
@@ -76,6 +80,20 @@ def test_a_prompt_arrives_once_and_verbatim(lab, api, repo, prompt):
     lab.wait_for_status("a", "idle")
     assert [text.rstrip("\n") for text in prompts_received(api)].count(prompt) == 1
     assert lab.git(session["worktree"], "status", "--porcelain") == ""
+
+
+def test_a_lone_word_is_no_subcommand_and_outlasts_the_trust_dialog_and_a_restart(lab, api):
+    lab.git(lab.home, "clone", "-q", lab.make_repo(), "untrusted")
+    session = lab.new("a", lab.home / "untrusted", "--prompt", "doctor")
+    assert lab.wait_for_status("a", "waiting")["detail"] == "trust dialog"
+    os.kill(next(process.pid for process in lab.processes() if "--session-id" in process.cmdline()), signal.SIGKILL)
+    lab.wait_for_screen(session, "Press Enter to start it again")
+    lab.tmux("send-keys", "-t", session["window"], "Enter")
+    lab.wait_for_status("a", "waiting")
+    agents.press_until(lab, lookup.find("a"), "Down", lambda shown: "❯ Yes" in shown)
+    agents.press_until(lab, lookup.find("a"), "Enter", lambda shown: "❯ Yes" not in shown)
+    wait_for(lambda: prompts_received(api), lambda: lab.screen(session))
+    assert [text.rstrip("\n") for text in prompts_received(api)].count("doctor") == 1
 
 
 def test_a_slash_command_runs_as_if_typed(lab, api, repo):
