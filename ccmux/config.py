@@ -33,8 +33,10 @@ def load() -> Config:
     return check(read())
 
 
-def worktree_base(config: Config) -> Path:
-    return paths.expand(os.environ.get("CCMUX_WORKTREE_BASE") or config.worktree_base).resolve()
+def worktree_base(config: Config, repo: Path = Path()) -> Path:
+    """A relative one in the config starts at the project, so that it is the same from whichever folder we are run."""
+    written = os.path.expanduser(config.worktree_base or Config().worktree_base)
+    return paths.expand(os.environ.get("CCMUX_WORKTREE_BASE") or repo / written).resolve()
 
 
 def read() -> Document:
@@ -78,7 +80,12 @@ def editing() -> Iterator[Document]:
     with locks.held(paths.ccmux_dir() / "locks" / "config"):
         document = read()
         yield document
-        check(document)
+        try:
+            check(document)
+        except ConfigError as error:
+            check(read())  # a fault that was there before is the file's
+            fix = "nothing was changed; see the keys: ccmux config show" if error.fix == _FIX else error.fix
+            raise ConfigError(error.problem.removeprefix(f"{path()}: "), fix) from None
         files.write(path(), json.dumps(document, indent=2, ensure_ascii=False) + "\n")
 
 
@@ -169,6 +176,8 @@ def _checked(value: Any, kind: Any, key: str) -> Any:
                 f"{path()}: unknown key {prefix}{unknown[0]}", text.did_you_mean(unknown[0], kinds) or _FIX
             )
         value = {name: _checked(item, kinds[name], prefix + name) for name, item in value.items() if item is not None}
+    if isinstance(value, str) and any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in value):
+        raise ConfigError(f"{path()}: {key} holds a NUL, or is not UTF-8 text", _FIX)
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:

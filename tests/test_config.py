@@ -59,6 +59,7 @@ def test_the_typescript_ccmuxs_file_opens_however_it_was_saved(lab):
         ('{"n8n": {"serveport": 90}}', "did you mean servePort?"),
         ('{"projects": {"app": {"path": "x", "panes": [{"size": 500}]}}}', "projects.app.panes[0].size"),
         ('{"projects": {"app": {}}}', "projects.app: Object missing required field `path`"),
+        ('{"projects": {"app": {"path": "x\\u0000"}}}', "projects.app.path holds a NUL"),
         ('{"guard": {"rules": {"sudo": "no"}}}', "one of deny, ask, off"),
         ('{"defaultProject": "ap", "projects": {"app": {"path": "x"}}}', "did you mean app?"),
     ],
@@ -100,8 +101,9 @@ def test_set_keeps_the_rest_tightens_the_mode_and_refuses_a_wrong_value(lab):
         ("n8n.servePort", "x", "`int`"),
         ("n8m", "1", "n8n"),
     ]:
-        with pytest.raises(ConfigError, match=message):
+        with pytest.raises(ConfigError, match=message) as caught:
             config.set_key(key, value)
+        assert "config.json" not in str(caught.value) and "config edit" not in str(caught.value)
     assert config.read() == saved
     config.set_key("n8n.servePort", "null")
     assert config.load().n8n.serve_port == 9090
@@ -119,6 +121,7 @@ def test_edit_saves_only_what_is_valid_and_keeps_what_is_not(lab):
     lab.program("editor", f"#!{sys.executable}\nimport os, sys\nopen(sys.argv[1], 'w').write(os.environ['TEXT'])\n")
     lab.ccmux("config", "edit", env={"EDITOR": "editor", "TEXT": '{"worktreeBase": "~/x"}'})
     assert "your edit is in" in lab.refused("config", "edit", env={"EDITOR": "editor", "TEXT": '{"oops": 1}'})
+    assert "failed" in lab.refused("config", "edit", env={"EDITOR": "false"})
     assert config.load().worktree_base == "~/x"
     assert [file.read_text() for file in config.path().parent.glob("config-*")] == ['{"oops": 1}']
 
@@ -126,6 +129,8 @@ def test_edit_saves_only_what_is_valid_and_keeps_what_is_not(lab):
 def test_init_registers_the_project_so_that_it_can_be_used_from_anywhere(lab, repo):
     lab.ccmux("init", "web", cwd=repo)
     lab.ccmux("init", cwd=repo)
+    assert "already the project web" in lab.refused("init", "shop", cwd=repo)
+    assert "try: a-b" in lab.refused("init", "a:b", cwd=repo, code=2)
     assert config.read() == {"projects": {"web": {"path": str(repo)}}, "defaultProject": "web", "version": 1}
     assert "choose a name" in lab.refused("init", "web", cwd=lab.make_repo("other"))
     assert lab.new("a", lab.home)["project"] == "web"

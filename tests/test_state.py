@@ -2,6 +2,7 @@ import contextlib
 import sqlite3
 
 from ccmux import state
+from ccmux.sessions import store
 from tests.support.lab import put
 
 
@@ -27,3 +28,10 @@ def test_it_is_private_and_in_wal_mode():
     assert state.query("", "PRAGMA journal_mode")[0][0] == "wal"
     assert state.query("", "PRAGMA user_version")[0][0] == state.VERSION
     assert state.database().stat().st_mode & 0o777 == 0o600
+
+
+def test_a_record_with_a_field_from_a_later_release_is_read(lab, repo):
+    lab.new("a", repo)
+    with state.transaction("") as db:
+        db.execute("UPDATE sessions SET record = json_set(record, '$.later', 1)")
+    assert [session.name for session in store.sessions()] == ["a"]

@@ -68,6 +68,10 @@ def main() -> NoReturn:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     gc.set_threshold(50_000)  # most of a command's time goes on imports, which make objects but no garbage
     code = _run()
+    try:
+        sys.stdout.flush()
+    except OSError:  # a closed pipe or a full disk, of which Python would complain again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # spares the collection at exit
     sys.exit(code)
 
@@ -89,7 +93,6 @@ def _run() -> int:
     except (click.Abort, KeyboardInterrupt):
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # else Python complains again as it exits
         return 1
     except Exception as error:
         return _report(_explained(error))

@@ -61,9 +61,14 @@ def show(columns: Sequence[Column], rows: Iterable[Sequence[str | Cell]]) -> Non
 def _widths(columns: Sequence[Column], cells: Sequence[Sequence[Cell]], room: int) -> dict[int, int]:
     longest = [max(width(item.content) for item in column) for column in zip(*cells, strict=True)]
     widths = {at: max(length, len(columns[at].title)) for at, length in enumerate(longest) if length}
-    for _ in range(sum(widths.values()) + len(_GAP) * (len(widths) - 1) - room):
-        widest = max((at for at in widths if columns[at].shrink), key=widths.__getitem__, default=None)
-        if widest is None or widths[widest] <= _NARROWEST:
-            break
-        widths[widest] -= 1
+
+    def excess(lengths: Iterable[int]) -> int:
+        return sum(length + len(_GAP) for length in lengths) - len(_GAP) - room
+
+    # A column that can't be shown whole is left out, because half a figure reads as another figure.
+    while len(widths) > 1 and excess(min(n, _NARROWEST) if columns[at].shrink else n for at, n in widths.items()) > 0:
+        widths.popitem()
+    shrinking = [at for at in widths if columns[at].shrink]
+    for _ in range(excess(widths.values()) if shrinking else 0):
+        widths[max(shrinking, key=widths.__getitem__)] -= 1
     return widths

@@ -73,7 +73,7 @@ def queued(settings: Config, request: Request) -> Session:
 
 def place(settings: Config, project: Project, name: str) -> Path:
     """Where the worktree of a session of this name goes."""
-    return config.worktree_base(settings) / projects.folder_name(project.name) / name
+    return config.worktree_base(settings, project.repo) / projects.folder_name(project.name) / name
 
 
 def clear_up(project: Project) -> list[Session]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ccmux import config, config_schema, paths, text
 from ccmux.config_schema import Config
-from ccmux.errors import NotFound, Taken
+from ccmux.errors import BadInput, NotFound, Taken
 from ccmux.sessions import store, worktrees
 from ccmux.system import locks
 from ccmux.system.git import Git
@@ -41,12 +41,16 @@ def find(settings: Config, wanted: str | None = None) -> Project:
 
 def register(name: str | None = None) -> Project:
     """Add the project that we are in to the config. The first one becomes the default."""
+    if name is not None and name != folder_name(name):
+        raise BadInput("a project's name may hold only letters, digits and . _ -", f"try: {folder_name(name)}")
     with config.editing() as document:
         settings = config.check(document)
         project = _at(settings, _here())
         if not project:
             raise NotFound(f"{paths.tilde(Path.cwd())} is not in a git repository", "run ccmux init inside one")
         if _key_of(settings, project.repo):
+            if name not in (None, project.name):
+                raise Taken(f"this is already the project {project.name}", "rename it with: ccmux config edit")
             return project
         name = name or project.name
         if name in settings.projects:

@@ -21,7 +21,7 @@ _PATHS = ("repo", "git_dir", "worktree")
 
 @dataclass(frozen=True)
 class Session:
-    """Stored as JSON, so a field that is added later needs a default."""
+    """Stored as JSON, so a field that is added later needs a default. One that we don't know is passed over."""
 
     id: str
     phase: Phase
@@ -148,7 +148,7 @@ def _select(condition: str, value: object) -> list[Session]:
 
 
 def _read(row: sqlite3.Row) -> Session:
-    record = json.loads(row["record"])
+    record = {name: value for name, value in json.loads(row["record"]).items() if name in Session.__annotations__}
     record |= {name: Path(record[name]) for name in _PATHS}
     # Once the launcher has reported, the session is whole, even if its creator died before it could say so.
     launched = row["phase"] == "creating" and SessionFiles.of(row["id"]).status.exists()

@@ -41,3 +41,8 @@ def test_listing_never_takes_the_agents_index_lock(lab, repo):
     before = index.stat()
     lab.ccmux("list")
     assert index.stat().st_ino == before.st_ino and index.stat().st_mtime_ns == before.st_mtime_ns
+
+
+def test_a_full_disk_behind_stdout_is_one_clear_error(lab):
+    done = lab.run("sh", "-c", "ccmux list --json >/dev/full", check=False)
+    assert done.returncode == 1 and "No space left" in done.stderr and "Exception" not in done.stderr

@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from ccmux.sessions import store
 from tests.support.lab import Lab, put, wait_for
 from tests.support.terminal import Terminal
 
@@ -19,7 +20,7 @@ def traces(lab, repo):
         "folders": list(lab.home.glob("worktrees/*/*")),
         "files": list(lab.home.glob(".ccmux/sessions/*")),
         "windows": lab.tmux("list-windows", "-a", check=False),
-        "records": lab.json("list", "-a"),
+        "records": store.sessions(closed=True) + store.half_made(),
     }
 
 
@@ -243,7 +244,9 @@ def test_work_done_in_the_worktree_of_a_killed_creation_is_kept(lab, repo):
 
 def test_worktrees_inside_the_project_stay_out_of_its_status(lab, repo):
     lab.new("a", repo, env={"CCMUX_WORKTREE_BASE": ".trees"})
-    assert (repo / ".trees/app/a/README.md").exists()
+    lab.configure(worktreeBase=".trees")
+    lab.new("b", repo / ".trees/app/a")
+    assert (repo / ".trees/app/a/README.md").exists() and (repo / ".trees/app/b/README.md").exists()
     assert lab.git(repo, "status", "--porcelain") == ""
 
 

@@ -59,16 +59,25 @@ def edit() -> None:
     ) as file:
         file.write(content)
     draft = Path(file.name)
+    try:
+        _edit_until_valid(draft)
+    except click.ClickException:  # the editor failed, or was left with an error on purpose
+        if draft.read_bytes() == content:
+            draft.unlink()
+        raise
+    files.write(path, draft.read_bytes())
+    draft.unlink()
+
+
+def _edit_until_valid(draft: Path) -> None:
     while True:
         click.edit(filename=str(draft))
         try:
             config.check(config.parse(draft.read_bytes()))
-            break
+            return
         except config.ConfigError as error:
             draft.chmod(0o600)
             if not (output.has_terminal() and output.confirm(f"{error.problem}\nEdit it again?", yes=False)):
                 raise config.ConfigError(
                     error.problem, f"nothing was saved; your edit is in {paths.tilde(draft)}"
                 ) from None
-    files.write(path, draft.read_bytes())
-    draft.unlink()

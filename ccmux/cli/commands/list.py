@@ -13,15 +13,6 @@ if TYPE_CHECKING:
 
 Row: TypeAlias = "tuple[store.Session, status.Status, changes.Changes | None]"
 
-_STYLES = {
-    "working": "cyan",
-    "waiting": "bold yellow",
-    "done": "green",
-    "failed": "red",
-    "stopped": "dim",
-    "closed": "dim",
-}
-
 
 @click.command("list", epilog=options.examples("ccmux list", "ccmux list --status waiting --json"))
 @click.option("-a", "--all", "with_closed", is_flag=True, help="Show closed sessions too.")
@@ -84,7 +75,7 @@ def _show(rows: list[Row], amounts: dict[str, str]) -> None:
         [
             (
                 session.label if several else session.name,
-                tables.cell(now.state, _STYLES.get(now.state, "")),
+                tables.cell(now.state, status.STYLES.get(now.state, "")),
                 session.branch,
                 _summary(changed) if changed else "no worktree" if session.phase == "open" else "",
                 amounts.get(session.id, ""),
