@@ -118,8 +118,8 @@ def protect(git_dir: Path, registration: Path) -> list[str]:
     unprotect(git_dir, registration)  # so that it comes last, and wins
     own.run("config", "--local", f"{_section(registration)}.path", f"worktrees/{registration.name}/config.worktree")
     return [
-        f"added an includeIf to {paths.tilde(git_dir / 'config')}, until this session is closed: "
-        f"in its worktree alone, it keeps your git from running {text.some(sorted(set(map(_what, needed))))}"
+        f"added an includeIf to {paths.tilde(git_dir / 'config')} until this session is closed, so that your git runs "
+        f"nothing of the agent's through {text.some(sorted(set(map(_what, needed))))}"
     ]
 
 
@@ -130,7 +130,8 @@ def unprotect(git_dir: Path, registration: Path) -> None:
 def overlook_nested_repositories(own: Git) -> None:
     """Keep a plain `git status` out of them. The agent's .gitmodules could overrule a setting, but not the index."""
     entries = (entry.partition("\t") for entry in own.entries("ls-files", "-z", "--stage", "-v"))
-    if watched := [path for about, _, path in entries if about.startswith("H 160000")]:
+    # S is outside a sparse checkout, which git looks at after all once the folder exists.
+    if watched := [path for about, _, path in entries if about.startswith(("H 160000", "S 160000"))]:
         own.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin="".join(f"{path}\0" for path in watched))
 
 

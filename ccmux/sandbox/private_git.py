@@ -1,5 +1,6 @@
 """The git dir that the agent commits to. It borrows the project's objects, and is never opened outside a sandbox."""
 
+import codecs
 import contextlib
 import os
 import re
@@ -88,7 +89,8 @@ def creating(box: Box, own: Git) -> Iterator[dict[str, str]]:
     }
     for name, content in written.items():
         (draft / name).write_bytes(os.fsencode(content))
-    (draft / "info/exclude").write_bytes(b"\n".join(file.read_bytes() for file in _ignore_files(box, known)))
+    rules = (file.read_bytes().removeprefix(codecs.BOM_UTF8) for file in _ignore_files(box, known))
+    (draft / "info/exclude").write_bytes(b"\n".join(rules))
     registration, git_dir = Path(box.registration), Path(box.git_dir)
     copied = ["index", "info/sparse-checkout", *(file.name for file in registration.glob("sharedindex.*"))]
     for source, name in [*((registration, name) for name in copied), (git_dir, "shallow")]:

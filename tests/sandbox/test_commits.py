@@ -228,3 +228,9 @@ def test_the_agent_has_the_users_name_ignore_rules_and_tags_but_no_other_config(
     put(repo / ".git/info/exclude", "*.tmp\n")
     said = Boxed(lab, repo).unwatched("touch a.swp a.tmp; git status --porcelain; git describe; git config -l")
     assert said.startswith("v1\n") and 'user.name=Zoë "Z" \\ O#Neil' in said and "marker-token" not in said
+
+
+def test_the_users_ignore_rules_hold_inside_however_they_were_saved(lab, repo):
+    put(lab.home / ".config/git/ignore", "\ufeffone")
+    put(repo / ".git/info/exclude", "\ufefftwo\r\n")
+    assert Boxed(lab, repo).unwatched("touch one two three; git status --porcelain") == "?? three"

@@ -15,7 +15,7 @@ PYTHON = f"{paths.hook_command('')[0]} -I -S"
 
 def those_that(boxed, test, places):
     listed = " ".join(f"'{place}'" for place in places)
-    return boxed.run(f'for f in {listed}; do if ({test}) > /dev/null 2>&1; then echo "$f"; fi; done').stdout.split()
+    return boxed.unwatched(f'for f in {listed}; do if ({test}) > /dev/null 2>&1; then echo "$f"; fi; done').split()
 
 
 def test_it_sees_its_worktree_and_nothing_else_of_the_users(lab, repo, boxed):
@@ -85,7 +85,7 @@ def test_the_keyrings_vsock_and_user_namespaces_are_shut(boxed):
         "import ctypes, errno\nc = ctypes.CDLL(None, use_errno=True)\n"
         f"for call in {shut + left_open}:\n    c.syscall(*call); print(errno.errorcode[ctypes.get_errno()])",
     )
-    assert boxed.run(f"{PYTHON} try.py").stdout.split() == ["ENOSYS"] * len(shut) + ["EINVAL"] * len(left_open)
+    assert boxed.unwatched(f"{PYTHON} try.py").split() == ["ENOSYS"] * len(shut) + ["EINVAL"] * len(left_open)
 
 
 def test_it_sees_no_host_process_and_inherits_no_secret(lab, boxed):
