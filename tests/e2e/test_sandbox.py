@@ -170,3 +170,13 @@ def test_it_stays_sandboxed_through_fork_restore_reopen_and_resume(lab, api, rep
         lab.ccmux("close", "a")
         lab.ccmux(*way_back, cwd=repo)
         assert is_inside_with_its_conversation("a")
+
+
+def test_the_budget_counts_what_the_agent_asks_the_model_itself(lab, api, repo):
+    question = {"model": "claude-sonnet-4-5", "messages": [{"role": "user", "content": "[[dear]]"}]}
+    api.scripts["dear"] = [{"text": "Dear.", "usage": {"output_tokens": 100_000}}]
+    ask = f"curl -s -d '{json.dumps(question)}' $ANTHROPIC_BASE_URL/v1/messages"
+    api.scripts["job"] = [bash(f"{ask}; {ask}; sleep 900")]
+    lab.ccmux("auto", "a", "--sandbox", "--detach", "--budget", "1", "--prompt", "[[job]] go", cwd=repo)
+    session = lab.wait_for_status("a", "done", "failed")
+    assert session["detail"].startswith("budget: spent $3.0"), lab.screen(session)

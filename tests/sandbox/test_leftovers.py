@@ -131,6 +131,18 @@ def test_hooks_that_the_project_gains_later_are_switched_off_in_that_worktree_al
     assert (repo / ".git/config").read_text() == f"{before}{added}\tpath = worktrees/a/config.worktree\n"
 
 
+def test_a_repository_outside_a_sparse_checkout_is_overlooked_too(lab, repo):
+    lab.git(repo, "update-index", "--add", "--cacheinfo", f"160000,{lab.git(repo, 'rev-parse', 'HEAD')},far/lib")
+    lab.git(repo, "commit", "-qm", "Add a submodule")
+    lab.git(repo, "sparse-checkout", "set", "near")
+    boxed, marker = Boxed(lab, repo), lab.root / "marker"
+    boxed.run(
+        f"""git init -q far/lib; cd far/lib; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m Nested
+        git config core.fsmonitor 'touch {marker};:'"""
+    )
+    assert boxed.status() == "" and not marker.exists()
+
+
 def test_a_window_loads_no_library_from_the_worktree(lab, repo, boxed):
     """An empty entry is what `LD_LIBRARY_PATH=/opt/lib:$LD_LIBRARY_PATH` leaves."""
     boxed.unwatched("echo not a library > libc.so.6")
@@ -149,7 +161,9 @@ def test_no_command_runs_its_code_or_follows_its_links(lab, repo, marker):
     script += f"ln -s {secret} loose; ln -s {outside} /sandbox/claude/projects; touch done"
     lab.configure(projects={"app": {"path": str(repo), "setup": script}})
     env = {"ANTHROPIC_API_KEY": KEY}
-    session = lab.new("a", repo, "--sandbox", env=env)
+    before = (repo / ".git/config").read_text()
+    assert "added an includeIf" in lab.ccmux("new", "a", "--sandbox", "--detach", cwd=repo, env=env).stderr
+    session = lab.listed("a")
     lab.wait_for_screen(session, "started")
     lab.configure(projects={"app": {"path": str(repo), "preMerge": "./trap.sh", "teardown": "./trap.sh"}})
     lab.new("b", repo)
@@ -161,7 +175,7 @@ def test_no_command_runs_its_code_or_follows_its_links(lab, repo, marker):
         done = lab.ccmux(*command.split(), cwd=repo, env=env)
         said += done.stdout + done.stderr
         assert not marker.exists(), command
-    assert (repo / "trap.sh").exists()
+    assert (repo / "trap.sh").exists() and (repo / ".git/config").read_text() == before
     assert secret.read_text() == "marker-of-a-secret\n" and "marker-of-a-secret" not in said
     copies = [f for f in (lab.home / ".ccmux").rglob("*") if f.is_file() and not f.is_symlink()]
     assert not [file for file in copies if b"marker-of-a-secret" in file.read_bytes()]
