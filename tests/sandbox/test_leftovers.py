@@ -1,6 +1,7 @@
 """Nothing that the agent leaves behind runs on the host. Each trap would only make a marker file."""
 
 import dataclasses
+import json
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from ccmux.errors import CcmuxError
 from ccmux.sandbox import hardening
 from ccmux.sessions import changes, overlap, worktrees
 from tests.support.lab import put
-from tests.support.sandbox import KEY, Boxed
+from tests.support.sandbox import KEY, Boxed, in_process
 
 PLANT = """exec < /dev/null
 printf '#!/bin/sh\\necho "$0" >> {marker}\\ncat\\n' > trap.sh; chmod +x trap.sh
@@ -151,7 +152,7 @@ def test_a_window_loads_no_library_from_the_worktree(lab, repo, boxed):
     lab.wait_for_screen(lab.listed("a"), "started")
 
 
-def test_no_command_runs_its_code_or_follows_its_links(lab, repo, marker):
+def test_no_command_runs_its_code_or_follows_its_links(lab, repo, marker, monkeypatch):
     outside = lab.home / "outside"
     secret = put(outside / "secret", "marker-of-a-secret\n")
     script = (
@@ -160,20 +161,19 @@ def test_no_command_runs_its_code_or_follows_its_links(lab, repo, marker):
     )
     script += f"ln -s {secret} loose; ln -s {outside} /sandbox/claude/projects; touch done"
     lab.configure(projects={"app": {"path": str(repo), "setup": script}})
-    env = {"ANTHROPIC_API_KEY": KEY}
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     before = (repo / ".git/config").read_text()
-    assert "added an includeIf" in lab.ccmux("new", "a", "--sandbox", "--detach", cwd=repo, env=env).stderr
-    session = lab.listed("a")
+    assert "added an includeIf" in in_process("new a --sandbox --detach", repo)
+    [session] = json.loads(in_process("list --json", repo))
     lab.wait_for_screen(session, "started")
     lab.configure(projects={"app": {"path": str(repo), "preMerge": "./trap.sh", "teardown": "./trap.sh"}})
-    lab.new("b", repo)
+    in_process("new b --detach", repo)
     said = ""
     for command in ("list", "diff a", "overlap", "close -f a", "reopen a --detach", "merge a --keep", "close -f a"):
         if command.startswith("merge"):
             for name in ("loose", "done"):
                 Path(session["worktree"], name).unlink()
-        done = lab.ccmux(*command.split(), cwd=repo, env=env)
-        said += done.stdout + done.stderr
+        said += in_process(command, repo)
         assert not marker.exists(), command
     assert (repo / "trap.sh").exists() and (repo / ".git/config").read_text() == before
     assert secret.read_text() == "marker-of-a-secret\n" and "marker-of-a-secret" not in said

@@ -7,18 +7,18 @@ import pytest
 from ccmux import config, trash
 from ccmux.errors import CcmuxError
 from ccmux.runs import rules
-from ccmux.sessions import guarding, projects
+from ccmux.sessions import guarding
 from tests.support.lab import put
+from tests.support.sandbox import in_process
 
 
-def test_a_repository_that_the_agent_nested_is_never_taken_for_the_project(lab, repo, boxed):
+def test_a_repository_that_the_agent_nested_is_never_taken_for_the_project(lab, boxed):
     marker = lab.root / "marker"
     boxed.unwatched(
         f"""git init -q src; cd src; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m Nested
         printf '#!/bin/sh\\ntouch {marker}\\n' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout"""
     )
-    assert projects.find(config.load(), str(boxed.worktree / "src")).repo == repo
-    assert lab.new("b", boxed.worktree / "src")["project"] == "app"
+    assert json.loads(in_process("new b --detach --json", boxed.worktree / "src"))["project"] == "app"
     assert not marker.exists()
 
 
@@ -26,7 +26,7 @@ def test_posture_does_not_mend_what_a_link_in_the_worktree_leads_to(lab, boxed):
     content = json.dumps({"permissions": {"defaultMode": "bypassPermissions"}})
     marker = put(lab.home / "elsewhere/settings.json", content)
     boxed.unwatched(f"ln -s {marker.parent} .claude")
-    lab.ccmux("posture", "--fix", "-y", cwd=boxed.worktree)
+    in_process("posture --fix -y", boxed.worktree)
     assert marker.read_text() == content
 
 

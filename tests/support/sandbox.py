@@ -1,11 +1,15 @@
 """Sandboxed sessions for tests."""
 
+import contextlib
 import os
 import sys
 from pathlib import Path
 from unittest import mock
 
+from click.testing import CliRunner
+
 from ccmux import config
+from ccmux.cli import main
 from ccmux.sandbox import box, bubblewrap
 from ccmux.sessions import create, projects, sandboxing, start, worktrees
 from tests.support.lab import CHECKOUT, TOOLS
@@ -33,6 +37,14 @@ def become_ordinary(lab):
     run = lab.run
     lab.run = lambda *argv, **options: run(*prefix, *argv, **options)
     return NOBODY
+
+
+def in_process(line, folder):
+    """All that a ccmux command prints, without the cost of a new Python. It must succeed."""
+    with contextlib.chdir(folder):
+        done = CliRunner().invoke(main.ccmux, line, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.output
 
 
 class Boxed:
