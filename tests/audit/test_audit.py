@@ -7,6 +7,7 @@ import pytest
 
 from ccmux import masking, paths, trash
 from ccmux.audit import cache, report, sieve
+from ccmux.history import conversations
 from ccmux.paths import SessionFiles
 from tests.support import make_history
 from tests.support.lab import put
@@ -236,6 +237,13 @@ def test_the_cache_is_private_and_survives_damage(lab):
     assert cache.path().stat().st_mode & 0o777 == 0o600
     cache.path().write_bytes(cache.path().read_bytes().replace(b"ghp_", b"oops"))
     assert audit().secrets == before
+
+
+def test_the_history_index_keeps_500_masked_characters_of_a_listed_prompt(lab):
+    Chat(lab).prompt(f"{'word ' * 96}{github_token()} {'more ' * 50}")
+    [conversation] = conversations.load()
+    assert len(conversation.last_prompt) == 500
+    assert masking.masked(github_token()) in conversation.last_prompt
 
 
 def test_a_change_of_the_guards_rules_voids_the_cache(lab, monkeypatch):
