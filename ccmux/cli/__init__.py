@@ -1,1 +1,6 @@
 """The command line: parse, call, render."""
+
+import gc
+
+# Most of a command's time goes on imports, which make objects but no garbage. Here, it comes before click's.
+gc.set_threshold(50_000)

@@ -66,7 +66,6 @@ def main() -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
-    gc.set_threshold(50_000)  # most of a command's time goes on imports, which make objects but no garbage
     code = _run()
     try:
         sys.stdout.flush()
