@@ -12,9 +12,10 @@ from ccmux.system import trees
 
 def only_here(item: trash.Item) -> str:
     """The work, ignored files apart, that would go with a closed session, in words."""
-    session = store.get(item.id) if item.kind == saving.KIND else None
-    if not session:
+    if item.kind != saving.KIND:
         return ""
+    if not (session := store.get(item.id)):
+        return "files that may be nowhere else"
     last, found = ending.of(session), []
     if last.uncommitted:
         found.append(f"uncommitted work ({text.some(last.uncommitted)})")

@@ -42,9 +42,10 @@ def find(name: str) -> Session:
 def of(session: Session) -> Ending:
     try:
         stored = json.loads((session.files.folder / "ending.json").read_bytes())
-    except FileNotFoundError:
+        handoff = stored["handoff"] and handoffs_dir() / stored["handoff"]
+        return Ending(stored["commit"], stored["uncommitted"], handoff)
+    except (FileNotFoundError, ValueError, LookupError, TypeError):  # the work itself is in the trash
         return Ending(None, [], None)
-    return Ending(stored["commit"], stored["uncommitted"], stored["handoff"] and handoffs_dir() / stored["handoff"])
 
 
 def write(session: Session, ending: Ending) -> None:

@@ -32,9 +32,9 @@ def record(session: Session, landing: Landing) -> None:
 def last_landing(session: Session) -> Landing | None:
     try:
         stored = json.loads((session.files.folder / "merged.json").read_bytes())
-    except FileNotFoundError:
+        return Landing(*(stored[name] for name in Landing._fields))
+    except (FileNotFoundError, ValueError, LookupError, TypeError):  # without it, the commits' content decides
         return None
-    return Landing(*(stored[name] for name in Landing._fields))
 
 
 def target_tips(git: Git, target: str | None) -> dict[str, str]:

@@ -115,7 +115,9 @@ def withdraw(session: Session) -> list[str]:
     """
     item, notes = trash.get(session.id), []
     if item and _has_more(item.folder / FILES, session.worktree):
-        kept = item.folder.rename(trash.root() / os.urandom(6).hex()) / FILES
+        new_id = os.urandom(6).hex()
+        heads.git_in(session).attempt("update-ref", pin(new_id), pin(session.id))
+        kept = item.folder.rename(trash.root() / new_id) / FILES
         notes.append(f"files that have left the worktree since they were saved are in {paths.tilde(kept)}")
     discard(session.id, session.git_dir)
     return notes

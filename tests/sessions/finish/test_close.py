@@ -257,6 +257,16 @@ def test_a_saved_session_whose_record_is_damaged_is_not_reopened_over(lab, repo,
     assert saved_files(session) == ["draft.py"]
 
 
+def test_damaged_notes_on_a_session_stop_neither_its_close_nor_its_reopen(lab, repo):
+    session = make(repo)
+    commit = lab.commit(session.worktree, "work.py")
+    put(session.files.folder / "merged.json", "")
+    assert "kept the branch" in shut(session)
+    put(session.files.folder / "ending.json", "[]")
+    lab.ccmux("trash", "empty", "-y")
+    assert lab.git(bring_back().session.worktree, "rev-parse", "HEAD") == commit
+
+
 def test_two_closes_at_once_save_once(lab, repo):
     session = make(repo)
     messy(lab, session.worktree)

@@ -4,7 +4,7 @@ import pytest
 
 from ccmux import trash
 from ccmux.sessions import close
-from ccmux.sessions.finish import saving
+from ccmux.sessions.finish import emptying, saving
 from tests.support.finishing import (
     bring_back,
     collect_garbage,
@@ -140,3 +140,6 @@ def test_what_a_teardown_deleted_is_kept_though_the_close_does_not_happen(lab, r
     (copy,) = trash.root().glob(f"*/{saving.FILES}/.env")
     assert copy.read_text() == "ONLY=here\n"
     assert f"are in ~/{copy.parent.relative_to(lab.home)}" in said
+    kept = trash.get(copy.parents[1].name)
+    assert lab.git(repo, "rev-parse", saving.pin(kept.id)) == session.base
+    assert emptying.only_here(kept) == "files that may be nowhere else"
