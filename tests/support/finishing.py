@@ -20,7 +20,7 @@ def quiet(line):
 
 def make(repo, name="a", **asked):
     settings = config.load()
-    with mock.patch.object(start, "start"):
+    with mock.patch.object(start, "start", return_value=[]):
         return create.create(settings, create.Request(name, projects.find(settings, str(repo)), **asked)).session
 
 
@@ -30,7 +30,7 @@ def shut(session, **options):
 
 
 def bring_back(name="a", new_name=None):
-    with mock.patch.object(start, "start"):
+    with mock.patch.object(start, "start", return_value=[]):
         return reopen.reopen(config.load(), ending.find(name), name=new_name)
 
 
