@@ -118,11 +118,11 @@ class Finder:
                     self._by_start.setdefault(form[:_START], []).append((form, target))
         self._candidates = list(self._by_start.values())
         self._candidates += [[] for _ in sieve.COLOUR_STARTS]  # a copy in colours is known only once it is sifted
-        self._search = sieve.matcher([*self._by_start, *sieve.COLOUR_STARTS])
+        self._search = sieve.Literals([*self._by_start, *sieve.COLOUR_STARTS])
 
     def spans(self, block: bytes) -> list[masking.Span]:
         """Where the copies are, in order and without overlap."""
-        hits = self._search.find_matches_as_indexes(block, overlapping=True)
+        hits = self._search.find(block)
         if not hits:
             return []
         found: list[masking.Span] = []
@@ -133,7 +133,7 @@ class Finder:
                 found += secret.spans
             elif is_key:
                 of_other_keys.update(start for start, _ in secret.spans)
-        for index, start, _ in hits:
+        for start, index in hits:
             for form, target in self._candidates[index]:
                 is_near = block.startswith(form[: len(form) // 2 + 1], start)
                 if is_near and not (target.is_key and start in of_other_keys):

@@ -3,10 +3,10 @@
 import bisect
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO, NamedTuple
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
+import hyperscan
 
 from ccmux import masking
 
@@ -40,8 +40,23 @@ def blocks(file: IO[bytes]) -> Iterator[bytes]:
         yield block if block.endswith(b"\n") else block + _rest_of_word(file)
 
 
-def matcher(literals: Iterable[bytes]) -> BytesAhoCorasick:
-    return BytesAhoCorasick(list(literals), implementation=Implementation.DFA)
+class Literals:
+    """Finds any number of byte strings in one pass."""
+
+    def __init__(self, literals: Sequence[bytes]) -> None:
+        self._lengths = [len(literal) for literal in literals]
+        self._database = hyperscan.Database()
+        self._database.compile([b"".join(b"\\x%02x" % byte for byte in literal) for literal in literals])
+
+    def find(self, block: bytes) -> list[tuple[int, int]]:
+        """The start of each match, overlapping ones too, and which literal it is. In order."""
+        found: list[tuple[int, int]] = []
+
+        def note(literal: int, _start: int, end: int, _flags: int, _context: object) -> None:
+            found.append((end - self._lengths[literal], literal))
+
+        self._database.scan(block, note, scratch=hyperscan.Scratch(self._database))  # threads can't share a scratch
+        return sorted(found)
 
 
 def sift(block: bytes) -> Sifted:
@@ -79,7 +94,7 @@ def _sift(block: bytes) -> tuple[Sifted, bool]:
     """Also whether there is a colour code."""
     search, shapes_of = _prefilter()
     hits, marks, is_coloured = [], [], False
-    for literal, start, _ in search.find_matches_as_indexes(block, overlapping=True):
+    for start, literal in search.find(block):
         if literal < len(MARKS):
             marks.append((start, MARKS[literal]))
         elif shapes := shapes_of[literal - len(MARKS)]:
@@ -93,12 +108,12 @@ def _sift(block: bytes) -> tuple[Sifted, bool]:
 
 
 @functools.cache
-def _prefilter() -> tuple[BytesAhoCorasick, list[list[int]]]:
+def _prefilter() -> tuple[Literals, list[list[int]]]:
     shapes_of: dict[bytes, list[int]] = {start: [] for start in COLOUR_STARTS}
     for index, shape in enumerate(masking.SHAPES):
         for literal in shape.literals():
             shapes_of.setdefault(literal.encode(), []).append(index)
-    return matcher([*MARKS, *shapes_of]), list(shapes_of.values())
+    return Literals([*MARKS, *shapes_of]), list(shapes_of.values())
 
 
 def _rest_of_key(file: IO[bytes]) -> bytes:
