@@ -64,7 +64,7 @@ class Popup(App[Result], Generic[Item, Result]):
     def __init__(self, typed: str = "") -> None:
         for name in ("COLUMNS", "LINES"):  # if the tmux server has these, Textual believes them over a popup's size
             os.environ.pop(name, None)
-        super().__init__()
+        super().__init__(ansi_color=True)  # else NO_COLOR makes it black on black
         self.theme = look.THEME
         self.typed = typed  # what is in the filter
         self.preview_from_end = False

@@ -134,13 +134,15 @@ class Dashboard(Popup[Entry, list[str] | None]):
             project = projects.find(settings)
         except NotFound:
             project = projects.find(settings, str(self.selected.session.repo)) if self.selected else None
-        question = f"Name of the new session in {project.name} (or PROJECT:NAME)" if project else "PROJECT:NAME"
-        if not (answer := self.ask(question)):
+        where = f"in {project.name} (or PROJECT:NAME)" if project else "as PROJECT:NAME"
+        if not (answer := self.ask(f"Name of the new session {where}")):
             return
         elsewhere, _, name = answer.strip().rpartition(":")
         names.check(name)
-        if elsewhere or not project:
-            project = projects.find(settings, elsewhere or None)
+        if elsewhere:
+            project = projects.find(settings, elsewhere)
+        elif not project:
+            raise NotFound("you are not in a git repository", f"say where the session goes, as in ~/code/app:{name}")
         if (prompt := self.ask(f"First prompt for {name}, if any", self._unsent.get("", ""))) is None:
             return
         self._unsent[""] = prompt

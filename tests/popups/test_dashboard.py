@@ -1,5 +1,6 @@
 import contextlib
 import json
+import re
 import shutil
 import time
 
@@ -39,7 +40,7 @@ def test_it_shows_who_waits_and_what_each_has_done(lab, repo):
     terminal = Terminal(lab, "ccmux", "dashboard")
     screen = terminal.wait_for("Conflicts with quiet: README.md")
     assert screen.index("app:asking") < screen.index("app:quiet") < screen.index("site:far")
-    assert row(terminal, "app:asking")[-5:] == ["±1", "↑1", "↓1", "conflict", "1"]
+    wait_for(lambda: row(terminal, "app:asking")[-5:] == ["±1", "↑1", "↓1", "conflict", "1"], terminal.screen)
     assert "permission prompt" in screen and "Denied (r): Bash a bad call" in screen
     assert "\x1b[32mgreen words" in terminal.screen(colour=True)
     assert "enter go  ^s send  ^n new  ^d diff  ^g merge  ^x close  esc quit" in screen
@@ -121,6 +122,20 @@ def test_a_refresh_makes_one_tmux_call_however_many_sessions(lab, repo):
     assert [dashboard.cells(entry)[0] for entry in entries] == ["a", "b", "c"]
     dashboard.preview(entries[0])
     assert (lab.home / "calls").read_text() == "\n"
+
+
+def test_it_starts_the_first_session_from_anywhere_and_without_colour(lab, repo):
+    terminal = Terminal(lab, "env", "NO_COLOR=1", "ccmux", "dashboard", "--new")
+    terminal.wait_for("as PROJECT:NAME")
+    terminal.enter("a")
+    terminal.wait_for("as in ~/code/app:a")
+    assert not re.search(r"\x1b\[[34][0-8]", terminal.screen(colour=True))
+    terminal.keys("C-n")
+    terminal.wait_for("as PROJECT:NAME")
+    terminal.enter("~/code/app:a")
+    terminal.wait_for("First prompt")
+    terminal.keys("Enter")
+    wait_for(lambda: [session.label for session in store.opened()] == ["app:a"], terminal.screen)
 
 
 def test_it_needs_a_terminal(lab):

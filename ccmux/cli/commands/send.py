@@ -71,8 +71,8 @@ def command(names: tuple[str, ...], to_all: bool, timeout: float, as_json: bool)
 
 def _names_a_session_for_stdin(last: str) -> bool:
     """In `git diff | ccmux send a b`, b is not the prompt."""
-    is_fed = stat.S_IFMT(os.fstat(0).st_mode) in (stat.S_IFIFO, stat.S_IFREG)
-    return is_fed and any(last in (session.name, session.label) for session in store.sessions())
+    is_a_name = any(last in (session.name, session.label) for session in store.sessions())
+    return is_a_name and stat.S_IFMT(os.fstat(0).st_mode) in (stat.S_IFIFO, stat.S_IFREG)
 
 
 def _running() -> list[Session]:
