@@ -157,6 +157,7 @@ def main():
         terminal.wait_for("fix-login")
         terminal.enter("ccmux dashboard")
         terminal.wait_for("Conflicts with oauth")
+        terminal.wait_for(" conflict ")
         wait_for(lambda: terminal.screen().count("$0.") >= 6, terminal.screen)
         assert lab.root.name not in terminal.screen(), terminal.screen()
         picture = as_svg(terminal.screen(colour=True), SIZE[0], theme("0d1117", "e6edf3", COLOURS))
