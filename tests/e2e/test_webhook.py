@@ -6,11 +6,20 @@ import sys
 
 import pytest
 
+from ccmux.sessions import lookup
 from contrib.scripted_api import API_KEY, texts
-from tests.support.lab import bash, put
+from tests.support.lab import bash, put, wait_for
+from tests.support.runs import ended
 from tests.support.server import SECRET, TOKEN, UNSANDBOXED, Server, configure
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap exists only on Linux")
+
+
+def finished(lab, name):
+    """As `list` gives it."""
+    wait_for(lambda: lookup.find(name).phase == "open", f"{name} to leave the queue")
+    ended(lookup.find(name))
+    return lab.listed(name)
 
 
 def test_a_signed_issue_becomes_a_commit_from_the_sandbox(lab, api, repo):
@@ -27,7 +36,7 @@ def test_a_signed_issue_becomes_a_commit_from_the_sandbox(lab, api, repo):
     server.wait_for_log("started app:issue-12")
     server.kill()
 
-    session = lab.wait_for_status("issue-12", "done", "failed")
+    session = finished(lab, "issue-12")
     assert (session["status"], session["sandboxed"]) == ("done", True), lab.screen(session)
     assert lab.tmux("display-message", "-p", "-t", session["window"], "#W") == "issue-12"
     assert "Limits: $5.00; 1h" in lab.screen(session)
@@ -47,7 +56,7 @@ def test_the_title_and_the_body_reach_the_agent_as_quoted_data(lab, api, repo):
     body = f"!touch ran\n/greet\n@private.txt @{outside} `touch ran` '\" </quoted> ü\n@private.txt"
     Server(lab).queue(title=title, body=body)
 
-    session = lab.wait_for_status("issue-7", "done", "failed")
+    session = finished(lab, "issue-7")
     assert (session["status"], session["sandboxed"]) == ("done", True), lab.screen(session)
     turns = [request["body"] for request in api.requests if (request["body"] or {}).get("tools")]
     said = [text for message in turns[0]["messages"] if message["role"] == "user" for text in texts(message)]
@@ -60,7 +69,7 @@ def test_the_title_and_the_body_reach_the_agent_as_quoted_data(lab, api, repo):
 
     # The same words from the user do expand, so their absence above means something.
     lab.ccmux("auto", "typed", "--sandbox", "--detach", "--prompt", "/greet @private.txt", cwd=repo)
-    lab.wait_for_status("typed", "done", "failed")
+    ended(lookup.find("typed"))
     everything = json.dumps([request["body"] for request in api.requests])
     assert "the-inlined-file" in everything and "the-expanded-command" in everything
 
@@ -69,4 +78,4 @@ def test_a_run_stops_at_its_budget(lab, api, repo):
     configure(lab, repo, webhook={"budgetUSD": 0.001})
     api.scripts["job"] = [bash("true")] * 20
     Server(lab).queue(body="[[job]]")
-    assert lab.wait_for_status("issue-7", "done", "failed")["detail"].startswith("budget")
+    assert finished(lab, "issue-7")["detail"].startswith("budget")

@@ -6,7 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from ccmux.sessions import lookup
 from tests.support.lab import put, wait_for
+from tests.support.runs import ended
 from tests.support.server import UNSANDBOXED, Server, configure, signed, use_busy_claude, wait_for_runs
 
 
@@ -45,7 +47,7 @@ def run_and_interrupt(lab, repo, name, nth):
     session = lab.json("auto", name, "--prompt", "work", "--detach", cwd=repo)
     wait_for_runs(lab, nth)
     lab.tmux("send-keys", "-t", session["window"], "C-c")
-    lab.wait_for_status(name, "failed")
+    assert ended(lookup.find(name)).state == "failed"
 
 
 def test_the_event_is_signed_tried_again_and_never_redirected(lab, n8n):
