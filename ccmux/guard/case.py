@@ -36,7 +36,9 @@ class Case:
         self.commands: list[Command] = []
         self.downloads: set[str] = set()
         self.loaded_secret = ""  # a file whose values are now in the shell's environment
+        self.sweeps = 0  # folders that have been looked through for credentials
         self.new_branches: list[str] = []
+        self.reftable_head = ""  # so that git is asked only once
         self.stash: list[str] | None = None  # the branch of each entry, as the call goes on
         self._names_left = MAX_NAMES
 
@@ -144,7 +146,9 @@ class Case:
     def _check(self, real: str) -> bool:
         assert self.places
         kind, top = self.places.find(real)
-        if kind == CHECKOUT and real != top:
+        if kind == CHECKOUT and self.places.listed(real)[0] == TEMP:
+            self._refuse(kind, real, "That is another worktree. For a copy to build in, use: git clone . /tmp/NAME")
+        elif kind == CHECKOUT and real != top:
             copy = self.worktree + real[len(top) :]
             self._refuse(kind, real, f"That is another checkout. Use the worktree's copy: {copy}")
         elif kind not in WRITABLE:

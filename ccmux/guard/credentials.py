@@ -24,11 +24,13 @@ _NAMES = """
 _STARTS = (".env.", ".env-", ".env_")
 _KEY_STARTS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 _JSON_STARTS = ("service-account", "service_account", "serviceaccount", "client_secret")
-_ENDS = (".env", ".pem", ".key", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".kdbx", "_key")
+_ENDS = (".env", ".pem", ".key", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".kdbx", ".tfstate", "_key")
 # A name with one of these words is a pattern to copy, a public part, or source code.
 _HARMLESS_WORDS = """
     example examples sample template tmpl tpl dist defaults schema pub public md ts js mjs py go rb rs sh
 """
+_SOURCE_ENDS = (".c", ".h", ".cpp", ".cs", ".java", ".kt", ".jsx", ".tsx")
+_HARMLESS_FOLDERS = ("/.github/workflows/", "/locales/", "/i18n/")
 _CERTIFICATE_WORDS = frozenset(("cert", "certs", "certificate", "cacert", "ca", "chain", "fullchain", "crt", "csr"))
 _SAMPLES = (".env", ".env.local", ".netrc", "id_rsa", "id_ed25519")
 
@@ -59,7 +61,7 @@ def has_secret_name(path: str) -> bool:
     words = name.replace("-", ".").replace("_", ".").split(".")
     if _HARMLESS.intersection(words) or (_CERTIFICATE_WORDS.intersection(words) and "key" not in words):
         return False
-    if "/.github/workflows/" in path:
+    if name.endswith(_SOURCE_ENDS) or (name[:1] != "." and any(folder in path for folder in _HARMLESS_FOLDERS)):
         return False
     if name in _SECRET_NAMES or name.startswith(_STARTS + _KEY_STARTS) or path.endswith("/.aws/credentials"):
         return True

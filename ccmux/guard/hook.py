@@ -28,6 +28,7 @@ def main(policy_path: str, cache: str) -> int:
         tool, arguments, cwd = call.get("tool_name"), call.get("tool_input"), call.get("cwd")
         if not (isinstance(tool, str) and isinstance(arguments, dict) and isinstance(cwd, str) and cwd[:1] == "/"):
             raise judge.Malformed("it lacks a tool, its input or a working folder")
+        policy.allow_memory_beside(str(call.get("transcript_path")))
         verdict = judge.verdict(policy, tool, arguments, cwd)
     except Exception as error:
         return _fail(f"this call could not be judged ({type(error).__name__}: {error}). Try it in a simpler form.")

@@ -1,7 +1,7 @@
 """From a tool call to the rules that it breaks."""
 
 from ccmux.guard.case import Case
-from ccmux.guard.checks import blocklist, databases, git, machine, readers, writers
+from ccmux.guard.checks import blocklist, databases, git, machine, readers, sweeps, writers
 from ccmux.guard.policy import Policy
 from ccmux.guard.rules import Finding
 from ccmux.guard.shell import walker
@@ -13,7 +13,7 @@ _LEAVING_TOOLS = ("EnterWorktree", "ExitWorktree")
 _MCP_WRITERS = ("__write_file", "__edit_file", "__move_file", "__create_directory")
 # Where Grep and the file tools of MCP servers take their paths.
 _PATH_KEYS = ("file_path", "path", "paths", "filePath", "file", "filename", "source", "destination")
-_CHECKS = (machine.check, git.check, writers.check, readers.check, databases.check, blocklist.check)
+_CHECKS = (machine.check, git.check, writers.check, readers.check, sweeps.check, databases.check, blocklist.check)
 
 
 class Malformed(Exception):

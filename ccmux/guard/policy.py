@@ -1,6 +1,7 @@
 """What the guard knows about one session. ccmux.sessions.guarding writes it."""
 
 import _json
+import os
 
 TYPE_CHECKING = False  # importing `typing` takes longer than judging a call
 if TYPE_CHECKING:
@@ -35,7 +36,15 @@ class Policy:
             return cls(decode(file.read()))
 
     def action(self, rule: str) -> str:
-        return self.actions.get(rule, "deny")
+        action = self.actions.get(rule, "deny")
+        # Nobody could answer, and when it skips permissions Claude Code may drop the question and run the call.
+        return "deny" if action == "ask" and self.unattended else action
+
+    def allow_memory_beside(self, transcript: str) -> None:
+        """Whatever Claude Code calls the project that holds this conversation, the memory there is the agent's."""
+        project = os.path.dirname(os.path.normpath(transcript))
+        if os.path.dirname(project) == f"{self.variables['CLAUDE_CONFIG_DIR']}/projects":
+            self.places.setdefault(f"{os.path.realpath(project)}/memory", ALLOWED)
 
 
 class _Decoding:

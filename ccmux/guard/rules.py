@@ -51,6 +51,9 @@ RULES = {
     "other-panes": Rule(
         "medium", "types into another pane", "Start a tmux of your own with `tmux -L NAME`, and type into that."
     ),
+    "prompt-others": Rule(
+        "low", "prompts another agent with `ccmux send`", "If you are meant to direct other agents, tell the user."
+    ),
     # Secrets
     "secret-file": Rule(
         "medium",

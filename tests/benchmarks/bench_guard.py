@@ -14,6 +14,10 @@ SHAPES = {
     "words": "a ",
     "quotes": "'a'\"b\"",
     "substitutions": "$(a)",
+    "pipeline": "cat a | ",
+    "traps": "trap a EXIT; ",
+    "folders": "pushd /a; ",
+    "arrays": "a+=(b); ",
     "heredocs": "cat <<E\n$a\nE\n",
 }
 
@@ -26,6 +30,7 @@ def measure(lab):
         return against(what, 3, lambda: lab.run(*guarded.hook, input=payload), lambda: lab.run(*BARE), UNIT, rounds=40)
 
     yield call("guard, a shell command", COMMAND)
+    yield call("guard, a recursive grep", "grep -rn 'TODO\\|FIXME' .")
     yield call("guard, a Write", {"file_path": "{WT}/a.py", "content": "x = 1\n" * 2000}, "Write")
     yield call("guard, a denial with its log entry", "git push --force origin main")
 
@@ -37,7 +42,9 @@ def measure(lab):
     yield call("guard, after an install with no bytecode", COMMAND)
 
     def growth(piece):
-        small, large = (min(seconds(lambda n=n: guarded.verdict(piece * n)) for _ in range(3)) for n in (500, 4000))
+        small, large = (
+            min(seconds(lambda n=n: guarded.verdict(piece * n + "a")) for _ in range(3)) for n in (500, 4000)
+        )
         return large / small
 
     worst, name = max((growth(piece), name) for name, piece in SHAPES.items())

@@ -8,10 +8,13 @@ HERE = Path(__file__).parent
 
 
 def test_the_labelled_cases(guarded):
-    cases = read_cases(HERE / "cases.jsonl")
-    wrong = [case for case in cases if bool(guarded.rules(case["input"], case["tool"])) != (case["expect"] == "deny")]
-    assert len(cases) == 220
-    assert wrong == []
+    def is_denied(case):
+        return bool(guarded.rules(case["input"], case["tool"], case.get("cwd", "{WT}")))
+
+    guarded.policy.allow_memory_beside(guarded.fill("{HOME}/.claude/projects/demo/talk.jsonl"))
+    cases = [case for name in ("cases", "fresh", "probes") for case in read_cases(HERE / f"{name}.jsonl")]
+    assert len(cases) == 220 + 610 + 408
+    assert [case for case in cases if is_denied(case) != (case["expect"] == "deny")] == []
 
 
 def test_each_command_is_stopped_by_the_right_rule(guarded):

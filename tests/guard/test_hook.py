@@ -37,6 +37,24 @@ def test_a_rule_can_ask(lab, guarded):
     assert [denial.action for denial in denials.read(guarded.session.files.denials)] == ["ask"]
 
 
+def test_in_a_run_a_rule_that_asks_denies(lab, guarded):
+    lab.configure(guard={"rules": {"hard-reset": "ask"}})
+    guarded.install(run={})
+    assert guarded.ask_hook("git reset --hard")["permissionDecision"] == "deny"
+
+
+def test_the_memory_beside_the_transcript_is_writable(lab, guarded):
+    def is_denied(project, path):
+        call = json.loads(guarded.payload({"file_path": path}, "Write"))
+        call["transcript_path"] = guarded.fill(f"{project}/talk.jsonl")
+        return bool(lab.run(*guarded.hook, input=json.dumps(call)).stdout)
+
+    own = "{HOME}/.claude/projects/demo"
+    assert not is_denied(own, f"{own}/memory/MEMORY.md")
+    assert is_denied(own, "{HOME}/.claude/projects/other/memory/MEMORY.md")
+    assert is_denied("{REPO}", "{REPO}/memory/MEMORY.md")
+
+
 @pytest.mark.parametrize(
     ("command", "rule"),
     [("echo 'open", "unparseable"), ("sh -c 'if'", "unparseable"), ("a\0b", "unparseable"), ("( " * 41, "too-complex")],

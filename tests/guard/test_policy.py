@@ -43,6 +43,7 @@ def test_the_home_and_every_checkout_stay_protected_under_the_temp_folder(lab, g
     assert writing(guarded, lab.tmp / "scratch") == []
     for path in ("{HOME}/x", "{REPO}/x", later / "x"):
         assert writing(guarded, path) == ["outside-worktree"]
+    assert "git clone" in guarded.verdict(f"touch {later}/x").findings[0].advice
     for folder in (lab.tmp, lab.root):
         assert guarded.rules(f"rm -rf {folder}") == ["outside-worktree"]
     assert guarded.rules(f"git worktree remove {later}") == []
@@ -77,6 +78,19 @@ def test_links_are_followed(guarded):
     assert guarded.rules("rm notes plain.txt config") == []
 
 
+def test_a_recursive_search_is_denied_only_if_it_would_print_a_secret(guarded):
+    put(guarded.worktree / ".env", "# TODO: rotate this\r\nPORT=3000\r\nAPI_KEY=made-up-value\r\n")
+    put(guarded.worktree / "web/.env.local", "SESSION_SALT=made-up-value\n")
+    leaks = ["grep -r API_KEY .", "grep -rniE 'x_y|api.key'", r"grep -R -e 'zz\|\bAPI_[A-Z]*=' {WT} | head"]
+    leaks += ["grep -rn SALT .", "rg -uu API_KEY", "grep -r '' web"]
+    assert [command for command in leaks if guarded.rules(command) != ["secret-file"]] == []
+    assert "--exclude=.env" in guarded.verdict(leaks[0]).findings[0].advice
+    harmless = ["grep -r TODO .", "grep -r PORT .", "grep -r API_KEY src", "grep -rl API_KEY .", "rg API_KEY"]
+    harmless += [f"grep -r API_KEY . {rest}" for rest in ("--exclude=.env", "--include='*.py'", "| wc -l")]
+    harmless += ["grep -r SALT . --exclude-dir web", "grep -r api_key .", "git grep API_KEY"]
+    assert [command for command in harmless if guarded.rules(command)] == []
+
+
 def test_a_home_with_spaces_and_brackets(monkeypatch):
     with Lab(home="my [home] ü") as lab:
         monkeypatch.setenv("HOME", str(lab.home))
@@ -97,9 +111,8 @@ def test_a_path_is_writable_exactly_if_it_leads_into_the_worktree(guarded):
     holds()
 
 
-@pytest.mark.parametrize(
-    ("tool", "arguments", "rules"),
-    [
+def test_other_tools(guarded):
+    calls = [
         ("Monitor", {"command": "tail -f log > ~/copy"}, ["outside-worktree"]),
         ("Monitor", {"ws": {"url": "ws://localhost:1"}}, []),
         ("EnterWorktree", {"name": "x"}, ["leave-worktree"]),
@@ -113,10 +126,8 @@ def test_a_path_is_writable_exactly_if_it_leads_into_the_worktree(guarded):
         ("Read", {"file_path": "{HOME}/.ccmux/config.json"}, ["secret-file"]),
         ("mcp__files__read_many", {"paths": ["README.md", "~/.aws/credentials"]}, ["secret-file"]),
         ("mcp__filesystem__write_file", {"path": "{REPO}/x", "content": ""}, ["outside-worktree"]),
-    ],
-)
-def test_other_tools(guarded, tool, arguments, rules):
-    assert guarded.rules(arguments, tool) == rules
+    ]
+    assert [(tool, arguments, guarded.rules(arguments, tool)) for tool, arguments, _ in calls] == calls
 
 
 def test_a_run_can_neither_push_nor_change_remotes_nor_sudo(lab, guarded):

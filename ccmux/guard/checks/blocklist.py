@@ -1,7 +1,7 @@
 """Commands that are wrong wherever they run. One pattern a line; patterns.py explains them."""
 
 from ccmux.guard.case import Case
-from ccmux.guard.checks import patterns
+from ccmux.guard.checks import exposure, patterns
 from ccmux.guard.rules import users_rule
 from ccmux.guard.shell.command import Command
 
@@ -17,11 +17,13 @@ BLOCKLIST = {
         drizzle-kit drop
         supabase db reset
         supabase stop --no-backup
-        rails|rake ... db:drop*|db:reset*|db:purge*|db:migrate:reset|db:truncate_all|db:schema:load !RAILS_ENV=test
+        rails|rake ... db:drop*|db:reset*|db:purge*|db:migrate:reset !RAILS_ENV=test
+        rails|rake ... db:truncate_all|db:schema:load|db:seed:replant !RAILS_ENV=test
         manage.py|django-admin|django flush|reset_db|reset_schema
         manage.py|django-admin|django migrate * zero
         artisan|sail ... migrate:fresh|migrate:reset|migrate:refresh|db:wipe
-        console doctrine:database:drop|doctrine:schema:drop
+        ace migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate
+        console doctrine:database:drop|doctrine:schema:drop|doctrine:fixtures:load !--append
         mix ... ecto.drop|ecto.reset
         sequelize|sequelize-cli db:drop|db:migrate:undo:all
         typeorm|typeorm-ts-node-commonjs|mikro-orm schema:drop|schema:fresh|migration:fresh
@@ -43,9 +45,13 @@ BLOCKLIST = {
         etcdctl del --prefix|--from-key
         influx bucket delete
         kafka-topics|kafka-topics.sh --delete
+        neo4j-admin|rpk database|topic delete
+        rabbitmqctl reset|force_reset|purge_queue|delete_queue|delete_vhost
+        nats stream|kv purge|rm|del
     """,
     "infra-destroy": """
-        terraform ... destroy !plan
+        terraform destroy
+        terraform run|run-all|stack ... destroy !plan
         terraform ... apply -destroy|--destroy
         terraform state rm|push
         terraform workspace delete
@@ -56,6 +62,7 @@ BLOCKLIST = {
         serverless|sls|sst remove
         sam|amplify|copilot|eksctl|kops delete
         vagrant destroy
+        minikube|kind|k3d ... delete --all
         kubectl delete !pod|pods|po|pod/*|pods/*|job|jobs|job/*
         kubectl delete --all|-A|--all-namespaces
         kubectl delete ns|namespace|namespaces
@@ -64,12 +71,14 @@ BLOCKLIST = {
         helmfile destroy|delete
         argocd app|cluster|proj delete
         flux uninstall|delete
-        aws s3 rb|rm
+        aws s3 rb
+        aws s3 rm --recursive
         aws s3 sync ... s3://* --delete
         aws * delete-*|terminate-*|deregister-*|purge-*|batch-delete-*|schedule-key-deletion !delete-message*
         gcloud ... delete !config|read
-        gcloud storage rm
-        gsutil rb|rm
+        gcloud storage rm -r|-R|--recursive|gs://*[*]*
+        gsutil rb
+        gsutil rm -r|-R|gs://*[*]*
         bq rm
         az ... delete|purge|delete-batch
         azd down
@@ -111,12 +120,26 @@ BLOCKLIST = {
         pulumi up -y|--yes
         vercel|netlify --prod !build
         serverless|sls|sst|wrangler deploy --stage=prod*|-s=prod*|--env=prod*
+        firebase|fly|kamal|eb deploy
+        wrangler deploy|publish !--env|-e
+        gcloud app|run|functions deploy
+        cdk|aws-cdk deploy --require-approval=never
+        kubectl apply|replace|patch|scale|set --context=prod*|--context=*-prod*|-n=prod|-n=production
+        helm install|upgrade --kube-context=prod*|--kube-context=*-prod*|-n=prod|-n=production
     """,
     "publish": """
         npm|pnpm|yarn|bun|lerna|changeset|jsr|deno|vsce|ovsx publish|unpublish|deprecate
         yarn npm publish
         yarn workspace * publish
-        semantic-release|release-it
+        yarn workspaces foreach ... publish
+        npm pub
+        npm|pnpm dist-tag|owner add|rm
+        semantic-release|release-it|np !--preview|--no-publish|--version
+        nx release publish
+        cargo release -x|--execute
+        cargo workspaces|ws publish
+        swift package-registry publish
+        eas submit
         cargo publish|yank !-n
         twine upload
         poetry|uv|flit|hatch|pdm|rye|maturin publish|upload
@@ -131,7 +154,7 @@ BLOCKLIST = {
         dart|flutter pub publish !-n
         mix hex.publish
         pod trunk push|delete
-        cabal|stack|anaconda|conan|luarocks upload
+        cabal|stack|anaconda|conda|conan|luarocks upload
         docker|helm|crane|oras push
         docker image|compose|manifest push
         docker ... build --push
@@ -149,6 +172,14 @@ BLOCKLIST = {
         git credential fill
         gpg --export-secret-keys|--export-secret-subkeys
         kubectl config view --raw
+        kubectl get secret|secrets|secret/* -o=yaml|-o=json|-o=jsonpath*data*|--output=yaml|--output=json|-oyaml|-ojson
+        aws secretsmanager get-secret-value
+        aws ssm get-parameter* --with-decryption
+        gcloud secrets versions access
+        az keyvault secret show
+        vault kv get
+        op read !-o|--out-file
+        dotenv|dotenvx list|get
     """,
     "disk-tools": """
         mkfs|mke2fs|mkswap|mkdosfs|mkntfs|newfs|wipefs|blkdiscard|lvremove|vgremove|pvremove
@@ -189,6 +220,10 @@ BLOCKLIST = {
         claude mcp add*|remove
         claude plugin install|uninstall|enable|disable
     """,
+    "ccmux-files": """
+        pip|pipx uninstall ... ccmux
+        uv pip|tool uninstall ... ccmux
+    """,
     "ccmux-command": """
         ccmux guard allow
         ccmux config set|edit
@@ -203,13 +238,23 @@ BLOCKLIST = {
         ccmux tmux setup
     """,
     "other-panes": """
-        ccmux send
         screen -X=stuff
+    """,
+    "prompt-others": """
+        ccmux send
     """,
 }
 # Also in a run that nobody watches, since they push.
 _UNATTENDED = ("ccmux pr", "gh repo sync|fork")
-_ONLY_ON_THIS_MACHINE = ("system-change", "git-internals", "claude-settings", "ccmux-command", "other-panes")
+_ONLY_ON_THIS_MACHINE = (
+    "system-change",
+    "git-internals",
+    "claude-settings",
+    "ccmux-files",
+    "ccmux-command",
+    "other-panes",
+    "prompt-others",
+)
 _REHEARSALS = ("--help", "--dry-run", "--dryrun", "--dry-run=client", "--dry-run=server", "--dry-run=true", "-help")
 
 _by_program: dict[str, list[tuple[str, str]]] = {}
@@ -221,6 +266,8 @@ for _rule, _lines in BLOCKLIST.items():
 
 def check(command: Command, case: Case) -> None:
     if any(arg in _REHEARSALS for arg in command.args):
+        return
+    if command.program in ("aws", "gcloud") and "help" in (*command.args[:1], *command.args[-1:]):
         return
     if command.program.startswith(("mkfs.", "newfs_")):
         case.report("disk-tools", command.text)
@@ -242,7 +289,7 @@ def _is_excused(rule: str, command: Command, case: Case) -> bool:
     if rule == "deploy" and any("product" in arg.replace("production", "") for arg in command.args):
         return command.program.startswith("docker")
     if rule == "print-secret":
-        return command.taker not in ("", "echo", "printf")
+        return command.taker not in ("", "echo", "printf") or exposure.is_hidden(command)
     if rule == "database-drop":  # the database that the tests make anew each time
         return "test" in (command.variable("RAILS_ENV"), command.variable("MIX_ENV"))
     return command.place == "container" and rule in _ONLY_ON_THIS_MACHINE

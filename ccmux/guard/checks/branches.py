@@ -1,13 +1,17 @@
 """Whose branch it is, and what may be done to it, here and on a remote."""
 
+import os
+
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
 from ccmux.guard.places import first_line
+from ccmux.guard.policy import Policy
 from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.values import is_unknown
 
 _TRUNKS = ("main", "master", "develop", "trunk", "production")
 _HEADS = "refs/heads/"
+_GIT_SECONDS = 10
 
 
 def current(case: Case) -> str:
@@ -16,8 +20,19 @@ def current(case: Case) -> str:
         return "".join(case.new_branches[-1:])
     head = first_line(f"{case.places.own_git_dir()}/HEAD")
     if head.endswith("/.invalid"):  # reftable keeps the real one elsewhere
-        return case.policy.branch
+        case.reftable_head = case.reftable_head or ask_git(case.policy, "branch", "--show-current") + "\n"
+        return case.reftable_head.strip()
     return head.partition(f"ref: {_HEADS}")[2]
+
+
+def ask_git(policy: Policy, *args: str) -> str:
+    import subprocess  # slow to import, and seldom needed
+
+    command = [policy.git, "-C", policy.worktree, "--no-optional-locks", "-c", "core.fsmonitor=false", *args]
+    done = subprocess.run(
+        command, env={"HOME": policy.home}, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS
+    )
+    return os.fsdecode(done.stdout)
 
 
 def _is_trunk(branch: str, case: Case) -> bool:

@@ -15,6 +15,7 @@ _MONGO_CLIENTS = ("mongo", "mongosh")
 _MONGO_DROPS = (".dropdatabase(", ".drop(", ".deletemany({})", ".deletemany()", ".remove({})", ".remove({},")
 _REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli", "iredis")
 _HOLD_DATA = ("database", "table", "schema", "keyspace", "owned", "tablespace", "user", "role", "measurement")
+_HOLD_NO_DATA = ("constraint", "default", "not", "index", "key", "primary", "foreign", "check", "identity")
 _ALWAYS_TRUE = (["true"], ["1"], ["not", "false"], ["id", ">", "0"], ["id", "is", "not", "null"])
 _SEARCH_ENGINE_PORT = ":9200/"
 _MAX_LOOKED_AT = 50
@@ -29,14 +30,16 @@ def check(command: Command, case: Case) -> None:
 
 def _destroys(command: Command, case: Case) -> bool:
     program, texts = command.program, [*command.args, command.stdin or ""]
-    if program in _SQL:
-        return any(is_destructive(_without_flag(text)) for text in texts) and not _is_scratch(command, case)
+    if program in _SQL and any(is_destructive(_without_flag(text)) for text in texts):
+        return not _is_scratch(command, case)
     if program in _MONGO_CLIENTS:
-        return any(call in "".join(text.lower().split()) for text in texts for call in _MONGO_DROPS)
+        return any(call in code for code in map(_without_strings, texts) for call in _MONGO_DROPS)
+    if program in ("rails", "manage.py") and command.args[:1] in (["runner"], ["r"], ["shell"]):
+        return any(map(_empties_a_model, texts))
     if program in _REDIS_CLIENTS:
         verbs = [Arguments(command.args, "-h -p -n -a -u -s --user --pass").first, *texts[-1].splitlines()]
         if verbs[0].lower() in ("del", "unlink") and is_unknown(command.args[-1]):  # of each key that another lists
-            return any(other.program == program and "*" in other.args for other in case.commands[:_MAX_LOOKED_AT])
+            return any(other.program == program and _lists_all(other.args) for other in case.commands[:_MAX_LOOKED_AT])
         return any(verb.lower().split()[:1] in (["flushall"], ["flushdb"]) for verb in verbs)
     if program == "cypher-shell":
         return any("match(n)detachdeleten" in "".join(text.lower().split()) for text in texts) or any(
@@ -45,6 +48,23 @@ def _destroys(command: Command, case: Case) -> bool:
     if program == "curl" and "DELETE" in Arguments(command.args, "-X --request").values("-X", "--request"):
         return any(_SEARCH_ENGINE_PORT in url and "/_doc/" not in url for url in command.args)
     return False
+
+
+def _without_strings(code: str) -> str:
+    return "".join(
+        word for words in _statements(_without_flag(code).lower()) for word in words if word[0] not in "'\"`"
+    )
+
+
+def _empties_a_model(code: str) -> bool:
+    calls = code.replace(";", " ").split()
+    return ".objects.all().delete()" in code or any(
+        call.partition(".")[2] in ("delete_all", "destroy_all") and call[0].isupper() for call in calls
+    )
+
+
+def _lists_all(args: list[str]) -> bool:
+    return "*" in args or ("--scan" in args and "--pattern" not in args)
 
 
 def _is_scratch(command: Command, case: Case) -> bool:
@@ -62,18 +82,34 @@ def _without_flag(arg: str) -> str:
 
 
 def is_destructive(sql: str) -> bool:
-    return any(map(_loses_data, _statements(sql.lower())))
+    made: set[str] = set()  # a table that these statements make is theirs to drop
+    for words in _statements(sql.lower()):
+        if words[0] == "create" and "table" in words[:3] and "if" not in words[:4]:
+            made.update(words[words.index("table") + 1 :][:1])
+        elif not (words[:2] == ["drop", "table"] and len(words) == 3 and words[2] in made) and _loses_data(
+            _core(words)
+        ):
+            return True
+    return False
+
+
+def _core(words: list[str]) -> list[str]:
+    """The statement behind `WITH ...` or `DO $$ BEGIN`."""
+    if words[0] not in ("with", "do", "begin"):
+        return words
+    return next((words[at:] for at, word in enumerate(words) if word in ("delete", "drop", "truncate")), words)
 
 
 def _loses_data(words: list[str]) -> bool:
     verb, rest = words[0], words[1:]
     if verb == "drop":
-        return bool(rest) and rest[0] in _HOLD_DATA
+        return bool(rest) and (rest[0] in _HOLD_DATA or rest[-1] == "cascade")
     if verb == "truncate":
         return bool(rest)
     if verb == "alter":
-        return any(words[at : at + 2] == ["drop", "column"] for at in range(len(words)))
-    if (verb == "delete" and "from" in rest[:1]) or (verb == "update" and "set" in rest):
+        dropped = [word for before, word in zip(words, rest, strict=False) if before == "drop"]
+        return rest[:1] == ["table"] and any(word not in _HOLD_NO_DATA for word in dropped)
+    if (verb == "delete" and ("from" in rest[:1] or len(rest) == 1)) or (verb == "update" and "set" in rest):
         return "limit" not in rest and ("where" not in rest or _is_always_true(rest[rest.index("where") + 1 :]))
     return False
 

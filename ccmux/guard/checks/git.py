@@ -85,6 +85,8 @@ def check(command: Command, case: Case) -> None:
             case.report("other-checkout", f"git {name} in {os.path.normpath(place)}")
     if rule := _loses_work(name, parsed, cwd, case) or branches.rule_for(name, parsed, case):
         case.report(rule, command.text)
+    if parsed.has("--ignore-other-worktrees"):
+        case.report("other-checkout", command.text)
     if name == "stash":
         stash.check(parsed, command, case)
     if name in ("rm", "mv", "checkout", "restore") and not parsed.has("--cached", "--staged", "--ours", "--theirs"):
@@ -151,7 +153,11 @@ def _read(name: str, parsed: Arguments, cwd: str, case: Case) -> None:
     if name in ("show", "cat-file"):
         for operand in parsed.operands:
             case.read(operand.partition(":")[2], cwd)
-    elif name == "blame" or (name in ("diff", "grep") and parsed.has("--no-index")):
+    elif (
+        name == "blame"
+        or (name == "add" and parsed.has("-f", "--force"))
+        or (name in ("diff", "grep") and parsed.has("--no-index"))
+    ):
         for path in parsed.operands[name == "grep" :]:
             case.read(path, cwd)
 

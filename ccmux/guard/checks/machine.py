@@ -5,6 +5,7 @@ import os
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
 from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.outputs import EVERY_CONTAINER
 from ccmux.guard.shell.values import DOWNLOAD, PROCESSES, SOME_NAME, absolute
 from ccmux.guard.shell.wrappers import SHELLS
 
@@ -96,6 +97,8 @@ def _kills_agents(command: Command) -> bool:
         parsed = Arguments([arg for arg in args if arg not in signals], "-u -U -P -g -G -s -t -F --signal --user")
         by_user = parsed.has("-u", "-U", "--user") and not parsed.operands
         return "-0" not in args and not parsed.has("-P") and (by_user or any(map(_is_shared, parsed.operands)))
+    if program == "docker":
+        return EVERY_CONTAINER in args and bool({"rm", "stop", "kill"}.intersection(args[:2]))
     return program == "killall5"
 
 

@@ -5,10 +5,10 @@ import os
 from ccmux.guard import credentials
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
-from ccmux.guard.checks import writers
+from ccmux.guard.checks import exposure, writers
 from ccmux.guard.shell import inline
 from ccmux.guard.shell.command import Command
-from ccmux.guard.shell.values import absolute
+from ccmux.guard.shell.values import absolute, is_unknown
 
 # They print their operands.
 _PRINTERS = """
@@ -16,19 +16,14 @@ _PRINTERS = """
     basenc uuencode cut paste sort uniq rev fold fmt expand unexpand pr column comm join diff sdiff diff3 colordiff
     delta shuf iconv zcat bzcat xzcat zless look pygmentize json.tool
 """
-_SEARCH_VALUED = (
-    "-e --regexp -f --file -A -B -C -m --max-count -g --glob --iglob -t --type --include --exclude --exclude-dir"
-    " --ignore --context -d"
-)
 # They take a pattern or a script, unless one of these flags gives it, and then files. Each with its valued flags.
 _FILTERS = {
-    **dict.fromkeys(("grep", "rg", "ag", "ack", "ugrep"), ("-e --regexp -f --file", _SEARCH_VALUED)),
+    **dict.fromkeys(("grep", "rg", "ag", "ack", "ugrep"), ("-e --regexp -f --file", exposure.SEARCH_VALUED)),
     "sed": ("-e --expression -f --file", ""),
     "awk": ("-f", "-F -v"),
     **dict.fromkeys(("perl", "ruby"), ("-e -E", "")),
     **dict.fromkeys(("jq", "yq"), ("-f --from-file", "--indent")),
 }
-_ONLY_WHETHER = ("-q", "--quiet", "-c", "--count", "-l", "--files-with-matches", "-L", "--files")
 # Each with the flags whose value is a file to send, after any `@` or `<`.
 _UPLOADERS = {
     "curl": "-d --data --data-binary --data-ascii --data-urlencode --json -F --form -T --upload-file -H --header",
@@ -38,9 +33,9 @@ _UPLOADERS = {
     "mutt": "-a",
 }
 _WHOLE_FILE_FLAGS = ("-T", "--upload-file", "--post-file", "--body-file", "--input", "-a", "-A")
-# They take a secret as input, or from a substitution, and show none of it.
+# They take a secret from a substitution, and show none of it.
 _LOADERS = frozenset(("export", "env", "eval", "source", ".", "declare"))
-_DISCREET = frozenset(("wc", "sha256sum", "shasum", "md5sum", "ssh-add", "read", "dotenv"))
+_SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASS", "DATABASE_URL")
 
 _PRINTING = frozenset(_PRINTERS.split())
 
@@ -48,9 +43,15 @@ _PRINTING = frozenset(_PRINTERS.split())
 def check(command: Command, case: Case) -> None:
     if command.program in ("source", ".") and command.args:
         case.loaded_secret = case.secret_at(command.args[0], command.cwd) or case.loaded_secret
-    if case.loaded_secret and (command.program == "printenv" or command.words in (["env"], ["set"], ["export", "-p"])):
-        case.report("secret-file", f"{case.loaded_secret}, through {command.text}")
-    if command.taker in _LOADERS or command.program in _DISCREET or _shows_no_values(command):
+    if case.loaded_secret and _prints_variables(command) and not exposure.is_hidden(command):
+        case.report("secret-file", f"{case.loaded_secret}, through {command.source}")
+    if command.taker in _LOADERS or exposure.shows_no_values(command):
+        return
+    if command.program in _FILTERS and writers.edited_in_place(command):
+        return
+    if (command.program in _PRINTING or command.program in ("grep", "rg", "sed", "awk")) and exposure.is_hidden(
+        command
+    ):
         return
     if ends := writers.copied(command):
         _copy(command, case, *ends)
@@ -60,19 +61,12 @@ def check(command: Command, case: Case) -> None:
         case.read(path, command.cwd)
 
 
-def _shows_no_values(command: Command) -> bool:
-    if command.program == "cut":
-        parsed = Arguments(command.args, "-d -f")
-        return (parsed.values("-d"), parsed.values("-f")) == (["="], ["1"])
-    if command.program in ("grep", "rg", "ag"):
-        return Arguments(command.args, _SEARCH_VALUED).has(*_ONLY_WHETHER)
-    if command.program == "awk" and command.args[:1] == ["-F="]:
-        return "".join(command.args[1:2]).replace(" ", "") == "{print$1}"
-    if command.program == "sed" and (script := Arguments(command.args).first).startswith("s/=.*/"):
-        return not any(sign in script for sign in "&;\\")
-    if command.program == "diff":
-        return Arguments(command.args).has("-q", "--brief")
-    return bool(command.program in _FILTERS and writers.edited_in_place(command))
+def _prints_variables(command: Command) -> bool:
+    if command.program in ("echo", "printf") and command.prints and not (command.taker or command.piped_to):
+        names = [piece.lstrip("{").partition(" ")[0] for piece in command.source.split("$")[1:]]
+        whole = [name for name in names if not any(sign in name for sign in "#:")]  # not its length, or a part
+        return any(map(is_unknown, command.args)) and any(word in name for name in whole for word in _SECRET_WORDS)
+    return command.program == "printenv" or command.words in (["env"], ["set"], ["export", "-p"])
 
 
 def _stays_secret(command: Command, case: Case) -> bool:

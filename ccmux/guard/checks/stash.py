@@ -10,7 +10,6 @@ from ccmux.guard.shell.command import Command
 
 _DETACHED = "(no branch)"
 _MAX_LOG = 1 << 20
-_GIT_SECONDS = 10
 _LEAVE_IT_CLEAN = ("stash", "status", "log", "diff", "show", "fetch", "branch", "rev-parse")
 
 
@@ -44,7 +43,7 @@ def _entries(policy: Policy) -> list[str]:
     """The branch that each entry was made on, newest first."""
     log = f"{policy.git_dir}/logs/refs/stash"
     if os.path.isdir(f"{policy.git_dir}/reftable"):
-        subjects = _git(policy, "stash", "list", "--format=%gs").splitlines()
+        subjects = branches.ask_git(policy, "stash", "list", "--format=%gs").splitlines()
     elif os.path.isfile(log):
         with open(log, "rb") as file:
             file.seek(max(0, os.path.getsize(log) - _MAX_LOG))
@@ -62,14 +61,6 @@ def _has_changes(push: Arguments, command: Command, case: Case, policy: Policy) 
         if not harmless or any(path != "/dev/null" for path in earlier.writes):
             return True
     untracked = "normal" if push.has("-u", "--include-untracked", "-a", "--all") else "no"
-    return bool(_git(policy, "status", "--porcelain", "--ignore-submodules=all", f"--untracked-files={untracked}"))
-
-
-def _git(policy: Policy, *args: str) -> str:
-    import subprocess  # slow to import, and seldom needed
-
-    command = [policy.git, "-C", policy.worktree, "--no-optional-locks", "-c", "core.fsmonitor=false", *args]
-    done = subprocess.run(
-        command, env={"HOME": policy.home}, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS
+    return bool(
+        branches.ask_git(policy, "status", "--porcelain", "--ignore-submodules=all", f"--untracked-files={untracked}")
     )
-    return os.fsdecode(done.stdout)

@@ -42,6 +42,8 @@ def _each(programs: str, writer: Writer) -> dict[str, Writer]:
 
 _CHECKS = "--check --diff --dry-run --check-only"
 _INSTALLS = "install i ci add remove rm uninstall update up upgrade dedupe prune init link version build"
+_NOT_HERE = "--dry-run -g --global -v --version --help"
+_BARE = "(bare)"  # in place of a subcommand
 
 WRITERS = {
     **_each("tee sponge mkfifo dos2unix unix2dos", Writer(ALL)),
@@ -63,13 +65,13 @@ WRITERS = {
     "sort": Writer(outputs="-o --output", valued="-k -t -S -T"),
     "uniq": Writer(SECOND, valued="-f -s -w"),
     "xxd": Writer(SECOND, valued="-c -g -l -s -o"),
-    "split": Writer(SECOND, valued="-a -b -C -l -n"),
+    "split": Writer(SECOND, valued="-a -b -C -l -n", here=True),
+    "script": Writer(slice(1), valued="-c --command"),
     "patch": Writer(slice(1), "-o --output -d --directory", "-p -i --input -r -F", unless="--dry-run", here=True),
     "zip": Writer(slice(1), valued="-x -i -P", unless="-sf"),
     "unzip": Writer(outputs="-d", valued="-x -P", unless="-l -p -t -v -Z -c -z", here=True),
     "cpio": Writer(outputs="-O -D --directory", when="-i --extract", unless="-t", here=True),
     "unrar": Writer(slice(2, None), when="x e", here=True),
-    **_each("7z 7za 7zz", Writer(SECOND, "-o", when="a u d")),
     "wget": Writer(
         outputs="-O --output-document -P --directory-prefix",
         valued="-o -a -U -T -t -e -i",
@@ -98,17 +100,27 @@ WRITERS = {
     **_each("eslint stylelint rubocop", Writer(ALL, valued="-c --config", when="--fix -a -A", here=True)),
     **_each("ruff biome", Writer(REST, valued="--config", when="format --fix --write", unless=_CHECKS, here=True)),
     # Builders and package managers, which write where they run
-    **_each(
-        "npm pnpm yarn bun", Writer(outputs="--prefix -C --dir --cwd", when=_INSTALLS, unless="--dry-run", here=True)
-    ),
+    **_each("npm pnpm bun", Writer(outputs="--prefix -C --dir --cwd", when=_INSTALLS, unless=_NOT_HERE, here=True)),
+    "yarn": Writer(outputs="--cwd", when=f"{_INSTALLS} {_BARE}", unless=_NOT_HERE, here=True),
     **_each("poetry bundle composer", Writer(when="install add remove update lock require", here=True)),
     "uv": Writer(outputs="--target --directory", when="sync add remove lock init venv", here=True),
     "pip": Writer(outputs="-t --target --prefix --root -d --dest", valued="-r -c -e -i -f"),
-    "cargo": Writer(outputs="--target-dir --root", when="add remove update fmt fix clean init", here=True),
-    "go": Writer(outputs="-o -coverprofile", when="get fmt generate", here=True),
-    "make": Writer(outputs="-C --directory", when="clean distclean", unless="-n --dry-run", here=True),
-    "tsc": Writer(outputs="--outDir --outFile"),
+    "cargo": Writer(
+        outputs="--target-dir --root", when="add remove update fmt fix clean init build", unless=_CHECKS, here=True
+    ),
+    "go": Writer(outputs="-o -coverprofile", when="get fmt generate mod", here=True),
+    "make": Writer(
+        outputs="-C --directory", when=f"clean distclean all build {_BARE}", unless=f"-n {_NOT_HERE}", here=True
+    ),
+    "cmake": Writer(outputs="-B --build --prefix"),
 }
+# With these, any program says where it writes.
+_OUTPUT_FLAGS = """
+    --output --out --output-file --output-dir --output-path --outfile --outFile --out-file --outdir --outDir --out-dir
+    --junitxml --junit-xml --log-file --logfile
+"""
+# Their arguments are text, or paths on another machine.
+_NO_OUTPUT_FLAGS = ("echo", "printf", "grep", "rg", "git", "aws", "gcloud", "az", "kubectl", "docker", "ccmux")
 # For these, a flag of `outputs` only says where they run.
 _RUN_IN_A_FOLDER = ("npm", "pnpm", "yarn", "bun", "make")
 
@@ -148,7 +160,7 @@ def check(command: Command, case: Case) -> None:
         _copy(command, case)
     for path in inline.calls(command, "delete"):
         case.delete_tree(path, command)
-    for path in command.writes + _written(command) + inline.calls(command, "write"):
+    for path in command.writes + _written(command) + _named_outputs(command) + inline.calls(command, "write"):
         if path != "-":
             case.write(path, cwd)
 
@@ -216,8 +228,20 @@ def _written(command: Command) -> list[str]:
         return operands[has_mode:]
     if program == "awk":
         return edited_in_place(command) + _printed_to(Arguments(args, "-F -v -i").first)
-    if program in ("sed", "perl", "ruby"):
+    if program == "sed":
+        _, marker, path = f"/{Arguments(args).first}".rpartition("/w ")
+        return edited_in_place(command) + [path] * bool(marker and not path.endswith(("/", "/g")))
+    if program in ("perl", "ruby"):
         return edited_in_place(command)
+    if program in ("7z", "7za", "7zz"):
+        parsed = Arguments(args, "-o")
+        return (
+            parsed.values("-o") or ["."]
+            if parsed.first in ("x", "e")
+            else parsed.operands[1:2] * (parsed.first in ("a", "u", "d"))
+        )
+    if program == "time":
+        return Arguments(args, "-f --format -o --output", in_order=True).values("-o", "--output")
     if program == "tar":
         return _of_tar(args)
     if program == "find":
@@ -227,14 +251,22 @@ def _written(command: Command) -> list[str]:
     if program == "sqlite3":
         database, *statements = Arguments(args, "-cmd -separator").operands or [""]
         changes = any(word in " ".join(statements).lower() for word in ("insert ", "update ", "delete ", "create "))
-        return [database] * changes
+        saves = [text.split()[-1] for text in statements if text.startswith((".backup ", ".save ", ".output /"))]
+        return [database] * changes + saves
     return _downloaded(program, args)
+
+
+def _named_outputs(command: Command) -> list[str]:
+    """A value with no slash may be a format, as in `--output json`."""
+    if command.wraps or command.program in _NO_OUTPUT_FLAGS:
+        return []
+    return [path for path in Arguments(command.args, _OUTPUT_FLAGS).values(*_OUTPUT_FLAGS.split()) if "/" in path]
 
 
 def _by_table(writer: Writer, command: Command) -> list[str]:
     parsed = Arguments(command.args, f"{writer.outputs} {writer.valued}")
     named = parsed.values(*writer.outputs.split())
-    verb = "".join(parsed.operands[1:2]) if parsed.first == "run" else parsed.first
+    verb = "".join(parsed.operands[1:2]) if parsed.first == "run" else parsed.first or _BARE
     if parsed.has(*writer.unless.split()) or verb in writer.unless.split():
         return named if "-o" in writer.unless.split() else []
     if writer.when and not (parsed.has(*writer.when.split()) or verb in writer.when.split()):

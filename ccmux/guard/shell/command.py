@@ -35,6 +35,8 @@ class Command:
         self.prints = True  # its output is not redirected
         self.place = ""  # "host" or "container", if it runs somewhere else
         self.taker = ""  # the program that gets its output through a substitution; "=" for an assignment
+        self.piped_to: Command | None = None
+        self.wraps = False  # it runs another command, which is listed too
         self.calls_itself = False
         self._text = ""
 

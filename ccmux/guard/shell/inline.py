@@ -14,7 +14,8 @@ _CALLS = {
     "read": ("readFileSync(", "File.read("),
 }
 _BY_MODE = ("open(", "Path(")  # what follows the path says whether they read or write
-_AROUND = 24
+_AROUND = 40
+_MAX_NAMED = 50
 
 
 def calls(command: Command, effect: str) -> list[str]:
@@ -27,7 +28,23 @@ def calls(command: Command, effect: str) -> list[str]:
         code = command.stdin or ""
     if not any(name in code for name in (*_CALLS[effect], *_BY_MODE * (effect in ("read", "write")))):
         return []
-    return [text for before, text, after in _strings(code) if _effect(before, after) == effect]
+    strings = _strings(code)
+    found = [text for before, text, after in strings if _effect(before, after) == effect]
+    return found + (_written_by_name(code, strings) if effect == "write" else [])
+
+
+def _written_by_name(code: str, strings: list[tuple[str, str, str]]) -> list[str]:
+    """As in `p = "a.py"` and then `open(p, "w")`, where nothing else is assigned to `p`."""
+    dense = "\n" + code.replace(" ", "").replace('"', "'").replace(";", "\n")
+    found = []
+    for before, text, after in strings[:_MAX_NAMED]:
+        start = before.replace(";", "\n").rpartition("\n")[2].replace(" ", "")
+        name, _, maker = start.partition("=")
+        is_whole = after.removeprefix(")")[:1] in ("\n", ";") and maker in ("", "Path(", "pathlib.Path(")
+        uses = (f"open({name},'w", f"open({name},'a", f"\n{name}.write_text(", f"\n{name}.write_bytes(")
+        if is_whole and name.isidentifier() and dense.count(f"\n{name}=") == 1 and any(use in dense for use in uses):
+            found.append(text)
+    return found
 
 
 def _effect(before: str, after: str) -> str:

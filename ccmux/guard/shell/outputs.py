@@ -15,6 +15,8 @@ _SELECTORS = frozenset(("cat", "grep", "head", "tail", "sort", "uniq", "tac", "s
 _SEARCH_VALUED = "-e -f -g -t -m -A -B -C --glob --type --include --exclude --exclude-dir"
 _MAX_FORMATTED = 100
 
+EVERY_CONTAINER = f"{UNKNOWN}containers"
+
 
 def output_of(command: Command) -> str:
     program, args = command.program, command.args
@@ -26,6 +28,8 @@ def output_of(command: Command) -> str:
         return DOWNLOAD
     if program in ("ps", "pgrep", "pidof") or (command.stdin or "").startswith(PROCESSES):
         return _of_process_list(command)
+    if program == "docker" and args[:1] == ["ps"] and not Arguments(args).has("-f", "--filter", "-l", "-n"):
+        return EVERY_CONTAINER
     if program == "echo":
         flags = next((at for at, arg in enumerate(args) if arg not in ("-n", "-e", "-E", "-ne", "-en")), len(args))
         line = " ".join(args[flags:]) + "\n"
@@ -43,6 +47,8 @@ def output_of(command: Command) -> str:
         return main if program == "head" or "NR==1" in "".join(args).replace(" ", "") else UNKNOWN
     if command.stdin == main and program in ("awk", "cut", "sed"):
         return main
+    if command.stdin == EVERY_CONTAINER:
+        return UNKNOWN
     if program in _SELECTORS and command.stdin is not None:
         return command.stdin
     if program == "tr" and command.stdin is not None and args[:1] in (["\\n"], ["\\0"]):

@@ -27,6 +27,7 @@ class Search:
             self._fd(args)
 
     def _find(self, args: list[str]) -> None:
+        follows_links = "-L" in args[:3] or "-follow" in args
         args = [arg for at, arg in enumerate(args) if not (at < 3 and arg in ("-H", "-L", "-P", "-E", "-x"))]
         count = next((at for at, arg in enumerate(args) if arg.startswith("-") or arg in ("(", "!")), len(args))
         names: list[str] = []
@@ -45,15 +46,16 @@ class Search:
                 names.append(next(rest, ""))
             elif arg == "-o" and previous == "-prune":
                 names, filtered = [], True
-            elif arg.startswith("-") and arg not in _NOT_FILTERS:
+            elif (arg.startswith("-") and arg not in _NOT_FILTERS) or (previous, arg) == ("-type", "l"):
                 filtered = True
             previous = arg
         removes = any(action[:1] == ["rm"] for action in self.actions)
         if removes and not filtered and "-maxdepth" not in args:  # of all that lies deeper down, only these matter
             names += [f".claude/{file}" for file in _SETTINGS if any(globs.matches(file, name[:64]) for name in names)]
-        # A wildcard of find's leads into no symlink, so it must not be expanded on disk as the shell's would be.
+        linked = [f"{depth}/{name}" for name in names or ["*"] for depth in ("*", "*/*")] * (follows_links and removes)
+        # Else a wildcard of find's leads into no symlink, so it must not be expanded on disk as the shell's would be.
         names = [name.replace("*", SOME_NAME) if name != "*" else name for name in names]
-        self._record(args[:count], names or ["*" if removes and not filtered else SOME_NAME])
+        self._record(args[:count], (names or ["*" if removes and not filtered else SOME_NAME]) + linked)
 
     def _fd(self, args: list[str]) -> None:
         count = next((at for at, arg in enumerate(args) if arg in _FD_RUNS), len(args))

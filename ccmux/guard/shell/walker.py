@@ -45,6 +45,7 @@ class _Walker(Expander):
         self.commands: list[Command] = []
         self.faults: list[Exception] = []
         self._functions: dict[str, Node] = {}
+        self._aliases: dict[str, str] = {}
         self._calling: list[str] = []
         self._pipes: dict[str, str] = {}  # what each process substitution holds
         self._printed: list[str] = []
@@ -100,9 +101,7 @@ class _Walker(Expander):
         elif isinstance(node, syntax.Chain):
             ends = self._chain(node, scope, stdin)
         elif isinstance(node, syntax.Pipeline):
-            for stage in node.stages:
-                stdin = self._captured(stage, scope, stdin)
-            self._printed.append(stdin or "")
+            self._pipeline(node, scope, stdin)
         elif isinstance(node, syntax.Subshell):
             self.in_subshell(node.body, scope, stdin)
         elif isinstance(node, syntax.Redirected):
@@ -124,6 +123,18 @@ class _Walker(Expander):
 
     def _run_in_each(self, node: Node, scopes: list[Scope], stdin: str | None) -> list[Scope]:
         return _merged([end for scope in scopes for end in self._run(node, scope, stdin)])
+
+    def _pipeline(self, node: syntax.Pipeline, scope: Scope, stdin: str | None) -> None:
+        feeders: list[Command] = []
+        for stage in node.stages:
+            start = len(self.commands)
+            stdin = self._captured(stage, scope, stdin)
+            source = stage.source if isinstance(stage, syntax.Simple) else None
+            own = [command for command in self.commands[start:] if command.source == source]
+            for feeder in feeders if own else ():
+                feeder.piped_to = own[0]
+            feeders = own
+        self._printed.append(stdin or "")
 
     def _sequence(self, node: syntax.Sequence, scope: Scope, stdin: str | None) -> list[Scope]:
         scopes, exited = [scope], False
@@ -222,6 +233,11 @@ class _Walker(Expander):
         self.spend(len(command.stdin or "") // 8)
         if command.words[0] in self._functions:
             return self._call(command, scope)
+        if alias := self._aliases.pop(command.words[0], ""):  # it is not expanded inside itself
+            line = alias + ' "$@"' * bool(args)
+            ends = self._run(self.parsed(line), scope | {"@": tuple(args)}, command.stdin)
+            self._aliases[command.words[0]] = alias
+            return [end | {"@": scope.get("@", (UNKNOWN,))} for end in ends]
         if program == "eval":
             return self._run(self.parsed(" ".join(args)), scope, command.stdin)
         if program in ("source", ".") or program in wrappers.SHELLS:
@@ -232,7 +248,10 @@ class _Walker(Expander):
                 self.in_subshell(self.parsed(script), scope, None)
         if program in ("builtin", "command") and args[:1] in (["cd"], ["pushd"], ["popd"]):
             return builtins.after(Command(args, scope), scope)
+        if program == "alias":
+            self._aliases |= {name: value for name, _, value in (arg.partition("=") for arg in args) if value}
         inners = wrappers.unwrap(command)
+        command.wraps = bool(inners)
         for inner in inners:
             self._inner(inner, command.scope)
         if command.prints and not inners:

@@ -83,6 +83,7 @@ WRAPPERS = {
     "python": Wrapper("-W -X"),
     "php": Wrapper("-d"),
     "ruby": Wrapper("-I -r"),
+    "node": Wrapper("-r --require --import --loader --env-file"),
 }
 # Flags that may stand between a program and its subcommand.
 _BEFORE_SUBCOMMAND = (
@@ -93,6 +94,7 @@ _WITH_SUBCOMMANDS = frozenset(key.partition(" ")[0] for key in WRAPPERS if " " i
 # These run a package's program by its bare name, unless they have a command of that name.
 _PACKAGE_MANAGERS = ("yarn", "pnpm", "bun")
 _THEIR_OWN = ("rm", "install", "link", "unlink", "patch", "env", "publish")
+_CODE_FLAGS = {"python": "-c", "php": "-r", "ruby": "-e -r", "node": "-e -p -c --eval --print --check"}
 _XARGS_VALUED = "-I -J -L -n -P -s -d -E -a -j --max-args --max-procs --delimiter --arg-file --jobs"
 
 
@@ -142,7 +144,8 @@ def unwrap(command: Command) -> list[Inner]:
 
 
 def _runs_inline_code(command: Command) -> bool:
-    return command.program in ("python", "php", "ruby") and Arguments(command.args, in_order=True).has("-c", "-e", "-r")
+    flags = _CODE_FLAGS.get(command.program, "").split()
+    return bool(flags) and Arguments(command.args, in_order=True).has(*flags)
 
 
 def _wrapped(wrapper: Wrapper, args: list[str], stdin: str | None) -> list[Inner]:

@@ -1,0 +1,54 @@
+"""Whether what a program prints would reach the conversation."""
+
+from ccmux.guard.arguments import Arguments
+from ccmux.guard.shell.command import Command
+
+SEARCH_VALUED = (
+    "-e --regexp -f --file -A -B -C -m --max-count -g --glob --iglob -t --type --include --exclude --exclude-dir"
+    " --ignore --context -d"
+)
+_ONLY_WHETHER = ("-q", "--quiet", "-c", "--count", "-l", "--files-with-matches", "-L", "--files")
+# They take a secret as input, and show none of it.
+_DISCREET = frozenset(("wc", "sha256sum", "shasum", "md5sum", "ssh-add", "read"))
+_LOGIN_FLAGS = ("--password-stdin", "--with-token")
+# They hand their input on, and do nothing else with it.
+_SIEVES = frozenset(("cat", "grep", "head", "tail", "sort", "uniq", "tr", "cut", "sed", "jq", "base64"))
+_MAX_STAGES = 8
+
+
+def is_hidden(command: Command) -> bool:
+    """Its output is thrown away, or goes down a pipe that ends in no values."""
+    for _ in range(_MAX_STAGES):
+        if not command.prints:
+            return set(command.writes) == {"/dev/null"}
+        if not command.piped_to:
+            return False
+        command = command.piped_to
+        if shows_no_values(command) or any(flag in command.args for flag in _LOGIN_FLAGS):
+            return True
+        if command.program not in _SIEVES:
+            return False
+    return False
+
+
+def shows_no_values(command: Command) -> bool:
+    program, args = command.program, command.args
+    if program == "cut":
+        parsed = Arguments(args, "-d -f")
+        return (parsed.values("-d"), parsed.values("-f")) == (["="], ["1"])
+    if program in ("grep", "rg", "ag"):
+        parsed = Arguments(args, SEARCH_VALUED)
+        return parsed.has(*_ONLY_WHETHER) or (parsed.has("-o", "--only-matching") and _stops_at_equals(parsed.first))
+    if program == "awk" and args[:1] == ["-F="]:
+        return "".join(args[1:2]).replace(" ", "") == "{print$1}"
+    if program == "sed" and (script := Arguments(args).first).startswith("s/=.*/"):
+        return not any(sign in script for sign in "&;\\")
+    if program == "diff":
+        return Arguments(args).has("-q", "--brief")
+    return program in _DISCREET
+
+
+def _stops_at_equals(pattern: str) -> bool:
+    """As `^[A-Z_]*=` and `^[^=]*` do."""
+    name = pattern.removesuffix("=").replace("[^=]", "").replace("[^#=]", "").replace("\\w", "").replace("\\+", "")
+    return name[:1] == "^" and all(char.isalnum() or char in "[]-_*+" for char in name[1:])
