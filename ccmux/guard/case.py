@@ -31,7 +31,7 @@ class Case:
         self.worktree = worktree
         self.home = home
         self.policy = policy
-        self.places = policy and Places(policy)
+        self.places = Places(policy) if policy else None
         self.findings: dict[str, Finding] = {}  # the first for each rule
         self.commands: list[Command] = []
         self.downloads: set[str] = set()

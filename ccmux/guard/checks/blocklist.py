@@ -172,7 +172,7 @@ BLOCKLIST = {
         git credential fill
         gpg --export-secret-keys|--export-secret-subkeys
         kubectl config view --raw
-        kubectl get secret|secrets|secret/* -o=yaml|-o=json|-o=jsonpath*data*|--output=yaml|--output=json|-oyaml|-ojson
+        kubectl get secret|secrets|secret/* -o=yaml|-o=json|-o=*.data*|--output=yaml|--output=json|-oyaml|-ojson
         aws secretsmanager get-secret-value
         aws ssm get-parameter* --with-decryption
         gcloud secrets versions access

@@ -97,7 +97,8 @@ def _core(words: list[str]) -> list[str]:
     """The statement behind `WITH ...` or `DO $$ BEGIN`."""
     if words[0] not in ("with", "do", "begin"):
         return words
-    return next((words[at:] for at, word in enumerate(words) if word in ("delete", "drop", "truncate")), words)
+    starts = (at for at in range(1, len(words)) if words[at - 1] in (")", "(", "begin"))
+    return next((words[at:] for at in starts if words[at] in ("delete", "drop", "truncate")), words)
 
 
 def _loses_data(words: list[str]) -> bool:

@@ -16,7 +16,7 @@ _MAX_ENTRIES = 200  # of one folder
 _MAX_READ = 16_000
 _MAX_CHOICES, _MAX_CHOICE = 20, 200
 _SHORTEST_SECRET = 8  # so that `PORT=3000` stops no search
-_ADVICE = "Leave it out with --exclude={name}, or search with `git grep`."
+_ADVICE = "Leave it out, as with `grep --exclude={name}`, or search with `git grep`."
 
 
 def check(command: Command, case: Case) -> None:

@@ -108,7 +108,7 @@ WRITERS = {
     "cargo": Writer(
         outputs="--target-dir --root", when="add remove update fmt fix clean init build", unless=_CHECKS, here=True
     ),
-    "go": Writer(outputs="-o -coverprofile", when="get fmt generate mod", here=True),
+    "go": Writer(outputs="-o -coverprofile", when="get fmt generate tidy vendor init", here=True),
     "make": Writer(
         outputs="-C --directory", when=f"clean distclean all build {_BARE}", unless=f"-n {_NOT_HERE}", here=True
     ),
@@ -229,8 +229,9 @@ def _written(command: Command) -> list[str]:
     if program == "awk":
         return edited_in_place(command) + _printed_to(Arguments(args, "-F -v -i").first)
     if program == "sed":
-        _, marker, path = f"/{Arguments(args).first}".rpartition("/w ")
-        return edited_in_place(command) + [path] * bool(marker and not path.endswith(("/", "/g")))
+        script = Arguments(args).first
+        action = script[1:].partition("/")[2] if script.startswith("/") else script
+        return edited_in_place(command) + [action[2:]] * action.startswith("w ")
     if program in ("perl", "ruby"):
         return edited_in_place(command)
     if program in ("7z", "7za", "7zz"):
@@ -266,7 +267,7 @@ def _named_outputs(command: Command) -> list[str]:
 def _by_table(writer: Writer, command: Command) -> list[str]:
     parsed = Arguments(command.args, f"{writer.outputs} {writer.valued}")
     named = parsed.values(*writer.outputs.split())
-    verb = "".join(parsed.operands[1:2]) if parsed.first == "run" else parsed.first or _BARE
+    verb = "".join(parsed.operands[1:2]) if parsed.first in ("run", "mod") else parsed.first or _BARE
     if parsed.has(*writer.unless.split()) or verb in writer.unless.split():
         return named if "-o" in writer.unless.split() else []
     if writer.when and not (parsed.has(*writer.when.split()) or verb in writer.when.split()):
