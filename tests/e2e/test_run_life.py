@@ -86,13 +86,16 @@ def test_an_ordinary_users_run_is_refused_no_ordinary_work_and_nothing_more_is_a
 
 def test_in_the_sandbox_too_ordinary_work_is_done_and_the_guard_still_denies(lab, api, repo):
     worktree = lab.home / "worktrees/app/job"
+    lab.configure(guard={"block": [{"name": "shout", "command": "printf LOUD"}], "rules": {"shout": "ask"}})
+    asking = bash("printf LOUD > .yarnrc")
     both = bash("mkdir .vscode && echo {} > .vscode/settings.json")
-    api.scripts["job"] = [both, *ordinary_work(worktree), bash("git push; touch pushed")]
+    api.scripts["job"] = [both, *ordinary_work(worktree), bash("git push; touch pushed"), asking]
     session = auto(lab, repo, "--prompt", "[[job]] go", "--sandbox")
     assert ended(session).state == "done"
     made = lab.git(repo, "show", "--format=", "--name-only", "ccmux/job").split("\n")
     assert made == [".claude/commands/check.md", ".npmrc", ".pre-commit-config.yaml", ".vscode/settings.json"]
-    assert "ccmux guard" in log_of(session) and not (worktree / "pushed").exists()
+    assert log_of(session).count("ccmux guard [") == 2
+    assert lab.git(worktree, "ls-files", "--others") == ""
 
 
 @pytest.mark.parametrize(
