@@ -51,15 +51,17 @@ class _Decoding:
     """What the C scanner asks of a json.JSONDecoder. The `json` package itself would import `re`."""
 
     strict = True
-    object_hook = object_pairs_hook = None
     parse_float = parse_constant = float
     parse_int = int
+
+    def __getattr__(self, hook: str) -> None:
+        """No hook is set. Which ones are asked for depends on the version: Python 3.15 added `array_hook`."""
 
 
 def decode(data: bytes) -> "dict[str, Any]":
     text = data.decode().strip()
     try:
-        value, end = _json.make_scanner(_Decoding)(text, 0)  # type: ignore[arg-type]
+        value, end = _json.make_scanner(_Decoding())(text, 0)  # type: ignore[arg-type]
     except (StopIteration, SystemError, ValueError):  # SystemError: 3.11 can't raise its error without `json`
         raise ValueError("not JSON") from None
     if end != len(text) or not isinstance(value, dict):
