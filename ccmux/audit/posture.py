@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from ccmux import config, masking, paths, text
 from ccmux.audit import advice, calls, excerpts, permissions, settings_files, severity
 from ccmux.audit.settings_files import SettingsFile, at
+from ccmux.config_schema import Webhook
 from ccmux.errors import CcmuxError
 from ccmux.history.conversations import Conversation
 
@@ -18,7 +19,6 @@ _RISKY_VARIABLES = re.compile(
     r"ANTHROPIC_\w*BASE_URL|(?i:https?_proxy)|LD_\w+|DYLD_\w+|BASH_ENV|CLAUDE_CODE_SHELL_PREFIX"
     r"|NODE_TLS_REJECT_UNAUTHORIZED|NODE_EXTRA_CA_CERTS"
 )
-_TRUSTED_AUTHORS = {"OWNER", "MEMBER", "COLLABORATOR"}
 
 
 class Finding(NamedTuple):
@@ -170,7 +170,7 @@ def _of_ccmux() -> Iterator[_Risk]:
         yield _Risk("sandbox weakened", f"sandbox.readOnly has {folder}")
     for domain in settings.sandbox.allow_domains:
         yield _Risk("sandbox weakened", f"sandbox.allowDomains has {domain}", "" if "*" in domain else "low")
-    if strangers := sorted(set(settings.webhook.associations) - _TRUSTED_AUTHORS):
+    if strangers := sorted(set(settings.webhook.associations) - set(Webhook().associations)):
         yield _Risk("webhook open", f"webhook.associations has {', '.join(strangers)}")
     if settings.obsidian.allow_insecure_tls:
         yield _Risk("insecure connection", "obsidian.allowInsecureTLS is on")

@@ -13,7 +13,7 @@ from ccmux import paths, text
 from ccmux.audit import report
 from ccmux.audit.report import Action, Place, Report, Secret
 from ccmux.audit.severity import SEVERITIES
-from ccmux.cli import filters, output
+from ccmux.cli import columns, filters, output
 
 SEVERITY = click.Choice(SEVERITIES[::-1])
 
@@ -48,8 +48,7 @@ def row(severity: str, what: str, detail: str) -> str:
 
 def show(lines: Iterable[str]) -> None:
     """Print lines whose every part has been through `styled`. rich would take longer to import than a warm audit."""
-    forced = os.environ.get("CLICOLOR_FORCE", "0") not in ("", "0")
-    click.echo("\n".join(lines), color=not os.environ.get("NO_COLOR") and (forced or sys.stdout.isatty()))
+    click.echo("\n".join(lines), color=columns.has_colour())
 
 
 def tally(severities: Iterable[str]) -> str:

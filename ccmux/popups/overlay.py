@@ -16,7 +16,7 @@ def reopen(*arguments: str) -> bool:
     """In a tmux pane, run `ccmux ARGUMENTS` in a popup until it closes. False means: show the screen here."""
     if not (os.isatty(0) and os.isatty(1)):
         raise CcmuxError(f"ccmux {arguments[0]} needs a terminal", "for scripts, see: ccmux --help")
-    if _pane_in_view() is not True:
+    if not _is_pane_in_view():
         return False
     with tempfile.TemporaryDirectory() as folder, handover.offering(Path(folder)) as (pipe, send):
         inner = [*paths.module_command("ccmux.popups.overlay"), str(pipe)]
@@ -28,19 +28,14 @@ def reopen(*arguments: str) -> bool:
     return True
 
 
-def inside() -> bool:
-    """Are we in a popup? It goes when we end, so whatever is to last needs a window of its own."""
-    return bool(current_socket()) and _pane_in_view() is None
-
-
-def _pane_in_view() -> bool | None:
-    """Whether someone is looking at our pane; None if our terminal is not a pane."""
+def _is_pane_in_view() -> bool:
+    """Whether our terminal is a pane, which a popup's is not, and someone is looking at it."""
     pane = os.environ.get("TMUX_PANE")
     if not (pane and current_socket() and os.isatty(0)):
-        return None
+        return False
     answer = LightTmux().maybe("display-message", "-p", "-t", pane, "#{window_active_clients} #{pane_tty}") or ""
     clients, _, terminal = answer.partition(" ")
-    return clients != "0" if terminal == os.ttyname(0) else None
+    return clients != "0" and terminal == os.ttyname(0)
 
 
 def main(pipe: Path) -> None:

@@ -50,10 +50,6 @@ class Scratch:
                 git.run("update-index", *flags, "-z", "--stdin", stdin="".join(f"{name}\0" for name in names))
         return git.run("write-tree")
 
-    def commit_of(self, session: Session) -> str:
-        """That tree as a commit on top of the worktree's HEAD, for `git merge-tree`."""
-        return self.commit(worktrees.git_of(session), self.tree_of(session), "HEAD")
-
     def commit(self, git: Git, tree: str, parent: str) -> str:
         git = self.seen_by(dataclasses.replace(git, env={**git.env, **_NOBODY}))
         return git.run("commit-tree", "--no-gpg-sign", "-m", "snapshot", "-p", parent, tree)

@@ -16,10 +16,10 @@ from ccmux.system.git import Git, GitError
 _NESTED = re.compile(r"\? (.+)/|1 .. S.(?:M.|.U) (?:\S+ ){5}(.+)", re.DOTALL)
 
 
-def text(session: Session, *, stat: bool = False, limit: int = 1_000_000) -> str:
+def text(session: Session, *, limit: int = 1_000_000) -> str:
     """A sandbox's notes and the first `limit` bytes. They are the files' own, so they may hold escape sequences."""
     kept, size = [f"ccmux: {note}\n".encode(errors="replace") for note in worktrees.collect(session)], 0
-    with lines(session, stat=stat) as found:
+    with lines(session) as found:
         for line in found:
             kept.append(line)
             if (size := size + len(line)) >= limit:

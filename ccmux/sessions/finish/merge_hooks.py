@@ -17,10 +17,8 @@ from ccmux.system.git import Git
 def review(session: Session, target: str, tree: str, parents: list[str], message: str) -> str:
     """Raises if a hook refuses the commit. Returns its message, which a hook may have changed."""
     checkout = heads.checkouts(session).get(target)
-    if session.sandboxed or (
-        checkout and worktrees.sandbox_at(checkout)
-    ):  # a hook would run a sandbox's code outside it
-        return message
+    if session.sandboxed or (checkout and worktrees.sandbox_at(checkout)):
+        return message  # a hook would run a sandbox's code outside it
     git = Git(checkout if checkout and checkout.is_dir() else session.repo)
     hooks = Path(git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
     if len(parents) > 1 and os.access(hooks / "pre-merge-commit", os.X_OK):

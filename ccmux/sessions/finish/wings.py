@@ -72,14 +72,13 @@ def put_back(session: Session) -> None:
     files.remove_empty_parents(git_dir(session), session.git_dir)
 
 
-def mend(session: Session) -> bool:
+def mend(session: Session) -> None:
     """Undo the close, or finish the reopen, that a kill cut short. The caller holds the project's lock."""
     if not are_used(session):
-        return False
+        return
     if (item := trash.get(session.id)) and session.git_dir.is_dir():
         restoring.objects(heads.git_in(session), item)  # `git gc` may have run since
     put_back(session)
-    return True
 
 
 def clear(session: Session) -> list[str]:

@@ -2,14 +2,14 @@ import shutil
 
 from ccmux.sessions import snapshot
 from ccmux.sessions.finish import diff
-from ccmux.system.git import Git
 from tests.support.finishing import files_in, make, messy
 from tests.support.lab import put
 from tests.support.terminal import Terminal
 
 
 def changed(session):
-    return [line.split("|")[0].strip() for line in diff.text(session, stat=True).split("\n") if "|" in line]
+    with diff.lines(session, stat=True) as lines:
+        return [line.decode().split("|")[0].strip() for line in lines if b"|" in line]
 
 
 def test_it_is_a_patch_of_all_the_work_and_writes_nothing(lab, repo):
@@ -71,7 +71,7 @@ def test_a_snapshot_is_the_tree_that_git_add_would_make(lab):
         put(top / name)
     (top / "now-link").symlink_to("real")
     with snapshot.scratch(session.git_dir) as scratch:
-        tree = scratch.seen_by(Git(repo)).run("rev-parse", f"{scratch.commit_of(session)}^{{tree}}")
+        tree = scratch.tree_of(session)
     assert lab.run("git", "cat-file", "-e", tree, cwd=repo, check=False).returncode
     lab.git(top, "add", "-A")
     assert tree == lab.git(top, "write-tree")
