@@ -14,7 +14,7 @@ from pathlib import Path
 from ccmux import paths, text, trash
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
-from ccmux.sessions import changes, create, projects, stop, store, worktrees
+from ccmux.sessions import changes, create, project_commands, projects, stop, store, worktrees
 from ccmux.sessions.finish import ending, handoffs, heads, lineage, obsidian, saving, wings
 from ccmux.sessions.store import Session
 from ccmux.system import files, locks
@@ -152,7 +152,7 @@ def _close(settings: Config, session: Session, show: Show, force: bool, handoff:
         check(session, left)  # the agent may have written more before it ended
     try:
         saved = None
-        if left.worktree and stop.teardown_commands(settings, session):
+        if left.worktree and project_commands.teardown(settings, session):
             saved = _save(settings, session, left, None)  # first, since a teardown destroys things too
             notes += _tear_down(settings, session, show, force)
         notes += _collect(session, force, closing=True)
@@ -185,8 +185,8 @@ def _collect(session: Session, force: bool, *, closing: bool) -> list[str]:
 def _tear_down(settings: Config, session: Session, show: Show, force: bool) -> list[str]:
     notes = []
     session.files.set_up.unlink(missing_ok=True)
-    for command in stop.teardown_commands(settings, session):
-        if code := stop.run_visibly(session, command, show):
+    for command in project_commands.teardown(settings, session):
+        if code := project_commands.run_visibly(session, command, show):
             notes.append(f"the teardown command exited with status {code}: {command}")
             if not force:
                 raise Unsaved(notes[0], f"mend it, or close anyway: ccmux close -f {session.name}")

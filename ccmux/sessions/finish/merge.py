@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ccmux import config_schema, paths, text
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, NotFound
-from ccmux.sessions import changes, close, projects, status, stop, worktrees
+from ccmux.sessions import changes, close, project_commands, projects, status, stop, worktrees
 from ccmux.sessions.finish import advancing, combine, heads, lineage, merge_hooks
 from ccmux.sessions.finish.combine import How
 from ccmux.sessions.store import Session
@@ -127,7 +127,7 @@ def _test(
     if how != "rebase" and not lineage.contains(session, sides.target, sides.tip):
         combine.merged_tree(sides)  # a conflict should not wait for the tests
     for command in commands:
-        if code := stop.run(session, command, show):
+        if code := project_commands.run(session, command, show):
             raise CcmuxError(
                 f"the preMerge command exited with status {code}: {command}", "nothing was merged; make it pass first"
             )
