@@ -33,7 +33,7 @@ class Leak(Struct, array_like=True, gc=False):
     line: int = 0
 
 
-class Deed(Struct, array_like=True, gc=False):
+class RiskyCall(Struct, array_like=True, gc=False):
     category: str
     severity: str
     detail: str
@@ -59,7 +59,7 @@ class Scanned(Struct, array_like=True):
     checksum: int = 0
     lines: int = 0
     leaks: list[Leak] = []
-    deeds: list[Deed] = []
+    risky_calls: list[RiskyCall] = []
     heading: Heading = msgspec.field(default_factory=Heading)
 
 

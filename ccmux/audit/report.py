@@ -178,25 +178,25 @@ def _secrets(
 def _actions(results: list[tuple[Source, Scanned]], dismissed: set[str]) -> list[Action]:
     found: dict[str, Action] = {}
     for source, scanned in results:
-        for deed in scanned.deeds:
+        for risky in scanned.risky_calls:
             # A fork repeats a call under its id. The detail is there so that a sandbox can't claim another's id.
-            fingerprint = masking.fingerprint(f"{deed.call or source.conversation} {deed.category} {deed.detail}")
+            fingerprint = masking.fingerprint(f"{risky.call or source.conversation} {risky.category} {risky.detail}")
             if original := found.get(fingerprint):
                 if source.conversation not in (original.conversation, *original.copied_to):
                     original.copied_to.append(source.conversation)
-                original.outcome = deed.outcome if original.outcome == "unknown" else original.outcome
+                original.outcome = risky.outcome if original.outcome == "unknown" else original.outcome
                 continue
             found[fingerprint] = Action(
-                deed.category,
-                deed.severity,
+                risky.category,
+                risky.severity,
                 source.conversation or None,
-                deed.detail,
-                deed.outcome,
+                risky.detail,
+                risky.outcome,
                 fingerprint,
                 fingerprint in dismissed,
                 source.path,
-                deed.line,
-                _iso(deed.time or scanned.heading.started),
+                risky.line,
+                _iso(risky.time or scanned.heading.started),
                 copied_to=[],
             )
     newest_first = sorted(found.values(), key=lambda each: each.time or "", reverse=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ccmux import masking, text
 from ccmux.audit import calls, excerpts, headings, sieve, sources
-from ccmux.audit.cache import Deed, Leak, Scanned
+from ccmux.audit.cache import Leak, RiskyCall, Scanned
 from ccmux.audit.settings_files import at
 from ccmux.audit.sources import Source
 from ccmux.claude import records
@@ -48,19 +48,19 @@ class _Reader:
             lines=earlier.lines,
             # A last line that had no end yet is read again.
             leaks=[leak for leak in earlier.leaks if leak.line <= earlier.lines],
-            deeds=[deed for deed in earlier.deeds if deed.line <= earlier.lines],
+            risky_calls=[risky for risky in earlier.risky_calls if risky.line <= earlier.lines],
             heading=earlier.heading,
         )
-        self.is_bypassed = any(deed.category == calls.BYPASS for deed in self.result.deeds)
-        self.waiting: dict[str, list[Deed]] = {}
-        for deed in self.result.deeds:
-            if deed.outcome == calls.UNKNOWN:
-                self.waiting.setdefault(deed.call, []).append(deed)
+        self.is_bypassed = any(risky.category == calls.BYPASS for risky in self.result.risky_calls)
+        self.waiting: dict[str, list[RiskyCall]] = {}
+        for risky in self.result.risky_calls:
+            if risky.outcome == calls.UNKNOWN:
+                self.waiting.setdefault(risky.call, []).append(risky)
 
     def read(self, block: bytes) -> None:
         secrets, marks = sieve.sift(block)
         self.block = block
-        self.unnumbered: list[tuple[int, Leak | Deed]] = []
+        self.unnumbered: list[tuple[int, Leak | RiskyCall]] = []
         if self.source.kind == sources.TRANSCRIPT:
             headings.read_ends(self.result.heading, block)
             self._follow(marks)
@@ -111,28 +111,28 @@ class _Reader:
         match = _VALUE.match(self.block, position)
         return match[1].decode() if match else ""
 
-    def _note(self, deed: Deed, position: int) -> None:
-        self.result.deeds.append(deed)
-        self.unnumbered.append((position, deed))
+    def _note(self, risky: RiskyCall, position: int) -> None:
+        self.result.risky_calls.append(risky)
+        self.unnumbered.append((position, risky))
 
     def _note_calls(self, line: bytes, start: int) -> None:
         if (record := records.parse(line)) and record.type == "assistant":
             for call in records.blocks(record):
                 for risk in calls.risks(call, record.cwd):
-                    deed = Deed(*risk, call.id, _seconds(record.timestamp))
-                    self._note(deed, start)
-                    self.waiting.setdefault(call.id, []).append(deed)
+                    risky = RiskyCall(*risk, call.id, _seconds(record.timestamp))
+                    self._note(risky, start)
+                    self.waiting.setdefault(call.id, []).append(risky)
 
     def _note_news(self, line: bytes, start: int) -> None:
         record, parsed = _document(line), records.parse(line)
 
         def note(category: str, severity: str, detail: str, call: str) -> None:
             time = _seconds(parsed.timestamp if parsed else None)
-            self._note(Deed(category, severity, detail, call, time, calls.RAN), start)
+            self._note(RiskyCall(category, severity, detail, call, time, calls.RAN), start)
 
         for block in at(record, "message.content", list):
-            for deed in self.waiting.pop(at(block, "tool_use_id", str), ()):
-                deed.outcome = calls.outcome(record, block)
+            for risky in self.waiting.pop(at(block, "tool_use_id", str), ()):
+                risky.outcome = calls.outcome(record, block)
         if at(record, "permissionMode") == "bypassPermissions" and not self.is_bypassed:
             self.is_bypassed = True
             note(calls.BYPASS, "high", "tool calls ran without asking", "")

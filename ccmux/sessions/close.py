@@ -15,7 +15,7 @@ from ccmux import paths, text, trash
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.sessions import changes, create, project_commands, projects, stop, store, worktrees
-from ccmux.sessions.finish import ending, handoffs, heads, lineage, obsidian, saving, wings
+from ccmux.sessions.finish import ending, handoffs, heads, holding, lineage, obsidian, saving
 from ccmux.sessions.store import Session
 from ccmux.system import files, locks
 
@@ -43,7 +43,7 @@ class Remains:
 def close(settings: Config, session: Session, show: Show, *, force: bool = False, handoff: bool = True) -> Closed:
     if session.phase == "queued":  # a start that was killed half way goes back to the queue
         create.clear_up(projects.Project(session.project, session.repo, session.git_dir))
-    with wings.turn(session):
+    with holding.turn(session):
         with projects.locked(session.git_dir):
             session = store.get(session.id) or session
             if session.phase == "creating":  # its start began, and was killed, since we looked
@@ -51,7 +51,7 @@ def close(settings: Config, session: Session, show: Show, *, force: bool = False
             if session.phase == "queued":
                 return Closed(store.update(session, phase="closed", closed_at=time.time()), [])
             if session.phase == "open":
-                wings.mend(session)
+                holding.mend(session)
         notes: list[str] = []
         if session.phase == "open":
             session = _close(settings, session, show, force, handoff, notes)
@@ -62,11 +62,11 @@ def close(settings: Config, session: Session, show: Show, *, force: bool = False
 
 def mended(session: Session) -> Session:
     """The session as it is now, with its worktree in place even if a close or a reopen was killed."""
-    if wings.are_used(session):
-        with wings.turn(session), projects.locked(session.git_dir):
+    if holding.is_used(session):
+        with holding.turn(session), projects.locked(session.git_dir):
             session = store.get(session.id) or session
             if session.phase == "open":
-                wings.mend(session)
+                holding.mend(session)
     return session
 
 
@@ -114,7 +114,7 @@ def check(session: Session, left: Remains) -> None:
 
 def is_unfinished(session: Session) -> bool:
     return session.phase == "closed" and (
-        _marker(session).exists() or wings.are_used(session) or locks.is_held(session.files.alive)
+        _marker(session).exists() or holding.is_used(session) or locks.is_held(session.files.alive)
     )
 
 
@@ -122,9 +122,9 @@ def finish(settings: Config, session: Session, show: Show) -> list[str]:
     """Tidy up after a close that is decided. The caller has the session's turn. Returns what to tell the user."""
     notes = []
     try:
-        notes += wings.clear(session)
+        notes += holding.clear(session)
         with projects.locked(session.git_dir):
-            wings.remove_empty_folders(session)
+            holding.remove_empty_folders(session)
             worktrees.release(session)
             if _marker(session).exists() and session.git_dir.is_dir():
                 notes += _settle_branch(session)
@@ -223,20 +223,20 @@ def _decide(session: Session, left: Remains, saved: saving.Saved) -> Session | N
     """Take the folders away and record the close, unless they have changed since they were saved."""
     with projects.locked(session.git_dir):
         try:
-            wings.take_in(session, left.worktree, left.own)
-            if saved.is_current(left.worktree and wings.worktree(session), left.own and wings.git_dir(session)):
+            holding.take_in(session, left.worktree, left.own)
+            if saved.is_current(left.worktree and holding.worktree(session), left.own and holding.git_dir(session)):
                 return store.update(session, phase="closed", closed_at=time.time())
         except BaseException:
             if _is_open(session):
-                wings.put_back(session)
+                holding.put_back(session)
             raise
-        wings.put_back(session)
+        holding.put_back(session)
     return None
 
 
 def _withdraw(session: Session, show: Show) -> None:
     """Drop what a close that failed had saved."""
-    if _is_open(session) and not wings.are_used(session):
+    if _is_open(session) and not holding.is_used(session):
         for note in saving.withdraw(session):
             show(note)
         _marker(session).unlink(missing_ok=True)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccmux import masking
-from ccmux.audit import hardening, permissions, posture, settings_files
+from ccmux.audit import permissions, posture, posture_fix, settings_files
 from ccmux.errors import CcmuxError
 from tests.support.lab import put
 from tests.support.leaks import HEX, Chat, chars, github_token
@@ -125,7 +125,7 @@ def test_only_the_mcp_servers_of_claude_codes_state_file_are_used(lab, user):
     other = {"primaryApiKey": github_token(), "env": {"A": github_token()}, "permissions": {"allow": ["Bash"]}}
     state = save(lab.home / ".claude.json", other | {"projects": {"/a": other}})
     assert posture.check([]).findings == before
-    assert state not in [change.path for change in hardening.plan([]).changes]
+    assert state not in [change.path for change in posture_fix.plan([]).changes]
 
 
 def test_a_token_of_no_known_shape_in_a_servers_address_is_not_shown(lab):
@@ -167,11 +167,11 @@ JSON = st.recursive(
 def test_settings_of_any_shape_are_checked_and_only_their_permissions_changed(user, document, indent):
     put(user, json.dumps(document, indent=indent))
     assert posture.check([]).files == [str(user)]
-    plan = hardening.plan([])
+    plan = posture_fix.plan([])
     assert len(plan.changes) + len(plan.refused) == 1
     for change in plan.changes:
         assert json.loads(change.after) | {"permissions": 0} == document | {"permissions": 0}
-        assert json.loads(change.after)["permissions"]["deny"] == list(hardening.DENY)
+        assert json.loads(change.after)["permissions"]["deny"] == list(posture_fix.DENY)
 
 
 def test_fix_keeps_the_rest_of_the_file_its_link_and_every_backup(lab, user, managed):
@@ -183,23 +183,23 @@ def test_fix_keeps_the_rest_of_the_file_its_link_and_every_backup(lab, user, man
     user.symlink_to(real)
     managed_before = save(managed, {"permissions": rules}).read_bytes()
 
-    [backup] = hardening.apply(hardening.plan([]).changes)
+    [backup] = posture_fix.apply(posture_fix.plan([]).changes)
     after = real.read_bytes().decode()
     assert after.startswith('\ufeff{\r\n\t"x": [1.50,  "é"],\r\n\t"permissions": {\r\n\t\t"allow"')
     assert after.endswith('\t},\r\n\t"y":1e999\r\n}')
-    assert json.loads(after[1:])["permissions"] == {"allow": ["Bash(ls:*)"], "deny": list(hardening.DENY)}
+    assert json.loads(after[1:])["permissions"] == {"allow": ["Bash(ls:*)"], "deny": list(posture_fix.DENY)}
     assert user.is_symlink()
     assert real.stat().st_mode & 0o777 == 0o640
     assert (backup.name, backup.read_bytes()) == ("settings.json.ccmux-bak.1", before.encode())
     assert managed.read_bytes() == managed_before
-    assert hardening.plan([]) == ([], {})
+    assert posture_fix.plan([]) == ([], {})
 
 
 def test_fix_does_not_overwrite_an_edit_made_while_it_asked(user):
-    changes = hardening.plan([]).changes
+    changes = posture_fix.plan([]).changes
     put(user, "{}")
     with pytest.raises(CcmuxError, match="has changed"):
-        hardening.apply(changes)
+        posture_fix.apply(changes)
     assert user.read_text() == "{}"
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from ccmux import paths, text
-from ccmux.audit import excerpts, hardening, posture, severity
+from ccmux.audit import excerpts, posture, posture_fix, severity
 from ccmux.cli import filters, findings, options, output
 from ccmux.cli.findings import styled
 from ccmux.errors import BadInput, CcmuxError
@@ -51,13 +51,13 @@ def _lines(found: posture.Posture, explain: bool) -> Iterator[str]:
 
 
 def _fix(projects: Collection[Path], yes: bool) -> None:
-    plan = hardening.plan(projects)
+    plan = posture_fix.plan(projects)
     for change in plan.changes:
         dropped = (styled(f"  - {text.one_line(excerpts.safe(rule))}", fg="red") for rule in change.dropped)
         denied = (styled(f"  + deny {rule}", fg="green") for rule in change.denied)
         findings.show([styled(paths.tilde(change.path), bold=True), *dropped, *denied])
     if plan.changes and output.confirm(f"Change {text.count(len(plan.changes), 'file')}?", yes):
-        for change, backup in zip(plan.changes, hardening.apply(plan.changes), strict=True):
+        for change, backup in zip(plan.changes, posture_fix.apply(plan.changes), strict=True):
             name = paths.tilde(change.path)
             output.say(f"Changed {name}; the old one is {backup.name}" if backup else f"Created {name}")
     elif plan.changes or not plan.refused:

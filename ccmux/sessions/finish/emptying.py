@@ -5,7 +5,7 @@ from pathlib import Path
 from ccmux import text, trash
 from ccmux.sandbox import box
 from ccmux.sessions import close, store
-from ccmux.sessions.finish import ending, heads, lineage, saving, wings
+from ccmux.sessions.finish import ending, heads, holding, lineage, saving
 from ccmux.sessions.store import Session
 from ccmux.system import trees
 
@@ -42,7 +42,7 @@ def discard(item: trash.Item) -> None:
         saving.discard(item.id, Path(item.meta["git_dir"]))
     else:
         close.mended(session)  # that may need the item
-        with wings.turn(session):
+        with holding.turn(session):
             if trash.get(item.id) == item:  # else it was reopened while the user was being asked
                 saving.discard(item.id, session.git_dir)
                 if (sandbox := box.load(session.files)) and (store.get(item.id) or session).phase == "closed":

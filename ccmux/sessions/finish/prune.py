@@ -9,7 +9,7 @@ from ccmux import trash
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.sessions import close, create, projects, status, stop, store, worktrees
-from ccmux.sessions.finish import heads, lineage, saving, wings
+from ccmux.sessions.finish import heads, holding, lineage, saving
 from ccmux.sessions.store import Session
 
 
@@ -52,7 +52,7 @@ def _one(settings: Config, session: Session, show: Callable[[str], None], dry_ru
             )
         return
     session = store.get(session.id) or session  # closing the others took time
-    if session.phase == "open" and (wings.are_used(session) or _has_spare_copy(session)):
+    if session.phase == "open" and (holding.is_used(session) or _has_spare_copy(session)):
         notes = [] if dry_run else _mend(session)
         yield Outcome(session, "mend", "a close or a reopen was cut short, and it stays open", notes)
     elif session.phase == "queued":
@@ -96,16 +96,16 @@ def _has_spare_copy(session: Session) -> bool:
 
 
 def _mend(session: Session) -> list[str]:
-    with wings.turn(session), projects.locked(session.git_dir):
+    with holding.turn(session), projects.locked(session.git_dir):
         session = store.get(session.id) or session
         if session.phase == "open":
-            wings.mend(session)
+            holding.mend(session)
             if _has_spare_copy(session) and worktrees.validate(session):
                 return saving.withdraw(session)
     return []
 
 
 def _finish(settings: Config, session: Session, show: Callable[[str], None]) -> list[str]:
-    with wings.turn(session):
+    with holding.turn(session):
         session = store.get(session.id) or session
         return close.finish(settings, session, show) if close.is_unfinished(session) else []

@@ -14,7 +14,7 @@ from ccmux.errors import CcmuxError, NotFound, Taken
 from ccmux.sessions import close, names, ports, projects, start, status, store, worktrees
 from ccmux.sessions.branches import Start
 from ccmux.sessions.create import Created
-from ccmux.sessions.finish import ending, heads, restoring, saving, wings
+from ccmux.sessions.finish import ending, heads, holding, saving, unpacking
 from ccmux.sessions.store import Session
 from ccmux.system import files, trees
 
@@ -26,7 +26,7 @@ def reopen(settings: Config, session: Session, *, name: str | None = None, conve
         names.check(name)
     if session.sandboxed:
         start.check_sandbox(settings, session.llm)
-    with wings.turn(session):
+    with holding.turn(session):
         closed = store.get(session.id) or session
         item = trash.get(closed.id)
         _check(closed, item)
@@ -69,9 +69,11 @@ def _check(session: Session, item: trash.Item | None) -> None:
 def _bring_back(
     settings: Config, closed: Session, name: str, item: trash.Item | None, lock: int, notes: list[str]
 ) -> Session:
-    session = dataclasses.replace(closed, name=name, worktree=wings.shelf(closed) / name, phase="open", closed_at=None)
+    session = dataclasses.replace(
+        closed, name=name, worktree=holding.shelf(closed) / name, phase="open", closed_at=None
+    )
     _require_place(session, store.sessions() + store.half_made())
-    wings.clear(closed)
+    holding.clear(closed)
     try:
         if item and (item.folder / saving.GIT).is_dir():
             session = _unpack(session, item, notes)
@@ -86,10 +88,10 @@ def _bring_back(
             session = claim.save(dataclasses.replace(session, port=port))
     except BaseException:
         if (store.get(closed.id) or closed).phase == "closed":
-            wings.clear(closed)
-            wings.remove_empty_folders(closed)
+            holding.clear(closed)
+            holding.remove_empty_folders(closed)
         raise
-    wings.put_back(session)
+    holding.put_back(session)
     if item and item.meta["left_out"]:
         notes.append(f"not saved, as they can be rebuilt: {text.some(item.meta['left_out'])}")
     if port != closed.port:
@@ -112,18 +114,18 @@ def _require_place(session: Session, others: list[Session]) -> None:
 
 
 def _unpack(session: Session, item: trash.Item, notes: list[str]) -> Session:
-    """Rebuild both folders in the wings, as they were saved."""
-    own, git = wings.git_dir(session), heads.git_in(session)
-    restoring.objects(git, item)
+    """Rebuild both folders in the holding area, as they were saved."""
+    own, git = holding.git_dir(session), heads.git_in(session)
+    unpacking.objects(git, item)
     own.parent.mkdir(exist_ok=True)
     trees.copy(item.folder / saving.GIT, own)
     if (item.folder / saving.FILES).is_dir():
-        restoring.worktree(git, item, wings.worktree(session))
+        unpacking.worktree(git, item, holding.worktree(session))
     else:
-        wings.worktree(session).mkdir(parents=True)
+        holding.worktree(session).mkdir(parents=True)
         inside = heads.git_in(session, own)
-        place = [*inside.options, f"--work-tree={wings.worktree(session)}"]
-        dataclasses.replace(inside, folder=wings.worktree(session), options=place).run("checkout-index", "--all")
+        place = [*inside.options, f"--work-tree={holding.worktree(session)}"]
+        dataclasses.replace(inside, folder=holding.worktree(session), options=place).run("checkout-index", "--all")
     was = item.meta["branch"]
     for branch, commit in item.meta["tips"].items():
         if branch != was and not heads.tip(git, branch):
@@ -139,7 +141,7 @@ def _unpack(session: Session, item: trash.Item, notes: list[str]) -> Session:
 
 
 def _check_out(session: Session, item: trash.Item | None, lock: int, notes: list[str]) -> Session:
-    """Make a new worktree in the wings, for a session of which only commits, and perhaps files, are left."""
+    """Make a new worktree in the holding area, for a session of which only commits, and perhaps files, are left."""
     git, last = heads.git_in(session), ending.of(session).commit
     commit = (last and git.commit_of(last)) or heads.tip(git, session.branch)
     if not item:
@@ -150,13 +152,13 @@ def _check_out(session: Session, item: trash.Item | None, lock: int, notes: list
         raise NotFound(f"no commit of {session.name} is left", f"start afresh: ccmux new {session.name}")
     branch = _branch_at(session, session.branch, commit, notes)
     session = dataclasses.replace(session, branch=branch, owns_branch=session.owns_branch or branch != session.branch)
-    staged = dataclasses.replace(session, worktree=wings.worktree(session))
+    staged = dataclasses.replace(session, worktree=holding.worktree(session))
     worktrees.add(staged, Start(branch, False, commit, session.target), lock)
-    wings.take_in(session, None, worktrees.validate(staged))
+    holding.take_in(session, None, worktrees.validate(staged))
     (staged.worktree / ".git").unlink()
     if item and (item.folder / saving.FILES).is_dir():
         trees.remove(staged.worktree)
-        restoring.worktree(git, item, staged.worktree)
+        unpacking.worktree(git, item, staged.worktree)
     return session
 
 

@@ -1,4 +1,4 @@
-"""The reverse of saving.py."""
+"""Bringing a saved worktree and its objects out of the trash: the reverse of saving.py."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Where a worktree and its own git dir wait while a close or a reopen is decided.
+"""The holding area, where a worktree and its own git dir wait while a close or a reopen is decided.
 
 Both commands move the two folders by rename, and are decided by one write to the session's record. So after a kill,
 whatever waits here belongs in its place if the session is open, and is a spare copy if it is closed.
@@ -14,7 +14,7 @@ from pathlib import Path
 from ccmux import paths, trash
 from ccmux.errors import Taken
 from ccmux.sessions import worktrees
-from ccmux.sessions.finish import heads, restoring
+from ccmux.sessions.finish import heads, unpacking
 from ccmux.sessions.store import Session
 from ccmux.system import files, locks, trees
 from ccmux.system.git import Git
@@ -38,7 +38,7 @@ def git_dir(session: Session) -> Path:
     return session.git_dir / "ccmux-closing" / session.id
 
 
-def are_used(session: Session) -> bool:
+def is_used(session: Session) -> bool:
     return worktree(session).exists() or git_dir(session).exists()
 
 
@@ -74,10 +74,10 @@ def put_back(session: Session) -> None:
 
 def mend(session: Session) -> None:
     """Undo the close, or finish the reopen, that a kill cut short. The caller holds the project's lock."""
-    if not are_used(session):
+    if not is_used(session):
         return
     if (item := trash.get(session.id)) and session.git_dir.is_dir():
-        restoring.objects(heads.git_in(session), item)  # `git gc` may have run since
+        unpacking.objects(heads.git_in(session), item)  # `git gc` may have run since
     put_back(session)
 
 
