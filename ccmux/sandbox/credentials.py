@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from ccmux.claude import providers
 from ccmux.sandbox.box import Unavailable
 
 PLACEHOLDER = "placeholder-for-the-ccmux-sandbox"
 
 _KEY, _TOKEN, _SUBSCRIPTION = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"
-_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 
 
 class Upstream(NamedTuple):
@@ -24,7 +24,7 @@ class Upstream(NamedTuple):
 
 
 def find(env: Mapping[str, str]) -> Upstream:
-    for name in _CLOUDS:
+    for name in providers.SWITCHES:
         if env.get(name, "").lower() not in ("", "0", "false"):
             raise Unavailable(
                 f"{name} is set, but the sandbox reaches only an Anthropic Messages endpoint",

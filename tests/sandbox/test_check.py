@@ -60,6 +60,8 @@ def test_macos(monkeypatch):
         ("ANTHROPIC_BASE_URL", f"http://me:{KEY}@localhost", "not a plain http"),
         ("ANTHROPIC_BASE_URL", "localhost:4000", "not a plain http"),
         ("CLAUDE_CODE_USE_BEDROCK", "1", "CLAUDE_CODE_USE_BEDROCK"),
+        ("CLAUDE_CODE_USE_MANTLE", "1", "CLAUDE_CODE_USE_MANTLE"),
+        ("CLAUDE_CODE_USE_GATEWAY", "1", "CLAUDE_CODE_USE_GATEWAY"),
     ],
 )
 def test_no_usable_credential(monkeypatch, name, value, said):
