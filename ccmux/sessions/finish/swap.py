@@ -9,6 +9,7 @@ from typing import Any
 
 from ccmux import config, paths, text
 from ccmux.claude import folders
+from ccmux.claude.events import parse_object
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound
 from ccmux.system import files, locks, trees
@@ -127,7 +128,13 @@ def _original(file: Path) -> Path:
 
 def _read() -> dict[str, Any] | None:
     record = _folder() / "swap.json"
-    return dict(json.loads(record.read_bytes())) if record.exists() else None
+    if not record.exists():
+        return None
+    if (stored := parse_object(record.read_bytes())).keys() >= {"defaultProject", "files"}:
+        return stored
+    raise CcmuxError(
+        f"{paths.tilde(record)} is damaged", "your own files are beside it: copy them back by hand, and delete it"
+    )
 
 
 def _save(record: dict[str, Any]) -> None:

@@ -85,3 +85,14 @@ def test_a_swap_that_is_killed_can_be_undone(claude):
         if not was_killed:
             break
     assert step > 4
+
+
+@pytest.mark.parametrize("damage", ["", "{", "[]", "{}"])
+def test_a_damaged_record_is_named_and_nothing_changes(lab, claude, damage):
+    to("api")
+    put(lab.home / ".ccmux/swap/swap.json", damage)
+    before = files_in(lab.home)
+    for action in (swap.undo, lambda: to("web")):
+        with pytest.raises(CcmuxError, match=r"swap\.json is damaged"):
+            action()
+    assert files_in(lab.home) == before
