@@ -120,3 +120,14 @@ def test_the_page_in_a_browser(lab, ui):
 def test_a_port_that_is_taken(lab):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "leave out --port" in lab.refused("ui", "--port", taken.getsockname()[1])
+
+
+def test_the_port_that_is_asked_for_is_used(lab):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with lab.spawn("ccmux", "ui", "--no-open", "--port", port) as process:
+        try:
+            url = process.stdout.readline().strip()
+            assert (urlsplit(url).port, fetch(url).status) == (port, 200)
+        finally:
+            process.kill()
