@@ -32,6 +32,7 @@ _BULK = (
     b'ment":{"type":',
     b'shot":{"messageId":',
 )
+_BRACE = ord("{")  # found sooner than b"{"
 _OPENING = 20
 
 
@@ -133,7 +134,7 @@ def skim(file: BufferedReader, length: int) -> Iterator[Record]:
             break
         if opening:
             opening -= 1
-        elif line.startswith(_BULK, line.find(b"{", 1) - 6):
+        elif line.startswith(_BULK, line.find(_BRACE, 1) - 6):
             bulk = line
             continue
         try:

@@ -1,6 +1,7 @@
 """Reading a stretch of a transcript into what the index keeps. All text is masked here, before it leaves."""
 
 import bisect
+import collections
 import functools
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -14,7 +15,7 @@ from ccmux.history.database import QUARTER, SEPARATOR
 from ccmux.history.masked import cut, line, printable
 from ccmux.history.prices import BAND
 
-_EARLIEST, _LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+_EPOCH, _EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=UTC) for year in (1970, 2000, 2200))
 # For each type of record: the fact that it gives, and its field for that.
 _NOTES = {
     "custom-title": ("user_title", "custom_title"),
@@ -148,7 +149,7 @@ class _Reader:
             if type(message) is Message and (usage := message.usage):
                 # One response is a record for each block. Their counts of output grow, so the highest is the true one.
                 name = message.id or record.uuid or f"{self.conversation} {time}"
-                if name not in responses or usage.output_tokens >= responses[name][0].output_tokens:
+                if not (seen := responses.get(name)) or usage.output_tokens >= seen[0].output_tokens:
                     responses[name] = usage, message.model, time, record.request_session_id or record.session_id
 
     def _take_other(self, record: Record) -> None:
@@ -198,23 +199,24 @@ def _batch(responses: dict[str, _Seen], conversation: str) -> ledger.Batch:
         advice = (step for step in usage.iterations or () if step.type == "advisor_message")  # others repeat the usage
         for number, step in enumerate(advice):
             responses[f"{name} advice {number}"] = step, step.model or "", time, asker
-    batch: ledger.Batch = {}
+    batch: ledger.Batch = collections.defaultdict(list)
     for name, (usage, model, time, asker) in responses.items():
         written, cache_read = usage.cache_creation_input_tokens or 0, usage.cache_read_input_tokens or 0
-        for_an_hour = 0
+        fresh, output, for_an_hour = usage.input_tokens, usage.output_tokens, 0
         if split := usage.cache_creation:
             for_an_hour = split.ephemeral_1h_input_tokens
             written = written - for_an_hour if written > for_an_hour else split.ephemeral_5m_input_tokens
-        if not (usage.output_tokens or usage.input_tokens or cache_read or written or for_an_hour):
+        prompt = fresh + cache_read + written + for_an_hour
+        if not (prompt or output):
             continue  # an API error, in the guise of a response
-        quarter = int(time.timestamp()) // QUARTER if time and _EARLIEST < time < _LATEST else 0
-        prompt = usage.input_tokens + cache_read + written + for_an_hour
+        quarter = 0
+        if time and _EARLIEST < time < _LATEST:
+            since = time - _EPOCH  # several times as quick as time.timestamp()
+            quarter = (since.days * 86400 + since.seconds) // QUARTER
         searches = usage.server_tool_use.web_search_requests if usage.server_tool_use else 0
-        batch[int.from_bytes(name.encode()) % _PRIME] = (
-            asker == conversation or not asker,
-            (quarter, _name(model) or "unknown", 1 if usage.speed == "fast" else 0, prompt and (prompt - 1) // BAND),
-            (usage.input_tokens, usage.output_tokens, cache_read, written, for_an_hour, searches),
-        )
+        key, is_own = int.from_bytes(name.encode()) % _PRIME, asker == conversation or not asker
+        group = quarter, _name(model) or "unknown", 1 if usage.speed == "fast" else 0, prompt and (prompt - 1) // BAND
+        batch[group].append((key, is_own, fresh, output, cache_read, written, for_an_hour, searches))
     return batch
 
 

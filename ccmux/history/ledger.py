@@ -13,11 +13,12 @@ from ccmux.history import prices
 from ccmux.history.database import QUARTER
 
 Group = tuple[int, str, int, int]  # the quarter of an hour, the model, whether in fast mode, the band of prompt length
-Counts = tuple[int, int, int, int, int, int]  # input, output, cache reads, both kinds of cache writes, web searches
-Response = tuple[bool, Group, Counts]  # the first says whether the conversation made it, rather than copied it
-Batch = dict[int, Response]  # by a hash of the message's id
+# A hash of the message's id; whether the conversation made it, rather than copied it; and the counts of input, output,
+# cache reads, both kinds of cache writes, and web searches.
+Response = tuple[int, bool, int, int, int, int, int, int]
+Batch = dict[Group, list[Response]]
 
-_OUTPUT = 1
+_OUTPUT = 3
 _ROOMY = 20_000  # bytes of a batch to which more may be added
 _AT_ONCE = 40  # batches to settle; the workers would stand idle during many more
 _EACH = "(SELECT value FROM json_each(?))"
@@ -30,6 +31,20 @@ _STANDING = """
 _decoder = msgspec.msgpack.Decoder(Batch)
 
 
+class _Stored:
+    """A batch, as it is being settled."""
+
+    def __init__(self, file: int, packed: bytes, *standing: float) -> None:
+        self.file, self.batch, self.standing = file, _unpack(packed), standing
+        self.by_key = {response[0]: response for its in self.batch.values() for response in its}
+        self.keys = msgspec.json.encode(list(self.by_key)).decode()
+
+    def rank(self, key: int) -> tuple[int, bool, tuple[float, ...]]:
+        if not (response := self.by_key.get(key)):
+            raise sqlite3.DatabaseError("a batch lacks a response")
+        return response[_OUTPUT], response[1], self.standing
+
+
 def pack(batch: Batch) -> bytes:
     return msgspec.msgpack.encode(batch) if batch else b""
 
@@ -40,7 +55,7 @@ class Ledger:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._changed: set[int] = set()
-        self._loaded: dict[int, tuple[int, Batch, tuple[float, ...]]] = {}
+        self._loaded: dict[int, _Stored] = {}
 
     def add(self, file: int, packed: bytes, *, is_appended: bool) -> None:
         """What a live transcript gains joins its last batch, so that watching it makes no row for every response."""
@@ -48,11 +63,7 @@ class Ledger:
         last = self._db.execute(query, (file,)).fetchone() if is_appended else None
         batch = None
         if last and len(last[1]) < _ROOMY:
-            batch, responses = last[0], _unpack(last[1])
-            for key, response in _unpack(packed).items():
-                if key not in responses or response[2][_OUTPUT] >= responses[key][2][_OUTPUT]:
-                    responses[key] = response
-            packed = pack(responses)
+            batch, packed = last[0], pack(_merged(_unpack(last[1]), _unpack(packed)))
         batch = self._db.execute("REPLACE INTO batches VALUES (?, ?, ?)", (batch, file, packed)).lastrowid
         assert batch
         self._changed.add(batch)
@@ -66,7 +77,7 @@ class Ledger:
         for batch in self._batches(file):
             self._changed.update(other for _, other in self._copies(batch))
             self._changed.discard(batch)
-            self._db.execute(f"DELETE FROM holders WHERE key IN {_EACH} AND batch = ?", (self._keys(batch), batch))
+            self._db.execute(f"DELETE FROM holders WHERE key IN {_EACH} AND batch = ?", (self._load(batch).keys, batch))
             self._loaded.clear()
         self._db.execute("DELETE FROM batches WHERE file = ?", (file,))
         self._db.execute("DELETE FROM spending WHERE file = ?", (file,))
@@ -75,56 +86,60 @@ class Ledger:
         copies: dict[int, list[tuple[int, int]]] = {}
         for batch in self._changed:
             self._db.execute(
-                "INSERT OR IGNORE INTO holders SELECT value, ? FROM json_each(?)", (batch, self._keys(batch))
+                "INSERT OR IGNORE INTO holders SELECT value, ? FROM json_each(?)", (batch, self._load(batch).keys)
             )
         for batch in self._changed:
             copies[batch] = self._copies(batch)
         for batch in {other for its in copies.values() for _, other in its} - self._changed:
             copies[batch] = self._copies(batch)
         self._db.executemany(
-            "DELETE FROM spending WHERE file = ? AND batch = ?", [(self._load(batch)[0], batch) for batch in copies]
+            "DELETE FROM spending WHERE file = ? AND batch = ?", [(self._load(batch).file, batch) for batch in copies]
         )
         _write(self._db, [row for batch, its in copies.items() for row in self._sums(batch, its)])
         self._changed.clear()
         self._loaded.clear()
 
     def _sums(self, batch: int, copies: list[tuple[int, int]]) -> list[tuple[Any, ...]]:
-        file, responses, _ = self._load(batch)
-        outranked = {key for key, other in copies if self._rank(other, key) > self._rank(batch, key)}
-        groups: dict[Group, list[Counts]] = {}
-        for key, (_, group, counts) in responses.items():
-            if key not in outranked:
-                groups.setdefault(group, []).append(counts)
-        return [(file, batch, *group, *map(sum, zip(*its, strict=True))) for group, its in groups.items()]
-
-    def _rank(self, batch: int, key: int) -> tuple[int, bool, tuple[float, ...]]:
-        _, responses, standing = self._load(batch)
-        if key not in responses:
-            raise sqlite3.DatabaseError("a batch lacks a response")
-        is_own, _, counts = responses[key]
-        return counts[_OUTPUT], is_own, standing
+        ours = self._load(batch)
+        outranked = {key for key, other in copies if self._load(other).rank(key) > ours.rank(key)}
+        rows = []
+        for group, its in ours.batch.items():
+            if counted := [response for response in its if response[0] not in outranked] if outranked else its:
+                _, _, *counts = zip(*counted, strict=True)
+                rows.append((ours.file, batch, *group, *map(sum, counts)))
+        return rows
 
     def _copies(self, batch: int) -> list[tuple[int, int]]:
         """Each of its responses that another batch holds too, with that batch."""
         query = "SELECT holders.key, batch FROM json_each(?) CROSS JOIN holders ON holders.key = value WHERE batch != ?"
-        return self._db.execute(query, (self._keys(batch), batch)).fetchall()
+        return self._db.execute(query, (self._load(batch).keys, batch)).fetchall()
 
     def _batches(self, file: int) -> list[int]:
         return [batch for (batch,) in self._db.execute("SELECT id FROM batches WHERE file = ?", (file,))]
 
-    def _keys(self, batch: int) -> str:
-        return msgspec.json.encode(list(self._load(batch)[1])).decode()
-
-    def _load(self, batch: int) -> tuple[int, Batch, tuple[float, ...]]:
+    def _load(self, batch: int) -> _Stored:
         if batch not in self._loaded:
             if not (row := self._db.execute(_STANDING, (batch,)).fetchone()):
                 raise sqlite3.DatabaseError("a batch is missing")
-            self._loaded[batch] = row[0], _unpack(row[1]), row[2:]
+            self._loaded[batch] = _Stored(*row)
         return self._loaded[batch]
 
 
 def reprice(db: sqlite3.Connection) -> None:
     _write(db, [row[:-1] for row in db.execute("SELECT * FROM spending")])
+
+
+def _merged(*batches: Batch) -> Batch:
+    highest: dict[int, tuple[Group, Response]] = {}
+    for batch in batches:
+        for group, its in batch.items():
+            for response in its:
+                if response[0] not in highest or response[_OUTPUT] >= highest[response[0]][1][_OUTPUT]:
+                    highest[response[0]] = group, response
+    merged: Batch = {}
+    for group, response in highest.values():
+        merged.setdefault(group, []).append(response)
+    return merged
 
 
 def _unpack(packed: bytes) -> Batch:

@@ -4,6 +4,7 @@ import collections
 import gc
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -15,7 +16,10 @@ Result = TypeVar("Result")
 
 Progress = Callable[[int, int], None]  # is told the bytes done, and the bytes in all
 
-BATCH_BYTES = 4_000_000
+BATCH_BYTES = 2_000_000
+_MAX_BATCH_BYTES = 16_000_000
+_WORTH_A_WORKER = 8_000_000
+_AHEAD = 10  # batches, beyond one for each worker
 
 
 def run(
@@ -27,13 +31,17 @@ def run(
     """
     batches: list[list[Job]] = []
     weights: list[int] = []
+    cores, left, full = _cores(), sum(sizes), 0
     for job, size in zip(jobs, sizes, strict=True):
-        if not batches or weights[-1] >= BATCH_BYTES:
+        if not batches or weights[-1] >= full:
             batches.append([])
             weights.append(0)
+            # Large ones cost less to hand over, and small ones at the end let the workers finish together.
+            full = max(BATCH_BYTES, min(left // (cores * 4), _MAX_BATCH_BYTES))
         batches[-1].append(job)
         weights[-1] += size
-    workers = min(_cores(), len(batches) // 2)
+        left -= size
+    workers = min(cores, len(batches), sum(sizes) // _WORTH_A_WORKER)
     alone = workers < 2 or threading.active_count() > 1
     results = (_work(function, batch) for batch in batches) if alone else _in_pool(function, batches, workers)
     done, total = 0, sum(weights)
@@ -58,16 +66,21 @@ def _in_pool(function: Callable[[Job], Result], batches: list[list[Job]], worker
 
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _become_worker)
     waiting: collections.deque[Future[list[Result]]] = collections.deque()
+    # The pool's threads need many turns to pass on one batch. At the usual 5 ms a turn, the workers would stand idle
+    # whenever this thread is busy with a result.
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
     try:
         for batch in batches:
             waiting.append(pool.submit(_work, function, batch))
-            if len(waiting) > workers + 30:  # results must not pile up faster than they are taken
+            if len(waiting) > workers + _AHEAD:  # results must not pile up faster than they are taken
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
     except BrokenExecutor:
         raise CcmuxError("a process that read transcripts was killed", "check free memory, and try again") from None
     finally:
+        sys.setswitchinterval(interval)
         pool.shutdown(cancel_futures=True)
 
 

@@ -1,6 +1,7 @@
-"""What a model's tokens cost. Rates are copied into the index, because genai-prices takes 0.4 s to import."""
+"""What a model's tokens cost. Rates are copied into the index, because genai-prices is slow to import."""
 
 import contextlib
+import functools
 import importlib.util
 import json
 import os
@@ -14,6 +15,9 @@ from typing import TYPE_CHECKING, Any
 from ccmux import paths
 
 if TYPE_CHECKING:
+    from genai_prices.data_snapshot import DataSnapshot
+    from genai_prices.types import ModelInfo
+
     from ccmux.config_schema import Cost
 
 BAND = 100_000  # a long prompt can cost more a token; the thresholds are multiples of this
@@ -131,12 +135,25 @@ def _card(model: str) -> list[Period]:
     # Bedrock and Vertex wrap the name: us.anthropic.claude-opus-4-6-v1:0, claude-opus-4-5@20251101.
     if not (name := re.search(r"claude-[\w.-]+?(?=(-v\d+)?([:@]|$))", model.lower())):
         return []
-    from genai_prices import data_snapshot
-
+    snapshot, cards = _list_prices()
     try:
-        _, known = data_snapshot.get_snapshot().find_provider_model(name[0], None, "anthropic", None)
+        return cards[snapshot.find_provider_model(name[0], None, "anthropic", None)[1].id]
     except LookupError:
         return []
+
+
+@functools.cache
+def _list_prices() -> tuple["DataSnapshot", dict[str, list[Period]]]:
+    from ccmux.system import imports
+
+    with imports.without_init("genai_prices"):  # which loads an HTTP client
+        from genai_prices.data_snapshot import get_snapshot
+
+        snapshot = get_snapshot()
+        return snapshot, {known.id: _periods(known) for known in snapshot.find_provider(None, "anthropic", None).models}
+
+
+def _periods(known: "ModelInfo") -> list[Period]:
     conditional: list[Any] = [*(known.prices if isinstance(known.prices, list) else ()), *(known.price_variants or ())]
     days = {date(1970, 1, 1)} | {getattr(price.constraint, "start_date", date(1970, 1, 1)) for price in conditional}
     starts = [datetime(day.year, day.month, day.day, tzinfo=UTC) for day in sorted(days, reverse=True)]
