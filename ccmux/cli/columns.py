@@ -1,15 +1,31 @@
-"""Laying out lines without rich, for the commands that have no time to import it or too many rows for it."""
+"""Colouring text and laying it out in columns. Not with rich, which takes as long to import as a command may run."""
 
 import functools
 import os
 import re
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import click
 
+PIPE_WIDTH = 1000
+GAP = "  "
+
+_NARROWEST = 8
 _NOT_ASCII = re.compile("[^\0-\x7f]")
+_CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "magenta": "35", "cyan": "36"}
+
+Cell = tuple[str, str]  # a line of safe text, and its style
+
+
+class Column(NamedTuple):
+    title: str
+    right: bool = False
+    shrink: bool = False  # it is cut short when the terminal is too narrow
+    keep_end: bool = False  # and then it loses its start, as suits a path
+    optional: bool = False  # it is the first to be left out
 
 
 @functools.cache
@@ -19,14 +35,56 @@ def has_colour() -> bool:
     return sys.stdout.isatty() or os.environ.get("CLICOLOR_FORCE", "0") not in ("", "0")
 
 
-def styled(content: str, code: str) -> str:
-    return f"\x1b[{code}m{content}\x1b[0m" if code and content and has_colour() else content
+def styled(content: str, style: str) -> str:
+    """The style is words such as `bold red`. Padding at the end is left outside it, so that it can be stripped."""
+    if not (style and has_colour() and (shown := content.rstrip(" "))):
+        return content
+    return f"\x1b[{';'.join(_CODES.get(word, word) for word in style.split())}m{shown}\x1b[0m{content[len(shown) :]}"
+
+
+def screen_width(in_a_pipe: int = PIPE_WIDTH) -> int:
+    if not sys.stdout.isatty():
+        return in_a_pipe
+    import shutil
+
+    return shutil.get_terminal_size().columns
+
+
+def table(columns: Sequence[Column], rows: Sequence[Sequence[Cell]], room: int) -> list[str]:
+    """The heading, and a line for each row. A column with nothing in it is left out."""
+    cells = list(zip(*rows, strict=True))
+    laid_out = []
+    for at, length in _widths(columns, cells, room).items():
+        column = columns[at]
+        its = [(column.title, "bold"), *cells[at]]
+        shown = [fitted(content, length, column.right, column.keep_end) for content, _ in its]
+        laid_out.append(list(map(styled, shown, (style for _, style in its))) if has_colour() else shown)
+    return [GAP.join(row).rstrip() for row in zip(*laid_out, strict=True)]
 
 
 def write(lines: Sequence[str]) -> None:
     """For lines that were made of safe text and `styled`."""
     if lines:
         click.echo("\n".join(lines), color=True)
+
+
+def _widths(columns: Sequence[Column], cells: Sequence[Sequence[Cell]], room: int) -> dict[int, int]:
+    widths = {}
+    for at, its in enumerate(cells):
+        most = room if columns[at].shrink else None
+        if longest := max(map(width, {content[:most] for content, _ in its})):
+            widths[at] = max(longest, len(columns[at].title))
+
+    def excess(lengths: Iterable[int]) -> int:
+        return sum(length + len(GAP) for length in lengths) - len(GAP) - room
+
+    # A column that can't be shown whole is left out, because half a figure reads as another figure.
+    while len(widths) > 1 and excess(min(n, _NARROWEST) if columns[at].shrink else n for at, n in widths.items()) > 0:
+        del widths[max(widths, key=lambda at: (columns[at].optional, at))]
+    shrinking = [at for at in reversed(widths) if columns[at].shrink]
+    for _ in range(excess(widths.values()) if shrinking else 0):
+        widths[max(shrinking, key=widths.__getitem__)] -= 1
+    return widths
 
 
 @functools.lru_cache(1024)

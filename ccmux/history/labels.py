@@ -10,6 +10,7 @@ from ccmux.history.conversations import Conversation
 
 SPEAKERS = {"user": "You", "assistant": "Claude"}
 ORIGINS = {"user": "named by you", "agent": "named by an agent", "ai": "made up by Claude", "prompt": "first prompt"}
+TITLE_STYLES = {"user": "bold", "agent": "bold", "prompt": "dim"}
 
 _RECENT = 14 * 86400
 

@@ -55,8 +55,9 @@ class Ambiguous(BadInput):
 
 def matching(everything: Iterable[Conversation], filters: Filters) -> list[Conversation]:
     """In order, and cut to the limit."""
-    tests = _tests(filters)
-    found = [each for each in everything if all(test(each) for test in tests)]
+    found = list(everything)
+    for test in _tests(filters):
+        found = list(filter(test, found))
     found.sort(key=_SORTS[filters.sort])
     return (found[::-1] if filters.reverse else found)[: filters.limit]
 

@@ -22,7 +22,6 @@ if TYPE_CHECKING:  # what only an action or the preview needs is imported after 
 
 Result = TypeVar("Result")
 
-_TITLE_STYLES = {"user": "bold", "agent": "bold", "prompt": "dim"}
 _FIRST_MESSAGES, _LAST_MESSAGES, _MESSAGE_LENGTH = 4, 30, 3000
 _SHORTEST_SEARCH = 3
 # Each with the variable that says it can work.
@@ -46,7 +45,7 @@ class _Conversations(Popup[Conversation, Result]):
         return (
             labels.last_active(item),
             item.status and Text(item.status, "green"),
-            Text(item.title[:200] or "(no prompt)", _TITLE_STYLES.get(item.title_source or "prompt", "")),
+            Text(item.title[:200] or "(no prompt)", labels.TITLE_STYLES.get(item.title_source or "prompt", "")),
             labels.folder(item.directory),
             str(item.prompts),
             item.short_id,

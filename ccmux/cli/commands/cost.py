@@ -1,4 +1,3 @@
-import shutil
 import sys
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
@@ -8,6 +7,7 @@ import click
 
 from ccmux import config, text
 from ccmux.cli import columns, filters, options, output
+from ccmux.cli.columns import Cell, Column
 from ccmux.config_schema import Cost
 from ccmux.history import labels, money, spending
 from ccmux.history.conversations import Conversation
@@ -105,27 +105,24 @@ def _as_json(its: Sum, rate: float) -> dict[str, Any]:
 
 
 def _show(by: str, report: Report, pricing: Cost) -> None:
-    def cells(name: str, its: Sum) -> list[str]:
+    def cells(name: str, its: Sum, style: str = "") -> list[Cell]:
         price = "unpriced" if its.usd is None else money.show(its.usd, pricing) + "+" * bool(its.unpriced)
         tokens = (its.input, its.output, its.cache_read, its.cache_write_5m + its.cache_write_1h)
-        return [text.one_line(name), *map(_tokens, tokens), price]
+        return [(content, style) for content in (text.one_line(name), *map(_tokens, tokens), price)]
 
-    titles = [by.upper(), "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "COST"]
-    rows = [titles, *(cells(name, its) for name, its in report.rows.items()), cells("Total", report.total)]
-    widths = [max(map(columns.width, column)) for column in zip(*rows, strict=True)]
-    room = _LONGEST_BAR
-    if sys.stdout.isatty():
-        spare = shutil.get_terminal_size().columns - sum(widths[1:]) - 2 * len(widths)
-        widths[0] = min(widths[0], max(spare - _SHORTEST_BAR, len("YYYY-MM-DD")))
-        room = max(0, min(room, spare - widths[0]))
-    heading, *lines, total = (
-        "  ".join(columns.fitted(cell, widths[at], at > 0, by == "project") for at, cell in enumerate(row))
-        for row in rows
-    )
+    titles = [
+        Column(by.upper(), shrink=by not in _PERIODS, keep_end=by == "project"),
+        *(Column(title, right=True, optional=True) for title in ("INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE")),
+        Column("COST", right=True),
+    ]
+    rows = [*(cells(name, its) for name, its in report.rows.items()), cells("Total", report.total, "bold")]
+    screen = columns.screen_width() - len(columns.GAP)
+    heading, *lines, total = columns.table(titles, rows, screen - _SHORTEST_BAR)
+    room = max(0, min(_LONGEST_BAR, screen - len(click.unstyle(heading))))
     highest = max(its.usd or 0 for its in report.rows.values()) or 1
-    bars = (columns.styled(_bar((its.usd or 0) / highest * room), "36") for its in report.rows.values())
-    charted = (f"{line}  {bar}".rstrip() for line, bar in zip(lines, bars, strict=True))
-    columns.write([columns.styled(heading, "1"), *charted, columns.styled(total, "1")])
+    bars = (columns.styled(_bar((its.usd or 0) / highest * room), "cyan") for its in report.rows.values())
+    charted = (f"{line}{columns.GAP}{bar}".rstrip() for line, bar in zip(lines, bars, strict=True))
+    columns.write([heading, *charted, total])
 
 
 def _tokens(count: int) -> str:

@@ -142,10 +142,10 @@ def grep(
         output.say("No conversation has that." + " --tools searches commands and their output too." * (not tools))
     else:
         styled, lines = columns.styled, []
-        for each, row in zip(found, conversation_table.lines(found)[1], strict=True):
+        for each, row in zip(found, conversation_table.lines(found)[1:], strict=True):
             lines.append(row)
             for role, before, match, after in hits[each.key]:
-                lines.append(f"    {styled(f'{role}:', '2')} {before}{styled(match, '1;31')}{after}")
+                lines.append(f"    {styled(f'{role}:', 'dim')} {before}{styled(match, 'bold red')}{after}")
         columns.write(lines)
 
 
