@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import click
 
-PIPE_WIDTH = 1000
 GAP = "  "
 
 _NARROWEST = 8
@@ -42,7 +41,7 @@ def styled(content: str, style: str) -> str:
     return f"\x1b[{';'.join(_CODES.get(word, word) for word in style.split())}m{shown}\x1b[0m{content[len(shown) :]}"
 
 
-def screen_width(in_a_pipe: int = PIPE_WIDTH) -> int:
+def screen_width(in_a_pipe: int = 1000) -> int:
     if not sys.stdout.isatty():
         return in_a_pipe
     import shutil

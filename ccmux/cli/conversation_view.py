@@ -8,6 +8,7 @@ from rich.markdown import Markdown
 from rich.text import Text
 
 from ccmux import paths, text
+from ccmux.cli import columns
 from ccmux.config_schema import Cost
 from ccmux.history import conversations, labels, money, reading
 from ccmux.history.conversations import Conversation
@@ -22,6 +23,12 @@ def as_json(conversation: Conversation, *, brief: bool, details: bool) -> dict[s
     turns = () if brief else reading.turns(conversation.file, details=details)
     messages = [{"role": role, "time": time and time.isoformat(), "text": said} for role, said, time in turns]
     return conversations.as_json(conversation) | prompts | ({} if brief else {"messages": messages})
+
+
+def console() -> Console:
+    """Strings are printed as they are, never read as markup."""
+    room, colour = columns.screen_width(), columns.has_colour()
+    return Console(markup=False, emoji=False, highlight=False, width=room, force_terminal=colour)
 
 
 def show(screen: Console, conversation: Conversation, pricing: Cost, *, brief: bool, details: bool) -> None:

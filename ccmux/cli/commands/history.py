@@ -96,13 +96,13 @@ def _formatted(template: str, conversation: Conversation) -> str:
 def show(conversations: tuple[str, ...], brief: bool, tools: bool, as_json: bool) -> None:
     """Print the facts of conversations, and what was said, with secrets masked."""
     from ccmux import config
-    from ccmux.cli import conversation_view, tables
+    from ccmux.cli import conversation_view
 
     found = resuming.all_named(everything(), conversations, latest=True)
     if as_json:
         output.result_json([conversation_view.as_json(each, brief=brief, details=tools) for each in found])
         return
-    screen, pricing = tables.console(), config.load().cost
+    screen, pricing = conversation_view.console(), config.load().cost
     for position, each in enumerate(found):
         if position:
             screen.print()
