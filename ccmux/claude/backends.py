@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ccmux import masking, text
+from ccmux.claude import providers
 from ccmux.claude.events import parse_object
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
@@ -15,10 +16,9 @@ from ccmux.errors import CcmuxError
 _MARK = "CCMUX_AUTOCLAW"
 # With this, Claude Code takes its endpoint and credentials from the environment alone, and none from any settings.
 _HOST_DECIDES = "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"
-_PROVIDERS = ("ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "BEDROCK", "FOUNDRY", "GATEWAY", "MANTLE", "VERTEX")
 _ROUTING = (
     *("ANTHROPIC_", "CLAUDE_CODE_API_KEY", "CLAUDE_CODE_OAUTH", "CLAUDE_CODE_SUBAGENT_MODEL", _HOST_DECIDES, _MARK),
-    *(f"CLAUDE_CODE_USE_{provider}" for provider in _PROVIDERS),
+    *providers.SWITCHES,
 )
 _CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN")
 _PROBE_SECONDS = 30
@@ -84,7 +84,7 @@ def check(settings: Config) -> str:
         return f"{url} answers" + (f" with {local.model}" if local.model else "")
     if status in (400, 422) and not local.model:
         return f"{url} has the Messages route; autoclaw.model is not set"
-    said = body.decode(errors="replace")
+    said = text.plain(body.decode(errors="replace"))  # first, because a colour code can split a secret
     said = text.one_line(masking.mask(said.replace(local.auth_token, "…") if local.auth_token else said), 200)
     if status in (401, 403):
         raise CcmuxError(f"{url} refused the token ({status}): {said}", "ccmux config set autoclaw.authToken TOKEN")

@@ -12,10 +12,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ccmux import config, masking, text
+from ccmux import config, text
 from ccmux.claude import events, folders, headless, permissions, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
+from ccmux.history import masked
 from ccmux.runs import briefing, fingerprint, logs, narration, progress, spec, spending
 from ccmux.runs.background import Background
 from ccmux.runs.process import Process
@@ -116,7 +117,7 @@ class Loop:
         files.write(self._session.files.task, briefing.task_state(run, done))
         result = self._answer()
         done.iterations += 1
-        done.report = masking.mask(text.plain(result.text))[-_MAX_REPORT:]
+        done.report = masked.whole(result.text)[-_MAX_REPORT:]
         if result.ending == "max_turns" and not run.loop:
             raise Ended("iteration cap", result.text)
         if result.ending == "completed" and (not run.loop or briefing.says_complete(run, result.text)):

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ccmux import masking, text
+from ccmux import text
 from ccmux.claude.headless import Json, blocks, part
+from ccmux.history import masked
 
 Kind = Literal["heading", "speech", "tool", "output", "trouble"]
 
@@ -22,8 +23,8 @@ class Remark(NamedTuple):
 
 def safe(words: str, limit: int) -> str:
     """Masked before it is cut short, since half a secret is no longer recognised."""
-    masked = masking.mask(text.plain(words)).strip()
-    return masked if len(masked) <= limit else masked[: limit - 1] + "…"
+    shown = masked.whole(words).strip()
+    return shown if len(shown) <= limit else shown[: limit - 1] + "…"
 
 
 def brief(words: str, width: int = _WIDTH) -> str:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ccmux import masking, paths, text
+from ccmux import paths, text
 from ccmux.errors import CcmuxError
+from ccmux.history import masked
 from ccmux.sessions.store import Session
 from ccmux.system import files
 
@@ -23,7 +24,7 @@ _INSIDE_CODE = re.compile(r"(?:[^`\\<\]]|`[^`]+`(?!`))*`[^`]*")
 def parse(answer: str) -> list[str]:
     """The items of the list in an answer. The conversation may have dictated them, so each is made plain text."""
     items: list[str] = []
-    for line in masking.mask(text.plain(answer)).split("\n"):
+    for line in masked.whole(answer).split("\n"):
         if item := _ITEM.match(line):
             items.append(item[1])
         elif items and line.startswith(" "):

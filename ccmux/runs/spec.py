@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ccmux import masking, text
+from ccmux import text
 from ccmux.claude import headless, permissions, program
 from ccmux.errors import BadInput
+from ccmux.history import masked
 from ccmux.sessions import create, names, store
 from ccmux.system import git
 
@@ -57,7 +58,7 @@ def of(session: Session) -> Run:
 
 def free_name(project: Project, run: Run, stem: str | None = None) -> str:
     """A name that recalls the goal, or is made from the stem, and that no session or branch of the project has."""
-    stem = stem or names.suggest(masking.mask(run.goal))
+    stem = stem or names.suggest(masked.whole(run.goal))
     taken = {session.name for session in store.sessions() + store.half_made() if session.git_dir == project.git_dir}
     ours = (branch for branch in git.Git(project.repo).branches() if branch.startswith(names.BRANCH_PREFIX))
     taken |= {branch.removeprefix(names.BRANCH_PREFIX) for branch in ours}

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from ccmux import masking, text
+from ccmux.history import masked
 
 log = logging.getLogger("ccmux.serve")
 
@@ -16,7 +16,7 @@ _BACKLOG = 10_000
 
 def safe(message: object) -> str:
     """For a log, a reply or an event."""
-    return masking.mask(text.plain(str(message)))
+    return masked.whole(str(message))
 
 
 class _Handler(logging.Handler):
