@@ -89,14 +89,23 @@ def _widths(columns: Sequence[Column], cells: Sequence[Sequence[Cell]], room: in
 @functools.lru_cache(1024)
 def fitted(content: str, room: int, right: bool = False, keep_end: bool = False) -> str:
     """Padded, or cut short, to exactly that many columns."""
-    if (used := width(content)) > room:
-        content = content[-room:] if keep_end else content[:room]
-        used = width(content) + 1
-        while used > room:
-            used -= width(content[0] if keep_end else content[-1])
-            content = content[1:] if keep_end else content[:-1]
-        content = f"…{content}" if keep_end else f"{content}…"
-    return " " * (room - used) + content if right else content + " " * (room - used)
+    content = cut(content, room, keep_end)
+    padding = " " * (room - width(content))
+    return padding + content if right else content + padding
+
+
+def cut(content: str, room: int, keep_end: bool = False) -> str:
+    """To at most that many columns."""
+    if width(content) <= room:
+        return content
+    if room < 1:
+        return ""
+    content = content[-room:] if keep_end else content[:room]
+    used = width(content) + 1
+    while used > room:
+        used -= width(content[0] if keep_end else content[-1])
+        content = content[1:] if keep_end else content[:-1]
+    return f"…{content}" if keep_end else f"{content}…"
 
 
 def width(content: str) -> int:

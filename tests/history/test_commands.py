@@ -230,3 +230,10 @@ def test_a_reused_pid_does_not_pass_for_a_running_conversation():
         entry = transcript.mark_running(**fields)
         assert transcript.indexed.process is None
         entry.unlink()
+
+
+def test_a_hit_is_one_line_of_a_narrow_terminal(lab):
+    Transcript(user("Fix it"), answer(f"{'日本 ' * 30}needle {'語 ' * 60}"))
+    terminal = Terminal(lab, "sh", "-c", "ccmux history grep needle; echo END; cat", size=(50, 9))
+    row, hit, end = terminal.wait_for("END").strip().split("\n")
+    assert "Fix it" in row and hit.startswith("    assistant: …") and " needle 語" in hit and end == "END"

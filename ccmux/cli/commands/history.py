@@ -141,12 +141,20 @@ def grep(
     elif not found:
         output.say("No conversation has that." + " --tools searches commands and their output too." * (not tools))
     else:
-        styled, lines = columns.styled, []
+        screen, lines = columns.screen_width(), []
         for each, row in zip(found, conversation_table.lines(found)[1:], strict=True):
-            lines.append(row)
-            for role, before, match, after in hits[each.key]:
-                lines.append(f"    {styled(f'{role}:', 'dim')} {before}{styled(match, 'bold red')}{after}")
+            lines += [row, *(_hit_line(hit, screen) for hit in hits[each.key])]
         columns.write(lines)
+
+
+def _hit_line(hit: Sequence[str], screen: int) -> str:
+    role, before, match, after = hit
+    room = screen - len(f"    {role}: ")
+    match = columns.cut(match, room)
+    room -= columns.width(match)
+    before = columns.cut(before, max(room // 3, room - columns.width(after)), keep_end=True)
+    after = columns.cut(after, room - columns.width(before))
+    return f"    {columns.styled(f'{role}:', 'dim')} {before}{columns.styled(match, 'bold red')}{after}"
 
 
 def _hit_json(hit: Sequence[str]) -> dict[str, Any]:
