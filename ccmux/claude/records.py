@@ -108,7 +108,7 @@ class Record(Struct, gc=False, rename="camel"):
     pr_url: str = ""
 
 
-_decoder = msgspec.json.Decoder(Record)
+_decoder = msgspec.json.Decoder(Record, strict=False)  # a gateway may give a count as "12" or 12.0
 
 
 def lines(file: BufferedReader) -> Iterator[bytes]:

@@ -15,7 +15,7 @@ from ccmux.system import locks
 
 Result = TypeVar("Result")
 
-FORMAT = 5  # raise it with every change to what is stored
+FORMAT = 6  # raise it with every change to what is stored
 QUARTER = 900  # spending is kept by the quarter of an hour, because every time zone's days start on one
 SEPARATOR = "\x1e"  # between the messages of a row of `texts`
 

@@ -148,6 +148,19 @@ def test_the_chart_and_the_currency(lab):
     assert "$25.00" in done.stdout and "cost.exchangeRate" in done.stderr
 
 
+def test_a_narrow_terminal_loses_counts_but_not_the_price_or_the_chart(lab):
+    Transcript(answer(usage={"output_tokens": MILLION}))
+    lines = Terminal(lab, "sh", "-c", "ccmux cost; cat", size=(40, 9)).wait_for("list prices").split("\n")
+    assert lines[0].split() == ["DAY", "INPUT", "COST"] and "$25.00  ██████████" in lines[1]
+    assert lines[2].startswith("Total")
+
+
+@pytest.mark.parametrize("count", [12.0, "12"])
+def test_a_count_is_read_however_a_gateway_wrote_it(count):
+    Transcript(answer(usage={"output_tokens": count}))
+    assert total().output == 12
+
+
 def test_amounts():
     assert [money.show(usd, Cost()) for usd in (0, 0.001, 1234.5)] == ["$0.00", "<$0.01", "$1,234.50"]
     assert money.show(2, Cost(currency="CHF", exchange_rate=0.9)) == "1.80 CHF"
