@@ -50,7 +50,8 @@ def test_every_command_and_option_is_documented():
 
 
 def test_the_configuration_page_has_exactly_the_keys_that_there_are():
-    documented = re.findall(r"^\| `([\w.*]+)` \|", PAGES["configuration.md"].partition("## Environment")[0], re.M)
+    tables = PAGES["configuration.md"].partition("\n## ")[2].partition("## Environment")[0]
+    documented = re.findall(r"^\| `([\w.*]+)` \|", tables, re.M)
     assert sorted(documented) == sorted(config_keys())
 
 
