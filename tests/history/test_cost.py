@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 from genai_prices import Usage, calc_price, data_snapshot
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccmux.claude import folders
@@ -35,6 +35,29 @@ def test_a_copy_counts_once_and_for_the_original(sign):
     assert (total().output, original.indexed.cost, copy.indexed.cost) == (2000, 0.025, 0.025)
     original.path.unlink()
     assert (total().output, copy.indexed.cost) == (2000, 0.05)
+
+
+def test_however_files_share_responses_grow_and_go_each_counts_once_at_its_highest():
+    transcripts = [Transcript() for _ in range(3)]
+    response = st.tuples(st.sampled_from("abcd"), st.integers(1, 9), st.sampled_from(["one", "another"]))
+
+    @settings(max_examples=25)
+    @given(st.lists(st.tuples(st.sampled_from(transcripts), st.lists(response, max_size=4)), max_size=6))
+    def check(steps):
+        held = {}
+        for transcript in transcripts:
+            transcript.path.unlink(missing_ok=True)
+        index.update()
+        for transcript, responses in steps:
+            if responses:
+                transcript.append(*(answer(id=id, model=m, usage={"output_tokens": n}) for id, n, m in responses))
+                held.setdefault(transcript.id, []).extend(responses)
+            elif held.pop(transcript.id, None):
+                transcript.path.unlink()
+            highest = {id: n for id, n, _ in sorted(each for its in held.values() for each in its)}
+            assert total().output == sum(highest.values())
+
+    check()
 
 
 def test_subagents_count_wherever_they_are_written():
