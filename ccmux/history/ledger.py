@@ -5,6 +5,7 @@ build. `holders` says which batches have a response, since forks, resumes and pr
 """
 
 import sqlite3
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -21,6 +22,7 @@ Batch = dict[Group, list[Response]]
 _OUTPUT = 3
 _ROOMY = 20_000  # bytes of a batch to which more may be added
 _AT_ONCE = 40  # batches to settle; the workers would stand idle during many more
+_REMEMBERED = 300_000  # keys, which take 30 MB
 _EACH = "(SELECT value FROM json_each(?))"
 # Among copies that are alike, the original is outside any sandbox, was continued elsewhere first, or was indexed first.
 _STANDING = """
@@ -37,7 +39,6 @@ class _Stored:
     def __init__(self, file: int, packed: bytes, *standing: float) -> None:
         self.file, self.batch, self.standing = file, _unpack(packed), standing
         self.by_key = {response[0]: response for its in self.batch.values() for response in its}
-        self.keys = msgspec.json.encode(list(self.by_key)).decode()
 
     def rank(self, key: int) -> tuple[int, bool, tuple[float, ...]]:
         if not (response := self.by_key.get(key)):
@@ -56,6 +57,9 @@ class Ledger:
         self._db = db
         self._changed: set[int] = set()
         self._loaded: dict[int, _Stored] = {}
+        # In a first build, all the keys so far and those met twice, so that few need be looked up. Else None.
+        self._met: set[int] | None = None if db.execute("SELECT 1 FROM holders LIMIT 1").fetchone() else set()
+        self._met_twice: set[int] = set()
 
     def add(self, file: int, packed: bytes, *, is_appended: bool) -> None:
         """What a live transcript gains joins its last batch, so that watching it makes no row for every response."""
@@ -77,7 +81,8 @@ class Ledger:
         for batch in self._batches(file):
             self._changed.update(other for _, other in self._copies(batch))
             self._changed.discard(batch)
-            self._db.execute(f"DELETE FROM holders WHERE key IN {_EACH} AND batch = ?", (self._load(batch).keys, batch))
+            keys = _json(self._load(batch).by_key)
+            self._db.execute(f"DELETE FROM holders WHERE key IN {_EACH} AND batch = ?", (keys, batch))
             self._loaded.clear()
         self._db.execute("DELETE FROM batches WHERE file = ?", (file,))
         self._db.execute("DELETE FROM spending WHERE file = ?", (file,))
@@ -85,9 +90,7 @@ class Ledger:
     def settle(self) -> None:
         copies: dict[int, list[tuple[int, int]]] = {}
         for batch in self._changed:
-            self._db.execute(
-                "INSERT OR IGNORE INTO holders SELECT value, ? FROM json_each(?)", (batch, self._load(batch).keys)
-            )
+            self._enter(batch)
         for batch in self._changed:
             copies[batch] = self._copies(batch)
         for batch in {other for its in copies.values() for _, other in its} - self._changed:
@@ -98,6 +101,15 @@ class Ledger:
         _write(self._db, [row for batch, its in copies.items() for row in self._sums(batch, its)])
         self._changed.clear()
         self._loaded.clear()
+
+    def _enter(self, batch: int) -> None:
+        keys = self._load(batch).by_key
+        self._db.execute("INSERT OR IGNORE INTO holders SELECT value, ? FROM json_each(?)", (batch, _json(keys)))
+        if self._met is not None:
+            self._met_twice |= self._met.intersection(keys)
+            self._met.update(keys)
+            if len(self._met) > _REMEMBERED:
+                self._met = None
 
     def _sums(self, batch: int, copies: list[tuple[int, int]]) -> list[tuple[Any, ...]]:
         ours = self._load(batch)
@@ -112,7 +124,9 @@ class Ledger:
     def _copies(self, batch: int) -> list[tuple[int, int]]:
         """Each of its responses that another batch holds too, with that batch."""
         query = "SELECT holders.key, batch FROM json_each(?) CROSS JOIN holders ON holders.key = value WHERE batch != ?"
-        return self._db.execute(query, (self._load(batch).keys, batch)).fetchall()
+        keys = self._load(batch).by_key
+        likely = keys if self._met is None else self._met_twice.intersection(keys)
+        return self._db.execute(query, (_json(likely), batch)).fetchall() if likely else []
 
     def _batches(self, file: int) -> list[int]:
         return [batch for (batch,) in self._db.execute("SELECT id FROM batches WHERE file = ?", (file,))]
@@ -127,6 +141,10 @@ class Ledger:
 
 def reprice(db: sqlite3.Connection) -> None:
     _write(db, [row[:-1] for row in db.execute("SELECT * FROM spending")])
+
+
+def _json(keys: Iterable[int]) -> str:
+    return msgspec.json.encode(list(keys)).decode()
 
 
 def _merged(*batches: Batch) -> Batch:

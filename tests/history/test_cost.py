@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ccmux.claude import folders
 from ccmux.config_schema import Cost
-from ccmux.history import index, money, prices, spending
+from ccmux.history import index, ledger, money, prices, spending
 from tests.support.history import Transcript, answer, total, user
 from tests.support.lab import put
 from tests.support.terminal import Terminal
@@ -35,6 +35,14 @@ def test_a_copy_counts_once_and_for_the_original(sign):
     assert (total().output, original.indexed.cost, copy.indexed.cost) == (2000, 0.025, 0.025)
     original.path.unlink()
     assert (total().output, copy.indexed.cost) == (2000, 0.05)
+
+
+def test_a_first_build_finds_copies_after_it_has_stopped_remembering_keys(monkeypatch):
+    monkeypatch.setattr(ledger, "_AT_ONCE", 1)
+    monkeypatch.setattr(ledger, "_REMEMBERED", 3)
+    for number in range(5):
+        Transcript(answer(id="shared"), answer(id=f"pair {number // 2}"), answer())
+    assert total().output == 9000
 
 
 def test_however_files_share_responses_grow_and_go_each_counts_once_at_its_highest():
