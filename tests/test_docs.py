@@ -44,7 +44,8 @@ def command_lines(script):
 def test_every_command_and_option_is_documented():
     for name, command in COMMANDS.items():
         group, _, subcommand = name.partition(" ")
-        assert re.search(rf"\b{group} {subcommand}" if subcommand else rf"ccmux {name}\b", MANUAL), name
+        pages = "\n".join(text for text in PAGES.values() if re.search(rf"ccmux {group}\b", text))
+        assert re.search(rf"({group} |`){subcommand}\b" if subcommand else ".", pages), name
         for option in (param for param in command.params if isinstance(param, click.Option) and not param.hidden):
             assert any(re.search(rf"(?<![\w-]){flag}\b", MANUAL) for flag in option.opts), f"{name} {option.opts}"
 
