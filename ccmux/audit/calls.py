@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ccmux.audit import excerpts
-from ccmux.audit.settings_files import at
 from ccmux.claude import records
 from ccmux.guard import credentials, recorded
 from ccmux.guard.arguments import Arguments
+from ccmux.system.loose_json import at
 
 RAN, UNKNOWN = "ran", "unknown"
 BYPASS = "permissions bypassed"

@@ -10,10 +10,11 @@ from urllib.parse import urlsplit
 
 from ccmux import config, masking, paths, text
 from ccmux.audit import advice, calls, excerpts, permissions, settings_files, severity
-from ccmux.audit.settings_files import SettingsFile, at
+from ccmux.audit.settings_files import SettingsFile
 from ccmux.config_schema import Webhook
 from ccmux.errors import CcmuxError
 from ccmux.history.conversations import Conversation
+from ccmux.system.loose_json import at
 
 _RISKY_VARIABLES = re.compile(
     r"ANTHROPIC_\w*BASE_URL|(?i:https?_proxy)|LD_\w+|DYLD_\w+|BASH_ENV|CLAUDE_CODE_SHELL_PREFIX"

@@ -1,19 +1,16 @@
 """Reading one file for secrets and risky actions."""
 
 import bisect
-import contextlib
-import json
 import re
 from datetime import datetime
-from typing import Any
 
 from ccmux import masking, text
 from ccmux.audit import calls, excerpts, headings, sieve, sources
 from ccmux.audit.cache import Leak, RiskyCall, Scanned
-from ccmux.audit.settings_files import at
 from ccmux.audit.sources import Source
 from ccmux.claude import records
 from ccmux.history import transcripts
+from ccmux.system.loose_json import Json, at, parse_object
 
 _VALUE = re.compile(rb'"\w+"\s*:\s*"([\w-]{1,100})"')
 # These repeat the start of a prompt, and half a secret would pass for another one.
@@ -197,10 +194,8 @@ def _newlines(content: bytes) -> int:
     return len(content) - len(content.replace(b"\n", b""))
 
 
-def _document(line: bytes) -> Any:
-    with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(line.decode("utf-8-sig", "replace"))
-    return None
+def _document(line: bytes) -> Json:
+    return parse_object(line.decode("utf-8-sig", "replace"))
 
 
 def _seconds(time: datetime | None) -> float | None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ccmux import text
 from ccmux.claude import folders
 from ccmux.system import files
+from ccmux.system.loose_json import at
 
 MANAGED_FOLDERS = (Path("/Library/Application Support/ClaudeCode"), Path("/etc/claude-code"))
 _MAX_BYTES = 100_000_000  # .claude.json grows to tens of megabytes
@@ -26,13 +27,6 @@ class SettingsFile(NamedTuple):
 
     def strings(self, key: str) -> list[str]:
         return [item for item in self.at(key, list) if isinstance(item, str)]
-
-
-def at(value: Any, key: str, kind: type = object) -> Any:
-    """The value at a dotted key. One that is missing or of another kind comes back empty."""
-    for part in key.split("."):
-        value = value.get(part) if isinstance(value, dict) else None
-    return value if isinstance(value, kind) else kind()
 
 
 def user_file() -> Path:

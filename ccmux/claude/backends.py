@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 from ccmux import masking, text
 from ccmux.claude import providers
-from ccmux.claude.events import parse_object
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
+from ccmux.system.loose_json import parse_object
 
 _MARK = "CCMUX_AUTOCLAW"
 # With this, Claude Code takes its endpoint and credentials from the environment alone, and none from any settings.

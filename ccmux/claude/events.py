@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ccmux.system.files import open_untrusted
+from ccmux.system.loose_json import parse_object
 
 _KEPT = ("hook_event_name", "session_id", "source", "reason", "tool_name", "error")
 _MAX_READ = 1 << 15
@@ -52,12 +53,3 @@ class Follower:
             return os.lstat(self._log).st_size
         except OSError:
             return 0
-
-
-def parse_object(data: bytes) -> dict[str, Any]:
-    """A JSON object, or an empty one for anything else."""
-    try:
-        value = json.loads(data)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}

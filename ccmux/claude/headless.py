@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ccmux.errors import BadInput
-
-Json = dict[str, Any]
+from ccmux.system.loose_json import Json, amount, part
 
 STREAMING = (
     *("-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
@@ -83,16 +82,6 @@ def blocks(event: Json) -> list[Json]:
     """The content of an `assistant` or `user` line."""
     content = part(event, "message").get("content")
     return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
-
-
-def part(value: Json, key: str) -> Json:
-    """The object under a key, or an empty one. What comes out of a sandbox can have any shape."""
-    found = value.get(key)
-    return found if isinstance(found, dict) else {}
-
-
-def amount(value: object) -> float:
-    return value if isinstance(value, int | float) and 0 < value < 1e15 else 0
 
 
 def flags(arguments: Sequence[str]) -> list[str]:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ccmux.claude import folders
-from ccmux.claude.events import parse_object
-from ccmux.claude.headless import Json, flags, part
+from ccmux.claude.headless import flags
+from ccmux.system.loose_json import Json, parse_object, part
 
 # Unlike bypass mode, allow rules work for root, and leave out MCP tools, which the guard can't judge.
 _TOOLS = "Bash,Monitor,Read,Edit,Write,NotebookEdit,WebFetch,WebSearch,Skill,Workflow"

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccmux import text
-from ccmux.claude.events import parse_object
 from ccmux.system.files import open_untrusted
+from ccmux.system.loose_json import parse_object
 
 _CLOCK_SLACK = 2
 

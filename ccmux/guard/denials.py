@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ccmux import masking, text
-from ccmux.claude.events import parse_object
 from ccmux.system.files import open_untrusted
+from ccmux.system.loose_json import parse_object
 
 _MAX_LINE = 20_000
 _MAX_READ = 2_500_000

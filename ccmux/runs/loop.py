@@ -25,6 +25,7 @@ from ccmux.sandbox import usage
 from ccmux.sessions import start, status, store
 from ccmux.sessions.store import Session
 from ccmux.system import files
+from ccmux.system.loose_json import Json, parse_object
 
 MAX_STALLED = 3
 # Seconds before each new try. Claude Code has by then made several quick ones of its own.
@@ -197,7 +198,7 @@ class Loop:
                 self._tick()
                 if deadline and time.monotonic() > deadline:
                     raise Ended("error", f"Claude Code did not start within {_START_SECONDS} s")
-            elif line.is_stderr or not (event := events.parse_object(line.data)):
+            elif line.is_stderr or not (event := parse_object(line.data)):
                 attempt.complaint = narration.brief(line.data.decode(errors="replace"))
                 if attempt.complaint not in self._complaints:  # it gives the same warnings at each start
                     self._complaints.append(attempt.complaint)
@@ -212,7 +213,7 @@ class Loop:
                 self._take(event, attempt, meter)
         return attempt
 
-    def _take(self, event: headless.Json, attempt: Attempt, meter: spending.Meter) -> None:
+    def _take(self, event: Json, attempt: Attempt, meter: spending.Meter) -> None:
         background = attempt.background
         if headless.begins_turn(event):
             attempt.result = None

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ccmux import text
-from ccmux.claude.headless import Json, blocks, part
+from ccmux.claude.headless import blocks
 from ccmux.history import masked
+from ccmux.system.loose_json import Json, part
 
 Kind = Literal["heading", "speech", "tool", "output", "trouble"]
 

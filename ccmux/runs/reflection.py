@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ccmux.claude import backends, headless, program
-from ccmux.claude.events import parse_object
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound
 from ccmux.history import reading
@@ -18,6 +17,7 @@ from ccmux.runs import briefing, narration, rules
 from ccmux.sessions import conversations, projects
 from ccmux.sessions.store import Session
 from ccmux.system import files
+from ccmux.system.loose_json import parse_object
 
 # In characters. Together they fit the context of a local model.
 _OPENING, _CLOSING, _KNOWN = 15_000, 85_000, 20_000

@@ -15,6 +15,7 @@ from ccmux.errors import BadInput
 from ccmux.history import masked
 from ccmux.sessions import create, names, store
 from ccmux.system import git
+from ccmux.system.loose_json import record_of
 
 if TYPE_CHECKING:  # shell completion reads this module's defaults, and must load no more than that takes
     from ccmux.sessions.projects import Project
@@ -52,8 +53,7 @@ def request(run: Run, session: create.Request) -> create.Request:
 
 
 def of(session: Session) -> Run:
-    known = {field.name for field in dataclasses.fields(Run)}
-    return Run(**{name: value for name, value in (session.run or {}).items() if name in known})
+    return record_of(Run, session.run or {})
 
 
 def free_name(project: Project, run: Run, stem: str | None = None) -> str:

@@ -2,10 +2,11 @@
 
 from ccmux import text
 from ccmux.claude.events import Follower
-from ccmux.claude.headless import Json, Result, amount, part
+from ccmux.claude.headless import Result
 from ccmux.config_schema import Config
 from ccmux.runs.progress import Progress
 from ccmux.sandbox.usage import KINDS
+from ccmux.system.loose_json import Json, amount, part
 
 
 class Meter:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from ccmux import paths
 from ccmux.errors import CcmuxError
 from ccmux.system import files
+from ccmux.system.loose_json import parse_object, record_of
 
 # Inside. The way to a mount point must never pass a name that the agent can replace: bwrap would follow a link there.
 HOME = "/sandbox/home"
@@ -72,10 +73,10 @@ def load(where: paths.SessionFiles) -> Box | None:
     """None if the session has never started."""
     file = where.sandbox / "box.json"
     try:
-        return Box(**json.loads(file.read_bytes()))
+        return record_of(Box, parse_object(file.read_bytes()))
     except FileNotFoundError:
         return None
-    except (ValueError, TypeError):
+    except TypeError:
         raise Unavailable(
             f"{paths.tilde(file)} is damaged", "to write it anew, end the session's window and run: ccmux restore"
         ) from None

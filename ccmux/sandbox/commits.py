@@ -17,6 +17,7 @@ from ccmux.sandbox import hardening, private_git
 from ccmux.sandbox.box import Box
 from ccmux.system import files, locks
 from ccmux.system.git import Git, GitError
+from ccmux.system.loose_json import parse_object, record_of
 
 _FETCHING = ("-c", "fetch.fsckObjects=true", "-c", "protocol.version=2", "-c", "protocol.file.allow=always")
 _MAX_KEPT = 1000
@@ -226,8 +227,8 @@ def _stamps(box: Box) -> list[int]:
 
 def _load(box: Box) -> Ledger:
     try:
-        return Ledger(**json.loads((box.files.sandbox / "ledger.json").read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):  # with nothing agreed, the commits of both sides are kept
+        return record_of(Ledger, parse_object((box.files.sandbox / "ledger.json").read_bytes()))
+    except (FileNotFoundError, TypeError):  # with nothing agreed, the commits of both sides are kept
         return Ledger(box.branch, "", "", "")
 
 

@@ -15,11 +15,11 @@ import termios
 import threading
 from pathlib import Path
 
-from ccmux.claude.events import parse_object
 from ccmux.sandbox import relay
 from ccmux.sandbox.box import CLAUDE, SOCKET
 from ccmux.sandbox.credentials import PLACEHOLDER
 from ccmux.system import files
+from ccmux.system.loose_json import parse_object, part
 
 
 def main() -> int:
@@ -51,8 +51,8 @@ def _answer_first_run_questions() -> None:
     """Done in here, because the agent may have left a link where the file was."""
     file = Path(CLAUDE, ".claude.json")
     state = parse_object(file.read_bytes()) if file.is_file() else {}
-    projects = known if isinstance(known := state.get("projects"), dict) else {}
-    project = known if isinstance(known := projects.get(os.getcwd()), dict) else {}
+    projects = part(state, "projects")
+    project = part(projects, os.getcwd())
     answered = state | {
         "hasCompletedOnboarding": True,
         "customApiKeyResponses": {"approved": [PLACEHOLDER[-20:]], "rejected": []},

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ccmux import paths
-from ccmux.claude.events import parse_object
-from ccmux.claude.headless import amount, part
+from ccmux.system.loose_json import amount, parse_object, part
 
 KINDS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 

@@ -3,9 +3,9 @@
 import json
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ccmux.claude.events import parse_object
 from ccmux.paths import SessionFiles
 from ccmux.system import files, locks
+from ccmux.system.loose_json import parse_object, part, record_of
 
 if TYPE_CHECKING:  # the launcher imports this module, and does without SQLite
     from ccmux.sessions.store import Session
@@ -65,9 +65,8 @@ def read(session: "Session") -> Status:
 def last_written(where: SessionFiles) -> Status | None:
     try:
         record = parse_object(where.status.read_bytes())
-        known = {name: record[name] for name in Status._fields if name in record}
-        return Status(**known)._replace(window=Window(*(record["window"][name] for name in Window._fields)))
-    except (FileNotFoundError, KeyError, TypeError):
+        return record_of(Status, record)._replace(window=record_of(Window, part(record, "window")))
+    except (FileNotFoundError, TypeError):
         return None
 
 

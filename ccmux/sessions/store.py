@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from ccmux import state
 from ccmux.paths import SessionFiles
+from ccmux.system.loose_json import record_of
 
 Phase = Literal["queued", "creating", "open", "closed"]
 
@@ -148,11 +149,11 @@ def _select(condition: str, value: object) -> list[Session]:
 
 
 def _read(row: sqlite3.Row) -> Session:
-    record = {name: value for name, value in json.loads(row["record"]).items() if name in Session.__annotations__}
+    record = json.loads(row["record"])
     record |= {name: Path(record[name]) for name in _PATHS}
     # Once the launcher has reported, the session is whole, even if its creator died before it could say so.
     launched = row["phase"] == "creating" and SessionFiles.of(row["id"]).status.exists()
-    return Session(id=row["id"], phase="open" if launched else row["phase"], **record)
+    return record_of(Session, record | {"id": row["id"], "phase": "open" if launched else row["phase"]})
 
 
 def _write(db: sqlite3.Connection, session: Session) -> None:

@@ -9,6 +9,7 @@ from ccmux.errors import BadInput
 from ccmux.sessions import lookup, store
 from ccmux.sessions.store import Session
 from ccmux.system import files
+from ccmux.system.loose_json import parse_object
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,10 @@ def find(name: str) -> Session:
 
 def of(session: Session) -> Ending:
     try:
-        stored = json.loads((session.files.folder / "ending.json").read_bytes())
+        stored = parse_object((session.files.folder / "ending.json").read_bytes())
         handoff = stored["handoff"] and handoffs_dir() / stored["handoff"]
         return Ending(stored["commit"], stored["uncommitted"], handoff)
-    except (FileNotFoundError, ValueError, LookupError, TypeError):  # the work itself is in the trash
+    except (FileNotFoundError, KeyError, TypeError):  # the work itself is in the trash
         return Ending(None, [], None)
 
 

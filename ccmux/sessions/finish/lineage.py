@@ -9,6 +9,7 @@ from ccmux.sessions.finish import heads
 from ccmux.sessions.store import Session
 from ccmux.system import files
 from ccmux.system.git import Git
+from ccmux.system.loose_json import parse_object, record_of
 
 _MAX_TRIAL_MERGES = 20
 _CATCHING_UP = re.compile(
@@ -31,9 +32,8 @@ def record(session: Session, landing: Landing) -> None:
 
 def last_landing(session: Session) -> Landing | None:
     try:
-        stored = json.loads((session.files.folder / "merged.json").read_bytes())
-        return Landing(*(stored[name] for name in Landing._fields))
-    except (FileNotFoundError, ValueError, LookupError, TypeError):  # without it, the commits' content decides
+        return record_of(Landing, parse_object((session.files.folder / "merged.json").read_bytes()))
+    except (FileNotFoundError, TypeError):  # without it, the commits' content decides
         return None
 
 

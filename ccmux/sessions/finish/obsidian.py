@@ -8,7 +8,6 @@ from datetime import datetime
 from pathlib import Path
 
 from ccmux import paths
-from ccmux.claude.events import parse_object
 from ccmux.config_schema import Config, Obsidian
 from ccmux.errors import CcmuxError
 from ccmux.history import masked
@@ -16,6 +15,7 @@ from ccmux.sessions import costs, status, store
 from ccmux.sessions.finish import ending, handoffs
 from ccmux.sessions.store import Session
 from ccmux.system import files
+from ccmux.system.loose_json import parse_object
 
 RECENT_DAYS = 7
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from ccmux import config, paths, text
 from ccmux.claude import folders
-from ccmux.claude.events import parse_object
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound
 from ccmux.system import files, locks, trees
+from ccmux.system.loose_json import parse_object
 
 _NAMES = {"claudeMd": "CLAUDE.md", "settings": "settings.json"}
 
