@@ -19,7 +19,7 @@ from ccmux.history import database, parallel
 from ccmux.history.conversations import Key
 from ccmux.history.parallel import Progress
 from ccmux.paths import SessionFiles
-from ccmux.system import locks
+from ccmux.system import files, locks
 
 MARK = b"[REDACTED]"
 
@@ -235,7 +235,7 @@ def _rewrite(job: tuple[Source, tuple[Target, ...]]) -> int | str | None:
 
     draft = f".{masking.fingerprint(os.path.basename(source.path))}{_DRAFT}"
     try:
-        with source.folder() as (folder, name), sources.open_in(folder, name) as old:
+        with source.folder() as (folder, name), files.open_untrusted(name, folder) as old:
             with contextlib.suppress(FileNotFoundError):  # one that a kill left holds the file's other secrets
                 os.unlink(draft, dir_fd=folder)
             try:

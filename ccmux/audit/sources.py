@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ccmux import paths, trash
 from ccmux.claude import folders
 from ccmux.history import transcripts
+from ccmux.system import files
 
 TRANSCRIPT = "transcript"
 TRASHED = "trash"
@@ -43,25 +44,12 @@ class Source(NamedTuple):
         path = self.path if self.root else os.path.realpath(self.path)
         top = self.root or os.path.dirname(path)
         *steps, name = path[len(top) :].lstrip("/").split("/")
-        with contextlib.ExitStack() as stack:
-            folder = os.open(top, os.O_RDONLY | os.O_DIRECTORY)
-            stack.callback(os.close, folder)
-            for step in steps:
-                folder = os.open(step, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
-                stack.callback(os.close, folder)
+        with files.folder_below(top, steps) as folder:
             yield folder, name
 
     def open(self) -> BufferedReader:
         with self.folder() as (folder, name):
-            return open_in(folder, name)
-
-
-def open_in(folder: int, name: str) -> BufferedReader:
-    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-        os.close(descriptor)
-        raise OSError("it is not a regular file")
-    return open(descriptor, "rb")
+            return files.open_untrusted(name, folder)
 
 
 def audited() -> list[Source]:

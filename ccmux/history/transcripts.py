@@ -1,6 +1,5 @@
 """Finding the files of conversations. A sandbox's are hostile: no link is followed there, and no pipe opened."""
 
-import contextlib
 import os
 import re
 import stat
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from ccmux.claude import folders
 from ccmux.paths import SessionFiles
+from ccmux.system import files
 
 _ID = re.compile(r"[A-Za-z0-9][\w-]{0,63}", re.ASCII)
 _MAX_DEPTH = 16
@@ -33,15 +33,12 @@ class File(NamedTuple):
         return BufferedReader(FileIO(self.descriptor(os.O_RDONLY)), 1 << 17)
 
     def descriptor(self, flags: int) -> int:
-        flags |= os.O_NONBLOCK
-        if self.sandbox:
-            found = _open_below(SessionFiles.of(self.sandbox).claude, self.path, flags)
-        else:
-            found = os.open(self.path, flags)
-        if not stat.S_ISREG(os.fstat(found).st_mode):
-            os.close(found)
-            raise OSError(f"{self.path} is not a regular file")
-        return found
+        if not self.sandbox:
+            return files.regular_descriptor(self.path, flags)
+        root = SessionFiles.of(self.sandbox).claude
+        *steps, name = Path(self.path).relative_to(root).parts
+        with files.folder_below(root, steps) as folder:
+            return files.regular_descriptor(name, flags | os.O_NOFOLLOW, folder)
 
 
 def is_id(name: str) -> bool:
@@ -131,15 +128,3 @@ def _file(entry: os.DirEntry[str], base: str, conversation: str, sandbox: str, k
     if not stat.S_ISREG(found.st_mode) or (sandbox and found.st_size > _MAX_SANDBOXED):
         return None
     return File(entry.path, base, conversation, sandbox, kind, found.st_ino % 2**63, found.st_size, found.st_ctime_ns)
-
-
-def _open_below(root: Path, path: str, flags: int) -> int:
-    """A step at a time, because any folder on the way may have been swapped for a link since it was listed."""
-    *steps, name = Path(path).relative_to(root).parts
-    with contextlib.ExitStack() as stack:
-        folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
-        stack.callback(os.close, folder)
-        for step in steps:
-            folder = os.open(step, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
-            stack.callback(os.close, folder)
-        return os.open(name, flags | os.O_NOFOLLOW, dir_fd=folder)

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import BufferedReader, BufferedWriter
 from pathlib import Path
 
@@ -65,13 +65,30 @@ def read_users_text(path: Path) -> str:
         raise BadInput(f"{path} is not UTF-8 text (byte {error.start})", "save it as UTF-8") from None
 
 
-def open_untrusted(path: Path) -> BufferedReader:
+def open_untrusted(path: Path | str, folder: int | None = None) -> BufferedReader:
     """Open a regular file that someone else may have swapped for a link or a pipe."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    return open(regular_descriptor(path, os.O_RDONLY | os.O_NOFOLLOW, folder), "rb")
+
+
+def regular_descriptor(path: Path | str, flags: int, folder: int | None = None) -> int:
+    """As `os.open`, but it refuses all except a regular file, and never waits at a pipe."""
+    descriptor = os.open(path, flags | os.O_NONBLOCK, dir_fd=folder)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(f"{path} is not a regular file")
-    return open(descriptor, "rb")
+    return descriptor
+
+
+@contextlib.contextmanager
+def folder_below(root: Path | str, steps: Iterable[str]) -> Iterator[int]:
+    """An open folder, reached a step at a time: any on the way may have been swapped for a link, which is an error."""
+    with contextlib.ExitStack() as stack:
+        folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+        stack.callback(os.close, folder)
+        for step in steps:
+            folder = os.open(step, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+            stack.callback(os.close, folder)
+        yield folder
 
 
 def remove_empty_parents(path: Path, below: Path) -> None:
