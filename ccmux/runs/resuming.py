@@ -43,7 +43,7 @@ def _start(closed: Session, left: ending.Ending) -> str | None:
     """Its last commit, or whatever has since been built on that."""
     git = heads.git_in(closed)
     last = git.commit_of(left.commit) if left.commit else None
-    tip, target = heads.tip(git, closed.branch), heads.tip(git, closed.target or "")
-    if tip and (not last or heads.is_ancestor(git, last, tip)):
+    tip, target = git.tip(closed.branch), git.tip(closed.target or "")
+    if tip and (not last or git.is_ancestor(last, tip)):
         last = tip
     return target if not last or (target and lineage.contains(closed, target, last)) else last

@@ -4,7 +4,6 @@ Both sides share the files, so only the branch and the index ever move. Every st
 """
 
 import contextlib
-import dataclasses
 import json
 import os
 from collections.abc import Iterator
@@ -71,7 +70,7 @@ def carry(box: Box) -> list[str]:
         # The project may have gained hooks or filters since the start.
         notes = hardening.protect(Path(box.git_dir), Path(box.registration)) if os.path.isdir(box.registration) else []
         if ledger.branch != box.branch:  # the session was reopened under another name
-            if private.commit_of(f"refs/heads/{ledger.branch}"):
+            if private.tip(ledger.branch):
                 private.run("branch", "-M", "--", ledger.branch, box.branch)
             ledger.branch = box.branch
         inside = _refs(private, "refs/heads").get(f"refs/heads/{box.branch}", "")
@@ -96,7 +95,7 @@ def carry(box: Box) -> list[str]:
                 ledger.agreed = tip
             ledger.seen = stamps
         _save(box, ledger)
-        clashes = [name for name in ledger.set_aside if host.commit_of(f"refs/heads/{name}")]
+        clashes = [name for name in ledger.set_aside if host.tip(name)]
     return notes + [f"commits of the sandbox clashed with yours, and are on the branch {name}" for name in clashes]
 
 
@@ -135,22 +134,22 @@ def _take(box: Box, ledger: Ledger, host: Git, inside: str, tip: str) -> str:
     """Put the sandbox's tip on the branch, without dropping what the user has put there. Returns the branch's tip."""
     if host.commit_of(inside) != inside:
         raise GitError(f"its branch points at {inside}, which is not a commit")
-    if tip in ("", ledger.agreed) or _holds(host, inside, tip):
-        if ledger.users and host.commit_of(ledger.users) and not _holds(host, inside, ledger.users):
+    if tip in ("", ledger.agreed) or host.is_ancestor(tip, inside):
+        if ledger.users and host.commit_of(ledger.users) and not host.is_ancestor(ledger.users, inside):
             _keep(box, host, "rewritten", ledger.users)
             ledger.users = ""
         new = inside
-    elif _holds(host, tip, inside):
+    elif host.is_ancestor(inside, tip):
         return tip
     elif tree := host.maybe("merge-tree", "--write-tree", "--no-messages", tip, inside):
         identity = private_git.IDENTITY | hardening.configuration(host)
         author = [word for key in private_git.IDENTITY for word in ("-c", f"{key}={identity[key]}")]
-        new = dataclasses.replace(host, options=[*host.options, *author]).run(
+        new = host.with_options(*author).run(
             "commit-tree", "-p", tip, "-p", inside, "-m", "Merge the sandbox's commits", tree
         )
     else:
         aside = f"{box.branch}-sandbox-{inside[:7]}"
-        if host.commit_of(f"refs/heads/{aside}") != inside:
+        if host.tip(aside) != inside:
             host.run("update-ref", f"refs/heads/{aside}", inside, "")
         ledger.set_aside.append(aside)
         return tip
@@ -173,10 +172,6 @@ def _move(git: Git, branch: str, old: str, new: str) -> None:
     except GitError:  # a commit came between
         git.maybe("read-tree", "-i", "--reset", "HEAD")
         raise
-
-
-def _holds(host: Git, tip: str, commit: str) -> bool:
-    return not host.attempt("merge-base", "--is-ancestor", commit, tip).code
 
 
 def _keep(box: Box, host: Git, name: str, tip: str) -> None:

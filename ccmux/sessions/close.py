@@ -256,7 +256,7 @@ def _account(session: Session, saved: saving.Saved) -> list[str]:
 
 def _settle_branch(session: Session) -> list[str]:
     git, branch = heads.git_in(session), session.branch
-    tip = heads.tip(git, branch)
+    tip = git.tip(branch)
     if not tip:
         return []
     last = lineage.last_landing(session)
@@ -269,7 +269,7 @@ def _settle_branch(session: Session) -> list[str]:
     if not into:
         return [f"kept the branch {branch}" + (f", which is not merged into {target}" if target else "")]
     # git refuses if any checkout has the branch, or is rebasing it.
-    if heads.tip(git, branch) != tip or git.attempt("branch", "--quiet", "-D", "--", branch).code:
+    if git.tip(branch) != tip or git.attempt("branch", "--quiet", "-D", "--", branch).code:
         return [f"kept the branch {branch}, which is in use"]
     return [
         f"deleted the branch {branch}, which " + ("has no commits" if tip == session.base else f"is merged into {into}")

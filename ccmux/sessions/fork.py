@@ -49,7 +49,7 @@ def of_conversation(settings: Config, conversation: str, folder: Path, name: str
     if owner and owner.phase == "open" and owner.worktree.exists():
         return fork(settings, owner, name, conversation=conversation)
     if owner:
-        tip = Git(owner.repo).commit_of(f"refs/heads/{owner.branch}")
+        tip = Git(owner.repo).tip(owner.branch)
         return create.create(settings, _like(owner, name, tip, conversation))
     if not folders.transcript(conversation, folders.config_dir()):
         raise CcmuxError(f"the conversation {conversation} is not in {folders.config_dir()}")

@@ -86,7 +86,7 @@ class _Project:
         worktrees.validate(session)
         git = self._git(session)
         head, tree = git.run("rev-parse", "HEAD"), self._scratch.tree_of(session)
-        target = git.commit_of(f"refs/heads/{session.target}") if session.target else None
+        target = git.tip(session.target) if session.target else None
         fork_point = self._fork_point(git, head, target or session.base) or session.base
         files = frozenset(self._changed(git, fork_point, tree))
         work = _Work(session, head, tree, files, _folders(files))

@@ -1,7 +1,6 @@
 """A worktree's uncommitted work as a git tree, made without touching its index or the repository's object store."""
 
 import contextlib
-import dataclasses
 import os
 import shutil
 import tempfile
@@ -27,7 +26,7 @@ class Scratch:
 
     def seen_by(self, git: Git) -> Git:
         """The same git, but it reads the snapshots too, and any object that it writes is temporary."""
-        return dataclasses.replace(git, env={**git.env, "GIT_OBJECT_DIRECTORY": str(self._folder / "objects")})
+        return git.with_env(GIT_OBJECT_DIRECTORY=str(self._folder / "objects"))
 
     def tree_of(self, session: Session) -> str:
         """The worktree as it is now: tracked and untracked files, but not ignored ones."""
@@ -51,7 +50,7 @@ class Scratch:
         return git.run("write-tree")
 
     def commit(self, git: Git, tree: str, parent: str) -> str:
-        git = self.seen_by(dataclasses.replace(git, env={**git.env, **_NOBODY}))
+        git = self.seen_by(git.with_env(**_NOBODY))
         return git.run("commit-tree", "--no-gpg-sign", "-m", "snapshot", "-p", parent, tree)
 
     def borrow(self, objects: Path) -> None:
@@ -72,8 +71,8 @@ class Scratch:
         return self._folder / f"index-{os.urandom(6).hex()}"
 
     def _with_index(self, git: Git, index: Path) -> Git:
-        options = [*git.options, "-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]
-        return self.seen_by(dataclasses.replace(git, options=options, env={**git.env, "GIT_INDEX_FILE": str(index)}))
+        git = git.with_options("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
+        return self.seen_by(git.with_env(GIT_INDEX_FILE=str(index)))
 
 
 @contextlib.contextmanager

@@ -21,7 +21,7 @@ class InvalidWorktree(CcmuxError):
 def git_of(session: Session) -> Git:
     """The only way to run git in a session's worktree. It never falls through to a repository above it."""
     if not session.sandboxed:
-        return Git(session.worktree, env={"GIT_CEILING_DIRECTORIES": str(session.worktree.parent)})
+        return Git.confined_to(session.worktree)
     own = registration(session) or os.devnull
     return hardening.git(session.worktree, session.files, f"--git-dir={own}", f"--work-tree={session.worktree}")
 

@@ -6,9 +6,9 @@ import os
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from ccmux.errors import CcmuxError
 from ccmux.system import imports
@@ -69,6 +69,17 @@ class Git:
     env: Mapping[str, str] = field(default_factory=dict)
     keep_open: Sequence[int] = ()
 
+    @classmethod
+    def confined_to(cls, folder: Path) -> Self:
+        """One that never falls through to a repository above the folder."""
+        return cls(folder, env={"GIT_CEILING_DIRECTORIES": str(folder.parent)})
+
+    def with_options(self, *options: str) -> Self:
+        return replace(self, options=[*self.options, *options])
+
+    def with_env(self, **variables: str) -> Self:
+        return replace(self, env={**self.env, **variables})
+
     def attempt(self, *args: str | Path, stdin: str | None = None) -> Result:
         """Run a command, and return its exact output whatever its exit status."""
         started = _runner().execute(
@@ -112,6 +123,12 @@ class Git:
 
     def commit_of(self, ref: str) -> str | None:
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def tip(self, branch: str) -> str | None:
+        return self.commit_of(f"refs/heads/{branch}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return older == newer or self.maybe("merge-base", "--is-ancestor", older, newer) is not None
 
     def branches(self) -> dict[str, str]:
         """Each local branch, and its commit."""

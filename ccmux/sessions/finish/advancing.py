@@ -29,7 +29,7 @@ def advance(session: Session, target: str, old: str, new: str, lock: int) -> Non
     # Where a new file would go there can still be an ignored one, which git refuses to touch.
     ours = {path: kind for path, kind in arriving.items() if kind != "A" or not _is_file(checkout / path)}
     before = {path: _stamp(checkout / path) for path in ours}
-    mover = dataclasses.replace(git, env={**git.env, "GIT_REFLOG_ACTION": action}, keep_open=[lock])
+    mover = dataclasses.replace(git.with_env(GIT_REFLOG_ACTION=action), keep_open=[lock])
     code, said = _fast_forward(mover, target, new)
     if not code:
         return
@@ -92,7 +92,7 @@ def _take_back(git: Git, written: dict[str, str]) -> None:
         if _is_file(path) and os.path.realpath(path.parent) == str(path.parent):
             path.unlink()
             files.remove_empty_parents(path, git.folder)
-    git = dataclasses.replace(git, env={**git.env, "GIT_LITERAL_PATHSPECS": "1"})
+    git = git.with_env(GIT_LITERAL_PATHSPECS="1")
     git.attempt("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin="\0".join(written))
     former = "".join(f"{path}\0" for path, kind in written.items() if kind != "A")
     git.attempt("checkout-index", "-z", "--stdin", stdin=former)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Literal
 
 from ccmux.errors import CcmuxError
-from ccmux.sessions.finish import heads
 from ccmux.system.git import Git, GitError
 
 How = Literal["merge", "squash", "rebase", "no-ff"]
@@ -32,7 +31,7 @@ class Sides:
 def combine(sides: Sides, how: How, subject: str, review: Review | None) -> str:
     """The commit that the target should become. It descends from the target."""
     git = sides.git
-    is_ahead = heads.is_ancestor(git, sides.target, sides.tip)
+    is_ahead = git.is_ancestor(sides.target, sides.tip)
     if how == "rebase":
         return sides.tip if is_ahead and not git.run("rev-list", "--merges", *sides.news) else _replay(sides)
     if is_ahead and how == "merge":
@@ -72,7 +71,7 @@ def _replay(sides: Sides) -> str:
         picked = _merge_tree(git, _stand_in(git, onto, parent.split()), commit.strip())
         if picked != tree:
             author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": f"@{date}"}
-            onto, tree = _commit(dataclasses.replace(git, env={**git.env, **author}), picked, [onto], message), picked
+            onto, tree = _commit(git.with_env(**author), picked, [onto], message), picked
     if git.run("rev-list", "--merges", *sides.news) and tree != merged_tree(sides):
         raise CcmuxError(
             "a rebase would drop changes that the session made in its merge commits", "use --squash, or a plain merge"

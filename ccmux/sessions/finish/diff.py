@@ -59,7 +59,7 @@ def _unfolded(scratch: snapshot.Scratch, git: Git, old: str) -> tuple[str, str]:
     """The two sides, with each submodule that has uncommitted work, and each new repository, as a plain folder."""
     new = scratch.tree_at(git)
     for path in _nested(git):
-        inner = Git(git.folder / path, env={"GIT_CEILING_DIRECTORIES": str((git.folder / path).parent)})
+        inner = Git.confined_to(git.folder / path)
         scratch.borrow(Path(inner.run("rev-parse", "--path-format=absolute", "--git-path", "objects")))
         was = scratch.seen_by(git).maybe("rev-parse", "--verify", "--quiet", f"{old}:{path}")
         start = (was and inner.commit_of(was)) or scratch.seen_by(inner).run("mktree", stdin="")

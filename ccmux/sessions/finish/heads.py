@@ -1,6 +1,5 @@
 """Where HEAD is, in a session's worktree and in the project's other checkouts."""
 
-import dataclasses
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,8 +31,7 @@ class Head:
 def git_in(session: Session, git_dir: Path | None = None) -> Git:
     """For refs and objects: the project's, or those of a worktree's own git dir. It needs no checkout."""
     git_dir = git_dir or session.git_dir
-    git = worktrees.git_at(session, git_dir)
-    return dataclasses.replace(git, options=[*git.options, f"--git-dir={git_dir}"])
+    return worktrees.git_at(session, git_dir).with_options(f"--git-dir={git_dir}")
 
 
 def read(session: Session, own: Path) -> Head:
@@ -67,14 +65,6 @@ def checkouts(session: Session) -> dict[str, Path]:
 def being_rewritten(session: Session) -> set[str]:
     """The branches that some checkout is rebasing or bisecting."""
     return set(filter(None, map(returns_to, (session.git_dir, *session.git_dir.glob("worktrees/*")))))
-
-
-def tip(git: Git, branch: str) -> str | None:
-    return git.commit_of(f"refs/heads/{branch}")
-
-
-def is_ancestor(git: Git, older: str, newer: str) -> bool:
-    return older == newer or git.maybe("merge-base", "--is-ancestor", older, newer) is not None
 
 
 def is_stray(session: Session, commit: str | None) -> bool:

@@ -41,7 +41,7 @@ def target_tips(git: Git, target: str | None) -> dict[str, str]:
     """The commits of a target and of its upstream, which is where a pull request is merged, by name."""
     if not target:
         return {}
-    tips = {target: heads.tip(git, target)}
+    tips = {target: git.tip(target)}
     upstream = git.run("for-each-ref", "--format=%(upstream)", f"refs/heads/{target}") if tips[target] else ""
     upstream = upstream or f"refs/remotes/origin/{target}"
     if upstream.startswith("refs/remotes/") and (commit := git.commit_of(upstream)) != tips[target]:
@@ -62,8 +62,8 @@ def fork_point(session: Session, head: str) -> str:
         return session.base
     if shared == head:
         return session.base if has_committed(session, head) else head
-    later = heads.is_ancestor(git, session.base, shared)
-    return shared if later or not heads.is_ancestor(git, session.base, head) else session.base
+    later = git.is_ancestor(session.base, shared)
+    return shared if later or not git.is_ancestor(session.base, head) else session.base
 
 
 def has_committed(session: Session, head: str) -> bool:
@@ -77,7 +77,7 @@ def has_committed(session: Session, head: str) -> bool:
         return True
     if not all(_CATCHING_UP.match(line.partition(" ")[2]) for line in log.split("\n")):
         return True
-    return not any(heads.is_ancestor(git, head, tip) for tip in target_tips(git, session.target).values())
+    return not any(git.is_ancestor(head, tip) for tip in target_tips(git, session.target).values())
 
 
 def merged_into(session: Session, commit: str, target: str | None) -> str | None:

@@ -139,15 +139,15 @@ def _sides(session: Session, tip: str, target: str) -> combine.Sides:
     git = worktrees.git_at(session, session.repo)
     now = git.run("rev-parse", "--verify", f"refs/heads/{target}")
     last = lineage.last_landing(session)
-    if last and heads.is_ancestor(git, last.commit, now) and heads.is_ancestor(git, last.tip, tip):
-        return combine.Sides(git, now, tip, None if heads.is_ancestor(git, last.tip, now) else last.tip)
+    if last and git.is_ancestor(last.commit, now) and git.is_ancestor(last.tip, tip):
+        return combine.Sides(git, now, tip, None if git.is_ancestor(last.tip, now) else last.tip)
     return combine.Sides(git, now, tip, None)
 
 
 def _land(session: Session, branch: str, tip: str, target: str, how: How, verify: bool, lock: int) -> Merged:
     sides, since = _sides(session, tip, target), lineage.fork_point(session, tip)
     git, commit, notes = sides.git, sides.target, []
-    if heads.is_ancestor(git, tip, sides.target):
+    if git.is_ancestor(tip, sides.target):
         if not lineage.has_committed(session, tip):
             raise CcmuxError(f"{session.name} has no commits to merge", f"to end it: ccmux close {session.name}")
     else:

@@ -1,7 +1,6 @@
 """The git hooks that `git merge` would run for a commit, which ours is made without."""
 
 import contextlib
-import dataclasses
 import os
 import tempfile
 from collections.abc import Iterator
@@ -23,7 +22,7 @@ def review(session: Session, target: str, tree: str, parents: list[str], message
     hooks = Path(git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
     if len(parents) > 1 and os.access(hooks / "pre-merge-commit", os.X_OK):
         with _merging(session, target, tree, parents[1]) as trial:
-            _run(dataclasses.replace(trial, options=["-c", f"core.hooksPath={hooks}"]), "pre-merge-commit")
+            _run(trial.with_options("-c", f"core.hooksPath={hooks}"), "pre-merge-commit")
     if not os.access(hooks / "commit-msg", os.X_OK):
         return message
     with tempfile.TemporaryDirectory(prefix="ccmux-") as folder:
@@ -52,7 +51,7 @@ def _merging(session: Session, target: str, tree: str, tip: str) -> Iterator[Git
 
 
 def _run(git: Git, hook: str, *arguments: Path) -> None:
-    done = dataclasses.replace(git, env={"GIT_EDITOR": ":"}).attempt("hook", "run", hook, "--", *arguments)
+    done = git.with_env(GIT_EDITOR=":").attempt("hook", "run", hook, "--", *arguments)
     if done.code:
         fix = [*done.err.strip().splitlines(), "nothing was merged; make it pass, or skip it with --no-verify"]
         raise CcmuxError(f"git's {hook} hook refused the merge", "\n  ".join(fix))

@@ -110,7 +110,7 @@ def starting_from(request: Request, number: int, say: Callable[[str], None]) -> 
     git.run("fetch", "--quiet", "--no-tags", "--", remote, f"+refs/heads/{branch}:{tracking}")
     with projects.locked(request.project.git_dir):
         # This only ever moves forward, and never a branch that is checked out.
-        if heads.tip(git, branch) and git.attempt("fetch", "--quiet", ".", f"{tracking}:refs/heads/{branch}").code:
+        if git.tip(branch) and git.attempt("fetch", "--quiet", ".", f"{tracking}:refs/heads/{branch}").code:
             say(f"your branch {branch} is used as it is, and may differ from #{number}")
     return dataclasses.replace(request, branch=f"{remote}/{branch}")
 

@@ -54,7 +54,7 @@ class Rebuildable:
         elif self._session.sandboxed:
             return set()
         else:
-            git = Git(folder, env={"GIT_CEILING_DIRECTORIES": str(folder.parent)})
+            git = Git.confined_to(folder)
         try:
             names = git.entries("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         except GitError:

@@ -128,7 +128,7 @@ def _unpack(session: Session, item: trash.Item, notes: list[str]) -> Session:
         dataclasses.replace(inside, folder=holding.worktree(session), options=place).run("checkout-index", "--all")
     was = item.meta["branch"]
     for branch, commit in item.meta["tips"].items():
-        if branch != was and not heads.tip(git, branch):
+        if branch != was and not git.tip(branch):
             git.run("branch", "--no-track", "--", branch, commit)
     now = _branch_at(session, was, item.meta["tips"].get(was), notes)
     if now == was:
@@ -143,11 +143,11 @@ def _unpack(session: Session, item: trash.Item, notes: list[str]) -> Session:
 def _check_out(session: Session, item: trash.Item | None, lock: int, notes: list[str]) -> Session:
     """Make a new worktree in the holding area, for a session of which only commits, and perhaps files, are left."""
     git, last = heads.git_in(session), ending.of(session).commit
-    commit = (last and git.commit_of(last)) or heads.tip(git, session.branch)
+    commit = (last and git.commit_of(last)) or git.tip(session.branch)
     if not item:
-        commit = heads.tip(git, session.branch) or commit
+        commit = git.tip(session.branch) or commit
         notes.append("the trash no longer has it, so only its commits are back")
-    commit = commit or heads.tip(git, session.target or "") or git.commit_of(session.base)
+    commit = commit or git.tip(session.target or "") or git.commit_of(session.base)
     if not commit:
         raise NotFound(f"no commit of {session.name} is left", f"start afresh: ccmux new {session.name}")
     branch = _branch_at(session, session.branch, commit, notes)

@@ -69,10 +69,10 @@ def save(settings: Config, session: Session, worktree: Path | None, own: Path | 
         _survey(worktree, Rebuildable(settings.close, session) if own else None) if worktree else ([], [])
     )
     has_repo = session.git_dir.is_dir()
-    tip = heads.tip(heads.git_in(session), session.branch) if has_repo else None
+    tip = heads.git_in(session).tip(session.branch) if has_repo else None
     head = heads.read(session, own) if own else heads.Head(tip, session.branch)
     branch = head.branch or (heads.returns_to(own) if own else None) or session.branch
-    branch_tip = tip if branch == session.branch else heads.tip(heads.git_in(session), branch)
+    branch_tip = tip if branch == session.branch else heads.git_in(session).tip(branch)
     meta = {
         "alias": session.label,
         "git_dir": str(session.git_dir),
