@@ -77,7 +77,7 @@ def check(document: Document) -> Config:
 @contextlib.contextmanager
 def editing() -> Iterator[Document]:
     """The file's content, to change in place. It is saved when the block ends, if it is valid."""
-    with locks.held(paths.ccmux_dir() / "locks" / "config"):
+    with locks.held(paths.lock("config")):
         document = read()
         yield document
         try:

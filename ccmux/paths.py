@@ -25,6 +25,15 @@ def cache_dir() -> Path:
     return expand(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "ccmux"
 
 
+def lock(name: str) -> Path:
+    return ccmux_dir() / "locks" / name
+
+
+def nearest_checkout(folder: Path) -> Path:
+    """The top of the checkout that the folder is in, else the folder. It starts no git."""
+    return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
+
+
 def shipped(name: str) -> Path:
     """A file of hooks/, contrib/ or completions/: inside the package in a wheel, beside it in a checkout."""
     return (PACKAGE if (PACKAGE / "hooks").is_dir() else PACKAGE.parent) / name
@@ -47,9 +56,11 @@ class SessionFiles:
         self.folder = folder
         self.status = folder / "status.json"
         self.alive = folder / "alive"  # locked for as long as the launcher lives
+        self.starting = folder / "starting"  # locked until the launcher has taken over
         self.prompt = folder / "prompt"  # there until Claude Code has taken it
         self.set_up = folder / "set-up"  # there once the project's setup commands have passed
         self.outcome = folder / "outcome"  # why a run ended
+        self.progress = folder / "run.json"  # how far a run has come
         self.log = folder / "log"
         # What Claude Code and its hooks read. A sandbox sees it read-only.
         self.given = folder / "given"

@@ -61,7 +61,7 @@ def _connection(schema: str) -> Iterator[sqlite3.Connection]:
 
 def _create(path: Path) -> None:
     """Make the database under another name: SQLite does not wait its turn while a file is switched to WAL."""
-    with locks.held(path.parent / "locks" / "state"):
+    with locks.held(paths.lock("state")):
         if path.exists() and path.stat().st_size:
             return
         path.parent.chmod(0o700)

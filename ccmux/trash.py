@@ -156,7 +156,7 @@ def sweep() -> None:
 
 
 def _locked() -> contextlib.AbstractContextManager[int]:
-    return locks.held(paths.ccmux_dir() / "locks" / "trash")
+    return locks.held(paths.lock("trash"))
 
 
 def _write_record(item: Item, folder: Path) -> None:

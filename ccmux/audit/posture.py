@@ -51,7 +51,7 @@ def projects(conversations: Iterable[Conversation], is_sandboxed: Callable[[Path
         found |= {paths.expand(project.path) for project in config.load().projects.values()}
     with contextlib.suppress(FileNotFoundError):
         here = Path.cwd()
-        found |= {here, next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)}
+        found |= {here, paths.nearest_checkout(here)}
     return {folder for folder in found if not is_sandboxed(folder)}
 
 

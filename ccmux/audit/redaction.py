@@ -92,7 +92,7 @@ def apply(plan: Plan, running: Collection[Key], progress: Progress | None = None
     idle = [source for source in plan.files if not _is_in_use(source, running)]
     outcome = Outcome({}, [*plan.running, *plan.files.keys() - idle], dict(plan.failed))
     jobs = [(source, plan.targets) for source in idle]
-    with locks.held(paths.ccmux_dir() / "locks" / "redact"):
+    with locks.held(paths.lock("redact")):
         try:
             for (source, _), done in parallel.run(_rewrite, jobs, [source.size for source in idle], progress):
                 if done is None:

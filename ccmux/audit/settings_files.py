@@ -11,7 +11,6 @@ from ccmux.claude import folders
 from ccmux.system import files
 from ccmux.system.loose_json import at
 
-MANAGED_FOLDERS = (Path("/Library/Application Support/ClaudeCode"), Path("/etc/claude-code"))
 _MAX_BYTES = 100_000_000  # .claude.json grows to tens of megabytes
 
 
@@ -43,7 +42,7 @@ def read_all(projects: Iterable[Path]) -> list[SettingsFile]:
 
 
 def _candidates(projects: Iterable[Path]) -> Iterator[tuple[Path, str]]:
-    for folder in MANAGED_FOLDERS:
+    for folder in folders.MANAGED:
         for path in (folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))):
             yield path, "managed"
     yield user_file(), "user"

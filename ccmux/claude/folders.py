@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ccmux import paths
 
+MANAGED = (Path("/Library/Application Support/ClaudeCode"), Path("/etc/claude-code"))  # an administrator's settings
 _SLUG_LIMIT = 200
 
 

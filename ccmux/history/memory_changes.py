@@ -47,7 +47,7 @@ class _Indexes(dict[Path, MemoryIndex]):
 def _editing() -> Iterator[_Indexes]:
     """The index of each folder. They are saved even after an error, to agree with whatever was done before it."""
     indexes = _Indexes()
-    with locks.held(paths.ccmux_dir() / "locks" / "memories"):
+    with locks.held(paths.lock("memories")):
         try:
             yield indexes
         finally:

@@ -54,7 +54,7 @@ def read(session: Session, last: int | None, *, follow: bool = False) -> Iterato
         yield from lines if last is None else lines[max(0, len(lines) - last) :]
         while live:
             time.sleep(_POLL_SECONDS)
-            live = is_live(store.get(session.id) or session)
+            live = is_live(store.fresh(session))
             yield from reader.read()
 
 

@@ -1,6 +1,5 @@
 """How far a run has come. It is kept where the agent can't write, and only the run's loop changes it."""
 
-from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -41,12 +40,8 @@ class Progress(Struct):
     ending: Ending | None = None
 
 
-def file_of(session: Session) -> Path:
-    return session.files.folder / "run.json"
-
-
 def read(session: Session) -> Progress:
-    path = file_of(session)
+    path = session.files.progress
     try:
         return msgspec.json.decode(path.read_bytes(), type=Progress)
     except FileNotFoundError:
@@ -56,4 +51,4 @@ def read(session: Session) -> Progress:
 
 
 def write(session: Session, progress: Progress) -> None:
-    files.write(file_of(session), msgspec.json.encode(progress))
+    files.write(session.files.progress, msgspec.json.encode(progress))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,8 +62,7 @@ def free_name(project: Project, run: Run, stem: str | None = None) -> str:
     ours = (branch for branch in git.Git(project.repo).branches() if branch.startswith(names.BRANCH_PREFIX))
     taken |= {branch.removeprefix(names.BRANCH_PREFIX) for branch in ours}
     taken |= {name.partition("/")[0] for name in taken}
-    choices = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(name for name in choices if name not in taken)
+    return names.first_free(stem, taken)
 
 
 def is_trusted(session: Session) -> bool:

@@ -1,7 +1,6 @@
 """The name of an issue's session: issue-N, or issue-N-2 and so on if a session, a branch or a folder has that."""
 
 import dataclasses
-import itertools
 import os
 import uuid
 
@@ -31,8 +30,7 @@ class Names:
         """Save a queued session under the first free name."""
         if self._of_sessions is None:
             self._of_sessions = set(map(_first_part, claim.names(self._project.git_dir)))
-        choices = (f"issue-{number}" + (f"-{nth}" if nth > 1 else "") for nth in itertools.count(1))
-        name = next(name for name in choices if name not in self.on_disk and name not in self._of_sessions)
+        name = names.first_free(f"issue-{number}", self.on_disk, self._of_sessions)
         self._of_sessions.add(name)
         session = dataclasses.replace(
             self._model,

@@ -6,7 +6,6 @@ from pathlib import Path
 from ccmux import paths
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
-from ccmux.runs import progress
 from ccmux.server import containment, deliveries, work
 from ccmux.server.log import log
 from ccmux.sessions import restore, store
@@ -18,7 +17,7 @@ _SHUTDOWN_SECONDS = 120  # the server may outlast tmux by this much; systemd giv
 
 def lock_file() -> Path:
     """A server holds it locked, and its time says when one was last alive."""
-    return paths.ccmux_dir() / "locks" / "serve"
+    return paths.lock("serve")
 
 
 def note_alive() -> None:
@@ -47,7 +46,7 @@ def _continue(settings: Config, session: Session) -> None:
 
 
 def _last_worked(session: Session) -> float:
-    return max(_written(session.files.status), _written(progress.file_of(session)))
+    return max(_written(session.files.status), _written(session.files.progress))
 
 
 def _written(path: Path) -> float:

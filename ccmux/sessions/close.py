@@ -42,10 +42,10 @@ class Remains:
 
 def close(settings: Config, session: Session, show: Show, *, force: bool = False, handoff: bool = True) -> Closed:
     if session.phase == "queued":  # a start that was killed half way goes back to the queue
-        create.clear_up(projects.Project(session.project, session.repo, session.git_dir))
+        create.clear_up(projects.of(session))
     with holding.turn(session):
         with projects.locked(session.git_dir):
-            session = store.get(session.id) or session
+            session = store.fresh(session)
             if session.phase == "creating":  # its start began, and was killed, since we looked
                 raise CcmuxError(f"the start of {session.name} was cut short just now", "close it again")
             if session.phase == "queued":
@@ -64,7 +64,7 @@ def mended(session: Session) -> Session:
     """The session as it is now, with its worktree in place even if a close or a reopen was killed."""
     if holding.is_used(session):
         with holding.turn(session), projects.locked(session.git_dir):
-            session = store.get(session.id) or session
+            session = store.fresh(session)
             if session.phase == "open":
                 holding.mend(session)
     return session
@@ -277,7 +277,7 @@ def _settle_branch(session: Session) -> list[str]:
 
 
 def _is_open(session: Session) -> bool:
-    return (store.get(session.id) or session).phase == "open"
+    return store.fresh(session).phase == "open"
 
 
 def _marker(session: Session) -> Path:

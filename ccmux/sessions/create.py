@@ -158,14 +158,9 @@ def _check_place(request: Request, worktree: Path, others: list[Session]) -> Non
 
 def _keep_out_of_status(session: Session) -> None:
     """The worktrees lie inside the project if it is the home folder, or if worktreeBase says so."""
-    shelf = _shelf(session)
+    shelf = session.shelf
     if shelf.is_relative_to(session.repo) and not any(shelf.glob("*")):
         files.write(shelf / ".gitignore", "*\n", 0o644)
-
-
-def _shelf(session: Session) -> Path:
-    """The folder that holds the project's worktrees."""
-    return session.worktree.parents[session.name.count("/")]
 
 
 @contextlib.contextmanager
@@ -208,7 +203,7 @@ def _undo(session: Session) -> None:
         shutil.rmtree(session.worktree, ignore_errors=True)
         shutil.rmtree(own)
         worktrees.release(session)
-    files.remove_empty_parents(session.worktree / ".git", _shelf(session).parent)
+    files.remove_empty_parents(session.worktree / ".git", session.shelf.parent)
     if session.owns_branch and session.git_dir.exists():
         (session.git_dir / "refs/heads" / f"{session.branch}.lock").unlink(missing_ok=True)
         Git(session.repo).attempt("update-ref", "-d", f"refs/heads/{session.branch}", session.base)

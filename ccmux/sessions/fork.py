@@ -61,7 +61,7 @@ def of_conversation(settings: Config, conversation: str, folder: Path, name: str
 def _like(source: Session, name: str, base: str | None, conversation: str | None) -> create.Request:
     return create.Request(
         name=name,
-        project=projects.Project(source.project, source.repo, source.git_dir),
+        project=projects.of(source),
         base=base,
         target=source.target,
         claude_args=source.claude_args,

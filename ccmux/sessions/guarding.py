@@ -25,7 +25,6 @@ from ccmux.system import files, locks
 Stored = dict[str, Any]
 
 _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
-_MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 # With one of these, glibc prints ahead of the hook or instead of it, and Claude Code takes that for consent. An empty
 # value counts too, so the session's own settings can't undo them as they do the other variables of the loader.
 _SILENCERS = ("LD_TRACE_LOADED_OBJECTS", "LD_SHOW_AUXV")
@@ -211,7 +210,7 @@ def _places(
         *((kind, [place]) for place, kind in own.items()),
         (WORKTREE, [worktree]),
         (ALLOWED, [claude / "plans", claude / "agent-memory"]),
-        ("claude-settings", [*claude_files, *_MANAGED_SETTINGS]),
+        ("claude-settings", [*claude_files, *folders.MANAGED]),
         ("ccmux-files", [paths.ccmux_dir(), *code]),
     ]
     places: dict[str, str] = {}

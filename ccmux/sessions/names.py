@@ -1,6 +1,8 @@
 """A session's name becomes a folder, a branch and a window name, so it must be safe as all three."""
 
+import itertools
 import re
+from collections.abc import Container
 
 from ccmux.errors import BadInput
 
@@ -27,3 +29,9 @@ def check(name: str) -> None:
 def suggest(words: str) -> str:
     """A valid name that recalls the words."""
     return "-".join(re.findall("[a-z0-9]+", words.lower())[:5])[:40].rstrip("-") or "task"
+
+
+def first_free(stem: str, *taken: Container[str]) -> str:
+    """The stem, or else STEM-2 and so on."""
+    choices = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(name for name in choices if not any(name in each for each in taken))

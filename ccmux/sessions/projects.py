@@ -39,6 +39,10 @@ def find(settings: Config, wanted: str | None = None) -> Project:
     raise NotFound(f"there is no project {wanted}", text.did_you_mean(wanted, known) or "register it there: ccmux init")
 
 
+def of(session: store.Session) -> Project:
+    return Project(session.project, session.repo, session.git_dir)
+
+
 def register(name: str | None = None) -> Project:
     """Add the project that we are in to the config. The first one becomes the default."""
     if name is not None and name != folder_name(name):
@@ -69,7 +73,7 @@ def options(settings: Config, repo: Path) -> config_schema.Project:
 
 def locked(git_dir: Path) -> contextlib.AbstractContextManager[int]:
     """Held while a project's worktrees or branches change, since git's own locks fail rather than wait."""
-    return locks.held(paths.ccmux_dir() / "locks" / _digest(git_dir))
+    return locks.held(paths.lock(_digest(git_dir)))
 
 
 def folder_name(project: str) -> str:

@@ -1,6 +1,5 @@
 """Going back to a conversation, and reviewing a folder. A session's conversation comes back only in a session."""
 
-import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -86,7 +85,7 @@ def fork_name(conversation: Conversation) -> str:
     """One that no session has had."""
     owner, taken = owner_of(conversation), {session.name for session in store.sessions(closed=True)}
     stem = f"{owner.name[:100]}-fork" if owner else names.suggest(conversation.title)
-    return next(name for n in itertools.count(1) if (name := stem if n == 1 else f"{stem}-{n}") not in taken)
+    return names.first_free(stem, taken)
 
 
 def owner_of(conversation: Conversation) -> Session | None:

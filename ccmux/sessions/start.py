@@ -33,7 +33,7 @@ _NO_QUESTIONS = {
 def start(settings: Config, session: Session) -> list[str]:
     """Start Claude Code, in its conversation if it has one, in a window without the focus. Returns any notes."""
     registration = worktrees.validate(session)
-    with locks.held(session.files.folder / "starting"):
+    with locks.held(session.files.starting):
         if locks.is_held(session.files.alive):
             raise Taken(f"{session.name} already has a window", f"go to it: ccmux attach {session.name}")
         env = backends.environment(settings, session.llm, environment(session))

@@ -48,7 +48,7 @@ class Status(NamedTuple):
 def read(session: "Session") -> Status:
     where = session.files
     # A lock, unlike a pid or a window id, can't be mistaken for someone else's after a restart.
-    starting = locks.is_held(where.folder / "starting")  # first, or the handover could fall between the two
+    starting = locks.is_held(where.starting)  # first, or the handover could fall between the two
     alive = locks.is_held(where.alive)
     status = last_written(where) or Status("stopped", "", session.created_at, [session.first_conversation], None)
     if session.phase in ("queued", "closed"):

@@ -51,6 +51,11 @@ class Session:
         return SessionFiles.of(self.id)
 
     @property
+    def shelf(self) -> Path:
+        """The folder that holds the project's worktrees."""
+        return self.worktree.parents[self.name.count("/")]
+
+    @property
     def label(self) -> str:
         return f"{self.project}:{self.name}"
 
@@ -80,6 +85,11 @@ def opened() -> list[Session]:
 
 def get(session_id: str) -> Session | None:
     return next(iter(_select("id = ?", session_id)), None)
+
+
+def fresh(session: Session) -> Session:
+    """Its record as it is now, for after a wait in which another process may have changed it."""
+    return get(session.id) or session
 
 
 def save(session: Session) -> None:

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccmux import masking
-from ccmux.audit import permissions, posture, posture_fix, settings_files
+from ccmux.audit import permissions, posture, posture_fix
+from ccmux.claude import folders
 from ccmux.errors import CcmuxError
 from tests.support.lab import put
 from tests.support.leaks import HEX, Chat, chars, github_token
@@ -46,7 +47,7 @@ SAFE = {
 
 @pytest.fixture(autouse=True)
 def managed(lab, monkeypatch):
-    monkeypatch.setattr(settings_files, "MANAGED_FOLDERS", (lab.root / "etc",))
+    monkeypatch.setattr(folders, "MANAGED", (lab.root / "etc",))
     return lab.root / "etc/managed-settings.json"
 
 

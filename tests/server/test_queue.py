@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccmux import config, state
-from ccmux.runs import progress
 from ccmux.server import deliveries
 from ccmux.server.github import Issue
 from ccmux.sessions import projects, status, store
@@ -166,7 +165,7 @@ def test_after_a_reboot_it_continues_the_runs_that_were_working_and_no_others(la
     server.kill()
     lab.tmux("kill-server")
     wait_for(lambda: not lab.processes(), lab.processes)
-    for file in (session_of(killed).files.status, progress.file_of(session_of(killed))):
+    for file in (session_of(killed).files.status, session_of(killed).files.progress):
         os.utime(file, (time.time() - 3600,) * 2)
 
     booted = f"from ccmux.system import processes; processes.started_at = lambda pid: {time.time()}"

@@ -114,6 +114,4 @@ def log(name: str | None, limit: int, as_json: bool) -> None:
 def _policy(name: str | None) -> Policy:
     if session := lookup.find(name) if name else lookup.current(store.sessions()):
         return guarding.policy_of(session)
-    here = Path.cwd()
-    top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-    return guarding.policy_for_folder(config.load(), top)
+    return guarding.policy_for_folder(config.load(), paths.nearest_checkout(Path.cwd()))

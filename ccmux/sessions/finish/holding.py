@@ -25,12 +25,8 @@ def turn(session: Session) -> contextlib.AbstractContextManager[int]:
     return locks.held(session.files.folder / "turn")
 
 
-def shelf(session: Session) -> Path:
-    return session.worktree.parents[session.name.count("/")]
-
-
 def worktree(session: Session) -> Path:
-    return shelf(session) / f".ccmux-{session.id}"
+    return session.shelf / f".ccmux-{session.id}"
 
 
 def git_dir(session: Session) -> Path:
@@ -98,7 +94,7 @@ def clear(session: Session) -> list[str]:
 def remove_empty_folders(session: Session) -> None:
     """The caller holds the project's lock, since other sessions use them too."""
     files.remove_empty_parents(git_dir(session), session.git_dir)
-    files.remove_empty_parents(session.worktree, shelf(session).parent)
+    files.remove_empty_parents(session.worktree, session.shelf.parent)
 
 
 def _link(session: Session, own: Path) -> None:

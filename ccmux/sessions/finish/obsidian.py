@@ -105,7 +105,7 @@ def _write(options: Obsidian, notes: list[tuple[str, str]], seconds: float, warn
 
 
 def _note(options: Obsidian, session: Session, spent: costs.Amount | None) -> str:
-    now, run = status.read(session), session.files.folder / "run.json"
+    now, run = status.read(session), session.files.progress
     properties = {
         "ccmux_session": session.id,
         "name": session.name,

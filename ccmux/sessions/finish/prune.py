@@ -39,7 +39,7 @@ def _each(sessions: list[Session], treat: Callable[[Session], Iterator[Outcome]]
 
 def _undo_creation(session: Session, dry_run: bool) -> Iterator[Outcome]:
     """Nothing, if its creator turns out to be alive."""
-    project = projects.Project(session.project, session.repo, session.git_dir)
+    project = projects.of(session)
     for undone in [session] if dry_run else create.clear_up(project):
         yield Outcome(undone, "mend", "its creation was cut short")
 
@@ -51,7 +51,7 @@ def _one(settings: Config, session: Session, show: Callable[[str], None], dry_ru
                 session, "mend", "its close was cut short", [] if dry_run else _finish(settings, session, show)
             )
         return
-    session = store.get(session.id) or session  # closing the others took time
+    session = store.fresh(session)  # closing the others took time
     if session.phase == "open" and (holding.is_used(session) or _has_spare_copy(session)):
         notes = [] if dry_run else _mend(session)
         yield Outcome(session, "mend", "a close or a reopen was cut short, and it stays open", notes)
@@ -97,7 +97,7 @@ def _has_spare_copy(session: Session) -> bool:
 
 def _mend(session: Session) -> list[str]:
     with holding.turn(session), projects.locked(session.git_dir):
-        session = store.get(session.id) or session
+        session = store.fresh(session)
         if session.phase == "open":
             holding.mend(session)
             if _has_spare_copy(session) and worktrees.validate(session):
@@ -107,5 +107,5 @@ def _mend(session: Session) -> list[str]:
 
 def _finish(settings: Config, session: Session, show: Callable[[str], None]) -> list[str]:
     with holding.turn(session):
-        session = store.get(session.id) or session
+        session = store.fresh(session)
         return close.finish(settings, session, show) if close.is_unfinished(session) else []

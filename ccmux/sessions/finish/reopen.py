@@ -27,7 +27,7 @@ def reopen(settings: Config, session: Session, *, name: str | None = None, conve
     if session.sandboxed:
         start.check_sandbox(settings, session.llm)
     with holding.turn(session):
-        closed = store.get(session.id) or session
+        closed = store.fresh(session)
         item = trash.get(closed.id)
         _check(closed, item)
         notes: list[str] = []
@@ -69,9 +69,7 @@ def _check(session: Session, item: trash.Item | None) -> None:
 def _bring_back(
     settings: Config, closed: Session, name: str, item: trash.Item | None, lock: int, notes: list[str]
 ) -> Session:
-    session = dataclasses.replace(
-        closed, name=name, worktree=holding.shelf(closed) / name, phase="open", closed_at=None
-    )
+    session = dataclasses.replace(closed, name=name, worktree=closed.shelf / name, phase="open", closed_at=None)
     _require_place(session, store.sessions() + store.half_made())
     holding.clear(closed)
     try:
@@ -87,7 +85,7 @@ def _bring_back(
             port = ports.free_block(from_its_own, (other.port for other in claim.others))
             session = claim.save(dataclasses.replace(session, port=port))
     except BaseException:
-        if (store.get(closed.id) or closed).phase == "closed":
+        if store.fresh(closed).phase == "closed":
             holding.clear(closed)
             holding.remove_empty_folders(closed)
         raise

@@ -45,7 +45,7 @@ def sources(settings: Config, project: str) -> dict[Path, Path]:
 
 def swap(settings: Config, project: str) -> list[Change]:
     wanted = sources(settings, project)
-    with locks.held(paths.ccmux_dir() / "locks" / "swap"):
+    with locks.held(paths.lock("swap")):
         record = _read() or {"defaultProject": settings.default_project, "files": {}}
         _save(record)
         changes = [_put_back(record, Path(name)) for name in list(record["files"]) if Path(name) not in wanted]
@@ -57,7 +57,7 @@ def swap(settings: Config, project: str) -> list[Change]:
 
 def undo() -> tuple[list[Change], str]:
     """Go back to before the first swap, however many followed it. Returns the default project too."""
-    with locks.held(paths.ccmux_dir() / "locks" / "swap"):
+    with locks.held(paths.lock("swap")):
         record = _read()
         if not record:
             raise CcmuxError("there is no swap to undo")
