@@ -43,6 +43,13 @@ def confirm(question: str, yes: bool) -> bool:
         raise CcmuxError(f"there is no terminal on which to ask: {question}", "answer yes beforehand with -y") from None
 
 
+def require_yes(question: str, yes: bool) -> None:
+    """End the command unless the user agrees. It fails then, so that `&&` does not go on as if it had been done."""
+    if not confirm(question, yes):
+        say("Nothing was changed.")
+        raise click.exceptions.Exit(1)
+
+
 def hand_over(command: list[str]) -> NoReturn:
     """Become another program."""
     sys.stdout.flush()

@@ -221,6 +221,6 @@ def rm(conversations: tuple[str, ...], filters: Filters, empty: bool, yes: bool)
         return
     conversation_table.show(chosen)
     what = f"{text.count(len(chosen), 'conversation')} ({text.size(sum(each.size for each in chosen))})"
-    if output.confirm(f"Move {what} to the trash?", yes):
-        conversation_changes.remove(chosen)
-        output.say(f"Moved {what} to the trash\n  bring one back: ccmux trash restore {chosen[0].id}")
+    output.require_yes(f"Move {what} to the trash?", yes)
+    conversation_changes.remove(chosen)
+    output.say(f"Moved {what} to the trash\n  bring one back: ccmux trash restore {chosen[0].id}")

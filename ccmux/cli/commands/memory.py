@@ -122,9 +122,9 @@ def promote(memories: tuple[str, ...], move: bool, yes: bool) -> None:
     """Append memories to your own CLAUDE.md, which Claude Code reads in every project."""
     chosen, where = _named(memories), paths.tilde(memory_changes.instructions())
     output.result(masked.whole(memory_changes.promotion(chosen)))
-    if output.confirm(f"Append this to {where}{', and move the memories to the trash' * move}?", yes):
-        backup = memory_changes.promote(chosen, move=move)
-        output.say(f"Appended to {where}" + (f"; the old file is {paths.tilde(backup)}" if backup else ""))
+    output.require_yes(f"Append this to {where}{', and move the memories to the trash' * move}?", yes)
+    backup = memory_changes.promote(chosen, move=move)
+    output.say(f"Appended to {where}" + (f"; the old file is {paths.tilde(backup)}" if backup else ""))
 
 
 @command.command(epilog=options.examples("ccmux memory rm app/project_old_plan"))
@@ -135,9 +135,9 @@ def rm(memories: tuple[str, ...], yes: bool) -> None:
     chosen = _named(memories)
     _table(chosen)
     what = text.count(len(chosen), "memory", "memories")
-    if output.confirm(f"Move {what} to the trash?", yes):
-        memory_changes.remove(chosen)
-        output.say(f"Moved {what} to the trash\n  bring one back: ccmux trash restore {chosen[0].label}")
+    output.require_yes(f"Move {what} to the trash?", yes)
+    memory_changes.remove(chosen)
+    output.say(f"Moved {what} to the trash\n  bring one back: ccmux trash restore {chosen[0].label}")
 
 
 @command.command(
@@ -168,9 +168,9 @@ def mv(memories: tuple[str, ...], old: str | None, folder: str, yes: bool) -> No
         there = " (it has the same file, so this one goes to the trash)" * move.is_there
         output.result(f"{move.memory.label} → {labels.folder(str(move.project))}{there}")
     what = text.count(len(moves), "memory", "memories")
-    if output.confirm(f"Move {what}?", yes):
-        memory_changes.move(moves)
-        output.say(f"Moved {what}")
+    output.require_yes(f"Move {what}?", yes)
+    memory_changes.move(moves)
+    output.say(f"Moved {what}")
 
 
 @command.command(epilog=options.examples("EDITOR=nano ccmux memory edit feedback_tests"))
@@ -195,7 +195,8 @@ def fix(dry_run: bool, yes: bool, as_json: bool) -> None:
     what = text.count(len(repairs), "index", "indexes")
     if not repairs:
         output.say("Every index is in step.")
-    elif not dry_run and output.confirm(f"Repair {what}?", yes):
+    elif not dry_run:
+        output.require_yes(f"Repair {what}?", yes)
         memory_changes.repair(repairs)
         output.say(f"Repaired {what}")
 

@@ -56,12 +56,13 @@ def _fix(projects: Collection[Path], yes: bool) -> None:
         dropped = (styled(f"  - {text.one_line(excerpts.safe(rule))}", fg="red") for rule in change.dropped)
         denied = (styled(f"  + deny {rule}", fg="green") for rule in change.denied)
         findings.show([styled(paths.tilde(change.path), bold=True), *dropped, *denied])
-    if plan.changes and output.confirm(f"Change {text.count(len(plan.changes), 'file')}?", yes):
+    if plan.changes:
+        output.require_yes(f"Change {text.count(len(plan.changes), 'file')}?", yes)
         for change, backup in zip(plan.changes, posture_fix.apply(plan.changes), strict=True):
             name = paths.tilde(change.path)
             output.say(f"Changed {name}; the old one is {backup.name}" if backup else f"Created {name}")
-    elif plan.changes or not plan.refused:
-        output.say("Nothing was changed." if plan.changes else "Nothing to fix.")
+    elif not plan.refused:
+        output.say("Nothing to fix.")
     if plan.refused:
         raise CcmuxError(
             "\n".join(f"{paths.tilde(path)} was left alone: {problem}" for path, problem in plan.refused.items()),

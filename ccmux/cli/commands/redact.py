@@ -34,9 +34,7 @@ def command(fingerprints: tuple[str, ...], every: bool, saved_work: bool, yes: b
         findings.show([*map(findings.secret_line, chosen), "", *map(text.plain, wording.files(plan)), ""])
         for line in wording.warnings(plan):
             output.say(line)
-        if not output.confirm(wording.question(plan), yes):
-            output.say("Nothing was changed.")
-            return
+        output.require_yes(wording.question(plan), yes)
         with filters.progress_bar("Redacting") as progress:
             outcome = redaction.apply(plan, conversation_changes.running(), progress)
     output.say(wording.done(outcome) if plan.files else "Nothing was changed." if chosen else "No secret was found.")

@@ -53,10 +53,8 @@ def _apply(target: Path, found: list[str], yes: bool, as_json: bool) -> None:
         output.say(f"{paths.tilde(target)} has all these rules already.")
         return
     (output.say if as_json else output.result)(rules.diff(target, before, after))
-    if output.confirm(f"Change {paths.tilde(target)}?", yes):
-        _save(target, rules.merged(rules.read(target), found, target))  # it may have been edited while we asked
-    else:
-        output.say("Nothing was changed.")
+    output.require_yes(f"Change {paths.tilde(target)}?", yes)
+    _save(target, rules.merged(rules.read(target), found, target))  # it may have been edited while we asked
 
 
 def _save(path: Path, content: str) -> None:

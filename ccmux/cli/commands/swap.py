@@ -10,7 +10,7 @@ from ccmux.sessions.finish import swap
 @click.argument("project", required=False)
 @click.option("--undo", is_flag=True, help="Put your own files and default project back.")
 @options.yes_flag
-def command(project: str | None, undo: bool, yes: bool) -> int:
+def command(project: str | None, undo: bool, yes: bool) -> None:
     """Make PROJECT the default, and install its claudeMd and settings as your own Claude Code files.
 
     What they replace is backed up. The change applies to every Claude Code that you run, in ccmux or not.
@@ -22,11 +22,10 @@ def command(project: str | None, undo: bool, yes: bool) -> int:
     else:
         settings = config.load()
         replaced = " and ".join(paths.tilde(file) for file in swap.sources(settings, project))
-        if replaced and not output.confirm(f"Install the files of {project} as {replaced}, with backups?", yes):
-            return 1
+        if replaced:
+            output.require_yes(f"Install the files of {project} as {replaced}, with backups?", yes)
         changes = swap.swap(settings, project)
     output.say(f"The default project is {project}" if project else "There is no default project")
     for change in changes:
         backup = f"; what it held is in {change.backup.name}" if change.backup else ""
         output.say(f"  {paths.tilde(change.file)} {change.what}{backup}")
-    return 0

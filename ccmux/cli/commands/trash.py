@@ -49,7 +49,7 @@ def restore(items: tuple[str, ...], new_name: str | None) -> None:
 @click.argument("items", nargs=-1, metavar="[ITEM]...")
 @click.option("--older-than", type=click.FloatRange(min=0), metavar="DAYS", help="Only what has been there this long.")
 @options.yes_flag
-def empty(items: tuple[str, ...], older_than: float | None, yes: bool) -> int:
+def empty(items: tuple[str, ...], older_than: float | None, yes: bool) -> None:
     """Delete items for good: those that you name, or else all. No branch is deleted."""
     from ccmux.sessions.finish import emptying
 
@@ -58,18 +58,16 @@ def empty(items: tuple[str, ...], older_than: float | None, yes: bool) -> int:
         chosen = [item for item in chosen if item.trashed_at <= time.time() - older_than * 86400]
     if not chosen:
         output.say("Nothing to delete.")
-        return 0
+        return
     what = f"{text.count(len(chosen), 'item')} ({text.size(sum(item.size() for item in chosen))})"
     for item in chosen:
         if only_here := emptying.only_here(item):
             output.say(f"{item.name} has {only_here}")
-    if not output.confirm(f"Delete {what} for good: {text.some([item.name for item in chosen])}?", yes):
-        return 1
+    output.require_yes(f"Delete {what} for good: {text.some([item.name for item in chosen])}?", yes)
     for item in chosen:
         emptying.discard(item)
     trash.sweep()
     output.say(f"Deleted {what}")
-    return 0
 
 
 def _named(names: tuple[str, ...]) -> list[trash.Item]:
