@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,24 +10,13 @@ from typing import Any
 
 import click
 
+from ccmux.cli.durations import Duration
 from ccmux.errors import BadInput
 from ccmux.history import conversations, selection
 from ccmux.history.conversations import Conversation
 from ccmux.history.parallel import Progress
 
-_UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
 _QUIET_SECONDS = 0.3
-
-
-def seconds(age: str) -> int | None:
-    match = re.fullmatch(r"(\d{1,6})([mhdw])", age.strip().lower())
-    return int(match[1]) * _UNITS[match[2]] if match else None
-
-
-def _age(context: click.Context, parameter: click.Parameter, age: str | None) -> int | None:
-    if age is not None and seconds(age) is None:
-        raise click.BadParameter(f"{age} is not an age such as 30m, 12h, 7d or 2w")
-    return None if age is None else seconds(age)
 
 
 def _folder(context: click.Context, parameter: click.Parameter, folder: str | None) -> str | None:
@@ -42,8 +30,8 @@ _OPTIONS = (
     click.option("--dir", "directory", metavar="PATH", callback=_folder, help="Started in exactly this folder."),
     click.option("--under", metavar="PATH", callback=_folder, help="Started in or below this folder."),
     click.option("--here", is_flag=True, help="Started in or below the working directory."),
-    click.option("--older", metavar="AGE", callback=_age, help="Idle for at least this long: 30m, 12h, 7d, 2w."),
-    click.option("--newer", metavar="AGE", callback=_age, help="Idle for at most this long."),
+    click.option("--older", metavar="AGE", type=Duration(), help="Idle for at least this long: 30m, 12h, 7d, 2w."),
+    click.option("--newer", metavar="AGE", type=Duration(), help="Idle for at most this long."),
     click.option("--named", is_flag=True, help="Named by you or by an agent."),
     click.option("--unnamed", is_flag=True, help="Not named so."),
     click.option("--app", is_flag=True, help="Started in the desktop app."),

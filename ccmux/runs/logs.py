@@ -97,10 +97,10 @@ def everything() -> list[Log]:
     return sorted(found, key=lambda log: log.modified)
 
 
-def expired(limits: Logs, days: float | None = None) -> list[Log]:
+def expired(limits: Logs, seconds: float | None = None) -> list[Log]:
     """Those that are too old, and then the oldest until the rest fit. The log of a live run is never one."""
     logs = everything()
-    cutoff = time.time() - 86400 * (limits.max_age_days if days is None else days)
+    cutoff = time.time() - (86400 * limits.max_age_days if seconds is None else seconds)
     excess = sum(log.size for log in logs) - limits.max_size_mb * 1e6
     found = []
     for log in logs:

@@ -1,23 +1,14 @@
 import dataclasses
-import re
 from typing import Any
 
 import click
 
 from ccmux import config
 from ccmux.cli import options, output, starting
+from ccmux.cli.durations import SECOND, Duration
 from ccmux.runs import resuming, spec
 from ccmux.sessions import create
 from ccmux.sessions.finish import ending
-
-
-def _seconds(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
-    if value is None:
-        return None
-    number = r"(\d{1,9}(?:\.\d+)?)"
-    if not (found := re.fullmatch(f"(?:{number}h)?(?:{number}m)?(?:{number}s?)?", value, re.ASCII | re.IGNORECASE)):
-        raise click.BadParameter(f"{value!r} is not a length of time such as 90s, 45m or 1h30m")
-    return sum(float(amount or 0) * unit for amount, unit in zip(found.groups(), (3600, 60, 1), strict=True))
 
 
 @click.command(
@@ -35,7 +26,7 @@ def _seconds(ctx: click.Context, param: click.Parameter, value: str | None) -> f
 @click.option("--max-iter", type=int, metavar="N", help=f"Loop at most N times. Default: {spec.MAX_ITERATIONS}.")
 @click.option("--until", metavar="MARKER", help=f"Loop until the agent ends with this. Default: {spec.MARKER}.")
 @click.option("--budget", type=float, metavar="USD", help="Stop when this much is spent.")
-@click.option("--timeout", callback=_seconds, metavar="TIME", help="Stop after this long: seconds, or 45m, 1h30m.")
+@click.option("--timeout", type=Duration(SECOND), help="Stop after this long: seconds, or 45m, 1h30m.")
 @starting.request_options
 def command(
     name: str | None,

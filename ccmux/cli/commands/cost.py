@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ccmux import config, text
-from ccmux.cli import columns, filters, options, output
+from ccmux.cli import columns, durations, filters, options, output
 from ccmux.cli.columns import Cell, Column
 from ccmux.config_schema import Cost
 from ccmux.history import labels, money, spending
@@ -23,8 +23,8 @@ def _since(context: click.Context, parameter: click.Parameter, given: str | None
     if given is None:
         return 0
     try:
-        if (seconds := filters.seconds(given)) is not None:
-            if given.strip()[-1] in "mhMH":
+        if (seconds := durations.seconds(given)) is not None:
+            if given.strip()[-1] in "smhSMH":
                 return (datetime.now().astimezone() - timedelta(seconds=seconds)).timestamp()
             return money.start_of(money.today() - timedelta(seconds=seconds))
         day = money.today() if given == "today" else date.fromisoformat(f"{given}-01" if len(given) == 7 else given)

@@ -4,6 +4,7 @@ import click
 
 from ccmux import config, text
 from ccmux.cli import options, output, tables
+from ccmux.cli.durations import DAY, Duration
 from ccmux.cli.tables import Column
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.runs import logs
@@ -23,7 +24,7 @@ _DEFAULT_LINES = 50
 )
 @click.option("-a", "--all", "listing", is_flag=True, help="List the logs of all runs, closed ones too.")
 @click.option("--clean", is_flag=True, help="Delete the logs past logs.maxAgeDays or logs.maxSizeMB, but no live one.")
-@click.option("--older-than", type=click.FloatRange(0), metavar="DAYS", help="With --clean: instead of maxAgeDays.")
+@click.option("--older-than", type=Duration(DAY), metavar="DAYS", help="With --clean: instead of maxAgeDays.")
 @click.option("--dry-run", is_flag=True, help="With --clean: only say what would go.")
 @options.json_flag
 def command(
@@ -68,8 +69,8 @@ def _print(name: str | None, lines: int, follow: bool, as_json: bool) -> None:
             output.result(line)
 
 
-def _clean(days: float | None, dry_run: bool, as_json: bool) -> None:
-    old = logs.expired(config.load().logs, days)
+def _clean(older_than: float | None, dry_run: bool, as_json: bool) -> None:
+    old = logs.expired(config.load().logs, older_than)
     for log in () if dry_run else old:
         logs.remove(log)
     _list(old, as_json, "No log is past the limits.")

@@ -7,6 +7,7 @@ import click
 
 from ccmux.claude import program
 from ccmux.cli import options, output
+from ccmux.cli.durations import SECOND, Duration
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions import lookup, send, status, store
 from ccmux.sessions.store import Session
@@ -25,10 +26,9 @@ from ccmux.sessions.store import Session
 @click.option("-a", "--all", "to_all", is_flag=True, help="Send to every running agent but the one that asks.")
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, min_open=True),
+    type=Duration(SECOND, may_be_zero=False),
     default=send.TIMEOUT,
-    metavar="S",
-    help="Give an agent so long to start, and to answer each step. Default: 60.",
+    help="Give an agent so long to start, and to answer each step. Default: 60s.",
 )
 @options.json_flag
 def command(names: tuple[str, ...], to_all: bool, timeout: float, as_json: bool) -> int:

@@ -5,6 +5,7 @@ import click
 
 from ccmux import paths, text, trash
 from ccmux.cli import options, output, tables
+from ccmux.cli.durations import DAY, Duration
 from ccmux.cli.tables import Column
 from ccmux.errors import NotFound
 
@@ -47,7 +48,7 @@ def restore(items: tuple[str, ...], new_name: str | None) -> None:
 
 @command.command(epilog=options.examples("ccmux trash empty --older-than 30", "ccmux trash empty fix-login -y"))
 @click.argument("items", nargs=-1, metavar="[ITEM]...")
-@click.option("--older-than", type=click.FloatRange(min=0), metavar="DAYS", help="Only what has been there this long.")
+@click.option("--older-than", type=Duration(DAY), metavar="DAYS", help="Only what has been there this long.")
 @options.yes_flag
 def empty(items: tuple[str, ...], older_than: float | None, yes: bool) -> None:
     """Delete items for good: those that you name, or else all. No branch is deleted."""
@@ -55,7 +56,7 @@ def empty(items: tuple[str, ...], older_than: float | None, yes: bool) -> None:
 
     chosen = _named(items) if items else trash.items()
     if older_than is not None:
-        chosen = [item for item in chosen if item.trashed_at <= time.time() - older_than * 86400]
+        chosen = [item for item in chosen if item.trashed_at <= time.time() - older_than]
     if not chosen:
         output.say("Nothing to delete.")
         return

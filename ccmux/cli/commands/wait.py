@@ -1,6 +1,7 @@
 import click
 
 from ccmux.cli import options, output
+from ccmux.cli.durations import SECOND, Duration
 from ccmux.sessions import lookup, status, wait
 
 TIMED_OUT = 124
@@ -12,7 +13,7 @@ _CODES = {"failed": 1, "stopped": 4, "closed": 4, "waiting": 3, "idle": 0, "done
     "wait", epilog=options.examples("ccmux wait fix-login", "ccmux wait api docs --timeout 600 && echo finished")
 )
 @options.session_names
-@click.option("--timeout", type=click.FloatRange(0), metavar="S", help="Give up after so many seconds.")
+@click.option("--timeout", type=Duration(SECOND), help="Give up after this long: seconds, or 45m, 1h30m.")
 @click.option("--any", "any_one", is_flag=True, help="Return as soon as one has stopped working.")
 @options.json_flag
 def command(names: tuple[str, ...], timeout: float | None, any_one: bool, as_json: bool) -> int:
