@@ -1,22 +1,17 @@
-"""The options by which commands choose conversations, and the bar that shows while the index is built."""
+"""The options by which commands choose conversations, and those that there are to choose from."""
 
-import contextlib
 import functools
 import os
-import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from ccmux.cli.durations import Duration
+from ccmux.cli.progress import progress_bar
 from ccmux.errors import BadInput
 from ccmux.history import conversations, selection
 from ccmux.history.conversations import Conversation
-from ccmux.history.parallel import Progress
-
-_QUIET_SECONDS = 0.3
 
 
 def _folder(context: click.Context, parameter: click.Parameter, folder: str | None) -> str | None:
@@ -92,27 +87,6 @@ def read_ids(file: str) -> list[str]:
             return selection.piped_ids(source)
     except UnicodeDecodeError:
         raise BadInput(f"{'stdin' if file == '-' else file} is not UTF-8 text", "save it as UTF-8") from None
-
-
-@contextlib.contextmanager
-def progress_bar(label: str = "Indexing conversations") -> Iterator[Progress]:
-    """It shows on a terminal, and only once the work has proved slow."""
-    started = time.monotonic()
-    with contextlib.ExitStack() as stack:
-        bar: Any = None
-
-        def advance(done: int, total: int) -> None:
-            nonlocal bar
-            if not bar and done < total and sys.stderr.isatty() and time.monotonic() - started > _QUIET_SECONDS:
-                bar = stack.enter_context(
-                    click.progressbar(
-                        length=total, label=label, file=sys.stderr, fill_char="█", empty_char="·", width=30
-                    )
-                )
-            if bar:
-                bar.update(done - bar.pos)
-
-        yield advance
 
 
 def everything() -> list[Conversation]:

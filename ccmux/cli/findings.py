@@ -13,7 +13,8 @@ from ccmux import paths, text
 from ccmux.audit import report
 from ccmux.audit.report import Action, Place, Report, Secret
 from ccmux.audit.severity import SEVERITIES
-from ccmux.cli import columns, filters, output
+from ccmux.cli import columns, output
+from ccmux.cli.progress import progress_bar
 
 SEVERITY = click.Choice(SEVERITIES[::-1])
 
@@ -28,7 +29,7 @@ def min_severity(default: str) -> Callable[[Any], Any]:
 
 
 def audit(chosen: Collection[str] | None = None) -> Report:
-    with filters.progress_bar("Scanning") as progress:
+    with progress_bar("Scanning") as progress:
         return report.make(chosen, progress)
 
 

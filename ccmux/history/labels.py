@@ -5,7 +5,7 @@ import time
 from datetime import datetime
 
 from ccmux import paths, text
-from ccmux.history import money
+from ccmux.history import days
 from ccmux.history.conversations import Conversation
 
 SPEAKERS = {"user": "You", "assistant": "Claude"}
@@ -16,13 +16,13 @@ _RECENT = 14 * 86400
 
 
 def moment(when: float | None) -> str:
-    return datetime.fromtimestamp(when, money.zone()).strftime("%Y-%m-%d %H:%M") if when else ""
+    return datetime.fromtimestamp(when, days.zone()).strftime("%Y-%m-%d %H:%M") if when else ""
 
 
 def last_active(conversation: Conversation) -> str:
     if conversation.active and (idle := time.time() - conversation.active) < _RECENT:
         return text.age(idle)
-    return datetime.fromtimestamp(conversation.active, money.zone()).date().isoformat() if conversation.active else ""
+    return datetime.fromtimestamp(conversation.active, days.zone()).date().isoformat() if conversation.active else ""
 
 
 @functools.cache

@@ -1,10 +1,6 @@
-"""Amounts and days, as the user counts them."""
+"""Amounts, in the user's currency."""
 
-import os
-from datetime import date, datetime, tzinfo
 from typing import TYPE_CHECKING
-
-from ccmux.errors import BadInput
 
 if TYPE_CHECKING:
     from ccmux.config_schema import Cost
@@ -26,23 +22,3 @@ def show(usd: float, settings: "Cost") -> str:
     amount, least = usd * rate, 10**-digits
     number = f"{max(amount, least) if amount else 0:,.{digits}f}"
     return "<" * (0 < amount < least / 2) + (f"{_SYMBOLS[code]}{number}" if code in _SYMBOLS else f"{number} {code}")
-
-
-def zone() -> tzinfo | None:
-    """None stands for the system's."""
-    if not (name := os.environ.get("CCMUX_TIMEZONE")):
-        return None
-    from zoneinfo import ZoneInfo
-
-    try:
-        return ZoneInfo(name)
-    except (LookupError, ValueError, OSError):
-        raise BadInput(f"CCMUX_TIMEZONE is {name}, which is no time zone", "use a name such as Asia/Tokyo") from None
-
-
-def today() -> date:
-    return datetime.now(zone()).date()
-
-
-def start_of(day: date) -> float:
-    return datetime(day.year, day.month, day.day, tzinfo=zone()).timestamp()

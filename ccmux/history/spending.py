@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ccmux.history import conversations, index, money
+from ccmux.history import conversations, days, index
 from ccmux.history.conversations import Conversation
 from ccmux.history.database import QUARTER
 from ccmux.history.parallel import Progress
@@ -37,7 +37,7 @@ class Report(NamedTuple):
 
 def by_time(pattern: str, since: float = 0, progress: Progress | None = None) -> Report:
     """A row for each local day or month, named by the strftime pattern, oldest first."""
-    zone = money.zone()
+    zone = days.zone()
 
     @functools.cache
     def name(quarter: int) -> str:

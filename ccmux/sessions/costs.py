@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ccmux.claude import folders
-from ccmux.history import database, index, money
+from ccmux.history import database, days, index, money
 from ccmux.history.transcripts import File
 from ccmux.sessions.conversations import Owners
 from ccmux.sessions.store import Session
@@ -58,7 +58,7 @@ def _costs(sessions: Sequence[Session], *, wait: bool) -> Costs:
     nothing = {session.id: Amount() for session in sessions}
     if not (folders.config_dir() / "projects").exists() and not any(session.sandboxed for session in sessions):
         return Costs(nothing, Amount(), True)
-    owners, midnight = Owners(sessions), money.start_of(money.today())
+    owners, midnight = Owners(sessions), days.start_of(days.today())
     parents = {session.forked_from for session in sessions}  # without them, a fork would pay for what it copied
     slugs = tuple(folders.slug(session.worktree)[:200] for session in sessions)
 

@@ -49,7 +49,7 @@ def test_it_waits_for_no_lock_and_no_large_scan(lab, session, monkeypatch):
 def test_old_conversations_of_no_session_are_not_read(session, monkeypatch):
     Transcript(answer(), id=session.first_conversation)
     Transcript(answer())
-    monkeypatch.setattr("ccmux.history.money.start_of", lambda day: 4e9)
+    monkeypatch.setattr("ccmux.history.days.start_of", lambda day: 4e9)
     assert costs.of(session).usd == 0.025
     assert index.read_as_it_is(lambda db: db.execute("SELECT count(*) FROM files").fetchone()) == (1,)
 

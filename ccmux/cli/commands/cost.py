@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from ccmux import config, text
-from ccmux.cli import columns, durations, filters, options, output
+from ccmux.cli import columns, durations, options, output
 from ccmux.cli.columns import Cell, Column
+from ccmux.cli.progress import progress_bar
 from ccmux.config_schema import Cost
-from ccmux.history import labels, money, spending
+from ccmux.history import days, labels, money, spending
 from ccmux.history.conversations import Conversation
 from ccmux.history.spending import Report, Sum
 
@@ -26,9 +27,9 @@ def _since(context: click.Context, parameter: click.Parameter, given: str | None
         if (seconds := durations.seconds(given)) is not None:
             if given.strip()[-1] in "smhSMH":
                 return (datetime.now().astimezone() - timedelta(seconds=seconds)).timestamp()
-            return money.start_of(money.today() - timedelta(seconds=seconds))
-        day = money.today() if given == "today" else date.fromisoformat(f"{given}-01" if len(given) == 7 else given)
-        return money.start_of(day)
+            return days.start_of(days.today() - timedelta(seconds=seconds))
+        day = days.today() if given == "today" else date.fromisoformat(f"{given}-01" if len(given) == 7 else given)
+        return days.start_of(day)
     except (ValueError, OverflowError):
         raise click.BadParameter(f"{given} is not a date such as 2026-03-01, today, or an age such as 7d") from None
 
@@ -50,7 +51,7 @@ def command(by: str, since: float, as_json: bool) -> None:
     A subscription is not billed by these. Days are local days; CCMUX_TIMEZONE names another zone.
     """
     settings = config.load()
-    with filters.progress_bar() as progress:
+    with progress_bar() as progress:
         if by in _PERIODS:
             report = spending.by_time(_PERIODS[by], since, progress)
         elif by == "model":

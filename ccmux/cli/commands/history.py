@@ -9,7 +9,8 @@ import click
 from ccmux import paths, text
 from ccmux.cli import columns, conversation_table, options, output, resuming
 from ccmux.cli.defaulting import ListByDefault
-from ccmux.cli.filters import everything, filter_options, progress_bar, query_words
+from ccmux.cli.filters import everything, filter_options, query_words
+from ccmux.cli.progress import progress_bar
 from ccmux.errors import BadInput, Taken
 from ccmux.history import selection
 from ccmux.history.conversations import Conversation

@@ -2,7 +2,8 @@ import click
 
 from ccmux import paths, text
 from ccmux.audit import redaction, report, wording
-from ccmux.cli import filters, findings, options, output
+from ccmux.cli import findings, options, output
+from ccmux.cli.progress import progress_bar
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions import conversation_changes
 
@@ -27,7 +28,7 @@ def command(fingerprints: tuple[str, ...], every: bool, saved_work: bool, yes: b
         chosen = [secret for secret in audit.secrets if not secret.dismissed]
         if dismissed := [secret.fingerprint for secret in audit.secrets if secret.dismissed]:
             output.say(f"Dismissed secrets are redacted only when named: {text.some(dismissed, 10)}")
-    with filters.progress_bar("Looking for copies") as progress:
+    with progress_bar("Looking for copies") as progress:
         plan = redaction.plan(audit, chosen, conversation_changes.running(), saved_work=saved_work, progress=progress)
     outcome = redaction.Outcome({}, plan.running, plan.failed if chosen else audit.unreadable)
     if plan.files:
@@ -35,7 +36,7 @@ def command(fingerprints: tuple[str, ...], every: bool, saved_work: bool, yes: b
         for line in wording.warnings(plan):
             output.say(line)
         output.require_yes(wording.question(plan), yes)
-        with filters.progress_bar("Redacting") as progress:
+        with progress_bar("Redacting") as progress:
             outcome = redaction.apply(plan, conversation_changes.running(), progress)
     output.say(wording.done(outcome) if plan.files else "Nothing was changed." if chosen else "No secret was found.")
     for line in wording.left(outcome.running, plan.saved_work):
