@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -19,10 +18,11 @@ def reopen(*arguments: str) -> bool:
     if not _is_pane_in_view():
         return False
     with tempfile.TemporaryDirectory() as folder, handover.offering(Path(folder)) as (pipe, send):
-        inner = [*paths.module_command("ccmux.popups.overlay"), str(pipe)]
+        inner = ["env", "-u", "TMUX_PANE", *handover.receiver(pipe)]
+        plan = {"folder": os.getcwd(), "command": [*paths.module_command(), *arguments], "env": dict(os.environ)}
         with subprocess.Popen(LightTmux().command_line([*POPUP, *inner]), stderr=subprocess.DEVNULL) as tmux:
             try:
-                send({"arguments": arguments, "cwd": os.getcwd(), "env": dict(os.environ)}, lambda: tmux.poll() is None)
+                send(plan, lambda: tmux.poll() is None)
             except CcmuxError:  # tmux shows one popup at a time, and none in a control client
                 return False
     return True
@@ -36,14 +36,3 @@ def _is_pane_in_view() -> bool:
     answer = LightTmux().maybe("display-message", "-p", "-t", pane, "#{window_active_clients} #{pane_tty}") or ""
     clients, _, terminal = answer.partition(" ")
     return clients != "0" and terminal == os.ttyname(0)
-
-
-def main(pipe: Path) -> None:
-    with handover.receiving(pipe) as message:
-        os.chdir(message["cwd"])
-    os.environ.pop("TMUX_PANE", None)
-    os.execv(sys.executable, [*paths.module_command(), *message["arguments"]])
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

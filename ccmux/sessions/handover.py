@@ -7,11 +7,13 @@ import contextlib
 import json
 import os
 import select
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ccmux import paths
 from ccmux.errors import CcmuxError
 
 _PATIENCE = 30
@@ -62,3 +64,18 @@ def receiving(pipe: Path) -> Iterator[dict[str, Any]]:
     os.environ.update(env)
     yield plan
     pipe.unlink(missing_ok=True)
+
+
+def receiver(pipe: Path) -> list[str]:
+    """The command for a pane whose plan is only a `command` to become, in a `folder` and with an `env`."""
+    return [*paths.module_command("ccmux.sessions.handover"), str(pipe)]
+
+
+def main(pipe: Path) -> None:
+    with receiving(pipe) as plan:
+        os.chdir(plan["folder"])
+    os.execvp(plan["command"][0], plan["command"])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
