@@ -14,7 +14,11 @@ def plain(text: str) -> str:
 
 def one_line(text: str, width: int | None = None) -> str:
     line = " ".join(plain(text).split())
-    return line if width is None or len(line) <= width else line[: width - 1] + "…"
+    return line if width is None else shortened(line, width)
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -39,6 +43,12 @@ def size(length: float) -> str:
         if length >= scale:
             return f"{length / scale:.1f} {unit}"
     return f"{length:.0f} B"
+
+
+def fenced(content: str) -> str:
+    """A Markdown code block that nothing in the content can end."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", content)), default=0))
+    return f"{fence}text\n{content}\n{fence}"
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

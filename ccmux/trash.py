@@ -48,10 +48,10 @@ def root() -> Path:
     return paths.ccmux_dir() / "trash"
 
 
-def items(kind: str | None = None) -> list[Item]:
+def items() -> list[Item]:
     """Oldest first."""
     found = filter(None, (get(folder.name) for folder in root().glob("[!.]*")))
-    return sorted((item for item in found if kind in (None, item.kind)), key=lambda item: item.trashed_at)
+    return sorted(found, key=lambda item: item.trashed_at)
 
 
 def get(item_id: str) -> Item | None:

@@ -41,7 +41,7 @@ def disks(request, monkeypatch):
 def test_an_item_comes_back_whole_and_never_over_something(lab, places, disks):
     before = files_in(lab.home / "claude")
     item = trash.put("conversation", "Fix the login", places, {"alias": "abc"})
-    assert (files_in(lab.home / "claude"), trash.items(), trash.items("memory")) == ({}, [item], [])
+    assert (files_in(lab.home / "claude"), trash.items()) == ({}, [item])
     places[1].symlink_to("dangling")
     with pytest.raises(Taken, match="won't overwrite"):
         trash.restore(item)

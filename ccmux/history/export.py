@@ -28,8 +28,7 @@ def markdown(conversation: Conversation, *, details: bool) -> Iterator[str]:
         if turn.role in SPEAKERS:
             yield _contained(turn.text)
         elif details:
-            fence = "`" * max(3, _longest_ticks(turn.text) + 1)
-            yield f"*{turn.role.title()}*\n\n{fence}text\n{turn.text.rstrip()}\n{fence}"
+            yield f"*{turn.role.title()}*\n\n{text.fenced(turn.text.rstrip())}"
         else:
             yield f"- {'Error: ' * (turn.role == 'error')}{_span(turn.text)}"
 

@@ -22,4 +22,4 @@ def cut(masked: str, width: int) -> str:
     """Masked text, on one line. Joining the lines can put a secret beside the word that gives it away."""
     joined = " ".join(masked.split(maxsplit=width)[:width])
     shown = joined if masked.startswith(joined) else masking.mask(joined)
-    return shown if len(shown) <= width else shown[: width - 1] + "…"
+    return text.shortened(shown, width)

@@ -39,10 +39,6 @@ def turns(file: File, *, details: bool = False) -> Iterator[Turn]:
                 yield turn._replace(text=masked.line(shown.partition("\n\n")[0] if turn.role == "tool" else shown, 160))
 
 
-def as_text(files: Iterable[File]) -> str:
-    return "\n\n".join(f"{turn.role.title()}: {turn.text}" for file in files for turn in turns(file))
-
-
 def gist(files: Iterable[File]) -> Gist:
     """Of conversations that followed one another, oldest first."""
     first = last = ""

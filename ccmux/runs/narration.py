@@ -24,8 +24,7 @@ class Remark(NamedTuple):
 
 def safe(words: str, limit: int) -> str:
     """Masked before it is cut short, since half a secret is no longer recognised."""
-    shown = masked.whole(words).strip()
-    return shown if len(shown) <= limit else shown[: limit - 1] + "…"
+    return text.shortened(masked.whole(words).strip(), limit)
 
 
 def brief(words: str, width: int = _WIDTH) -> str:

@@ -65,10 +65,3 @@ def gist(session: Session) -> "Gist":
     from ccmux.history import reading
 
     return reading.gist(files(session))
-
-
-def as_text(session: Session) -> str:
-    """Masked prompts and answers, with a line for each tool call and error."""
-    from ccmux.history import reading
-
-    return reading.as_text(files(session))

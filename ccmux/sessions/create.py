@@ -152,7 +152,7 @@ def _check_place(request: Request, worktree: Path, others: list[Session]) -> Non
             )
         if other.worktree.is_relative_to(worktree) or worktree.is_relative_to(other.worktree):
             raise Taken(f"the worktree would overlap that of {other.label}", "choose another name")
-    if os.path.lexists(worktree) and (worktree.is_symlink() or not worktree.is_dir() or any(worktree.iterdir())):
+    if worktrees.is_in_the_way(worktree):
         raise Taken(f"{paths.tilde(worktree)} already exists", "choose another name, or move it away")
 
 

@@ -126,7 +126,7 @@ def _in_its_session(settings: Config, session: Session, conversation: Conversati
         )
     if not os.path.lexists(session.worktree) and not session.sandboxed:
         raise _gone(conversation, session.worktree)
-    reopen.choose(session, conversation.id)
+    status.make_current(session.files, conversation.id)
     restore.restore(settings, session)
     return _arrive(Created(session, []), f"Restored {session.name}")
 

@@ -75,6 +75,13 @@ def write(where: SessionFiles, status: Status) -> None:
     files.write(where.status, json.dumps(status._asdict() | {"window": status.window._asdict()}))
 
 
+def make_current(where: SessionFiles, conversation: str) -> None:
+    """Have the next launcher resume this conversation."""
+    if before := last_written(where):
+        others = [known for known in before.conversations if known != conversation]
+        write(where, before._replace(conversations=[*others, conversation]))
+
+
 def as_json(session: "Session", status: Status) -> dict[str, Any]:
     """The shape that scripts rely on."""
     return {

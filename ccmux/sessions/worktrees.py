@@ -56,6 +56,11 @@ def sandbox_at(folder: Path) -> Session | None:
     return next((one for one in sandboxed if any(way.is_relative_to(one.worktree) for way in ways)), None)
 
 
+def is_in_the_way(place: Path) -> bool:
+    """Whether anything but an empty folder lies where a worktree is to go."""
+    return os.path.lexists(place) and (place.is_symlink() or not place.is_dir() or any(place.iterdir()))
+
+
 def add(session: Session, start: Start, lock: int) -> None:
     # If we are killed, git keeps the lock, so that the next `new` does not clear up under its feet.
     git = dataclasses.replace(git_at(session, session.repo), keep_open=[lock])

@@ -110,7 +110,7 @@ def test_promote_previews_asks_and_backs_up(lab, app):
     lab.ccmux("memory", "promote", "tests", "--move", "-y")
     assert real.read_text() == "# Mine\n\n## tests\n\nAbout tests\n\nRun the tests.\n"
     assert (folders.config_dir() / "CLAUDE.md.ccmux-bak").read_text() == "# Mine"
-    assert (path.exists(), index_of(app).read_text(), len(trash.items("memory"))) == (False, "", 1)
+    assert (path.exists(), index_of(app).read_text(), [item.kind for item in trash.items()]) == (False, "", ["memory"])
     remember(app, "again", name="Tests")
     assert "twice" in lab.refused("memory", "promote", "again", "-y")
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ccmux.history import database, index
+from ccmux.history import database, index, reading
 from ccmux.sessions import conversations, costs, store
 from ccmux.system import locks
 from tests.support.history import SECRET, Transcript, answer, call, user
@@ -71,5 +71,6 @@ def test_the_gist_and_the_text_of_a_session(session):
     transcript.append(answer("a subagent's words", isSidechain=True))
     first, *rest = conversations.gist(session)
     assert first.startswith("Fix it with ghp_…") and rest == ["Nearly done.", ["write tests", "tell"]]
-    text = conversations.as_text(session)
+    [file] = conversations.files(session)
+    text = "\n\n".join(f"{turn.role.title()}: {turn.text}" for turn in reading.turns(file))
     assert "Tool: Bash make\n\nError: no rule\n\nAssistant: Nearly done." in text and SECRET not in text

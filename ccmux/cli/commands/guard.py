@@ -32,7 +32,7 @@ def check(line: str, name: str | None, as_json: bool) -> None:
     policy = _policy(name)
     cwd = Path.cwd() if Path.cwd().is_relative_to(policy.worktree) else Path(policy.worktree)
     verdict = judge.verdict(policy, "Bash", {"command": sys.stdin.read() if line == "-" else line}, str(cwd))
-    findings = [vars(finding) | {"words": masking.mask(finding.words)} for finding in verdict.findings]
+    findings = [vars(finding) | {"words": masking.mask(text.plain(finding.words))} for finding in verdict.findings]
     if as_json:
         output.result_json({"verdict": verdict.action, "worktree": policy.worktree, "findings": findings})
     elif not findings:

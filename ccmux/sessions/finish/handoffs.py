@@ -137,5 +137,4 @@ def _block(words: str) -> str:
     safe = masked.whole(words).strip("\n").rstrip()
     if len(safe) > _MAX_CHARACTERS:
         safe = safe[:_MAX_CHARACTERS] + "…"
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", safe)), default=0))
-    return f"{fence}text\n{safe}\n{fence}" if safe else _NONE
+    return text.fenced(safe) if safe else _NONE

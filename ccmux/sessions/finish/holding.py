@@ -50,7 +50,7 @@ def take_in(session: Session, folder: Path | None, own: Path | None) -> None:
 def put_back(session: Session) -> None:
     """Move whatever waits here to its place. The caller holds the project's lock."""
     if worktree(session).exists():
-        if os.path.lexists(session.worktree) and (session.worktree.is_symlink() or any(session.worktree.iterdir())):
+        if worktrees.is_in_the_way(session.worktree):
             raise Taken(
                 f"{paths.tilde(session.worktree)} is in the way of the worktree of {session.name}",
                 f"move it away; the worktree is in {paths.tilde(worktree(session))}",

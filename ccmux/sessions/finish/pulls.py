@@ -171,7 +171,7 @@ def _body(session: Session, commits: list[str], since: str, head: str) -> str:
     else:
         summary = "\n".join("- " + re.sub(r"\n(?=.)", "\n  ", message) for message in commits)
     stat = heads.git_in(session).run("diff-tree", "-r", "--find-renames", "--stat=80", "--stat-count=50", since, head)
-    return f"{masked.whole(summary)[:_MAX_BODY]}\n\n```text\n{masked.whole(stat)}\n```\n"
+    return f"{masked.whole(summary)[:_MAX_BODY]}\n\n{text.fenced(masked.whole(stat))}\n"
 
 
 def _answer(repo: Path, kind: type, *arguments: str) -> Any:

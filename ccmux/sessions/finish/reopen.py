@@ -39,7 +39,8 @@ def reopen(settings: Config, session: Session, *, name: str | None = None, conve
         if item:
             saving.discard(item.id, session.git_dir)
     notes += worktrees.collect(session)
-    choose(session, conversation)
+    if conversation:
+        status.make_current(session.files, conversation)
     try:
         notes += start.start(settings, session)
     except CcmuxError as error:
@@ -105,7 +106,7 @@ def _require_place(session: Session, others: list[Session]) -> None:
         if (other.name, other.git_dir) == (session.name, session.git_dir):
             raise Taken(f"there is a newer session {other.name}", fix)
     place = session.worktree
-    if os.path.lexists(place) and (place.is_symlink() or not place.is_dir() or any(place.iterdir())):
+    if worktrees.is_in_the_way(place):
         raise Taken(f"{paths.tilde(place)} already exists", f"move it away, or {fix}")
     if worktrees.registration(session):
         raise Taken(f"git knows of another worktree at {paths.tilde(place)}", f"run `git worktree prune`, or {fix}")
@@ -176,11 +177,3 @@ def _branch_at(session: Session, wanted: str, commit: str | None, notes: list[st
     if branch != wanted:
         notes.append(f"the branch {wanted} has moved or is in use, so the session is now on {branch}")
     return branch
-
-
-def choose(session: Session, conversation: str | None) -> None:
-    """The launcher resumes the last conversation of the status."""
-    before = status.last_written(session.files)
-    if before and conversation:
-        others = [known for known in before.conversations if known != conversation]
-        status.write(session.files, before._replace(conversations=[*others, conversation]))
