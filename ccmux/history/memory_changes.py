@@ -159,6 +159,7 @@ def project_root(folder: Path) -> Path:
 
 def edit(memory: Memory) -> None:
     """It takes the terminal until the editor ends."""
+    # Not click.edit, which in click 8.2 puts the file's name in a shell command. An agent chose that name.
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     code = subprocess.call(["/bin/sh", "-c", f'{editor} "$1"', "sh", memory.path])
     _follow_edit(memory)

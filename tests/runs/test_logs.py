@@ -70,7 +70,7 @@ def test_clean_takes_old_logs_then_the_oldest_but_never_a_live_one(lab, repo):
             "app:live",
             "app:recent",
         ]
-        assert [log.session.name for log in logs.expired(Logs(), days=0)] == ["recent"]
+        assert [log.session.name for log in logs.expired(Logs(), seconds=0)] == ["recent"]
     assert "cleaned away" in lab.refused("logs", "large")
 
 
