@@ -103,7 +103,7 @@ class Loop:
     def _introduce(self) -> None:
         run, session = self._run, self._session
         self._say("heading", f"Run {session.name} on {session.branch}: {spec.containment(session)}")
-        self._say("speech", f"Task: {narration.brief(run.goal)}\nLimits: {spec.limits(run)}")
+        self._say("speech", f"Task: {narration.brief(run.title or run.goal)}\nLimits: {spec.limits(run)}")
         if not self._trusted:
             self._say("trouble", spec.NOT_TRUSTED)
         if self._progress.seconds:

@@ -40,11 +40,12 @@ class Run:
     marker: str = MARKER
     budget_usd: float | None = None
     timeout_seconds: float | None = None
+    title: str = ""  # shown to the user in place of the goal. It may be other people's words: the agent never gets it
 
 
 def request(run: Run, session: create.Request) -> create.Request:
     """The request for a session that does this run. `session` says where: its name, project, sandbox and so on."""
-    run = dataclasses.replace(run, quoted=[text.plain(words) for words in run.quoted])
+    run = dataclasses.replace(run, quoted=[text.plain(words) for words in run.quoted], title=text.plain(run.title))
     _check(run)
     headless.check_arguments(session.claude_args)
     # With no first prompt of its own, the session never has the goal typed into it when someone takes it over.

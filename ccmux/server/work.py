@@ -28,6 +28,7 @@ def request(settings: Config, delivery: Delivery, *, sandboxed: bool) -> create.
     run = spec.Run(
         goal=_GOAL.format(number=issue.number),
         quoted=[issue.title, *([issue.body] if issue.body.strip() else [])],
+        title=f"Issue #{issue.number}: {issue.title}",
         budget_usd=settings.webhook.budget_usd,
         timeout_seconds=settings.webhook.timeout_minutes * 60,
     )

@@ -32,13 +32,14 @@ def test_a_signed_issue_becomes_a_commit_from_the_sandbox(lab, api, repo):
         "Fixed.",
     ]
     server = Server(lab, UNSANDBOXED)  # which allows a run without a sandbox, but never chooses one
-    assert server.queue(12, repository="acme/shop", body="[[job]] Since Monday.") == "issue-12"
+    assert server.queue(12, repository="acme/shop", title="No \x1b[2Jlogin", body="[[job]] Since Monday.") == "issue-12"
     server.wait_for_log("started app:issue-12")
     server.kill()
 
     session = finished(lab, "issue-12")
     assert (session["status"], session["sandboxed"]) == ("done", True), lab.screen(session)
     assert lab.tmux("display-message", "-p", "-t", session["window"], "#W") == "issue-12"
+    assert "Task: Issue #12: No login" in lab.screen(session)
     assert "Limits: $5.00; 1h" in lab.screen(session)
     assert lab.git(repo, "log", "--format=%s", "main..ccmux/issue-12") == "Fix the login"
     assert lab.git(repo, "status", "--porcelain") == ""
