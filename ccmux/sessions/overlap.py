@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ccmux.errors import CcmuxError
 from ccmux.sessions import snapshot, worktrees
 from ccmux.sessions.store import Session
-from ccmux.system.git import Git, GitError
+from ccmux.system.git import Git, GitError, require_git
 
 
 class Overlap(NamedTuple):
@@ -45,6 +45,7 @@ class Finder:
         self._known: dict[tuple[str, ...], list[str]] = {}
 
     def find(self, sessions: Sequence[Session]) -> Report:
+        require_git()  # else every session would be left out, and nothing found
         report, projects = Report(), defaultdict[Path, list[Session]](list)
         earlier, self._known = self._known, {}
         for session in sessions:

@@ -36,12 +36,17 @@ class Result(NamedTuple):
     err: str
 
 
+def require_git() -> None:
+    """It raises no GitError, which callers take for the fault of one repository, and pass over."""
+    if not shutil.which("git"):
+        raise CcmuxError("git is not installed, or not on PATH", "install git 2.38 or later")
+
+
 @functools.cache
 def _runner() -> Any:
     for name in REPOSITORY_VARIABLES:  # GitPython can add to the environment, but not take from it
         os.environ.pop(name, None)
-    if not shutil.which("git"):
-        raise GitError("git is not installed, or not on PATH", "install git 2.38 or later")
+    require_git()
     with imports.without_init("git", "gitdb"):
         from git.cmd import Git as Runner
     return Runner("/")

@@ -11,6 +11,7 @@ from ccmux.errors import CcmuxError
 from ccmux.sessions import close, create, projects, status, stop, store, worktrees
 from ccmux.sessions.finish import heads, holding, lineage, saving
 from ccmux.sessions.store import Session
+from ccmux.system.git import require_git
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Outcome:
 
 def prune(settings: Config, show: Callable[[str], None], *, dry_run: bool = False) -> Iterator[Outcome]:
     """What was done to each session, or with `dry_run` would be. A failure with one does not stop the others."""
+    require_git()
     yield from _each(store.half_made(), lambda session: _undo_creation(session, dry_run))
     yield from _each(store.sessions(closed=True), lambda session: _one(settings, session, show, dry_run))
     if not dry_run and trash.root().exists():
