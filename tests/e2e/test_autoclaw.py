@@ -5,8 +5,8 @@ import json
 import pytest
 
 from contrib.scripted_api import API_KEY, ScriptedApi
-from tests.support.lab import put, wait_for
-from tests.support.runs import asked, auto, ended, recorded, transcribe
+from tests.support.lab import asked, put, wait_for
+from tests.support.runs import auto, ended, recorded, transcribe
 
 
 @pytest.fixture

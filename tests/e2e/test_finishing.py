@@ -8,14 +8,14 @@ import pytest
 
 from ccmux.sessions import store
 from ccmux.sessions.finish import ending
-from tests.support.lab import bash, put, wait_for, write
+from tests.support.lab import asked, bash, put, wait_for, write
 from tests.support.terminal import Terminal
 
 BYPASS = ("--", "--dangerously-skip-permissions")
 
 
 def last_request(api):
-    return json.dumps([request["body"] for request in api.requests if (request["body"] or {}).get("tools")][-1])
+    return json.dumps(asked(api)[-1])
 
 
 def test_reopen_resumes_the_conversation_even_under_another_name(lab, api, repo):

@@ -10,14 +10,14 @@ import pytest
 from ccmux.sessions import lookup
 from contrib.scripted_api import texts
 from tests.support import agents
-from tests.support.lab import bash, put, wait_for, write
+from tests.support.lab import asked, bash, put, wait_for, write
 
 BYPASS = ("--", "--dangerously-skip-permissions")
 
 
 def prompts_received(api):
     """The user's texts in the newest request of a conversation."""
-    turns = [request["body"] for request in api.requests if (request["body"] or {}).get("tools")]
+    turns = asked(api)
     return [
         text
         for turn in turns[-1:]

@@ -7,8 +7,8 @@ import pytest
 
 from ccmux.runs import background, briefing, progress
 from ccmux.sessions import status
-from tests.support.lab import bash, is_running, put, wait_for, write
-from tests.support.runs import asked, auto, ended, in_order, iterations, log_of, prompts, screen, worked
+from tests.support.lab import asked, bash, is_running, put, wait_for, write
+from tests.support.runs import auto, ended, in_order, iterations, log_of, prompts, screen, worked
 
 NO_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "0"}  # leaves all the retrying to ccmux
 REPLY_USD = 0.0026

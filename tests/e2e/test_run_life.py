@@ -10,8 +10,8 @@ import pytest
 from ccmux import config
 from ccmux.runs import progress, spec
 from ccmux.sessions import create, lookup, projects, status
-from tests.support.lab import bash, put, wait_for, write
-from tests.support.runs import SECRET, asked, auto, ended, in_order, iterations, log_of, prompts, screen
+from tests.support.lab import asked, bash, put, wait_for, write
+from tests.support.runs import SECRET, auto, ended, in_order, iterations, log_of, prompts, screen
 from tests.support.sandbox import become_ordinary
 
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from contrib.scripted_api import API_KEY
-from tests.support.lab import bash, put, wait_for, write
+from tests.support.lab import asked, bash, put, wait_for, write
 from tests.support.sandbox import become_ordinary
 
 BYPASS = ("--", "--dangerously-skip-permissions")
@@ -17,7 +17,7 @@ BYPASS = ("--", "--dangerously-skip-permissions")
 
 def results(api):
     """What the tools have told the model."""
-    body = [request["body"] for request in api.requests if request["body"].get("tools")][-1]
+    body = asked(api)[-1]
     blocks = [
         block for message in body["messages"] if isinstance(message["content"], list) for block in message["content"]
     ]
@@ -77,7 +77,7 @@ def test_the_terminal_works_with_a_subscription_token(lab, api, repo):
     api.scripts["slow"] = [{"text": "Too late.", "until": held}]
     env = {"ANTHROPIC_API_KEY": None, "CLAUDE_CODE_OAUTH_TOKEN": "made-up-token"}
     session = lab.new("a", repo, "--sandbox", "--prompt", "doctor", env=env)  # a lone word goes by stdin
-    wait_for(lambda: any(request["body"].get("tools") for request in api.requests), lambda: lab.screen(session))
+    wait_for(lambda: asked(api), lambda: lab.screen(session))
     lab.wait_for_status("a", "idle")
     headers = api.requests[-1]["headers"]
     assert headers["authorization"] == "Bearer made-up-token" and "x-api-key" not in headers
@@ -149,7 +149,7 @@ def test_it_stays_sandboxed_through_fork_restore_reopen_and_resume(lab, api, rep
         lab.ccmux("send", name, "[[where]] go")
         wait_for(lambda: lab.git(repo, "rev-parse", session["branch"]) != before, lambda: lab.screen(session))
         lab.wait_for_status(name, "idle")
-        assert "The first answer." in json.dumps([r["body"] for r in api.requests if r["body"].get("tools")][-1])
+        assert "The first answer." in json.dumps(asked(api)[-1])
         return session["sandboxed"] and lab.git(repo, "log", "-1", "--format=%s", session["branch"]) == "/sandbox/home"
 
     first = lab.new("a", repo, "--sandbox", "--prompt", "[[first]] go", *BYPASS)

@@ -8,7 +8,7 @@ import pytest
 
 from ccmux.sessions import lookup
 from contrib.scripted_api import API_KEY, texts
-from tests.support.lab import bash, put, wait_for
+from tests.support.lab import asked, bash, put, wait_for
 from tests.support.runs import ended
 from tests.support.server import SECRET, TOKEN, UNSANDBOXED, Server, configure
 
@@ -59,7 +59,7 @@ def test_the_title_and_the_body_reach_the_agent_as_quoted_data(lab, api, repo):
 
     session = finished(lab, "issue-7")
     assert (session["status"], session["sandboxed"]) == ("done", True), lab.screen(session)
-    turns = [request["body"] for request in api.requests if (request["body"] or {}).get("tools")]
+    turns = asked(api)
     said = [text for message in turns[0]["messages"] if message["role"] == "user" for text in texts(message)]
     for words in (title, body):
         [quoted] = [text for text in said if f">\n{words}\n</quoted-" in text]

@@ -11,7 +11,7 @@ from unittest import mock
 from ccmux import config
 from ccmux.sessions import create, projects, status
 from contrib.scripted_api import texts
-from tests.support.lab import put, wait_for
+from tests.support.lab import asked, put, wait_for
 from tests.support.terminal import Terminal
 
 MANUAL = ("--permission-mode", "manual")
@@ -65,7 +65,7 @@ def reaches(lab, session, state, detail=None):
 
 def prompts(api):
     """The user's texts in the newest request of a conversation."""
-    turns = [request["body"] for request in api.requests if (request["body"] or {}).get("tools")]
+    turns = asked(api)
     return [text for turn in turns[-1:] for said in turn["messages"] if said["role"] == "user" for text in texts(said)]
 
 

@@ -59,6 +59,11 @@ def write(path, content="written\n"):
     return {"tool": "Write", "input": {"file_path": str(path), "content": content}}
 
 
+def asked(api):
+    """The body of each request for a turn of the conversation."""
+    return [request["body"] for request in api.requests if (request["body"] or {}).get("tools")]
+
+
 def is_running(pid):
     with contextlib.suppress(psutil.NoSuchProcess):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE

@@ -55,11 +55,6 @@ def screen(lab, session):
     return lab.screen({"window": status.read(session).window.id})
 
 
-def asked(api):
-    """The body of each request for a turn of the conversation."""
-    return [request["body"] for request in api.requests if (request["body"] or {}).get("tools")]
-
-
 def prompts(body):
     return [text for message in body["messages"] if message["role"] == "user" for text in texts(message)]
 
