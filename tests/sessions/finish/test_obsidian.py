@@ -51,7 +51,9 @@ class Plugin(BaseHTTPRequestHandler):
 def certificate(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tls")
     request = "openssl req -x509 -nodes -newkey rsa:2048 -days 365 -keyout key.pem -out plugin.crt -subj /CN=Obsidian"
-    subprocess.run([*request.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=folder, check=True, stderr=-3)
+    subprocess.run(
+        [*request.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=folder, check=True, capture_output=True
+    )
     return folder / "plugin.crt"
 
 
