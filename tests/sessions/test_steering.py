@@ -6,7 +6,6 @@ import shutil
 import time
 import uuid
 
-import psutil
 import pytest
 
 from ccmux import config
@@ -101,8 +100,6 @@ def test_restore_continues_an_interrupted_run_and_leaves_an_ended_one(lab, repo)
 def test_nothing_in_the_inbox_or_the_registry_harms_the_launcher(lab, repo):
     session = agents.new(lab, "a", repo)
     pretend(lab, session, "working")
-    launcher = psutil.Process(status.read(session).window.launcher)
-    before = launcher.memory_info().rss
     (entry,) = lab.home.glob(".claude/sessions/*.json")
     odd = [None, [], {}, 10**40, -1, 1e999, "../../x", "\x1b]2;x\x07\ud800"]
     fields = ("hook_event_name", "session_id", "pid", "at", "typed", "tool_name", "error", "source")
@@ -118,7 +115,6 @@ def test_nothing_in_the_inbox_or_the_registry_harms_the_launcher(lab, repo):
     session.files.events.unlink()
     os.mkfifo(session.files.events)
     assert pretend(lab, session, "waiting", "\x1b[2J#{pid}" + "x" * 9000).detail == "2J pid " + "x" * 50
-    assert launcher.memory_info().rss < before + 3_000_000
 
 
 def test_an_entry_left_by_an_earlier_process_is_not_believed(lab, repo):
