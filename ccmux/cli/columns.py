@@ -38,7 +38,7 @@ def styled(content: str, style: str) -> str:
     """The style is words such as `bold red`. Padding at the end is left outside it, so that it can be stripped."""
     if not (style and has_colour() and (shown := content.rstrip(" "))):
         return content
-    return f"\x1b[{';'.join(_CODES.get(word, word) for word in style.split())}m{shown}\x1b[0m{content[len(shown) :]}"
+    return f"\x1b[{';'.join(_CODES[word] for word in style.split())}m{shown}\x1b[0m{content[len(shown) :]}"
 
 
 def screen_width(in_a_pipe: int = 1000) -> int:

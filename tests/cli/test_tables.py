@@ -1,12 +1,12 @@
+import contextlib
 import io
 from unittest import mock
 
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
-from rich.console import Console
 
-from ccmux.cli import tables
+from ccmux.cli import columns, tables
 from ccmux.cli.tables import Column
 
 COLUMNS = [Column("NAME", shrink=True), Column("NOTE", shrink=True), Column("COST", right=True)]
@@ -15,10 +15,9 @@ WORDS = st.text("ab 日\n\x1b[", max_size=40)
 
 @given(st.lists(st.tuples(WORDS, WORDS, st.just("$123.45")), min_size=1, max_size=3), st.integers(8, 100))
 def test_a_row_is_one_line_that_fits_and_a_figure_is_whole_or_absent(rows, room):
-    screen = Console(file=io.StringIO(), width=room)
-    with mock.patch.object(tables, "console", lambda: screen):
+    with mock.patch.object(columns, "screen_width", lambda: room), contextlib.redirect_stdout(io.StringIO()) as screen:
         tables.show(COLUMNS, rows)
-    printed = screen.file.getvalue()
+    printed = screen.getvalue()
     lines = printed.split("\n")[:-1]
     assert len(lines) == len(rows) + 1 and max(map(cell_len, lines)) <= room and "\x1b" not in printed
     assert printed.count("$123.45") == printed.count("$") == len(rows) * ("COST" in lines[0])

@@ -3,7 +3,7 @@ import click
 from ccmux import doctor, text
 from ccmux.cli import columns, options, output
 
-_MARKS = {"ok": ("✓", "32"), "warn": ("!", "33"), "fail": ("✗", "31")}
+_MARKS = {"ok": ("✓", "green"), "warn": ("!", "yellow"), "fail": ("✗", "red")}
 
 
 @click.command("doctor", epilog=options.examples("ccmux doctor"))
