@@ -44,7 +44,7 @@ CREATE TABLE prices (model TEXT PRIMARY KEY, card TEXT);
 CREATE TABLE stamps (name TEXT PRIMARY KEY, value TEXT);
 """
 # Deleted rows are overwritten, so that a removed conversation leaves no text in the file.
-_SETTINGS = "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000; PRAGMA temp_store = 2;"
+_SETTINGS = "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA temp_store = 2;"
 _NOT_DAMAGE = tuple(f"SQLITE_{name}" for name in ("BUSY", "CANTOPEN", "FULL", "IOERR", "NOMEM", "PERM", "READONLY"))
 
 

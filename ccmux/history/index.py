@@ -129,6 +129,7 @@ def _version(db: sqlite3.Connection) -> int:
 def _apply(db: sqlite3.Connection, work: Work, progress: Progress | None) -> None:
     from ccmux.history.writer import Writer
 
+    db.execute("PRAGMA cache_size = -32000")  # not for readers, whom filling it only slows
     writer = Writer(db)
     with db:
         db.execute("BEGIN IMMEDIATE")
