@@ -1,10 +1,11 @@
-"""Colouring text and laying it out in columns. Not with rich, which takes as long to import as a command may run."""
+"""Colouring text and laying it out in columns.
+
+rich renders the styles and measures the text. Its Console and Table would take half the time that a listing may take.
+"""
 
 import functools
 import os
-import re
 import sys
-import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -13,8 +14,6 @@ import click
 GAP = "  "
 
 _NARROWEST = 8
-_NOT_ASCII = re.compile("[^\0-\x7f]")
-_CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "magenta": "35", "cyan": "36"}
 
 Cell = tuple[str, str]  # a line of safe text, and its style
 
@@ -38,7 +37,9 @@ def styled(content: str, style: str) -> str:
     """The style is words such as `bold red`. Padding at the end is left outside it, so that it can be stripped."""
     if not (style and has_colour() and (shown := content.rstrip(" "))):
         return content
-    return f"\x1b[{';'.join(_CODES[word] for word in style.split())}m{shown}\x1b[0m{content[len(shown) :]}"
+    from rich.style import Style
+
+    return Style.parse(style).render(shown) + content[len(shown) :]
 
 
 def screen_width(in_a_pipe: int = 1000) -> int:
@@ -109,11 +110,8 @@ def cut(content: str, room: int, keep_end: bool = False) -> str:
 
 
 def width(content: str) -> int:
-    return len(content) if content.isascii() else len(content) + sum(map(_extra_width, _NOT_ASCII.findall(content)))
+    if content.isascii():
+        return len(content)
+    from rich.cells import cell_len
 
-
-@functools.cache
-def _extra_width(character: str) -> int:
-    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
-        return -1
-    return int(unicodedata.east_asian_width(character) in "WF")
+    return cell_len(content)

@@ -18,7 +18,7 @@ from ccmux.cli.progress import progress_bar
 
 SEVERITY = click.Choice(SEVERITIES[::-1])
 
-_COLOURS = {"high": "red", "medium": "yellow", "low": None}
+_STYLES = {"high": "bold red", "medium": "yellow", "low": ""}
 _INDENT = " " * 10
 
 
@@ -33,12 +33,12 @@ def audit(chosen: Collection[str] | None = None) -> Report:
         return report.make(chosen, progress)
 
 
-def styled(words: str, **style: Any) -> str:
-    return click.style(text.plain(words), **style)
+def styled(words: str, style: str = "") -> str:
+    return columns.styled(text.plain(words), style)
 
 
 def label(severity: str) -> str:
-    return styled(f"  {severity:8}", fg=_COLOURS[severity], bold=severity == "high")
+    return styled(f"  {severity:8}", _STYLES[severity])
 
 
 def row(severity: str, what: str, detail: str) -> str:
@@ -47,25 +47,20 @@ def row(severity: str, what: str, detail: str) -> str:
     return label(severity) + (f"{what}  {detail}" if fits else f"{what.rstrip()}\n{_INDENT}{detail}")
 
 
-def show(lines: Iterable[str]) -> None:
-    """Print lines whose every part has been through `styled`. rich would take longer to import than a warm audit."""
-    click.echo("\n".join(lines), color=columns.has_colour())
-
-
 def tally(severities: Iterable[str]) -> str:
     counts = Counter(severities)
     return ", ".join(f"{counts[level]:,} {level}" for level in SEVERITIES if counts[level])
 
 
 def secret_line(secret: Secret) -> str:
-    exposure = styled("reached the model", fg="red") if secret.reached_model else "only on disk"
-    name = styled(f"{secret.category}  {secret.masked}", bold=True)
+    exposure = styled("reached the model", "red") if secret.reached_model else "only on disk"
+    name = styled(f"{secret.category}  {secret.masked}", "bold")
     return f"{label(secret.severity)}{secret.fingerprint}  {name}  {exposure}{'  dismissed' * secret.dismissed}"
 
 
 def show_audit(shown: Report, everything: Report, most: int) -> None:
     titles = {name: heading.title for name, heading in shown.conversations.items()}
-    lines = [styled("Secrets", bold=True)] if shown.secrets else []
+    lines = [styled("Secrets", "bold")] if shown.secrets else []
     for secret in shown.secrets:
         lines += secret_line(secret), f"{_INDENT}rotate: {secret.rotate}"
         lines += [*_at_most(most, list(_places(secret, titles))), ""]
@@ -75,9 +70,9 @@ def show_audit(shown: Report, everything: Report, most: int) -> None:
     for name, actions in by_conversation.items():
         heading = f"Actions in {name[:8]}  {text.one_line(titles.get(name, ''), 50)}"
         modes = ", ".join(shown.conversations[name].modes if name in titles else ())
-        lines.append(styled(heading, bold=True) + styled(modes and f"  ({modes})", dim=True))
+        lines.append(styled(heading, "bold") + styled(modes and f"  ({modes})", "dim"))
         lines += [*_at_most(most, list(_actions(actions))), ""]
-    show([*lines, _summary(shown)])
+    columns.write([*lines, _summary(shown)])
     dismissed = sum(each.dismissed for each in everything.findings) - sum(each.dismissed for each in shown.findings)
     lesser = len(everything.findings) - len(shown.findings) - dismissed
     left_out = (
@@ -102,7 +97,7 @@ def _places(secret: Secret, titles: dict[str, str]) -> Iterator[str]:
             continue
         said = f"{_INDENT}{where}, {conversation[:8]} {'' if name.startswith(conversation) else name + ' '}{numbers}  "
         yield styled(said) + styled(
-            text.one_line(titles.get(conversation, ""), max(10, min(50, _width() - len(said)))), dim=True
+            text.one_line(titles.get(conversation, ""), max(10, min(50, _width() - len(said)))), "dim"
         )
 
 
@@ -113,7 +108,7 @@ def _actions(actions: list[Action]) -> Iterator[str]:
     for action, *repeats in grouped.values():
         times = f" x{len(repeats) + 1}" if repeats else ""
         what = f"{action.fingerprint}  {action.category}{times}  {action.outcome}{'  dismissed' * action.dismissed}"
-        yield row(action.severity, what, styled(action.detail, fg="cyan"))
+        yield row(action.severity, what, styled(action.detail, "cyan"))
 
 
 def _width() -> int:
@@ -121,7 +116,7 @@ def _width() -> int:
 
 
 def _at_most(most: int, lines: list[str]) -> list[str]:
-    more = [styled(f"{_INDENT}and {len(lines) - most:,} more (--max)", dim=True)]
+    more = [styled(f"{_INDENT}and {len(lines) - most:,} more (--max)", "dim")]
     return lines if len(lines) <= most else lines[:most] + more
 
 
@@ -132,4 +127,4 @@ def _summary(shown: Report) -> str:
         return f"Nothing found in {scope}."
     counts = ((len(shown.secrets), "secret"), (len(shown.actions), "risky action"))
     kinds = " and ".join(text.count(*each) for each in counts if each[0])
-    return f"Scanned {scope}.\n" + styled(f"{kinds}: {tally(each.severity for each in shown.findings)}.", bold=True)
+    return f"Scanned {scope}.\n" + styled(f"{kinds}: {tally(each.severity for each in shown.findings)}.", "bold")

@@ -5,7 +5,7 @@ import click
 
 from ccmux import paths, text
 from ccmux.audit import excerpts, posture, posture_fix, severity
-from ccmux.cli import filters, findings, options, output
+from ccmux.cli import columns, filters, findings, options, output
 from ccmux.cli.findings import styled
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions import worktrees
@@ -30,7 +30,7 @@ def command(min_severity: str, explain: bool, fix: bool, yes: bool, as_json: boo
     if as_json:
         output.result_json(found.as_json())
         return
-    findings.show(_lines(found, explain))
+    columns.write(list(_lines(found, explain)))
     if found.findings and not explain:
         output.say("For advice: ccmux posture --explain. To mend the worst: ccmux posture --fix")
 
@@ -40,11 +40,11 @@ def _lines(found: posture.Posture, explain: bool) -> Iterator[str]:
     for file in dict.fromkeys([*(finding.file for finding in found.findings), *found.files]):
         its = [finding for finding in found.findings if finding.file == file]
         note = "  nothing found" if not its else "" if file in found.files else "  does not exist"
-        yield styled(paths.tilde(file), bold=bool(its)) + styled(note, dim=True)
+        yield styled(paths.tilde(file), "bold" if its else "") + styled(note, "dim")
         yield from (findings.row(it.severity, f"{it.category:{width}}", styled(it.detail)) for it in its)
     if explain:
         for category, advice in {finding.category: finding.advice for finding in found.findings}.items():
-            yield f"\n{styled(category, bold=True)}"
+            yield f"\n{styled(category, 'bold')}"
             yield click.wrap_text(advice, initial_indent="  ", subsequent_indent="  ")
     total = f"{text.count(len(found.findings), 'finding')} in {text.count(len(found.files), 'file')}"
     yield f"\n{total}{': ' * bool(found.findings)}{findings.tally(finding.severity for finding in found.findings)}."
@@ -53,9 +53,9 @@ def _lines(found: posture.Posture, explain: bool) -> Iterator[str]:
 def _fix(projects: Collection[Path], yes: bool) -> None:
     plan = posture_fix.plan(projects)
     for change in plan.changes:
-        dropped = (styled(f"  - {text.one_line(excerpts.safe(rule))}", fg="red") for rule in change.dropped)
-        denied = (styled(f"  + deny {rule}", fg="green") for rule in change.denied)
-        findings.show([styled(paths.tilde(change.path), bold=True), *dropped, *denied])
+        dropped = (styled(f"  - {text.one_line(excerpts.safe(rule))}", "red") for rule in change.dropped)
+        denied = (styled(f"  + deny {rule}", "green") for rule in change.denied)
+        columns.write([styled(paths.tilde(change.path), "bold"), *dropped, *denied])
     if plan.changes:
         output.require_yes(f"Change {text.count(len(plan.changes), 'file')}?", yes)
         for change, backup in zip(plan.changes, posture_fix.apply(plan.changes), strict=True):

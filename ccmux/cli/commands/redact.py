@@ -2,7 +2,7 @@ import click
 
 from ccmux import paths, text
 from ccmux.audit import redaction, report, wording
-from ccmux.cli import findings, options, output
+from ccmux.cli import columns, findings, options, output
 from ccmux.cli.progress import progress_bar
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions import conversation_changes
@@ -32,7 +32,7 @@ def command(fingerprints: tuple[str, ...], every: bool, saved_work: bool, yes: b
         plan = redaction.plan(audit, chosen, conversation_changes.running(), saved_work=saved_work, progress=progress)
     outcome = redaction.Outcome({}, plan.running, plan.failed if chosen else audit.unreadable)
     if plan.files:
-        findings.show([*map(findings.secret_line, chosen), "", *map(text.plain, wording.files(plan)), ""])
+        columns.write([*map(findings.secret_line, chosen), "", *map(text.plain, wording.files(plan)), ""])
         for line in wording.warnings(plan):
             output.say(line)
         output.require_yes(wording.question(plan), yes)
