@@ -18,7 +18,7 @@ from ccmux.sessions.notices import Notices
 from ccmux.sessions.plan import Plan
 from ccmux.system.tmux import LightTmux
 
-_QUICK_POLL, _POLL, _IDLE_POLL = 0.1, 0.25, 0.7
+_QUICK_POLL, _POLL, _IDLE_POLL = 0.1, 0.25, 1.0
 _LOOK_SECONDS = 0.7
 _SUSPENSION_SECONDS = 30.0
 _MAX_CONVERSATIONS = 1000
