@@ -3,4 +3,4 @@
 import gc
 
 # Most of a command's time goes on imports, which make objects but no garbage. Here, it comes before click's.
-gc.set_threshold(50_000)
+gc.set_threshold(150_000)
