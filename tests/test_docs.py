@@ -74,7 +74,7 @@ def test_every_link_leads_to_a_file_and_heading():
             target = path.parent / file if file else path
             assert target.exists(), f"{path.name}: {file}"
             if anchor:
-                headings = re.findall("^#+ (.*)", target.read_text(), re.M)
+                headings = re.findall("^#+ (.*)", re.sub(r"\]\(.*?\)", "", target.read_text()), re.M)
                 assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], (
                     f"{path.name}: {anchor}"
                 )

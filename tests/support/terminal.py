@@ -7,13 +7,15 @@ class Terminal:
     def __init__(self, lab, *command, cwd=None, size=(80, 24)):
         """Runs the command, or else a shell with the prompt `$ `."""
         self._lab = lab
-        command = map(str, command or ("env", "PS1=$ ", "bash", "--norc", "--noprofile"))
+        program = map(str, command or ("env", "PS1=$ ", "bash", "--norc", "--noprofile"))
         where = ["-x", size[0], "-y", size[1], "-c", str(cwd or lab.home).replace("#", "##")]
         self._pane = self._tmux(
             *("start-server", ";", "set", "-g", "remain-on-exit", "on", ";", "set", "-g", "status", "off", ";"),
             *("new-session", "-d", "-P", "-F", "#{pane_id}", *where),
-            *("--", "env", "-u", "TMUX", "-u", "TMUX_PANE", *command),
+            *("--", "env", "-u", "TMUX", "-u", "TMUX_PANE", *program),
         )
+        if not command:
+            self.wait_for("$")  # what is typed before the prompt is echoed twice
 
     def _tmux(self, *args):
         return self._lab.tmux("-L", "outer", "-f", "/dev/null", *args)
