@@ -6,6 +6,7 @@ functions. All but the first `load` run in threads, and so does each action, whi
 """
 
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Collection, Sequence
@@ -77,7 +78,7 @@ class Popup(App[Result], Generic[Item, Result]):
         self._previewed: str | None = None
         self._laid_out: tuple[RenderableType, int, list[Strip]] = ("", 0, [])
         self._actor: threading.Thread | None = None
-        self._complete = self._acting = self._failed = False
+        self._complete = self._acting = self._failed = self._hung_up = False
         self._loader, self._searcher, self._previewer = (Latest(self.guarded) for _ in range(3))
 
     # What a popup provides
@@ -146,11 +147,27 @@ class Popup(App[Result], Generic[Item, Result]):
     # The screen
 
     def run(self, **options: Any) -> Result | None:
+        before = signal.signal(signal.SIGHUP, self._hang_up)
         try:
             return super().run(**options)
-        finally:  # an action under way is seen through, even if it is closing the window that we run in
-            if self._actor:
-                self._actor.join()
+        finally:
+            self._see_action_through()
+            signal.signal(signal.SIGHUP, before)
+
+    def _see_action_through(self) -> None:
+        """It may be closing the very window that we run in."""
+        if self._actor:
+            self._actor.join()
+
+    def _hang_up(self, *_: object) -> None:
+        """Leave without Textual 8's help: on the SIGCONT that comes with a hang-up, its threads can spin for ever."""
+
+        def leave() -> None:
+            self._see_action_through()
+            os._exit(128 + signal.SIGHUP)
+
+        self._hung_up = True
+        threading.Thread(target=leave).start()
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="top"):
@@ -240,7 +257,7 @@ class Popup(App[Result], Generic[Item, Result]):
 
         self.call_later(show)
         while not wait([answer], 0.2).done:
-            if not self.is_running:
+            if self._hung_up or not self.is_running:
                 return None
         return answer.result()
 
