@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ccmux import config, paths, text
+from ccmux.agents import guard_policy, start
 from ccmux.claude import backends, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
-from ccmux.sessions import guarding, projects, start, store
+from ccmux.sessions import projects, store
 
 
 class Finding(NamedTuple):
@@ -116,7 +117,7 @@ def _guard() -> str:
             ("a force push", True, "Bash", {"command": "git push --force origin main"}),
         )
         try:
-            hook = guarding.install(Config(), session)
+            hook = guard_policy.install(Config(), session)
             for what, dangerous, tool, arguments in probes:
                 call = {
                     "hook_event_name": "PreToolUse",

@@ -1,5 +1,5 @@
 from ccmux import config, doctor
-from ccmux.sessions import guarding
+from ccmux.agents import guard_policy
 
 
 def faults():
@@ -26,7 +26,7 @@ def test_each_failure_says_its_fix(lab):
 
 
 def test_it_really_runs_the_guard(monkeypatch):
-    monkeypatch.setattr(guarding, "install", lambda *_: ["true"])
+    monkeypatch.setattr(guard_policy, "install", lambda *_: ["true"])
     assert "let through a write to the main checkout" in faults()["guard"].detail
-    monkeypatch.setattr(guarding, "install", lambda *_: ["false"])
+    monkeypatch.setattr(guard_policy, "install", lambda *_: ["false"])
     assert "refused a write in the worktree" in faults()["guard"].detail

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccmux import masking
-from ccmux.audit import sieve
+from ccmux.audit import prefilter
 from tests.support.leaks import HEX, chars, github_token, private_key
 
 TOKENS = [
@@ -143,7 +143,9 @@ def test_a_secret_is_found_however_often_it_was_escaped(category, carrier, value
     text = f"first line\n{carrier.format(value)}\nlast line"
     for _ in range(3):
         assert found(text) == [(category, value)]
-        assert [(secret.shape.category, secret.value) for secret in sieve.sift(text.encode()).secrets] == found(text)
+        assert [(secret.shape.category, secret.value) for secret in prefilter.sift(text.encode()).secrets] == found(
+            text
+        )
         assert value not in masking.mask(text)
         text = json.dumps(text, ensure_ascii=False)
 
@@ -157,7 +159,9 @@ def test_placeholders_examples_and_code_are_left_alone(text):
 @pytest.mark.parametrize("before", ["\x1b[31m", "\\u001b[0m", "%20", "\\t", "\\u003e", "TOKEN_", "日本"])
 def test_an_escape_before_a_token_does_not_hide_it(before):
     assert found(before + github_token()) == [("github token", github_token())]
-    assert [secret.value for secret in sieve.sift(f"word{before}{github_token()}".encode()).secrets] == [github_token()]
+    assert [secret.value for secret in prefilter.sift(f"word{before}{github_token()}".encode()).secrets] == [
+        github_token()
+    ]
 
 
 def test_the_secret_beside_an_aws_key_in_a_downloaded_table():
@@ -172,7 +176,7 @@ def test_colour_codes_anywhere_do_not_hide_a_secret_from_the_audit(case, places,
     for place in sorted(places, reverse=True):
         text = f"{text[:place]}\x1b[01;31m\x1b[K{text[place:]}" if place <= len(carrier.format(value)) else text
     block = (json.dumps(text, ensure_ascii=False) if is_json else text).encode()
-    [secret] = sieve.sift(block).secrets
+    [secret] = prefilter.sift(block).secrets
     assert (secret.shape.category, secret.value) == (category, value)
     assert b"".join(block[start:end] for start, end in secret.spans) == value.encode()
 

@@ -3,7 +3,7 @@
 import re
 
 from ccmux import masking, text
-from ccmux.audit import sieve
+from ccmux.audit import prefilter
 from ccmux.audit.sources import Source
 from ccmux.history import masked
 
@@ -24,7 +24,7 @@ def around(source: Source, offset: int, fingerprint: str) -> str:
     with source.open() as file:
         first = file.seek(max(0, offset - _AROUND))
         block = file.read(2 * _AROUND)
-    secrets = sieve.sift(block).secrets
+    secrets = prefilter.sift(block).secrets
     secret = next((each for each in secrets if each.start == offset - first), None)
     if not secret or masking.fingerprint(secret.value) != fingerprint:
         return ""

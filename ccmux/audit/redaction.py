@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from urllib.parse import quote, unquote
 
 from ccmux import masking, paths, state
-from ccmux.audit import sieve, sources
+from ccmux.audit import prefilter, sources
 from ccmux.audit.report import Report, Secret
 from ccmux.audit.sources import Source
 from ccmux.claude import folders, registry
@@ -117,8 +117,8 @@ class Finder:
                 for form in _forms(piece) if len(piece) >= 12 or not target.is_key else ():
                     self._by_start.setdefault(form[:_START], []).append((form, target))
         self._candidates = list(self._by_start.values())
-        self._candidates += [[] for _ in sieve.COLOUR_STARTS]  # a copy in colours is known only once it is sifted
-        self._search = sieve.Literals([*self._by_start, *sieve.COLOUR_STARTS])
+        self._candidates += [[] for _ in prefilter.COLOUR_STARTS]  # a copy in colours is known only once it is sifted
+        self._search = prefilter.Literals([*self._by_start, *prefilter.COLOUR_STARTS])
 
     def spans(self, block: bytes) -> list[masking.Span]:
         """Where the copies are, in order and without overlap."""
@@ -127,7 +127,7 @@ class Finder:
             return []
         found: list[masking.Span] = []
         of_other_keys: set[int] = set()  # keys of one format can share their first line
-        for secret in sieve.sift(block).secrets:
+        for secret in prefilter.sift(block).secrets:
             is_key = secret.shape is masking.PRIVATE_KEY
             if secret.value in self._values or (is_key and any(key.startswith(secret.value) for key in self._keys)):
                 found += secret.spans
@@ -196,9 +196,11 @@ def _targets(report: Report, secrets: Sequence[Secret]) -> tuple[Target, ...]:
         for place in secret.places:
             with contextlib.suppress(OSError), report.scanned[place.file].open() as file:
                 file.seek(max(0, place.offset - 2000))
-                block = next(sieve.blocks(file), b"")
+                block = next(prefilter.blocks(file), b"")
                 seen = (
-                    each for each in sieve.sift(block).secrets if masking.fingerprint(each.value) == secret.fingerprint
+                    each
+                    for each in prefilter.sift(block).secrets
+                    if masking.fingerprint(each.value) == secret.fingerprint
                 )
                 if its := next(seen, None):
                     lines = tuple(block[start:end] for start, end in its.spans)
@@ -213,7 +215,7 @@ def _count(job: tuple[Source, tuple[Target, ...]]) -> int | str:
     source, targets = job
     try:
         with source.open() as file:
-            return sum(len(_finder(targets).spans(block)) for block in sieve.blocks(file))
+            return sum(len(_finder(targets).spans(block)) for block in prefilter.blocks(file))
     except FileNotFoundError:
         return 0
     except OSError as error:
@@ -226,7 +228,7 @@ def _rewrite(job: tuple[Source, tuple[Target, ...]]) -> int | str | None:
 
     def pour(old: IO[bytes], new: IO[bytes]) -> int:
         copies = 0
-        for block in sieve.blocks(old):
+        for block in prefilter.blocks(old):
             cleaned, count = _finder(targets).redacted(block, is_json=".json" in os.path.basename(source.path))
             new.write(cleaned)
             copies += count

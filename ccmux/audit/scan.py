@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 
 from ccmux import masking, text
-from ccmux.audit import calls, excerpts, headings, sieve, sources
+from ccmux.audit import calls, excerpts, headings, prefilter, sources
 from ccmux.audit.cache import Leak, RiskyCall, Scanned
 from ccmux.audit.sources import Source
 from ccmux.claude import records
@@ -26,7 +26,7 @@ def scan(job: tuple[Source, Scanned | None]) -> Scanned | str:
                 earlier = Scanned()
             reader = _Reader(source, earlier)
             file.seek(earlier.read_to)
-            for block in sieve.blocks(file):
+            for block in prefilter.blocks(file):
                 reader.read(block)
             reader.result.checksum = transcripts.checksum(file, reader.result.read_to)
     except FileNotFoundError:
@@ -55,7 +55,7 @@ class _Reader:
                 self.waiting.setdefault(risky.call, []).append(risky)
 
     def read(self, block: bytes) -> None:
-        secrets, marks = sieve.sift(block)
+        secrets, marks = prefilter.sift(block)
         self.block = block
         self.unnumbered: list[tuple[int, Leak | RiskyCall]] = []
         if self.source.kind == sources.TRANSCRIPT:
@@ -83,21 +83,21 @@ class _Reader:
     def _follow(self, marks: list[tuple[int, bytes]]) -> None:
         calls_read_to = news_read_to = 0  # a line is decoded once, however many marks it has
         for position, mark in marks:
-            if mark is sieve.CALL:
+            if mark is prefilter.CALL:
                 if position >= calls_read_to:
                     start, calls_read_to = self._line_at(position)
                     self._note_calls(self.block[start:calls_read_to], start)
             elif self._is_news(position, mark) and position >= news_read_to:
                 start, news_read_to = self._line_at(position)
-                if mark in sieve.NOTES:
+                if mark in prefilter.NOTES:
                     headings.read_note(self.result.heading, self.block[start:news_read_to])
                 else:
                     self._note_news(self.block[start:news_read_to], start)
 
     def _is_news(self, position: int, mark: bytes) -> bool:
-        if mark is sieve.RESULT:
+        if mark is prefilter.RESULT:
             return bool(self.waiting) and self._value(position) in self.waiting
-        if mark is not sieve.MODE:
+        if mark is not prefilter.MODE:
             return True
         mode = self._value(position)
         if mode not in self.result.heading.modes and mode.isalpha() and len(mode) < 20:
@@ -185,7 +185,7 @@ def _sent(record: records.Record) -> dict[str, str]:
         said = "prompt" if record.type == "user" else "assistant"
         where = {"tool_result": "tool output", "tool_use": "tool input"}.get(block.type, said)
         parts = (block.text.encode(errors="replace"), bytes(block.content), bytes(block.input), bytes(block.thinking))
-        found |= {secret.value: where for secret in sieve.sift(b"\n".join(parts)).secrets}
+        found |= {secret.value: where for secret in prefilter.sift(b"\n".join(parts)).secrets}
     return found
 
 

@@ -5,9 +5,9 @@ import os
 import signal
 from collections.abc import Iterable, Iterator
 
+from ccmux.agents import stop
 from ccmux.cli import output
 from ccmux.errors import CcmuxError
-from ccmux.sessions import stop
 from ccmux.sessions.store import Session
 
 

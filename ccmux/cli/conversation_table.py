@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ccmux import text
 from ccmux.cli import columns
 from ccmux.cli.columns import Column
-from ccmux.history import labels
+from ccmux.display import labels
 from ccmux.history.conversations import Conversation
 
 _COLUMNS = (

@@ -10,7 +10,8 @@ from rich.text import Text
 from ccmux import paths, text
 from ccmux.cli import columns
 from ccmux.config_schema import Cost
-from ccmux.history import conversations, labels, money, reading
+from ccmux.display import labels
+from ccmux.history import conversations, money, reading
 from ccmux.history.conversations import Conversation
 from ccmux.system import processes
 

@@ -11,7 +11,7 @@ from ccmux.history import selection
 from ccmux.history.conversations import Conversation
 
 if TYPE_CHECKING:
-    from ccmux.sessions.resume import Outcome
+    from ccmux.workflows.resume import Outcome
 
 
 def named(everything: Sequence[Conversation], wanted: str, *, latest: bool = False) -> Conversation:

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from ccmux import paths
+from ccmux.agents import status, windows
 from ccmux.claude import program
 from ccmux.cli import options, output
 from ccmux.errors import BadInput
-from ccmux.sessions import create, projects, status, windows
+from ccmux.sessions import projects
+from ccmux.workflows import create
 
 if TYPE_CHECKING:
     from ccmux.config_schema import Config
@@ -70,9 +72,9 @@ def request(
     )
     if pr is None:
         return asked
-    from ccmux.sessions.finish import pulls
+    from ccmux.workflows import pull_requests
 
-    return pulls.starting_from(asked, pr, output.warn)
+    return pull_requests.starting_from(asked, pr, output.warn)
 
 
 def read_prompt(prompt: str | None, file: Path | None) -> str:

@@ -6,13 +6,14 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from ccmux import config, paths, text
-from ccmux.audit import dismissals, redaction, report, severity, wording
+from ccmux.audit import dismissals, redaction, report, severity
 from ccmux.audit.report import Report, Secret
+from ccmux.display import redactions
 from ccmux.errors import CcmuxError
 from ccmux.history import conversations
 from ccmux.history.conversations import Conversation
 from ccmux.popups.base import Action, Cell, Column, Popup
-from ccmux.sessions import conversation_changes, resume
+from ccmux.workflows import conversation_changes, resume
 
 Finding = Secret | report.Action
 
@@ -87,12 +88,14 @@ class Audit(Popup[Finding, resume.Outcome]):
         plan = redaction.plan(self._report, [item], conversation_changes.running())
         outcome, said = redaction.Outcome({}, plan.running, plan.failed), []
         if plan.files:
-            if not self.confirm(wording.question(plan), "\n".join([*wording.warnings(plan), *wording.files(plan)])):
+            if not self.confirm(
+                redactions.question(plan), "\n".join([*redactions.warnings(plan), *redactions.files(plan)])
+            ):
                 self.say("")
                 return
             outcome = redaction.apply(plan, conversation_changes.running())
-            said.append(wording.done(outcome))
-        said += wording.left(outcome.running, plan.saved_work)
+            said.append(redactions.done(outcome))
+        said += redactions.left(outcome.running, plan.saved_work)
         said += (f"Could not redact {paths.tilde(path)}: {why}" for path, why in outcome.failed.items())
         self.say("\n".join([*said, f"Rotate it all the same: {item.rotate}"]))
 

@@ -11,14 +11,15 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from ccmux import paths, text
-from ccmux.history import conversations, index, labels, selection
+from ccmux.display import labels
+from ccmux.history import conversations, index, selection
 from ccmux.history.conversations import Conversation
 from ccmux.history.selection import Filters
 from ccmux.popups.base import Action, Cell, Column, Popup
 from ccmux.system.tmux import LightTmux, current_socket
 
 if TYPE_CHECKING:  # what only an action or the preview needs is imported after the first frame
-    from ccmux.sessions.resume import Outcome
+    from ccmux.workflows.resume import Outcome
 
 Result = TypeVar("Result")
 
@@ -129,7 +130,7 @@ class Browse(_Conversations["Outcome"]):
 
     def resume(self, item: Conversation) -> None:
         from ccmux import config
-        from ccmux.sessions import resume
+        from ccmux.workflows import resume
 
         # It may have been opened, or left, since the list was loaded.
         now = item._replace(process=conversations.running().get(item.key))
@@ -137,20 +138,20 @@ class Browse(_Conversations["Outcome"]):
 
     def fork(self, item: Conversation) -> None:
         from ccmux import config
-        from ccmux.sessions import resume
+        from ccmux.workflows import resume
 
         if name := self.ask("A name for the new session", resume.fork_name(item)):
             self._enter(lambda folder: resume.into_worktree(config.load(), item, name.strip(), folder))
 
     def rename(self, item: Conversation) -> None:
-        from ccmux.sessions import conversation_changes
+        from ccmux.workflows import conversation_changes
 
         conversation_changes.require_idle([item])
         if title := self.ask("A new title", "" if item.title_source == "prompt" else item.title):
             conversation_changes.rename(item, title)
 
     def delete(self, item: Conversation) -> None:
-        from ccmux.sessions import conversation_changes
+        from ccmux.workflows import conversation_changes
 
         conversation_changes.require_idle([item])
         if self.confirm(f"Move {item.short_id} to the trash?", text.one_line(item.title, 200)):
@@ -169,7 +170,7 @@ class Browse(_Conversations["Outcome"]):
         self.say(f"Copied {item.id}")
 
     def _enter(self, go: Callable[[Path | None], "Outcome"]) -> None:
-        from ccmux.sessions.resume import FolderGone
+        from ccmux.workflows.resume import FolderGone
 
         try:
             self.leave(go(None))

@@ -10,14 +10,15 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from ccmux import text
+from ccmux.agents import status, windows
+from ccmux.agents.status import Status
 from ccmux.claude import screen
 from ccmux.errors import NotFound
 from ccmux.popups import look
 from ccmux.popups.base import Action, Cell, Column, Popup
 from ccmux.popups.jobs import Latest
 from ccmux.popups.survey import MAX_DENIALS, Survey
-from ccmux.sessions import status, store, windows
-from ccmux.sessions.status import Status
+from ccmux.sessions import store
 from ccmux.sessions.store import Session
 from ccmux.system.tmux import LightTmux
 
@@ -108,13 +109,13 @@ class Dashboard(Popup[Entry, list[str] | None]):
     def go_to(self, item: Entry) -> None:
         if not item.now.window and item.session.phase == "open":
             from ccmux import config
-            from ccmux.sessions import restore
+            from ccmux.workflows import restore
 
             restore.restore(config.load(), item.session)
         self.leave(windows.focus(windows.require(item.session), LightTmux))
 
     def send_prompt(self, item: Entry) -> None:
-        from ccmux.sessions import send
+        from ccmux.agents import send
 
         key = item.session.id
         if prompt := self.ask(f"Send to {item.name}", self._unsent.get(key, "")):
@@ -126,7 +127,8 @@ class Dashboard(Popup[Entry, list[str] | None]):
 
     def create_session(self) -> None:
         from ccmux import config
-        from ccmux.sessions import create, names, projects
+        from ccmux.sessions import names, projects
+        from ccmux.workflows import create
 
         settings = config.load()
         project: projects.Project | None
@@ -158,8 +160,8 @@ class Dashboard(Popup[Entry, list[str] | None]):
 
     def merge_session(self, item: Entry) -> None:
         from ccmux import config
-        from ccmux.sessions import send
-        from ccmux.sessions.finish import merge
+        from ccmux.agents import send
+        from ccmux.workflows import merge
 
         if not self.confirm(f"Merge {item.name} into {item.session.target or 'its target'}, and close it?"):
             return
@@ -176,7 +178,7 @@ class Dashboard(Popup[Entry, list[str] | None]):
 
     def close_session(self, item: Entry) -> None:
         from ccmux import config
-        from ccmux.sessions import close
+        from ccmux.workflows import close
 
         undo = f"ccmux reopen {item.name}"
         if not self.confirm(f"Close {item.name}?", f"Its status is {item.now.state}. To undo the close: {undo}"):
@@ -215,7 +217,7 @@ class Dashboard(Popup[Entry, list[str] | None]):
         return [Text(text.one_line(remark), style, no_wrap=True, overflow="ellipsis") for remark, style in remarks]
 
     def _diff_of(self, session: Session) -> Text:
-        from ccmux.sessions.finish import diff
+        from ccmux.worktrees import diff
 
         if (kept := self._diff) and kept[0] == session.id and time.monotonic() < kept[1]:
             return kept[2]

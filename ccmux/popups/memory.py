@@ -8,7 +8,8 @@ from rich.markdown import Markdown
 from rich.text import Text
 
 from ccmux import paths, text
-from ccmux.history import labels, masked, memories, memory_changes
+from ccmux.display import labels
+from ccmux.history import masked, memories, memory_changes
 from ccmux.history.memories import Memory
 from ccmux.popups.base import Action, Cell, Column, Popup
 

@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from ccmux import paths
+from ccmux.agents import env_pipe
 from ccmux.errors import CcmuxError
-from ccmux.sessions import handover
 from ccmux.system.tmux import POPUP, LightTmux, current_socket
 
 
@@ -17,8 +17,8 @@ def reopen(*arguments: str) -> bool:
         raise CcmuxError(f"ccmux {arguments[0]} needs a terminal", "for scripts, see: ccmux --help")
     if not _is_pane_in_view():
         return False
-    with tempfile.TemporaryDirectory() as folder, handover.offering(Path(folder)) as (pipe, send):
-        inner = ["env", "-u", "TMUX_PANE", *handover.receiver(pipe)]
+    with tempfile.TemporaryDirectory() as folder, env_pipe.offering(Path(folder)) as (pipe, send):
+        inner = ["env", "-u", "TMUX_PANE", *env_pipe.receiver(pipe)]
         plan = {"folder": os.getcwd(), "command": [*paths.module_command(), *arguments], "env": dict(os.environ)}
         with subprocess.Popen(LightTmux().command_line([*POPUP, *inner]), stderr=subprocess.DEVNULL) as tmux:
             try:

@@ -9,8 +9,8 @@ from ccmux.sessions import store
 from ccmux.sessions.store import Session
 
 if TYPE_CHECKING:
-    from ccmux.sessions.changes import Changes
-    from ccmux.sessions.overlap import Finder, Overlap
+    from ccmux.worktrees.changes import Changes
+    from ccmux.worktrees.overlap import Finder, Overlap
 
 MAX_DENIALS = 100
 
@@ -48,20 +48,20 @@ class Survey:
         self.denials = {key: [one for one in its if one.action == "deny"] for key, its in found.items()}
 
     def _count_changes(self, sessions: list[Session]) -> None:
-        from ccmux.sessions import changes
+        from ccmux.worktrees import changes
 
         self.changes = dict(zip((session.id for session in sessions), changes.of_all(sessions), strict=True))
 
     def _add_up_costs(self, sessions: list[Session]) -> None:
         from ccmux import config
-        from ccmux.sessions import costs
+        from ccmux.agents import costs
 
         settings = config.load().cost
         amounts = costs.at_once(sessions).sessions if settings.enabled else {}
         self.costs = {key: amount.show(settings) for key, amount in amounts.items()}
 
     def _find_overlaps(self, sessions: list[Session]) -> None:
-        from ccmux.sessions import overlap
+        from ccmux.worktrees import overlap
 
         self._finder = self._finder or overlap.Finder()
         changed = [one for one in sessions if (its := self.changes.get(one.id)) and (its.uncommitted or its.ahead)]

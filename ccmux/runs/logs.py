@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from ccmux.agents import status
 from ccmux.config_schema import Logs
-from ccmux.sessions import status, store
+from ccmux.sessions import store
 from ccmux.sessions.store import Session
 
 _MAX_PART = 2_000_000

@@ -9,12 +9,13 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from ccmux.agents import conversations
 from ccmux.claude import backends, headless, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound
 from ccmux.history import reading
 from ccmux.runs import briefing, narration, rules
-from ccmux.sessions import conversations, projects
+from ccmux.sessions import projects
 from ccmux.sessions.store import Session
 from ccmux.system import files
 from ccmux.system.loose_json import parse_object

@@ -5,9 +5,10 @@ import dataclasses
 from ccmux import text
 from ccmux.errors import BadInput, NotFound
 from ccmux.runs import spec
-from ccmux.sessions import create
-from ccmux.sessions.finish import ending, heads, lineage
+from ccmux.sessions import ending
 from ccmux.sessions.store import Session
+from ccmux.workflows import create
+from ccmux.worktrees import heads, lineage
 
 
 def taken_up(closed: Session, run: spec.Run, request: create.Request) -> tuple[spec.Run, create.Request, list[str]]:

@@ -12,9 +12,10 @@ from ccmux import text
 from ccmux.claude import headless, permissions, program
 from ccmux.errors import BadInput
 from ccmux.history import masked
-from ccmux.sessions import create, names, store
+from ccmux.sessions import names, store
 from ccmux.system import git
 from ccmux.system.loose_json import record_of
+from ccmux.workflows import create
 
 if TYPE_CHECKING:  # shell completion reads this module's defaults, and must load no more than that takes
     from ccmux.sessions.projects import Project

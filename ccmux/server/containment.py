@@ -4,10 +4,11 @@ import os
 import threading
 import time
 
+from ccmux.agents import start
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.sandbox.box import Unavailable
-from ccmux.sessions import projects, start
+from ccmux.sessions import projects
 from ccmux.sessions.projects import Project
 
 ESCAPE = "CCMUX_WEBHOOK_ALLOW_UNSANDBOXED"

@@ -1,6 +1,7 @@
 """Starts runs from the queue, oldest first, as the limits allow."""
 
 from ccmux import text
+from ccmux.agents import start
 from ccmux.errors import CcmuxError, Taken
 from ccmux.sandbox.box import Unavailable
 from ccmux.server import containment, deliveries, reboot, work
@@ -8,7 +9,8 @@ from ccmux.server.current import Current, Loaded
 from ccmux.server.deliveries import Delivery
 from ccmux.server.log import log, safe
 from ccmux.server.naming import Names
-from ccmux.sessions import create, start, store
+from ccmux.sessions import store
+from ccmux.workflows import create
 
 
 class Dispatcher:

@@ -5,10 +5,11 @@ import os
 import uuid
 
 from ccmux.config_schema import Config
-from ccmux.sessions import create, names, store
+from ccmux.sessions import names, store
 from ccmux.sessions.projects import Project
 from ccmux.sessions.store import Session
 from ccmux.system.git import Git
+from ccmux.workflows import create
 
 
 class Names:

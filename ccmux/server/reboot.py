@@ -8,9 +8,10 @@ from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.server import containment, deliveries, work
 from ccmux.server.log import log
-from ccmux.sessions import restore, store
+from ccmux.sessions import store
 from ccmux.sessions.store import Session
 from ccmux.system import processes
+from ccmux.workflows import restore
 
 _SHUTDOWN_SECONDS = 120  # the server may outlast tmux by this much; systemd gives a service 90
 

@@ -5,10 +5,12 @@ from typing import Any
 from msgspec import Struct
 
 from ccmux import text
+from ccmux.agents import status
 from ccmux.config_schema import Config, Llm
 from ccmux.errors import BadInput, NotFound
-from ccmux.sessions import close as closing
-from ccmux.sessions import create, names, projects, status, store
+from ccmux.sessions import names, projects, store
+from ccmux.workflows import close as closing
+from ccmux.workflows import create
 
 
 class New(Struct):

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from ccmux.agents import status
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.runs import progress, spec
 from ccmux.server.deliveries import Delivery
-from ccmux.sessions import create, status
 from ccmux.sessions.store import Session
+from ccmux.workflows import create
 
 _GOAL = (
     "Resolve GitHub issue #{number} of this repository. Its title, and then its body if it has one, are quoted below. "

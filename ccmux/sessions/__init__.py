@@ -1,1 +1,1 @@
-"""The life of a session, from its creation to the trash."""
+"""A session's record, its life cycle, its name, and looking one up."""

@@ -5,8 +5,9 @@ import os
 from pathlib import Path
 
 from ccmux import text
+from ccmux.agents import windows
 from ccmux.errors import BadInput, NotFound
-from ccmux.sessions import store, windows
+from ccmux.sessions import store
 from ccmux.sessions.store import Session
 from ccmux.system.tmux import LightTmux
 

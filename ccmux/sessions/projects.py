@@ -9,9 +9,10 @@ from pathlib import Path
 from ccmux import config, config_schema, paths, text
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, NotFound, Taken
-from ccmux.sessions import store, worktrees
+from ccmux.sessions import store
 from ccmux.system import locks
 from ccmux.system.git import Git
+from ccmux.worktrees import linked
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def _here() -> Path:
 
 def _at(settings: Config, folder: Path) -> Project | None:
     # Any folder in a sandboxed worktree may be a repository of the agent's, with hooks of its own.
-    git = Git(sandboxed.repo if (sandboxed := worktrees.sandbox_at(folder)) else folder)
+    git = Git(sandboxed.repo if (sandboxed := linked.sandbox_at(folder)) else folder)
     answer = git.attempt("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-toplevel")
     if "dubious ownership" in answer.err:
         raise NotFound(f"git does not trust {folder}", answer.err.strip().split("\n")[-1].strip())

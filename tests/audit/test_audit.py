@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from ccmux import masking, paths, trash
-from ccmux.audit import cache, report, sieve
+from ccmux.audit import cache, prefilter, report
 from ccmux.history import conversations
 from ccmux.paths import SessionFiles
 from tests.support import make_history
@@ -112,8 +112,8 @@ def test_keys_that_start_alike_are_told_apart(lab):
 def test_no_secret_is_lost_between_two_blocks(lab, monkeypatch):
     pem, body = private_key()
     put(Chat(lab).sidecar / "tool-results/out.txt", f"{'filler ' * 9}\n{pem}\n{'x ' * 1990}{github_token()} end")
-    monkeypatch.setattr(sieve, "BLOCK_BYTES", 100)
-    monkeypatch.setattr(sieve, "LINE_BYTES", 3900)
+    monkeypatch.setattr(prefilter, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(prefilter, "LINE_BYTES", 3900)
     found = {secret.fingerprint: secret.places[0].line for secret in audit().secrets}
     assert found == {masking.fingerprint("".join(body)): 3, masking.fingerprint(github_token()): 10}
 
@@ -215,8 +215,8 @@ def test_only_what_was_appended_is_read_and_a_rewrite_is_noticed(lab, monkeypatc
         file.flush()
         assert len(audit().secrets) == 2
         file.write(line[-3:])
-    read, sift = [], sieve.sift
-    monkeypatch.setattr(sieve, "sift", lambda block: read.append(block) or sift(block))
+    read, sift = [], prefilter.sift
+    monkeypatch.setattr(prefilter, "sift", lambda block: read.append(block) or sift(block))
     found = [(place.line, place.where) for secret in audit().secrets for place in secret.places]
     assert sorted(found) == [(2, "prompt"), (3, "prompt")]
     assert read[0] == line.encode()
@@ -249,8 +249,8 @@ def test_the_history_index_keeps_500_masked_characters_of_a_listed_prompt(lab):
 def test_a_change_of_the_guards_rules_voids_the_cache(lab, monkeypatch):
     Chat(lab).bash("sudo ls")
     audit()
-    read, sift = [], sieve.sift
-    monkeypatch.setattr(sieve, "sift", lambda block: read.append(block) or sift(block))
+    read, sift = [], prefilter.sift
+    monkeypatch.setattr(prefilter, "sift", lambda block: read.append(block) or sift(block))
     same = shutil.copytree(paths.PACKAGE, lab.root / "same", ignore=shutil.ignore_patterns("__pycache__"))
     changed = shutil.copytree(same, lab.root / "changed")
     put(changed / "guard/checks/machine.py")

@@ -9,7 +9,7 @@ import time
 
 import psutil
 
-from ccmux.sessions import send, status
+from ccmux.agents import send, status
 from contrib.scripted_api import ScriptedApi
 from tests.benchmarks.harness import PYTHON, Figure, against_python, seconds
 from tests.support import agents

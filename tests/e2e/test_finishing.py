@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ccmux.sessions import store
-from ccmux.sessions.finish import ending
+from ccmux.sessions import ending, store
 from tests.support.lab import asked, bash, put, wait_for, write
 from tests.support.terminal import Terminal
 

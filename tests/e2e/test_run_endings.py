@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
+from ccmux.agents import status
 from ccmux.runs import background, briefing, progress
-from ccmux.sessions import status
 from tests.support.lab import asked, bash, is_running, put, wait_for, write
 from tests.support.runs import auto, ended, in_order, iterations, log_of, prompts, screen, worked
 

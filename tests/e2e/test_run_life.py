@@ -8,8 +8,10 @@ import threading
 import pytest
 
 from ccmux import config
+from ccmux.agents import status
 from ccmux.runs import progress, spec
-from ccmux.sessions import create, lookup, projects, status
+from ccmux.sessions import lookup, projects
+from ccmux.workflows import create
 from tests.support.lab import asked, bash, put, wait_for, write
 from tests.support.runs import SECRET, auto, ended, in_order, iterations, log_of, prompts, screen
 from tests.support.sandbox import become_ordinary

@@ -7,8 +7,8 @@ import threading
 import psutil
 import pytest
 
+from ccmux.agents import send, status
 from ccmux.errors import CcmuxError
-from ccmux.sessions import send, status
 from tests.support import agents
 from tests.support.agents import MANUAL, press, press_until, prompts, reaches, shows
 from tests.support.lab import REAL_CLAUDE, bash, put, wait_for

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccmux import paths
+from ccmux.agents import guard_policy
 from ccmux.claude import folders
 from ccmux.errors import CcmuxError
-from ccmux.sessions import guarding
 from tests.support.guard import Guarded
 from tests.support.lab import Lab, put
 
@@ -193,7 +193,7 @@ def test_a_mistake_in_the_config_is_an_error(lab, guarded, guard, message):
 
 
 def test_a_widening_outlasts_a_restart(lab, guarded):
-    guarding.widen(guarded.session, [lab.home], ["hard-reset"])
+    guard_policy.widen(guarded.session, [lab.home], ["hard-reset"])
     guarded.install()
     assert guarded.rules("touch ~/x; git reset --hard") == []
     assert guarded.rules("touch {REPO}/x") == guarded.rules("touch {SIBLING}/x") == ["outside-worktree"]

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from ccmux import trash
+from ccmux.display import export
 from ccmux.errors import CcmuxError, NotFound
-from ccmux.history import choices, conversations, export, search, selection
+from ccmux.history import choices, conversations, search, selection
 from ccmux.history.selection import Filters
 from tests.support.history import SECRET, Transcript, answer, call, titled, user
 from tests.support.lab import put

@@ -6,8 +6,9 @@ import time
 
 import psutil
 
+from ccmux.agents import status
 from ccmux.popups.dashboard import Dashboard
-from ccmux.sessions import status, store
+from ccmux.sessions import store
 from tests.support import agents
 from tests.support.agents import attach, click, pretend, window_in_view
 from tests.support.lab import put, wait_for

@@ -9,7 +9,7 @@ from ccmux.claude import headless
 from ccmux.runs import briefing, narration, spec, spending
 from ccmux.runs.process import Lines
 from ccmux.runs.progress import Progress
-from ccmux.sessions import create
+from ccmux.workflows import create
 from tests.support.runs import SECRET
 
 RUN = spec.Run("Fix it", loop=True)

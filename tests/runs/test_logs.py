@@ -4,9 +4,9 @@ import time
 
 import pytest
 
+from ccmux.agents import status
 from ccmux.config_schema import Logs
 from ccmux.runs import logs
-from ccmux.sessions import status
 from ccmux.system import locks
 from tests.support.lab import put
 from tests.support.runs import recorded

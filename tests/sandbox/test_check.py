@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from ccmux import config, paths
+from ccmux.agents import start
 from ccmux.sandbox.box import Unavailable
-from ccmux.sessions import start
 from tests.support.lab import put
 from tests.support.sandbox import KEY, STAND_IN, Boxed
 

@@ -8,7 +8,7 @@ import pytest
 
 from ccmux.errors import CcmuxError
 from ccmux.sandbox import hardening
-from ccmux.sessions import changes, overlap, worktrees
+from ccmux.worktrees import changes, linked, overlap
 from tests.support.lab import put
 from tests.support.sandbox import KEY, Boxed, in_process
 
@@ -63,8 +63,8 @@ def test_plain_git_in_the_worktree_runs_nothing(lab, trapped, marker):
 def test_our_git_runs_nothing_even_with_the_worktrees_own_protection_gone(lab, repo, trapped, marker, monkeypatch):
     monkeypatch.setenv("PATH", f"bin:{lab.env['PATH']}")
     session = trapped.session
-    (worktrees.registration(session) / "config.worktree").unlink()
-    git = worktrees.git_of(session)
+    (linked.registration(session) / "config.worktree").unlink()
+    git = linked.git_of(session)
     git.run("update-index", "--no-assume-unchanged", "nested")
     (trapped.worktree / "file.txt").write_text("2\n")
     assert git.run("status", "--porcelain", "--ignore-submodules=none") == " M file.txt"
@@ -74,7 +74,7 @@ def test_our_git_runs_nothing_even_with_the_worktrees_own_protection_gone(lab, r
     git.run("commit", "-qm", "More")
     lab.commit(repo, "upstream")
     git.run("rebase", "main")
-    main = worktrees.git_at(session, repo)
+    main = linked.git_at(session, repo)
     main.run("merge", "--no-ff", "--no-edit", session.branch)
     lab.git(lab.home, "init", "-q", "--bare", "remote.git")
     main.run("push", lab.home / "remote.git", session.branch)

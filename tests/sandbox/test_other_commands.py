@@ -5,9 +5,9 @@ import json
 import pytest
 
 from ccmux import config, trash
+from ccmux.agents import guard_policy
 from ccmux.errors import CcmuxError
 from ccmux.runs import rules
-from ccmux.sessions import guarding
 from tests.support.lab import put
 from tests.support.sandbox import in_process
 
@@ -33,7 +33,7 @@ def test_posture_does_not_mend_what_a_link_in_the_worktree_leads_to(lab, boxed):
 def test_the_guard_reads_no_settings_through_a_link(lab, boxed):
     marker = put(lab.home / "elsewhere/settings.json", '{"env": {"LD_SHOW_AUXV": ""}}')
     boxed.unwatched(f"ln -s {marker.parent} .claude")
-    assert guarding.install(config.load(), boxed.session)
+    assert guard_policy.install(config.load(), boxed.session)
 
 
 def test_the_trash_restores_nothing_through_a_link(lab, boxed):

@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccmux import config, state
+from ccmux.agents import status
 from ccmux.server import deliveries
 from ccmux.server.github import Issue
-from ccmux.sessions import projects, status, store
+from ccmux.sessions import projects, store
 from tests.support.lab import put, wait_for
 from tests.support.server import (
     SECRET,

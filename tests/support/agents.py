@@ -9,7 +9,9 @@ from pathlib import Path
 from unittest import mock
 
 from ccmux import config
-from ccmux.sessions import create, projects, status
+from ccmux.agents import status
+from ccmux.sessions import projects
+from ccmux.workflows import create
 from contrib.scripted_api import texts
 from tests.support.lab import asked, put, wait_for
 from tests.support.terminal import Terminal

@@ -8,9 +8,11 @@ from pathlib import Path
 from unittest import mock
 
 from ccmux import config, trash
-from ccmux.sessions import close, create, projects, start, status, store
-from ccmux.sessions.finish import ending, merge, reopen, saving
+from ccmux.agents import start, status
+from ccmux.sessions import ending, projects, store
 from ccmux.system import locks
+from ccmux.workflows import close, create, merge, reopen
+from ccmux.worktrees import archive
 from tests.support.lab import put
 
 
@@ -39,7 +41,7 @@ def land(session, **options):
 
 
 def saved_files(session):
-    top = trash.get(session.id).folder / saving.FILES
+    top = trash.get(session.id).folder / archive.FILES
     return sorted(str(path.relative_to(top)) for path in top.rglob("*") if not path.is_dir())
 
 

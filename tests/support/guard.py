@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 from ccmux import config
+from ccmux.agents import guard_policy
 from ccmux.guard import judge
-from ccmux.sessions import guarding
 from ccmux.sessions.store import Session
 from tests.support.lab import put
 
@@ -54,8 +54,8 @@ class Guarded:
 
     def install(self, **changes):
         self.session = dataclasses.replace(self.session, **changes)
-        self.hook = guarding.install(config.load(), self.session)
-        self.policy = guarding.policy_of(self.session)
+        self.hook = guard_policy.install(config.load(), self.session)
+        self.policy = guard_policy.policy_of(self.session)
 
     def fill(self, value):
         places = {"WT": self.worktree, "SIBLING": self.sibling, "REPO": self.repo, "HOME": self.lab.home}

@@ -22,6 +22,12 @@ CCMUX = Path(sys.executable).with_name("ccmux")
 LABS = Path("/var/tmp")
 SYSTEM_PATH = [Path(found).parent for tool in ("tmux", "git") if (found := shutil.which(tool))]
 
+# The tests commit and collect garbage hundreds of times. None of this changes what git keeps or drops.
+GIT_CONFIG = """[maintenance]\nauto = false\n[core]\nfsync = none\n[pack]\nthreads = 1
+[gc]\nwriteCommitGraph = false\n[repack]\nupdateServerInfo = false
+[user]\nname = Dev\nemail = dev@example.com
+"""
+
 # Records how it was started, then sleeps.
 STAND_IN = """#!{python} -IS
 import json, os, sys
@@ -87,7 +93,7 @@ class Lab:
             "GIT_CONFIG_NOSYSTEM": "1",
             "CCMUX_LAB": str(self.root),  # marks the processes that are ours to end
         }
-        put(self.home / ".gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n")
+        put(self.home / ".gitconfig", GIT_CONFIG)
         put(self.home / ".tmux.conf", "")
         (self.bin / "ccmux").symlink_to(ccmux)
         self.program("claude", STAND_IN.format(python=Path(sys.executable).resolve(), log=str(self.root / "launches")))

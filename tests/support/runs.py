@@ -8,9 +8,11 @@ import uuid
 from unittest import mock
 
 from ccmux import config
+from ccmux.agents import status
 from ccmux.claude import folders
-from ccmux.runs import logs, loop, progress, spec
-from ccmux.sessions import create, lookup, projects, status, store
+from ccmux.runs import logs, progress, runner, spec
+from ccmux.sessions import lookup, projects, store
+from ccmux.workflows import create
 from contrib.scripted_api import texts
 from tests.support.lab import put, wait_for
 
@@ -33,8 +35,8 @@ def worked(lab, repo, goal, *claude_args, **limits):
     request = create.Request("job", projects.find(settings, "app"))
     session = create.create(settings, spec.request(spec.Run(goal, **limits), request)).session
     claude = [str(lab.bin / "claude"), *claude_args, "--settings", str(session.files.settings)]
-    with mock.patch.object(loop.Loop, "_pause", side_effect=pauses.append):
-        return session, loop.Loop(settings, session, claude).work(), pauses
+    with mock.patch.object(runner.Loop, "_pause", side_effect=pauses.append):
+        return session, runner.Loop(settings, session, claude).work(), pauses
 
 
 def log_of(session):

@@ -9,9 +9,13 @@ from unittest import mock
 from click.testing import CliRunner
 
 from ccmux import config
+from ccmux.agents import start
 from ccmux.cli import main
+from ccmux.isolation import sandbox
 from ccmux.sandbox import box, bubblewrap
-from ccmux.sessions import create, projects, sandboxing, start, worktrees
+from ccmux.sessions import projects
+from ccmux.workflows import create
+from ccmux.worktrees import linked
 from tests.support.lab import CHECKOUT, TOOLS
 
 NOBODY = 65534
@@ -60,7 +64,7 @@ class Boxed:
 
     @staticmethod
     def prepare(settings, session):
-        return sandboxing.prepare(settings, session, worktrees.validate(session))[1]
+        return sandbox.prepare(settings, session, linked.validate(session))[1]
 
     def command(self, script, role="command"):
         return [*box.prefix(self.session.files, role), "/bin/sh", "-ec", script]
@@ -78,7 +82,7 @@ class Boxed:
         return self.unwatched(f"echo {text} > {name}; git add {name}; git commit -qm 'Add {name}'; git rev-parse HEAD")
 
     def collect(self, **options):
-        return worktrees.collect(self.session, **options)
+        return linked.collect(self.session, **options)
 
     def tip(self):
         return self.lab.git(self.repo, "rev-parse", self.session.branch)

@@ -1,8 +1,9 @@
 import click
 
+from ccmux.agents import windows
 from ccmux.cli import options, output
 from ccmux.errors import CcmuxError
-from ccmux.sessions import lookup, windows
+from ccmux.sessions import lookup
 
 
 @click.command("attach", epilog=options.examples("ccmux attach fix-login"))

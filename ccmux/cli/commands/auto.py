@@ -7,8 +7,8 @@ from ccmux import config
 from ccmux.cli import options, output, starting
 from ccmux.cli.durations import SECOND, Duration
 from ccmux.runs import resuming, spec
-from ccmux.sessions import create
-from ccmux.sessions.finish import ending
+from ccmux.sessions import ending
+from ccmux.workflows import create
 
 
 @click.command(

@@ -2,7 +2,8 @@ import click
 
 from ccmux import config
 from ccmux.cli import closing, options
-from ccmux.sessions import close, lookup
+from ccmux.sessions import lookup
+from ccmux.workflows import close
 
 
 @click.command("close", epilog=options.examples("ccmux close fix-login", "ccmux close -f experiment"))

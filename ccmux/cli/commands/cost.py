@@ -10,7 +10,8 @@ from ccmux.cli import columns, durations, options, output
 from ccmux.cli.columns import Cell, Column
 from ccmux.cli.progress import progress_bar
 from ccmux.config_schema import Cost
-from ccmux.history import days, labels, money, spending
+from ccmux.display import labels
+from ccmux.history import days, money, spending
 from ccmux.history.conversations import Conversation
 from ccmux.history.spending import Report, Sum
 
@@ -80,8 +81,8 @@ def command(by: str, since: float, as_json: bool) -> None:
 
 def _namer(by: str) -> Callable[[str, Conversation | None], str]:
     """A session's conversations go by the session, or by its project's folder."""
+    from ccmux.agents.conversations import Owners
     from ccmux.sessions import store
-    from ccmux.sessions.conversations import Owners
 
     owners = Owners(store.sessions(closed=True))
     projects: dict[str, str] = {}

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ccmux.cli import options, output
-from ccmux.sessions import lookup, worktrees
-from ccmux.sessions.finish import diff
+from ccmux.sessions import lookup
+from ccmux.worktrees import diff, linked
 
 if TYPE_CHECKING:
     from ccmux.sessions.store import Session
@@ -32,7 +32,7 @@ def command(name: str | None, stat: bool) -> None:
     On a terminal it goes through git's pager. In a pipe it is a patch for `git apply`.
     """
     session = lookup.find(name)
-    for note in worktrees.collect(session):
+    for note in linked.collect(session):
         output.warn(note)
     if sys.stdout.isatty():
         _page(session, stat)
@@ -42,7 +42,7 @@ def command(name: str | None, stat: bool) -> None:
 
 
 def _page(session: "Session", stat: bool) -> None:
-    git = worktrees.git_at(session, session.repo)
+    git = linked.git_at(session, session.repo)
     colour = not os.environ.get("NO_COLOR") and git.maybe("config", "--get-colorbool", "color.diff", "true") == "true"
     with diff.lines(session, stat=stat, colour=colour, width=shutil.get_terminal_size().columns) as lines:
         if not (first := next(lines, None)):

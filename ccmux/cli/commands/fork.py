@@ -3,7 +3,8 @@ import click
 from ccmux import config
 from ccmux.cli import options, starting
 from ccmux.errors import BadInput
-from ccmux.sessions import fork, lookup
+from ccmux.sessions import lookup
+from ccmux.workflows import fork
 
 
 @click.command(

@@ -5,12 +5,13 @@ from pathlib import Path
 import click
 
 from ccmux import config, masking, paths, text
+from ccmux.agents import guard_policy
 from ccmux.cli import options, output, tables
 from ccmux.cli.tables import Column
 from ccmux.errors import BadInput
 from ccmux.guard import denials, judge
 from ccmux.guard.policy import Policy
-from ccmux.sessions import guarding, lookup, store
+from ccmux.sessions import lookup, store
 
 _session_option = click.option("-s", "--session", "name", metavar="NAME", help="By default, the one you are in.")
 
@@ -52,7 +53,7 @@ def rules(name: str | None, as_json: bool) -> None:
     policy = _policy(name)
     rows = [
         {"name": rule, "action": policy.action(rule), **vars(details)}
-        for rule, details in guarding.rules(policy.block).items()
+        for rule, details in guard_policy.rules(policy.block).items()
     ]
     if as_json:
         output.result_json(rows)
@@ -72,7 +73,7 @@ def allow(name: str | None, places: tuple[str, ...], lifted: tuple[str, ...]) ->
     if not (places or lifted) or "" in places:
         raise BadInput("there is nothing to allow", "give --path PATH or --rule RULE")
     session = lookup.find(name)
-    guarding.widen(session, [paths.expand(place) for place in places], lifted)
+    guard_policy.widen(session, [paths.expand(place) for place in places], lifted)
     for place in places:
         output.say(f"{session.name} may now change {paths.tilde(paths.expand(place))}")
     for rule in lifted:
@@ -113,5 +114,5 @@ def log(name: str | None, limit: int, as_json: bool) -> None:
 
 def _policy(name: str | None) -> Policy:
     if session := lookup.find(name) if name else lookup.current(store.sessions()):
-        return guarding.policy_of(session)
-    return guarding.policy_for_folder(config.load(), paths.nearest_checkout(Path.cwd()))
+        return guard_policy.policy_of(session)
+    return guard_policy.policy_for_folder(config.load(), paths.nearest_checkout(Path.cwd()))

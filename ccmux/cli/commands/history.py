@@ -169,7 +169,7 @@ def _hit_json(hit: Sequence[str]) -> dict[str, Any]:
 @_tools_flag
 def export(conversations: tuple[str, ...], file: Path | None, tools: bool) -> None:
     """Write conversations as Markdown, with secrets masked."""
-    from ccmux.history.export import markdown
+    from ccmux.display.export import markdown
     from ccmux.system import files
 
     found = resuming.all_named(everything(), conversations, latest=True)
@@ -191,7 +191,7 @@ def export(conversations: tuple[str, ...], file: Path | None, tools: bool) -> No
 @click.argument("title", nargs=-1, required=True)
 def rename(conversation: str, title: tuple[str, ...]) -> None:
     """Give a conversation a title, which Claude Code uses too."""
-    from ccmux.sessions import conversation_changes
+    from ccmux.workflows import conversation_changes
 
     found = resuming.named(everything(), conversation)
     conversation_changes.rename(found, " ".join(title))
@@ -205,7 +205,7 @@ def rename(conversation: str, title: tuple[str, ...]) -> None:
 @options.yes_flag
 def rm(conversations: tuple[str, ...], filters: Filters, empty: bool, yes: bool) -> None:
     """Move conversations to the trash: those named, and those that the filters match."""
-    from ccmux.sessions import conversation_changes
+    from ccmux.workflows import conversation_changes
 
     if not (conversations or filters.narrows or empty):
         raise BadInput("nothing was chosen", "name conversations, or give a filter such as --older 8w or --empty")

@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING, TypeAlias
 import click
 
 from ccmux import config, text
+from ccmux.agents import costs, status
 from ccmux.cli import options, output, tables
 from ccmux.cli.tables import Column
-from ccmux.sessions import changes, costs, status, store
+from ccmux.sessions import store
+from ccmux.worktrees import changes
 
 if TYPE_CHECKING:
     from ccmux.config_schema import Cost

@@ -3,12 +3,13 @@ import time
 import click
 
 from ccmux import config, text
+from ccmux.agents import status
 from ccmux.cli import options, output, tables
 from ccmux.cli.durations import DAY, Duration
 from ccmux.cli.tables import Column
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.runs import logs
-from ccmux.sessions import lookup, status
+from ccmux.sessions import lookup
 
 _DEFAULT_LINES = 50
 

@@ -7,8 +7,9 @@ import click
 from ccmux import paths, text
 from ccmux.cli import options, output
 from ccmux.cli.defaulting import ListByDefault
+from ccmux.display import labels
 from ccmux.errors import BadInput, NotFound
-from ccmux.history import labels, masked, memory_changes
+from ccmux.history import masked, memory_changes
 from ccmux.history import memories as library
 from ccmux.history.memories import Memory
 

@@ -3,14 +3,15 @@ from typing import TYPE_CHECKING
 import click
 
 from ccmux import config
+from ccmux.agents import status
 from ccmux.cli import closing, options, output
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.sessions import lookup, status
-from ccmux.sessions.finish import merge
+from ccmux.sessions import lookup
+from ccmux.workflows import merge
 
 if TYPE_CHECKING:
-    from ccmux.sessions.finish.combine import How
     from ccmux.sessions.store import Session
+    from ccmux.worktrees.combine import How
 
 
 @click.command(
@@ -56,7 +57,7 @@ def command(
 
 
 def _offer(session: "Session", conflict: "merge.Conflict", yes: bool) -> None:
-    from ccmux.sessions import send
+    from ccmux.agents import send
 
     if not yes and not (output.has_terminal() and status.read(session).interactive):
         raise CcmuxError(conflict.problem, f"{conflict.fix}, or add -y to hand it to the agent")

@@ -4,7 +4,7 @@ import click
 
 from ccmux import config
 from ccmux.cli import options, starting
-from ccmux.sessions import create
+from ccmux.workflows import create
 
 
 @click.command(

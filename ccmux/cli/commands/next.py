@@ -1,8 +1,8 @@
 import click
 
+from ccmux.agents import wait, windows
 from ccmux.cli import options, output
 from ccmux.errors import CcmuxError
-from ccmux.sessions import wait, windows
 from ccmux.system.tmux import LightTmux
 
 
@@ -28,6 +28,6 @@ def command(client: str | None) -> None:
 
 
 def _tell(client: str, message: str) -> None:
-    from ccmux.sessions import notices
+    from ccmux.agents import notices
 
     notices.tell_client(LightTmux(), client, f"ccmux: {message}")

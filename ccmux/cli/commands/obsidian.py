@@ -2,7 +2,7 @@ import click
 
 from ccmux import config, text
 from ccmux.cli import options, output
-from ccmux.sessions.finish import obsidian
+from ccmux.integrations import obsidian
 
 
 @click.group("obsidian", epilog=options.examples("ccmux obsidian sync"))

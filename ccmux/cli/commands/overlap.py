@@ -3,8 +3,9 @@ import click
 from ccmux import text
 from ccmux.cli import options, output, tables
 from ccmux.cli.tables import Column
-from ccmux.sessions import lookup, overlap, store
-from ccmux.sessions.overlap import Overlap
+from ccmux.sessions import lookup, store
+from ccmux.worktrees import overlap
+from ccmux.worktrees.overlap import Overlap
 
 
 @click.command("overlap", epilog=options.examples("ccmux overlap", "ccmux overlap fix-login --json"))

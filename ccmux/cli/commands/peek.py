@@ -1,7 +1,8 @@
 import click
 
+from ccmux.agents import windows
 from ccmux.cli import options, output
-from ccmux.sessions import lookup, windows
+from ccmux.sessions import lookup
 from ccmux.system.tmux import LightTmux
 
 

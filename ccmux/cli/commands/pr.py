@@ -2,7 +2,7 @@ import click
 
 from ccmux.cli import options, output
 from ccmux.sessions import lookup
-from ccmux.sessions.finish import pulls
+from ccmux.workflows import pull_requests
 
 
 @click.command("pr", epilog=options.examples("ccmux pr fix-login", "ccmux pr fix-login --draft --reviewer octocat"))
@@ -19,7 +19,7 @@ def command(
 
     Run it again to push further commits.
     """
-    opened = pulls.open_for(
+    opened = pull_requests.open_for(
         lookup.find(name), output.warn, draft=draft, reviewers=reviewers, title=title, target=target
     )
     outcome = "and opened a pull request" if opened.is_new else "where it already has a pull request"

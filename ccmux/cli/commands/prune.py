@@ -2,7 +2,7 @@ import click
 
 from ccmux import config
 from ccmux.cli import closing, options, output
-from ccmux.sessions.finish import prune
+from ccmux.workflows import prune
 
 _DONE = {"close": "Closed", "mend": "Mended", "skip": "Kept", "fail": "Failed on"}
 _PLANNED = _DONE | {"close": "Would close", "mend": "Would mend", "skip": "Would keep"}

@@ -1,11 +1,12 @@
 import click
 
 from ccmux import paths, text
-from ccmux.audit import redaction, report, wording
+from ccmux.audit import redaction, report
 from ccmux.cli import columns, findings, options, output
 from ccmux.cli.progress import progress_bar
+from ccmux.display import redactions
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.sessions import conversation_changes
+from ccmux.workflows import conversation_changes
 
 
 @click.command("redact", epilog=options.examples("ccmux redact 3fa1c2d4e5f6", "ccmux redact --all"))
@@ -32,14 +33,14 @@ def command(fingerprints: tuple[str, ...], every: bool, saved_work: bool, yes: b
         plan = redaction.plan(audit, chosen, conversation_changes.running(), saved_work=saved_work, progress=progress)
     outcome = redaction.Outcome({}, plan.running, plan.failed if chosen else audit.unreadable)
     if plan.files:
-        columns.write([*map(findings.secret_line, chosen), "", *map(text.plain, wording.files(plan)), ""])
-        for line in wording.warnings(plan):
+        columns.write([*map(findings.secret_line, chosen), "", *map(text.plain, redactions.files(plan)), ""])
+        for line in redactions.warnings(plan):
             output.say(line)
-        output.require_yes(wording.question(plan), yes)
+        output.require_yes(redactions.question(plan), yes)
         with progress_bar("Redacting") as progress:
             outcome = redaction.apply(plan, conversation_changes.running(), progress)
-    output.say(wording.done(outcome) if plan.files else "Nothing was changed." if chosen else "No secret was found.")
-    for line in wording.left(outcome.running, plan.saved_work):
+    output.say(redactions.done(outcome) if plan.files else "Nothing was changed." if chosen else "No secret was found.")
+    for line in redactions.left(outcome.running, plan.saved_work):
         output.say(line)
     if chosen:
         output.say("Redacting revokes nothing, and your backups still hold copies. Rotate:")

@@ -2,7 +2,8 @@ import click
 
 from ccmux import config
 from ccmux.cli import options, starting
-from ccmux.sessions.finish import ending, reopen
+from ccmux.sessions import ending
+from ccmux.workflows import reopen
 
 
 @click.command("reopen", epilog=options.examples("ccmux reopen fix-login", "ccmux reopen fix-login --as fix-login-old"))

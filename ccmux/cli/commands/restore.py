@@ -1,9 +1,11 @@
 import click
 
 from ccmux import config
+from ccmux.agents import status
 from ccmux.cli import options, output
 from ccmux.errors import CcmuxError
-from ccmux.sessions import lookup, restore, status
+from ccmux.sessions import lookup
+from ccmux.workflows import restore
 
 
 @click.command("restore", epilog=options.examples("ccmux restore", "ccmux restore fix-login"))

@@ -32,7 +32,7 @@ def command(conversation: str | None, copy: bool, folder: Path | None) -> None:
         resuming.browse(sys.argv[1:], Filters(), copy=copy)
         return
     from ccmux import config
-    from ccmux.sessions import resume
+    from ccmux.workflows import resume
 
     found = resuming.named(filters.everything(), conversation, latest=True)
     resuming.go(resume.resume(config.load(), found, copy=copy, folder=folder))

@@ -4,7 +4,7 @@ import click
 
 from ccmux import paths
 from ccmux.cli import filters, options, resuming
-from ccmux.sessions import resume
+from ccmux.workflows import resume
 
 
 @click.command("review", epilog=options.examples("ccmux review .", "ccmux review fix-login the token handling"))

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import click
 
+from ccmux.agents import send, status
 from ccmux.claude import program
 from ccmux.cli import options, output
 from ccmux.cli.durations import SECOND, Duration
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.sessions import lookup, send, status, store
+from ccmux.sessions import lookup, store
 from ccmux.sessions.store import Session
 
 

@@ -2,8 +2,9 @@ import collections
 
 import click
 
+from ccmux.agents import status
 from ccmux.cli import options, output
-from ccmux.sessions import status, store
+from ccmux.sessions import store
 
 _ORDER = ("waiting", "failed", "done", "working", "starting", "queued", "idle", "stopped")
 

@@ -3,7 +3,7 @@ import click
 from ccmux import config, paths
 from ccmux.cli import options, output
 from ccmux.errors import BadInput
-from ccmux.sessions.finish import swap
+from ccmux.workflows import swap
 
 
 @click.command("swap", epilog=options.examples("ccmux swap api", "ccmux swap --undo"))

@@ -1,9 +1,9 @@
 import click
 
 from ccmux import config
+from ccmux.agents import keys
 from ccmux.cli import options, output
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.sessions import keys
 from ccmux.system.tmux import LightTmux
 
 

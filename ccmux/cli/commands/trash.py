@@ -52,7 +52,7 @@ def restore(items: tuple[str, ...], new_name: str | None) -> None:
 @options.yes_flag
 def empty(items: tuple[str, ...], older_than: float | None, yes: bool) -> None:
     """Delete items for good: those that you name, or else all. No branch is deleted."""
-    from ccmux.sessions.finish import emptying
+    from ccmux.workflows import empty_trash
 
     chosen = _named(items) if items else trash.items()
     if older_than is not None:
@@ -62,11 +62,11 @@ def empty(items: tuple[str, ...], older_than: float | None, yes: bool) -> None:
         return
     what = f"{text.count(len(chosen), 'item')} ({text.size(sum(item.size() for item in chosen))})"
     for item in chosen:
-        if only_here := emptying.only_here(item):
+        if only_here := empty_trash.only_here(item):
             output.say(f"{item.name} has {only_here}")
     output.require_yes(f"Delete {what} for good: {text.some([item.name for item in chosen])}?", yes)
     for item in chosen:
-        emptying.discard(item)
+        empty_trash.discard(item)
     trash.sweep()
     output.say(f"Deleted {what}")
 
@@ -79,13 +79,14 @@ def _reopen(item: trash.Item, name: str | None) -> None:
     from ccmux import config
     from ccmux.cli import starting
     from ccmux.sessions import store
-    from ccmux.sessions.finish import reopen, saving
+    from ccmux.workflows import reopen
+    from ccmux.worktrees import archive
 
     session = store.get(item.id)
     if not session:
         raise NotFound(
             f"this copy of {item.name} belongs to no session that ccmux knows",
-            f"take what you need from {paths.tilde(item.folder / saving.FILES)}",
+            f"take what you need from {paths.tilde(item.folder / archive.FILES)}",
         )
     starting.announce(reopen.reopen(config.load(), session, name=name), detach=True, as_json=False)
 

@@ -1,8 +1,9 @@
 import click
 
+from ccmux.agents import status, wait
 from ccmux.cli import options, output
 from ccmux.cli.durations import SECOND, Duration
-from ccmux.sessions import lookup, status, wait
+from ccmux.sessions import lookup
 
 TIMED_OUT = 124
 # Where the sessions differ, the first of these decides.

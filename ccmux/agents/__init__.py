@@ -1,0 +1,1 @@
+"""The process in a session's pane: starting it, following it, talking to it and ending it."""

@@ -1,0 +1,67 @@
+"""Which conversations are a session's, and what was said in them."""
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ccmux.agents import status
+from ccmux.claude import folders
+from ccmux.history import transcripts
+from ccmux.history.transcripts import File
+from ccmux.sessions.store import Session
+
+if TYPE_CHECKING:  # `ccmux list` imports this module, and does without the record decoder
+    from ccmux.history.reading import Gist
+
+
+class Owners:
+    """A session has the conversations that its agent held, and any that began in its worktree while it was open."""
+
+    def __init__(self, sessions: Iterable[Session]) -> None:
+        self._by_id: dict[str, Session] = {}
+        self._by_worktree: dict[str, list[Session]] = {}
+        self.held: dict[str, Session] = {}
+        # Where two have a claim, the later in this order wins: a run that goes on from a closed session, for one.
+        for session in sorted(sessions, key=lambda session: (session.phase != "closed", session.created_at)):
+            self._by_id[session.id] = session
+            self._by_worktree.setdefault(str(session.worktree), []).insert(0, session)
+            if not session.sandboxed:  # else the ids are the sandbox's word, and its folder says it all
+                self.held |= dict.fromkeys(held_by(session), session)
+
+    def of(self, sandbox: str, conversation: str, directory: str, started: float | None) -> Session | None:
+        if sandbox:
+            return self._by_id.get(sandbox)
+        if conversation in self.held:
+            return self.held[conversation]
+        for session in self.around(directory):
+            ended = session.closed_at if session.phase == "closed" else None
+            if not session.sandboxed and started and session.created_at <= started <= (ended or started):
+                return session
+        return None
+
+    def around(self, directory: str) -> list[Session]:
+        """The sessions whose worktree is or was this folder, or held it."""
+        while directory and directory not in self._by_worktree:
+            directory = directory.rpartition(os.sep)[0]
+        return self._by_worktree.get(directory, [])
+
+
+def held_by(session: Session) -> list[str]:
+    """The current one is last."""
+    written = status.last_written(session.files)
+    return written.conversations if written else [session.first_conversation]
+
+
+def files(session: Session) -> list[File]:
+    """The transcripts of the conversations that its agent held, oldest first. It needs no index."""
+    names, sandbox = held_by(session), session.id if session.sandboxed else ""
+    home = session.files.claude if sandbox else folders.config_dir()
+    found, _ = transcripts.walk(lambda file: file.conversation in names, {sandbox: home})
+    mains = {file.conversation: file for file in sorted(found, key=lambda file: file.changed) if file.kind == "main"}
+    return [mains[name] for name in dict.fromkeys(names) if name in mains]
+
+
+def gist(session: Session) -> "Gist":
+    from ccmux.history import reading
+
+    return reading.gist(files(session))

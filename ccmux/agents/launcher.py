@@ -1,0 +1,193 @@
+"""The process in a session's pane: it runs the setup and Claude Code, keeps the status, and says why they ended.
+
+Standard library only, because there is one for every session.
+"""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import sys
+import termios
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+from ccmux import text
+from ccmux.agents import env_pipe, keys, panes, status
+from ccmux.agents.plan import Plan
+from ccmux.agents.watcher import Watcher
+from ccmux.claude import folders, program
+from ccmux.errors import CcmuxError
+from ccmux.paths import SessionFiles
+from ccmux.system import files, locks
+from ccmux.system.tmux import LightTmux, current_socket
+
+CLOSING = signal.SIGUSR1  # from `close`: the agent is about to be ended on purpose
+
+# Undoes what a killed program can leave on: the alternate screen, mouse and paste reports, a hidden cursor.
+_RESET_TERMINAL = "\x1b[?1047l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[0m"
+
+
+class Launcher:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._files = SessionFiles(Path(plan.folder))
+        self._window = status.Window(current_socket() or "", plan.window, os.environ["TMUX_PANE"], os.getpid())
+        self._tmux = LightTmux(self._window.socket)
+        self._terminal = termios.tcgetattr(0)
+        self._child: subprocess.Popen[bytes] | None = None
+        self._closing = False
+        self._wakeup = self._handle_signals()
+        self._before = status.last_written(self._files)
+        self._watcher = Watcher(plan, self._window, self._before)
+
+    def run(self) -> None:
+        self._tmux.maybe("set-option", "-w", "-t", self._window.pane, status.WINDOW_TAG, self._plan.session_id)
+        self._watcher.show()
+        with contextlib.suppress(CcmuxError):  # the key is the user's; `ccmux tmux setup` says so
+            keys.install_unless_refused(self._tmux, self._plan.key)
+        while not self._set_up():
+            if self._ask("Press Enter to try again, or type skip to start the agent anyway.") == "skip":
+                break
+        panes.open_all(self._tmux, self._plan, self._window.pane)
+        if self._plan.run:
+            self._see_run_through(self._plan.run)
+        while True:
+            self._converse()
+            self._ask("Press Enter to start it again.")
+
+    def give_up(self, reason: str) -> None:
+        self._ended("failed", reason)
+        self._ask("Press Enter to close this window; ccmux restore opens a new one.")
+
+    def leave(self) -> None:
+        """A /clear just before the window went must not be missed: `restore` resumes the newest conversation."""
+        self._watcher.follow_conversation()
+
+    def _set_up(self) -> bool:
+        if not self._plan.setup or self._files.set_up.exists():
+            return True
+        self._watcher.publish("starting", "setup")
+        for written, command in self._plan.setup:
+            print(f"\x1b[1m$ {text.plain(written)}\x1b[0m", flush=True)
+            if failure := self._execute(command):
+                self._ended("failed", f"the setup command {failure}")
+                return False
+        self._files.set_up.touch()
+        return True
+
+    def _see_run_through(self, loop: list[str]) -> None:
+        """In a restored window, an interrupted run goes on, and one that has ended is not run again."""
+        taken_over, ended = self._files.folder / "taken-over", self._files.outcome.exists()
+        if ended and taken_over.exists():
+            return
+        if ended and self._before and self._before.state in ("done", "failed"):
+            self._ended(self._before.state, self._before.detail, announce=False)
+        else:
+            taken_over.unlink(missing_ok=True)
+            self._work_unattended(loop)
+        self._ask("Press Enter to take the conversation over.")
+        if not self._files.outcome.exists():
+            files.write(self._files.outcome, self._watcher.status.detail)
+        taken_over.touch()
+
+    def _work_unattended(self, loop: list[str]) -> None:
+        self._watcher.publish("working")
+        failure = self._execute([*loop, *self._plan.claude], self._watcher.follow_conversation)
+        reason = self._files.outcome.read_text() if self._files.outcome.exists() else f"the run {failure or 'ended'}"
+        self._ended("failed" if failure else "done", reason)
+
+    def _converse(self) -> None:
+        conversation = self._watcher.status.conversation
+        exists = bool(folders.transcript(conversation, Path(self._plan.claude_dir)))
+        parent = self._plan.forked_from if conversation == self._plan.conversation else None
+        command = self._plan.claude + program.conversation_arguments(conversation, exists=exists, forked_from=parent)
+        with contextlib.ExitStack() as stack:
+            stdin, prompt = None, b""
+            if self._files.prompt.exists():
+                prompt = self._files.prompt.read_bytes()
+                if program.needs_stdin(prompt.decode()):
+                    stdin = stack.enter_context(self._files.prompt.open("rb"))
+                else:
+                    command += ["--", os.fsdecode(prompt)]
+            self._watcher.expect_agent(has_prompt=bool(prompt))
+            failure = self._execute(command, self._watcher.follow_agent, stdin)
+        self._ended("failed" if failure else "stopped", f"Claude Code {failure or 'exited'}")
+
+    def _execute(
+        self, command: list[str], poll: Callable[[int], float] = lambda _: 60, stdin: IO[bytes] | None = None
+    ) -> str | None:
+        """Run a program in the worktree to its end. Returns how it failed, if it did.
+
+        `poll` is given the program's pid, and returns the seconds until it wants to be called again.
+        """
+        try:
+            self._child = subprocess.Popen(command, cwd=self._plan.worktree, stdin=stdin)
+        except OSError as error:
+            return f"could not start: {error.strerror}: {error.filename}"
+        while (code := self._child.poll()) is None:
+            if select.select([self._wakeup], [], [], poll(self._child.pid))[0]:
+                os.read(self._wakeup, 64)
+        self._watcher.follow_conversation()
+        termios.tcsetattr(0, termios.TCSANOW, self._terminal)
+        if code < 0:
+            return f"was killed by {next((known.name for known in signal.Signals if known == -code), 'a signal')}"
+        return f"exited with status {code}" if code else None
+
+    def _ended(self, state: str, reason: str, *, announce: bool = True) -> None:
+        if self._closing:
+            state, reason, self._closing = "stopped", "stopped by ccmux close", False
+        self._watcher.publish(state, reason, announce=announce)
+        print(f"{_RESET_TERMINAL}\n\x1b[1mccmux: {text.plain(reason)}\x1b[0m", flush=True)
+
+    def _ask(self, choices: str) -> str:
+        termios.tcflush(0, termios.TCIFLUSH)  # keys that were meant for the agent
+        print(f"{choices}\nTo end the session: ccmux close {self._plan.name}", flush=True)
+        answer = sys.stdin.buffer.readline()
+        if not answer:
+            raise SystemExit(0)
+        self._closing = False
+        return answer.decode(errors="replace").strip()
+
+    def _handle_signals(self) -> int:
+        """Returns a descriptor that becomes readable when a signal arrives. Handlers, unlike SIG_IGN, end at exec."""
+
+        def leave(*_: object) -> None:
+            if self._child and self._child.poll() is None:
+                self._child.send_signal(signal.SIGHUP)
+            raise SystemExit(0)
+
+        def expect_close(*_: object) -> None:
+            self._closing = True
+
+        for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, lambda *_: None)
+        for number in (signal.SIGHUP, signal.SIGTERM):
+            signal.signal(number, leave)
+        signal.signal(CLOSING, expect_close)
+        readable, writable = os.pipe()
+        os.set_blocking(writable, False)
+        signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
+        return readable
+
+
+def main(pipe: Path) -> None:
+    with contextlib.ExitStack() as stack:
+        with env_pipe.receiving(pipe) as received:
+            plan = Plan(**received)
+            launcher = Launcher(plan)  # writes the status first, so that a held lock never vouches for an old one
+            stack.enter_context(locks.held(SessionFiles(Path(plan.folder)).alive))
+        try:
+            launcher.run()
+        except termios.error:  # the terminal has gone, and its SIGHUP is on the way
+            pass
+        except (CcmuxError, OSError) as error:
+            launcher.give_up(str(error))
+        finally:
+            launcher.leave()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

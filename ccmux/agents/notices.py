@@ -1,0 +1,95 @@
+"""How a launcher tells the user of its session: the icon, a tmux message, the bell, and the user's own command."""
+
+import contextlib
+import os
+import subprocess
+
+from ccmux import text
+from ccmux.agents.plan import Plan
+from ccmux.agents.status import Status, Window
+from ccmux.errors import CcmuxError
+from ccmux.system.tmux import LightTmux, literal
+
+ICON = "@ccmux_icon"
+
+# The icon belongs to the agent's pane, so that it goes when the launcher does, however that ends.
+_ICON_FORMAT = f"#{{P:#{{?pane_dead,,#{{?{ICON},#{{{ICON}}} ,}}}}}}"
+_MAX_COMMANDS = 4
+
+
+def news(before: Status, now: Status) -> str | None:
+    """What to say of a change of state, if the user would want to hear of it."""
+    if now.state == "waiting":
+        return "needs you"
+    if now.state == "failed":
+        return "failed"
+    return "finished" if before.state == "working" and now.state in ("idle", "done") else None
+
+
+def tell_client(tmux: LightTmux, client: str, message: str) -> None:
+    # tmux reads a message as a format, as strftime's and, from 3.4, for styles: no escape survives all three.
+    shown = text.one_line(message, 200).replace("#", "").replace("%", "")
+    if tmux.maybe("display-message", "-d", "4000", "-c", client, shown) is None:
+        tmux.maybe("display-message", "-d", "4000", "-t", client, shown)  # the -c of tmux 3.2a takes no value
+
+
+class Notices:
+    def __init__(self, plan: Plan, window: Window) -> None:
+        self._plan, self._window = plan, window
+        self._tmux = LightTmux(window.socket)
+        self._commands: list[subprocess.Popen[bytes]] = []
+
+    def show_icon(self, state: str) -> None:
+        """The user's format is copied anew each time, so a theme that is loaded later is followed."""
+        pane, icon = self._window.pane, literal(text.one_line(self._plan.icons.get(state, "")))
+        commands = [["set-option", "-p", "-t", pane, "--", ICON, icon]]
+        for option in ("window-status-format", "window-status-current-format"):
+            commands.append(["set-option", "-wu", "-t", pane, option])
+            commands.append(["set-option", "-wF", "-t", pane, option, f"{literal(_ICON_FORMAT)}#{{{option}}}"])
+        with contextlib.suppress(CcmuxError, OSError):
+            self._tmux.batch(commands)
+
+    def announce(self, before: Status, now: Status) -> None:
+        if what := news(before, now):
+            with contextlib.suppress(CcmuxError, OSError):
+                self._announce(f"{self._plan.name} {what}{f' ({now.detail})' if now.detail else ''}", now)
+
+    def reap(self) -> None:
+        self._commands = [command for command in self._commands if command.poll() is None]
+
+    def _announce(self, message: str, now: Status) -> None:
+        fields = ("client_name", "client_tty", "client_flags", "version", "session_id", "window_id")
+        clients = self._tmux.rows(["list-clients"], *fields)
+        our_session, our_window = self._tmux.run(
+            "display-message", "-p", "-t", self._window.pane, "#{session_id} #{window_id}"
+        ).split()
+        for _, _, flags, version, _, window in clients:
+            if window == our_window and ("focused" in flags or version.startswith("3.2")):  # 3.2 doesn't say
+                return
+        if self._plan.notify["message"]:
+            for name, *_ in clients:
+                tell_client(self._tmux, name, f"ccmux: {message}")
+        if self._plan.notify["bell"]:
+            os.write(1, b"\a")  # marks the window, but rings only in its own tmux session
+            for terminal in (tty for _, tty, _, _, session, _ in clients if tty and session != our_session):
+                _ring(terminal)
+        self.reap()
+        if self._plan.notify["command"] and len(self._commands) < _MAX_COMMANDS:
+            told = {"CCMUX_STATUS": now.state, "CCMUX_DETAIL": now.detail, "CCMUX_MESSAGE": message}
+            self._commands.append(
+                subprocess.Popen(
+                    ["/bin/sh", "-c", self._plan.notify["command"]],
+                    cwd="/",  # a sandboxed agent controls the worktree
+                    env=os.environ | told,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                )
+            )
+
+
+def _ring(terminal: str) -> None:
+    flags = os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK
+    with contextlib.suppress(OSError), open(os.open(terminal, flags), "wb", buffering=0) as file:
+        file.write(b"\a")

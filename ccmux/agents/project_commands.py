@@ -1,0 +1,71 @@
+"""Running a project's teardown and preMerge commands in a session's worktree. The launcher runs its setup."""
+
+import contextlib
+import os
+import select
+import subprocess
+from collections.abc import Callable, Iterator
+
+from ccmux import config_schema, text
+from ccmux.agents import start, stop
+from ccmux.config_schema import Config
+from ccmux.sessions import projects
+from ccmux.sessions.store import Session
+from ccmux.system import processes
+
+
+def teardown(settings: Config, session: Session) -> list[str]:
+    return config_schema.commands(projects.options(settings, session.repo).teardown)
+
+
+def run(session: Session, command: str, show: Callable[[str], None]) -> int:
+    """Run one of the project's commands in the worktree. Returns its exit status."""
+    show(f"$ {command}")
+    with subprocess.Popen(
+        start.shell_command(session, command),
+        cwd=session.worktree,
+        env=start.environment(session),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    ) as process:
+        try:
+            for line in _lines(process):
+                show(line.decode(errors="replace"))
+        except BaseException:
+            processes.end(processes.descendants(process.pid))
+            process.kill()
+            raise
+    return process.returncode
+
+
+def run_visibly(session: Session, command: str, show: Callable[[str], None]) -> int:
+    """As `run`, with the output in the agent's pane too."""
+    window = stop.live_window(session)
+    terminal = window and processes.terminal(window.launcher)
+    with open(
+        terminal or os.devnull, "wb", buffering=0, opener=lambda name, _: os.open(name, os.O_WRONLY | os.O_NOCTTY)
+    ) as pane:
+
+        def tell(line: str) -> None:
+            show(line)
+            with contextlib.suppress(OSError):
+                pane.write(f"{text.plain(line)}\n".encode())
+
+        return run(session, command, tell)
+
+
+def _lines(process: "subprocess.Popen[bytes]") -> Iterator[bytes]:
+    """Until the command ends. Something that it left in the background may keep the pipe open for ever."""
+    assert process.stdout
+    rest, reads_after_end = b"", 2
+    while reads_after_end:
+        reads_after_end -= process.poll() is not None
+        if select.select([process.stdout], [], [], 0.1)[0]:
+            if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
+                break
+            *whole, rest = (rest + chunk).split(b"\n")
+            yield from whole
+            rest = rest[-(1 << 16) :]
+    if rest:
+        yield rest

@@ -1,0 +1,167 @@
+"""Typing a prompt into an agent, once, and seeing that it arrives.
+
+Enter is pressed only when the prompt can be seen in the input box. While there is text in that box, Claude Code
+gives Enter to it and not to a dialog, so one that opens at that very moment is not answered.
+"""
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ccmux import text
+from ccmux.agents import status, windows
+from ccmux.claude import program, screen
+from ccmux.errors import BadInput, CcmuxError
+from ccmux.sessions.store import Session
+from ccmux.system import locks
+from ccmux.system.tmux import LightTmux, literal
+
+TIMEOUT = 60.0
+
+_STASH = "\x13"  # Ctrl-S puts a draft aside, and Claude Code brings it back after the next prompt
+_REDRAW_SECONDS = 10
+_COMMAND_SECONDS = 2
+
+
+class Delivery(NamedTuple):
+    queued: bool  # the agent was busy, and takes the prompt up when it can
+
+
+def send(session: Session, prompt: str, timeout: float = TIMEOUT) -> Delivery:
+    """Returns when the session's status has taken the prompt into account, so that `wait` can follow at once."""
+    keys = as_typed(prompt)
+    with locks.held(session.files.folder / "sending"):
+        before = _ready(session, timeout)
+        box = _Box(session, windows.require(session))
+        box.make_room(timeout)
+        command = re.match(r"\s*(/[\w:-]+)\s", keys)
+        # A long paste is folded into a placeholder, in which Claude Code does not look for a command.
+        for part in filter(None, (f"{command[1]} ", keys[command.end() :]) if command else [keys]):
+            box.paste(part, timeout)
+        sent_at = time.time()
+        box.type("\r")
+        if command:
+            _see_command_through(box, command[1], sent_at, timeout)
+        elif not _until(lambda: _has_taken_it(box, sent_at), timeout):
+            raise box.trouble("has not confirmed the prompt, which may still arrive")
+    return Delivery(queued=before.state == "working" and not before.detail)
+
+
+def as_typed(prompt: str) -> str:
+    """The text to paste. It holds no control character, which could end the paste and make keys of the rest."""
+    program.check_prompt(prompt)
+    keys = text.plain(re.sub("\r\n?", "\n", prompt)).removeprefix("\ufeff").lstrip("\n").rstrip()
+    if not keys:
+        raise BadInput("the prompt is empty", "give it as the last argument, or on stdin")
+    # A leading ! would run a shell command. Claude Code drops the last space, which closes any list of completions
+    # and keeps a backslash from turning Enter into a new line.
+    return f"{' ' if re.match('[^!-~]*!', keys) else ''}{keys} "
+
+
+def _ready(session: Session, timeout: float) -> status.Status:
+    windows.require(session)
+    if not _until(lambda: status.read(session).state != "starting", timeout):
+        raise CcmuxError(f"{session.name} is still starting", f"see why: ccmux peek {session.name}")
+    return _listening(session)
+
+
+def _listening(session: Session) -> status.Status:
+    now = _alive(session)
+    if now.state == "waiting":
+        raise CcmuxError(
+            f"{session.name} is waiting for you ({now.detail or 'dialog open'}), so nothing was sent",
+            f"answer it first: ccmux attach {session.name}",
+        )
+    return now
+
+
+def _alive(session: Session) -> status.Status:
+    now = status.read(session)
+    if now.interactive:
+        return now
+    if now.state == "working":
+        raise CcmuxError(
+            f"{session.name} is a run in progress, and takes no prompts",
+            f"let it end (ccmux wait {session.name}), then take it over in its window",
+        )
+    windows.require(session)
+    raise CcmuxError(
+        f"Claude Code is not running in {session.name} ({now.detail})",
+        f"press Enter in its window to start it: ccmux attach {session.name}",
+    )
+
+
+def _has_taken_it(box: "_Box", sent_at: float) -> bool:
+    """Where an administrator has switched hooks off, the only sign is that a turn begins and the prompt has gone."""
+    now = _alive(box.session)
+    return now.prompted >= sent_at or (now.state == "working" and now.since >= sent_at and box.content() == "")
+
+
+def _see_command_through(box: "_Box", command: str, sent_at: float, timeout: float) -> None:
+    """No hook tells of a built-in command, and most change no status."""
+    if not _until(lambda: not (box.content() or "").startswith(command), timeout):
+        raise box.trouble(f"has not taken {command}")
+
+    def has_effect() -> bool:
+        now = status.read(box.session)
+        return max(now.prompted, now.since) >= sent_at
+
+    if not _until(has_effect, _COMMAND_SECONDS) and screen.rejected(box.screen(), command):
+        raise CcmuxError(f"Claude Code in {box.session.name} has no command {command}", "see its commands with /help")
+
+
+class _Box:
+    """Claude Code's input box."""
+
+    def __init__(self, session: Session, window: status.Window) -> None:
+        self.session, self._pane, self._tmux = session, window.pane, LightTmux(window.socket)
+
+    def screen(self) -> str:
+        return self._tmux.screen(self._pane, colour=True)
+
+    def content(self) -> str | None:
+        _alive(self.session)
+        return screen.typed(self.screen())
+
+    def make_room(self, timeout: float) -> None:
+        if not _until(lambda: _listening(self.session) and self.content() is not None, min(timeout, _REDRAW_SECONDS)):
+            raise self.trouble("is not at its prompt, so nothing was sent")
+        if self.content():
+            self.type(_STASH)
+            if not _until(lambda: self.content() == "", timeout):
+                raise self.trouble("has a draft in its input box, so nothing was sent")
+
+    def paste(self, keys: str, timeout: float) -> None:
+        before = self.content()
+        self.type(keys, as_paste=True)
+        if keys.strip() and not _until(lambda: self.content() not in (None, "", before), timeout):
+            raise self.trouble("did not show the prompt, so it was not submitted")
+
+    def type(self, keys: str, *, as_paste: bool = False) -> None:
+        """Through a buffer: send-keys would go to copy mode, and to every pane if they are synchronized."""
+        buffer = f"ccmux-{os.urandom(6).hex()}"
+        with tempfile.NamedTemporaryFile(dir=self.session.files.folder) as file:
+            file.write(keys.encode())
+            file.flush()
+            self._tmux.batch(
+                [
+                    ("copy-mode", "-q", "-t", self._pane),  # in copy mode, tmux doesn't mark a paste as one
+                    ("load-buffer", "-b", buffer, literal(file.name)),
+                    ("paste-buffer", "-drp" if as_paste else "-dr", "-b", buffer, "-t", self._pane),
+                ]
+            )
+
+    def trouble(self, what: str) -> CcmuxError:
+        return CcmuxError(f"{self.session.name} {what}", f"look at it: ccmux peek {self.session.name}")
+
+
+def _until(condition: Callable[[], object], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True

@@ -1,0 +1,163 @@
+"""The part of the launcher that follows Claude Code and publishes the session's status."""
+
+import contextlib
+import os
+import signal
+import termios
+import time
+from pathlib import Path
+from typing import Any
+
+from ccmux import text
+from ccmux.agents import activity, status
+from ccmux.agents.activity import Activity, Doing
+from ccmux.agents.notices import Notices
+from ccmux.agents.plan import Plan
+from ccmux.claude import events, folders, registry, screen
+from ccmux.errors import CcmuxError
+from ccmux.paths import SessionFiles
+from ccmux.system.tmux import LightTmux
+
+_QUICK_POLL, _POLL, _IDLE_POLL = 0.1, 0.25, 1.0
+_LOOK_SECONDS = 0.7
+_SUSPENSION_SECONDS = 30.0
+_MAX_CONVERSATIONS = 1000
+_MAX_PID = 2**32
+
+
+class Watcher:
+    def __init__(self, plan: Plan, window: status.Window, before: status.Status | None) -> None:
+        self._plan, self._window = plan, window
+        self._files = SessionFiles(Path(plan.folder))
+        self._events = events.Follower(self._files.events)
+        self._notices = Notices(plan, window)
+        self._activity = Activity(has_prompt=False)
+        self._record = _Record(Path(plan.claude_dir))
+        self._pid = 0  # as Claude Code knows it, which in a sandbox is not as we do
+        self._looked_at = self._held_terminal_at = -_SUSPENSION_SECONDS
+        self._dialog: str | None = None
+        conversations = before.conversations if before else [plan.conversation]
+        self.status = status.Status("starting", "", time.time(), conversations, window, claude_dir=plan.claude_dir)
+        self._written = self.status
+        status.write(self._files, self.status)
+
+    def show(self) -> None:
+        self._notices.show_icon(self.status.state)
+
+    def publish(self, state: str, detail: str = "", *, interactive: bool = False, announce: bool = True) -> None:
+        before = self.status
+        if (state, detail, interactive) != (before.state, before.detail, before.interactive):
+            since = before.since if state == before.state else time.time()
+            detail = text.one_line(detail, 500)
+            self.status = before._replace(state=state, detail=detail, since=since, interactive=interactive)
+        self._write()
+        if state != before.state:
+            self.show()
+            if announce:
+                self._notices.announce(before, self.status)
+
+    def expect_agent(self, *, has_prompt: bool) -> None:
+        self._activity, self._record = Activity(has_prompt=has_prompt), _Record(Path(self._plan.claude_dir))
+        self._pid, self._dialog = 0, None
+        self.publish("starting", interactive=True)
+
+    def follow_conversation(self, child: int = 0) -> float:
+        self._read_events()
+        self._write()
+        return _IDLE_POLL
+
+    def follow_agent(self, child: int) -> float:
+        self._read_events()
+        entry, now = self._record.read(self._pid or child), time.monotonic()
+        if entry and not self._pid:  # the hooks are late, or an administrator has switched them off
+            self._began(entry.get("sessionId"))
+        has_started = bool(self._pid or entry)
+        if termios.tcgetattr(0)[3] & termios.ICANON:  # Claude Code has yet to take the terminal, or has let it go
+            self._dialog = None
+            if now - self._held_terminal_at < _SUSPENSION_SECONDS and screen.is_suspended(self._look(now) or ""):
+                _wake(child)
+        else:
+            self._held_terminal_at = now
+            if "status" not in entry and self.status.state not in ("idle", "failed"):
+                self._judge_by_screen(has_started, now)
+        doing = self._activity.update(entry, now)
+        if self._dialog and not has_started:
+            doing = Doing("waiting", self._dialog)
+        self.publish(*doing, interactive=True)
+        self._notices.reap()
+        if self._activity.unsettled:
+            return _QUICK_POLL
+        return _IDLE_POLL if doing.state in ("idle", "failed") else _POLL
+
+    def _read_events(self) -> None:
+        for event in self._events.read():
+            self._activity.hear(event, time.monotonic())
+            name = event.get("hook_event_name")
+            if name == "SessionStart":
+                self._pid = pid if isinstance(pid := event.get("pid"), int) and 0 < pid < _MAX_PID else self._pid
+                self._began(event.get("session_id"))
+            elif name == "UserPromptSubmit" and event.get("typed") and isinstance(at := event.get("at"), float):
+                self.status = self.status._replace(prompted=min(time.time(), at))
+
+    def _began(self, conversation: object) -> None:
+        if folders.is_conversation_id(conversation):
+            self._files.prompt.unlink(missing_ok=True)
+            earlier = [known for known in self.status.conversations if known != conversation]
+            self.status = self.status._replace(conversations=[*earlier[1 - _MAX_CONVERSATIONS :], str(conversation)])
+
+    def _judge_by_screen(self, has_started: bool, now: float) -> None:
+        """Nothing else tells of the dialogs before the start; nor, without a registry, of Esc or an answer."""
+        if (shown := self._look(now)) is None:
+            return
+        if not has_started:
+            self._dialog = screen.dialog(shown)
+        elif screen.dialog(shown):
+            self._activity.see(Doing("waiting", "dialog open"), now)
+        elif screen.is_busy(shown):
+            self._activity.see(activity.WORKING, now)
+        elif screen.typed(shown) is not None:
+            self._activity.see(activity.IDLE, now)
+
+    def _look(self, now: float) -> str | None:
+        if now - self._looked_at >= _LOOK_SECONDS:
+            self._looked_at = now
+            with contextlib.suppress(CcmuxError, OSError):
+                return LightTmux(self._window.socket).screen(self._window.pane, colour=True)
+        return None
+
+    def _write(self) -> None:
+        if self.status != self._written:
+            with contextlib.suppress(OSError):  # a full disk must not end the agent; the next poll tries again
+                status.write(self._files, self.status)
+                self._written = self.status
+
+
+class _Record:
+    """The registry entry of a Claude Code that starts after this is made. It is parsed only when it has changed."""
+
+    def __init__(self, claude_dir: Path) -> None:
+        self._claude_dir = claude_dir
+        self._not_before = time.time() * 1000
+        self._version: tuple[int, ...] = ()
+        self._entry: dict[str, Any] = {}
+
+    def read(self, pid: int) -> dict[str, Any]:
+        try:
+            found = os.lstat(f"{self._claude_dir}/sessions/{pid}.json")
+        except OSError:
+            return {}
+        version = (found.st_ino, found.st_mtime_ns, found.st_size)
+        if version != self._version and (entry := registry.entry(self._claude_dir, pid)):
+            # A killed process leaves its entry behind, and in a sandbox the next one has the same pid.
+            is_ours = isinstance(started := entry.get("startedAt"), int) and started >= self._not_before
+            self._version, self._entry = version, entry if is_ours else {}
+        return self._entry
+
+
+def _wake(pid: int) -> None:
+    """Undo Ctrl-Z, as there is no shell in which to type `fg`. Claude Code may be the child of a wrapper."""
+    with contextlib.suppress(OSError):
+        os.kill(pid, signal.SIGCONT)
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in children.read_text().split():
+                _wake(int(child))

@@ -1,0 +1,61 @@
+"""Opening tmux windows, and taking the user to them."""
+
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from ccmux.agents import status
+from ccmux.errors import CcmuxError
+from ccmux.sessions.store import Session
+from ccmux.system.tmux import Tmux, TmuxError, current_socket, literal
+
+TMUX_SESSION = "ccmux"
+
+
+def open_window(tmux: Tmux, name: str, folder: Path, command: Sequence[str]) -> str:
+    """In the current tmux session, else in one called ccmux, which is started if need be. Returns the window's id."""
+    what = ["-d", "-P", "-F", "#{window_id}", "-n", literal(name), "-c", literal(str(folder)), "--", *command]
+    if current_socket() and (window := tmux.maybe("new-window", *what)):
+        return window
+    deadline = time.monotonic() + 2
+    while not (window := tmux.maybe("new-window", "-t", f"={TMUX_SESSION}:", *what)):
+        try:
+            return tmux.run("new-session", "-s", TMUX_SESSION, *what)
+        except TmuxError:  # another ccmux has just made it, or the server is on its way out
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+    return window
+
+
+def is_running(tmux: Tmux, window: str) -> bool:
+    return "0" in (tmux.maybe("list-panes", "-t", window, "-F", "#{pane_dead}") or "")
+
+
+def require(session: Session) -> status.Window:
+    window = status.read(session).window
+    if window:
+        return window
+    if session.phase == "queued":
+        raise CcmuxError(f"{session.name} is queued, and has no window yet", "ccmux serve starts it in its turn")
+    raise CcmuxError(f"{session.name} has no window", f"bring it back: ccmux restore {session.name}")
+
+
+def focus(window: status.Window, tmux_class: type[Tmux] = Tmux, client: str | None = None) -> list[str] | None:
+    """Make the window current. If we are not inside its server, returns the command that attaches to it."""
+    tmux = tmux_class(window.socket)
+    tmux.batch([("select-window", "-t", window.pane), ("select-pane", "-t", window.pane)])
+    if current_socket() == window.socket:
+        # This fails if nobody is attached.
+        tmux.maybe("switch-client", *(["-c", client] if client else []), "-t", window.pane)
+        return None
+    return ["env", "-u", "TMUX", *tmux.command_line(("attach-session", "-t", window.pane))]
+
+
+def current_session_id(tmux: Tmux) -> str | None:
+    """The session whose window we are in, or over which our popup is open."""
+    if not current_socket():
+        return None
+    pane = os.environ.get("TMUX_PANE")
+    return tmux.maybe("display-message", "-p", *(["-t", pane] if pane else []), f"#{{{status.WINDOW_TAG}}}")

@@ -1,0 +1,1 @@
+"""The wording and layout that the shell, the popups and the page share."""

@@ -1,0 +1,1 @@
+"""GitHub, Obsidian and handoff notes."""

@@ -1,1 +1,0 @@
-"""The end of a session: diff, merge, pull requests, saving, reopening, pruning and handoffs."""

@@ -1,0 +1,94 @@
+"""A new session that starts where another, or any conversation, stands now."""
+
+import dataclasses
+from pathlib import Path
+
+from ccmux.agents import start, status
+from ccmux.claude import folders
+from ccmux.config_schema import Config
+from ccmux.errors import CcmuxError
+from ccmux.sessions import projects, store
+from ccmux.sessions.store import Session
+from ccmux.system.git import Git
+from ccmux.workflows import create, restore
+from ccmux.worktrees import linked, nested, snapshot
+
+
+def fork(
+    settings: Config, source: Session, name: str, *, prompt: str = "", conversation: str | None = None
+) -> create.Created:
+    """Copy the conversation, the commits and the uncommitted work. The source is not changed."""
+    if source.phase != "open":
+        raise CcmuxError(f"{source.name} is {source.phase}, so there is nothing to copy")
+    linked.validate(source)
+    if not conversation:
+        restore.check_conversation_is_in_reach(source)
+    notes = linked.collect(source)
+    git = linked.git_of(source)
+    with snapshot.scratch(source.git_dir) as scratch:
+        head, tree = git.run("rev-parse", "HEAD"), scratch.tree_of(source)
+        options = ["--cached", "--binary", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"]
+        staged = git.attempt("diff-index", *options, head).out
+
+        def copy_work(session: Session) -> None:
+            ours = linked.git_of(session)
+            try:
+                scratch.seen_by(ours).run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+            finally:
+                ours.run("read-tree", head)  # the index must not name an object that goes with the scratch store
+            if staged and ours.attempt("apply", "--cached", "--whitespace=nowarn", stdin=staged).code:
+                notes.append(f"what is staged in {source.name} is copied, but not staged")
+            ours.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
+            notes.extend(nested.copy(source, session))
+
+        request = _like(source, name, head, conversation or _written_conversation(source))
+        created = create.create(settings, dataclasses.replace(request, prompt=prompt), copy_work)
+    return create.Created(created.session, notes + created.notes)
+
+
+def of_conversation(settings: Config, conversation: str, folder: Path, name: str) -> create.Created:
+    """Go on with a copy of any conversation, in a new worktree of the project at `folder`."""
+    owner = _owner(conversation)
+    if owner and owner.phase == "open" and owner.worktree.exists():
+        return fork(settings, owner, name, conversation=conversation)
+    if owner:
+        tip = Git(owner.repo).tip(owner.branch)
+        return create.create(settings, _like(owner, name, tip, conversation))
+    if not folders.transcript(conversation, folders.config_dir()):
+        raise CcmuxError(f"the conversation {conversation} is not in {folders.config_dir()}")
+    project, git = projects.find(settings, str(folder)), Git(folder)
+    base = git.current_branch() or git.commit_of("HEAD")
+    return create.create(settings, create.Request(name, project, base=base, forked_from=conversation))
+
+
+def _like(source: Session, name: str, base: str | None, conversation: str | None) -> create.Request:
+    return create.Request(
+        name=name,
+        project=projects.of(source),
+        base=base,
+        target=source.target,
+        claude_args=source.claude_args,
+        llm=source.llm,
+        sandboxed=source.sandboxed,
+        forked_from=conversation,
+    )
+
+
+def _written_conversation(source: Session) -> str | None:
+    """A conversation has no transcript until its first prompt, and that goes for a copy too."""
+    current = status.read(source).conversation
+    if folders.transcript(current, start.claude_dir(source)):
+        return current
+    return source.forked_from if current == source.first_conversation else None
+
+
+def _owner(conversation: str) -> Session | None:
+    """By where the transcript lies, if that is a sandbox: its agent can claim any conversation as its own."""
+    sessions = store.sessions(closed=True)[::-1]
+    on_host = folders.transcript(conversation, folders.config_dir())
+    for session in sessions:
+        if session.sandboxed and not on_host and folders.transcript(conversation, start.claude_dir(session)):
+            return session
+        if not session.sandboxed and on_host and conversation in status.read(session).conversations:
+            return session
+    return None

@@ -1,0 +1,1 @@
+"""git work that has no agent in it."""

@@ -1,0 +1,261 @@
+"""Saving a worktree in the trash.
+
+    worktree/        each file that is not byte for byte as HEAD has it
+    unchanged.json   the other files, and the folders
+    git/             the worktree's own git dir: index, HEAD, reflog, a rebase in progress, submodules
+    objects.pack     what only those need, and `git gc` would take
+
+A ref keeps HEAD's commit. Nothing is added to the repository's object store.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import stat
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ccmux import paths, trash
+from ccmux.config_schema import Config
+from ccmux.errors import CcmuxError
+from ccmux.sessions.store import Session
+from ccmux.system import files, trees
+from ccmux.system.git import Git, GitError
+from ccmux.worktrees import heads, linked
+from ccmux.worktrees.rebuildable import Rebuildable
+
+KIND = "session"
+FILES, UNCHANGED, GIT, PACK = "worktree", "unchanged.json", "git", "objects.pack"
+
+_STATE_FILE = re.compile(r"(?!FETCH_HEAD|COMMIT_EDITMSG)[A-Z_]+|(rebase-merge|rebase-apply|sequencer)/[a-z-]+")
+_OBJECT_ID = re.compile(rb"\b[0-9a-f]{7,64}\b")
+_PSEUDO_REFS = ("ORIG_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "AUTO_MERGE", "MERGE_AUTOSTASH")
+
+
+@dataclass(frozen=True)
+class Saved:
+    item: trash.Item
+    head: heads.Head
+    copied: list[str]
+    left_out: list[str]
+    entries: list[trees.Entry]
+    git_entries: list[trees.Entry]
+
+    def is_current(self, worktree: Path | None, own: Path | None) -> bool:
+        """Whether the folders, wherever they are now, still hold just what was saved."""
+        left_out = set(self.left_out)
+        entries = trees.walk(worktree, lambda path, _: path == ".git" or path in left_out) if worktree else ()
+        return _marks([*entries, *_git_entries(own)]) == _marks([*self.entries, *self.git_entries])
+
+
+def pin(session_id: str) -> str:
+    return f"refs/ccmux/closed/{session_id}"
+
+
+def save(settings: Config, session: Session, worktree: Path | None, own: Path | None, earlier: Saved | None) -> Saved:
+    """Either folder may be gone. Without its git dir nothing is known of the worktree, so all of it is copied.
+
+    Files that were saved `earlier`, and that a teardown has since deleted or reset, stay saved.
+    """
+    git_entries = _git_entries(own)
+    entries, left_out = (
+        _survey(worktree, Rebuildable(settings.close, session) if own else None) if worktree else ([], [])
+    )
+    has_repo = session.git_dir.is_dir()
+    tip = heads.git_in(session).tip(session.branch) if has_repo else None
+    head = heads.read(session, own) if own else heads.Head(tip, session.branch)
+    branch = head.branch or (heads.returns_to(own) if own else None) or session.branch
+    branch_tip = tip if branch == session.branch else heads.git_in(session).tip(branch)
+    meta = {
+        "alias": session.label,
+        "git_dir": str(session.git_dir),
+        "commit": head.commit,
+        "detached": head.branch is None,
+        "branch": branch,
+        "tips": {name: commit for name, commit in {session.branch: tip, branch: branch_tip}.items() if commit},
+        "left_out": left_out,
+    }
+    item = trash.Item(session.id, KIND, session.name, time.time(), [session.worktree], meta)
+    copied: list[str] = []
+    if kept := head.commit or tip:
+        heads.git_in(session).run("update-ref", pin(session.id), kept)
+    with trash.filling(item) as folder:
+        if worktree:
+            committed = _blobs(heads.git_in(session), head.commit) if own and head.commit else {}
+            copied = _save_files(worktree, entries, committed, folder, earlier)
+            _lock_nested_worktrees(session)
+        if own:
+            (folder / GIT).mkdir(0o700)
+            trees.copy_entries(own, folder / GIT, git_entries)
+            wanted = [*_mentioned(own, git_entries), *filter(None, (tip, branch_tip))]
+            _save_objects(heads.git_in(session, own), wanted, head.commit, folder / PACK)
+    return Saved(item, head, copied, left_out, entries, git_entries)
+
+
+def discard(item_id: str, git_dir: Path) -> None:
+    """Delete a saved session for good."""
+    trash.discard(item_id)
+    Git(git_dir, [f"--git-dir={git_dir}"]).attempt("update-ref", "-d", pin(item_id))
+    for lock in git_dir.glob("worktrees/*/locked"):
+        if lock.read_bytes() == _lock_reason(item_id):
+            lock.unlink()
+
+
+def withdraw(session: Session) -> list[str]:
+    """Drop what a close saved of a session that stays open. Returns what to tell the user.
+
+    If the worktree has lost any of it since, as by a teardown, the copy stays in the trash under a new id.
+    """
+    item, notes = trash.get(session.id), []
+    if item and _has_more(item.folder / FILES, session.worktree):
+        new_id = os.urandom(6).hex()
+        heads.git_in(session).attempt("update-ref", pin(new_id), pin(session.id))
+        kept = item.folder.rename(trash.root() / new_id) / FILES
+        notes.append(f"files that have left the worktree since they were saved are in {paths.tilde(kept)}")
+    discard(session.id, session.git_dir)
+    return notes
+
+
+def _has_more(copies: Path, worktree: Path) -> bool:
+    def is_there(path: str, copy: os.stat_result) -> bool:
+        with contextlib.suppress(OSError):
+            now = os.lstat(worktree / path)
+            return (now.st_size, now.st_mtime_ns) == (copy.st_size, copy.st_mtime_ns)
+        return False
+
+    if not copies.is_dir():
+        return False
+    regular = (entry for entry in trees.walk(copies) if stat.S_ISREG(entry[1].st_mode))
+    return not worktree.is_dir() or not all(is_there(*entry) for entry in regular)
+
+
+def _lock_nested_worktrees(session: Session) -> None:
+    """Their indexes and HEADs lie outside, where `git worktree prune` would take them once their files are gone."""
+    for own in session.git_dir.glob("worktrees/*"):
+        link = linked.target_of(own / "gitdir")
+        if link and session.worktree in link.parent.parents and link.exists() and not (own / "locked").exists():
+            files.write(own / "locked", _lock_reason(session.id), 0o644)
+
+
+def _lock_reason(item_id: str) -> bytes:
+    return f"its files are in ccmux's trash, in {item_id}\n".encode()
+
+
+def _survey(worktree: Path, rebuildable: Rebuildable | None) -> tuple[list[trees.Entry], list[str]]:
+    left_out, device = [], worktree.stat().st_dev
+
+    def skip(path: str, found: os.stat_result) -> bool:
+        if stat.S_ISDIR(found.st_mode) and found.st_dev != device:
+            raise CcmuxError(f"another file system is mounted at {paths.tilde(worktree / path)}", "unmount it first")
+        if rebuildable and rebuildable.includes(path, found):
+            left_out.append(path)
+            return True
+        return path == ".git"
+
+    return list(trees.walk(worktree, skip)), left_out
+
+
+def _git_entries(own: Path | None) -> list[trees.Entry]:
+    """Less the locks of a git that was ended with the agent."""
+    return list(trees.walk(own, lambda path, _: path.endswith(".lock"))) if own else []
+
+
+def _marks(entries: list[trees.Entry]) -> list[tuple[object, ...]]:
+    # git touches a shared index whenever it reads one.
+    return [
+        (path, found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns)
+        if stat.S_ISREG(found.st_mode) and "sharedindex." not in path
+        else (path, found.st_mode, found.st_ino)
+        for path, found in entries
+        if not stat.S_ISSOCK(found.st_mode)
+    ]
+
+
+def _blobs(git: Git, commit: str) -> dict[str, str]:
+    rows = (entry.partition("\t") for entry in git.entries("ls-tree", "-r", "-z", "--full-tree", commit))
+    return {path: about.split(" ")[2] for about, _, path in rows if about.startswith("100")}
+
+
+def _save_files(
+    worktree: Path, entries: list[trees.Entry], committed: dict[str, str], folder: Path, earlier: Saved | None
+) -> list[str]:
+    folders, unchanged, copied = [], [], []
+    files.private_folder(folder / FILES)
+    for path, found in entries:
+        mode = stat.S_IMODE(found.st_mode)
+        if stat.S_ISDIR(found.st_mode):
+            folders.append((path, mode))
+        elif stat.S_ISREG(found.st_mode) and path in committed and _is_blob(f"{worktree}/{path}", committed[path]):
+            unchanged.append((path, mode, committed[path], found.st_mtime_ns))
+        elif not stat.S_ISSOCK(found.st_mode):
+            files.private_folder((folder / FILES / path).parent)
+            trees.copy_one(f"{worktree}/{path}", f"{folder / FILES}/{path}", found)
+            if not stat.S_ISLNK(found.st_mode):
+                copied.append(path)
+    carried = _carry_over(earlier, entries, {row[0] for row in unchanged}, folder) if earlier else set()
+    listed = {"folders": folders, "files": [row for row in unchanged if row[0] not in carried]}
+    files.write(folder / UNCHANGED, json.dumps(listed))
+    return copied + sorted(carried)
+
+
+def _carry_over(earlier: Saved, entries: list[trees.Entry], unchanged: set[str], folder: Path) -> set[str]:
+    is_folder = {path: stat.S_ISDIR(found.st_mode) for path, found in entries}
+    gone = {
+        path
+        for path in earlier.copied
+        if (path in unchanged or path not in is_folder)
+        and all(is_folder.get(str(parent), True) for parent in Path(path).parents)
+    }
+    for path in gone:
+        files.private_folder((folder / FILES / path).parent)
+        trees.copy(earlier.item.folder / FILES / path, folder / FILES / path)
+    return gone
+
+
+def _is_blob(path: str, blob: str) -> bool:
+    """By its raw bytes. `git status` overlooks what a filter strips, and files that are marked assume-unchanged."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except PermissionError:
+        return False
+    try:
+        digest = (hashlib.sha1 if len(blob) == 40 else hashlib.sha256)(b"blob %d\0" % os.fstat(descriptor).st_size)
+        while chunk := os.read(descriptor, 1 << 16):
+            digest.update(chunk)
+    finally:
+        os.close(descriptor)
+    return digest.hexdigest() == blob
+
+
+def _mentioned(own: Path, git_entries: list[trees.Entry]) -> Iterator[str]:
+    """Whatever looks like an object in the state of a merge or rebase, such as its autostash or next commits."""
+    for path, found in git_entries:
+        if stat.S_ISREG(found.st_mode) and _STATE_FILE.fullmatch(path) and not path.endswith("/patch"):
+            yield from (word.decode() for word in _OBJECT_ID.findall((own / path).read_bytes()))
+
+
+def _save_objects(git: Git, wanted: list[str], head: str | None, pack: Path) -> None:
+    reflog = git.maybe("rev-list", "--walk-reflogs", "HEAD", "--") or ""
+    refs = git.run("for-each-ref", "--format=%(objectname)", "refs/worktree", "refs/bisect", "refs/rewritten")
+    pinned = [f"^{head}", f"^{head}^{{tree}}"] if head else []
+    tips = dict.fromkeys([*wanted, *_PSEUDO_REFS, *reflog.split(), *refs.split(), *pinned])
+    objects = git.run(
+        *("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing"),
+        *("--single-worktree", "--indexed-objects", "--stdin"),
+        stdin="\n".join(tips) + "\n",
+    )
+    if not objects:
+        return
+    with tempfile.TemporaryFile(dir=pack.parent) as names, files.replacing(pack) as packed:
+        names.write(objects.encode() + b"\n")
+        names.seek(0)
+        packer = git.spawn("pack-objects", "--quiet", "--stdout", stdin=names, stdout=packed, stderr=subprocess.PIPE)
+        complaint = packer.communicate()[1]
+        if packer.returncode:
+            raise GitError("git pack-objects failed", os.fsdecode(complaint).strip())

@@ -1,0 +1,82 @@
+"""All that a session has changed since its base: committed or not, new files too."""
+
+import contextlib
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from ccmux.errors import CcmuxError
+from ccmux.sessions.store import Session
+from ccmux.system.git import Git, GitError
+from ccmux.worktrees import heads, lineage, linked, snapshot
+
+# In `git status --porcelain=v2`: an untracked repository, or a submodule with modified or untracked files.
+_NESTED = re.compile(r"\? (.+)/|1 .. S.(?:M.|.U) (?:\S+ ){5}(.+)", re.DOTALL)
+
+
+def text(session: Session, *, limit: int = 1_000_000) -> str:
+    """A sandbox's notes and the first `limit` bytes. They are the files' own, so they may hold escape sequences."""
+    kept, size = [f"ccmux: {note}\n".encode(errors="replace") for note in linked.collect(session)], 0
+    with lines(session) as found:
+        for line in found:
+            kept.append(line)
+            if (size := size + len(line)) >= limit:
+                break
+    return b"".join(kept)[:limit].decode(errors="replace")
+
+
+@contextlib.contextmanager
+def lines(
+    session: Session, *, stat: bool = False, colour: bool = False, binary: bool = False, width: int = 80
+) -> Iterator[Iterator[bytes]]:
+    """Call `linked.collect` first."""
+    with _comparing(session) as (git, sides):
+        options = [f"--color={'always' if colour else 'never'}", *([f"--stat={width}"] if stat else [])]
+        options += ["--binary", "--src-prefix=a/", "--dst-prefix=b/"] if binary else []
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with git.spawn("diff", *options, *sides, **streams) as process:
+            yield _read(process)
+
+
+@contextlib.contextmanager
+def _comparing(session: Session) -> Iterator[tuple[Git, list[str]]]:
+    """A git, and the last arguments of its `diff`."""
+    if session.phase == "queued":
+        raise CcmuxError(f"{session.name} is queued, and has no worktree yet", "ccmux serve starts it in its turn")
+    own = linked.validate(session)
+    head = heads.git_in(session, own).commit_of("HEAD")
+    since = lineage.fork_point(session, head) if head else session.base
+    with snapshot.scratch(session.git_dir) as scratch:
+        git = linked.git_of(session)
+        # A repository that a sandbox made would have git run whatever its config says.
+        sides = (since, scratch.tree_at(git)) if session.sandboxed else _unfolded(scratch, git, since)
+        yield scratch.seen_by(git), ["--no-ext-diff", "--no-textconv", "--submodule=short", *sides, "--"]
+
+
+def _unfolded(scratch: snapshot.Scratch, git: Git, old: str) -> tuple[str, str]:
+    """The two sides, with each submodule that has uncommitted work, and each new repository, as a plain folder."""
+    new = scratch.tree_at(git)
+    for path in _nested(git):
+        inner = Git.confined_to(git.folder / path)
+        scratch.borrow(Path(inner.run("rev-parse", "--path-format=absolute", "--git-path", "objects")))
+        was = scratch.seen_by(git).maybe("rev-parse", "--verify", "--quiet", f"{old}:{path}")
+        start = (was and inner.commit_of(was)) or scratch.seen_by(inner).run("mktree", stdin="")
+        before, after = _unfolded(scratch, inner, start)
+        old, new = scratch.grafted(git, old, path, before), scratch.grafted(git, new, path, after)
+    return old, new
+
+
+def _nested(git: Git) -> Iterator[str]:
+    for entry in git.entries("status", "--porcelain=v2", "-z", "--no-renames", "-uall", "--ignore-submodules=none"):
+        found = _NESTED.fullmatch(entry)
+        if found and (found[2] or (git.folder / found[1] / ".git").is_dir()):  # not a worktree, which is a mere copy
+            yield found[1] or found[2]
+
+
+def _read(process: "subprocess.Popen[bytes]") -> Iterator[bytes]:
+    assert process.stdout and process.stderr
+    yield from process.stdout
+    complaint = process.stderr.read()
+    if process.wait():
+        raise GitError("git diff failed", complaint.decode(errors="replace").strip())

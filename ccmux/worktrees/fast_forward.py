@@ -1,0 +1,97 @@
+"""Moving the target of a merge forward, with its checkout if it has one: wholly, or not at all."""
+
+import dataclasses
+import os
+import subprocess
+from pathlib import Path
+
+from ccmux import paths, text
+from ccmux.errors import CcmuxError
+from ccmux.sessions.store import Session
+from ccmux.system import files
+from ccmux.system.git import Git
+from ccmux.worktrees import heads, linked
+
+
+def advance(session: Session, target: str, old: str, new: str, lock: int) -> None:
+    if target in heads.being_rewritten(session):
+        raise CcmuxError(f"{target} is in the middle of a rebase or bisect", "finish or abort that first")
+    checkout, action = heads.checkouts(session).get(target), f"ccmux merge {session.name}"
+    if checkout is None or not checkout.is_dir():
+        heads.git_in(session).run("update-ref", "-m", action, f"refs/heads/{target}", new, old)
+        return
+    owner = linked.sandbox_at(checkout)
+    git = linked.git_of(owner) if owner else linked.git_at(session, checkout)
+    listed = git.entries("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new)
+    arriving = dict(zip(listed[1::2], listed[::2], strict=True))
+    _require_room(git, target, set(arriving))
+    # Where a new file would go there can still be an ignored one, which git refuses to touch.
+    ours = {path: kind for path, kind in arriving.items() if kind != "A" or not _is_file(checkout / path)}
+    before = {path: _stamp(checkout / path) for path in ours}
+    mover = dataclasses.replace(git.with_env(GIT_REFLOG_ACTION=action), keep_open=[lock])
+    code, said = _fast_forward(mover, target, new)
+    if not code:
+        return
+    if git.commit_of("HEAD") == old:
+        touched = [path for path in ours if _stamp(checkout / path) != before[path]]
+        _take_back(git, {path: ours[path] for path in touched if _is_gits(git, new, path)})
+    raise CcmuxError(f"git could not move {target} forward in {paths.tilde(checkout)}", said.replace("\n", "\n  "))
+
+
+def _require_room(git: Git, target: str, arriving: set[str]) -> None:
+    """git checks this too, but would bring back a file that the user has deleted."""
+    if busy := heads.operation(Path(git.run("rev-parse", "--absolute-git-dir"))):
+        raise CcmuxError(f"{paths.tilde(git.folder)} is in the middle of {busy}", "finish or abort that first")
+    listed = git.entries("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=all")
+    if in_the_way := sorted(arriving.intersection(entry[3:] for entry in listed)):
+        raise CcmuxError(
+            f"{target} is checked out in {paths.tilde(git.folder)}, where the merge would overwrite your uncommitted "
+            f"changes to {text.some(in_the_way)}",
+            "nothing was merged; commit or stash them first",
+        )
+
+
+def _fast_forward(git: Git, target: str, new: str) -> tuple[int, str]:
+    """In a process session of its own, so that git finishes even if we are interrupted or killed."""
+    quiet = ["-c", f"branch.{target}.mergeOptions=", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]
+    command = [*quiet, "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", new]
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with git.spawn(*command, **streams, start_new_session=True) as process:
+        try:
+            said = process.communicate()[0]
+        except BaseException:
+            process.communicate()
+            raise
+    return process.returncode, said.decode(errors="replace").strip()
+
+
+def _is_file(path: Path) -> bool:
+    return path.is_symlink() or path.is_file()
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return ((found := path.lstat()).st_ino, found.st_ctime_ns) if _is_file(path) else None
+
+
+def _is_gits(git: Git, new: str, name: str) -> bool:
+    """Whether the file is gone, or holds all or the start of the new one. Else someone saved it just now."""
+    path = git.folder / name
+    if not _is_file(path):
+        return True
+    held = os.fsencode(os.readlink(path)) if path.is_symlink() else path.read_bytes()
+    meant = git.attempt("cat-file", "--filters", f"{new}:{name}")
+    return not meant.code and os.fsencode(meant.out).startswith(held)
+
+
+def _take_back(git: Git, written: dict[str, str]) -> None:
+    """git leaves what it had written when the disk fills, a filter fails or the branch can't be locked."""
+    if not written:
+        return
+    for path in (git.folder / name for name in written):
+        if _is_file(path) and os.path.realpath(path.parent) == str(path.parent):
+            path.unlink()
+            files.remove_empty_parents(path, git.folder)
+    git = git.with_env(GIT_LITERAL_PATHSPECS="1")
+    git.attempt("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin="\0".join(written))
+    former = "".join(f"{path}\0" for path, kind in written.items() if kind != "A")
+    git.attempt("checkout-index", "-z", "--stdin", stdin=former)

@@ -1,0 +1,56 @@
+"""The git hooks that `git merge` would run for a commit, which ours is made without."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from ccmux.errors import CcmuxError
+from ccmux.sessions.store import Session
+from ccmux.system.git import Git
+from ccmux.worktrees import heads, linked
+
+
+def review(session: Session, target: str, tree: str, parents: list[str], message: str) -> str:
+    """Raises if a hook refuses the commit. Returns its message, which a hook may have changed."""
+    checkout = heads.checkouts(session).get(target)
+    if session.sandboxed or (checkout and linked.sandbox_at(checkout)):
+        return message  # a hook would run a sandbox's code outside it
+    git = Git(checkout if checkout and checkout.is_dir() else session.repo)
+    hooks = Path(git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+    if len(parents) > 1 and os.access(hooks / "pre-merge-commit", os.X_OK):
+        with _merging(session, target, tree, parents[1]) as trial:
+            _run(trial.with_options("-c", f"core.hooksPath={hooks}"), "pre-merge-commit")
+    if not os.access(hooks / "commit-msg", os.X_OK):
+        return message
+    with tempfile.TemporaryDirectory(prefix="ccmux-") as folder:
+        file = Path(folder, "MERGE_MSG" if len(parents) > 1 else "COMMIT_EDITMSG")
+        file.write_bytes(os.fsencode(message))
+        _run(git, "commit-msg", file)
+        return os.fsdecode(file.read_bytes())
+
+
+@contextlib.contextmanager
+def _merging(session: Session, target: str, tree: str, tip: str) -> Iterator[Git]:
+    """A temporary checkout of the target with the merge staged. The repository has no record of it to leave behind."""
+    with tempfile.TemporaryDirectory(prefix="ccmux-") as folder:
+        own, top = Path(folder, "git"), Path(folder, "checkout")
+        lines = {
+            own / "commondir": session.git_dir,
+            own / "HEAD": f"ref: refs/heads/{target}",
+            own / "MERGE_HEAD": tip,
+            top / ".git": f"gitdir: {own}",
+        }
+        for file, line in lines.items():
+            file.parent.mkdir(exist_ok=True)
+            file.write_bytes(os.fsencode(f"{line}\n"))
+        Git(top).run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        yield Git(top)
+
+
+def _run(git: Git, hook: str, *arguments: Path) -> None:
+    done = git.with_env(GIT_EDITOR=":").attempt("hook", "run", hook, "--", *arguments)
+    if done.code:
+        fix = [*done.err.strip().splitlines(), "nothing was merged; make it pass, or skip it with --no-verify"]
+        raise CcmuxError(f"git's {hook} hook refused the merge", "\n  ".join(fix))

@@ -1,0 +1,58 @@
+"""Copying the repositories inside a worktree: its submodules, and any that was cloned into it."""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+
+from ccmux.sessions.store import Session
+from ccmux.system import trees
+from ccmux.system.git import Git
+from ccmux.worktrees import linked
+
+_GITLINK = "160000 "
+
+
+def copy(source: Session, destination: Session) -> list[str]:
+    """Each is copied whole, with a git dir of its own inside it. Returns what to tell the user."""
+    git, notes = linked.git_of(source), []
+    tracked = [entry.partition("\t")[2] for entry in git.entries("ls-files", "-z", "-s") if entry.startswith(_GITLINK)]
+    untracked = [
+        path[:-1] for path in git.entries("ls-files", "-z", "--others", "--exclude-standard") if path[-1] == "/"
+    ]
+    for path in dict.fromkeys([*tracked, *untracked]):
+        top = source.worktree / path
+        if not os.path.lexists(top / ".git"):
+            continue
+        if not source.sandboxed and (git_dirs := _linked_git_dirs(top)) is not None:
+            _copy_repository(top, destination.worktree / path, git_dirs)
+        else:
+            notes.append(f"the repository {path} inside {source.name} is not copied")
+    return notes
+
+
+def _linked_git_dirs(top: Path) -> dict[Path, Path] | None:
+    """Each `.git` file below the folder, and its git dir. None if one is a linked worktree's, which can't be copied."""
+    entries = trees.walk(top, lambda path, found: stat.S_ISDIR(found.st_mode) and os.path.basename(path) == ".git")
+    links = [Path(path) for path, _ in entries if os.path.basename(path) == ".git"]
+    found = {link: own for link in links if (own := linked.target_of(top / link, "gitdir: ")) and own.is_dir()}
+    return None if any((own / "commondir").exists() for own in found.values()) else found
+
+
+def _copy_repository(top: Path, to: Path, git_dirs: dict[Path, Path]) -> None:
+    _copy_tree(top, to)
+    for link, own in git_dirs.items():
+        (to / link).unlink()
+        _copy_tree(own, to / link)
+        shutil.rmtree(to / link / "modules", ignore_errors=True)  # each has been given its own, like this one
+        Git(Path(os.sep)).attempt("config", "--file", to / link / "config", "--unset", "core.worktree")
+
+
+def _copy_tree(source: Path, destination: Path) -> None:
+    """Not `trees.copy`, whose hard links would let one session's edits show in the other."""
+
+    def copy_file(path: str, to: str) -> None:
+        if os.path.isfile(path):  # not a socket, such as fsmonitor's
+            shutil.copy2(path, to)
+
+    shutil.copytree(source, destination, symlinks=True, copy_function=copy_file, dirs_exist_ok=True)

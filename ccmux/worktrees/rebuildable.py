@@ -1,0 +1,89 @@
+"""What a close leaves out: ignored folders that a build or an install makes again."""
+
+import fnmatch
+import os
+import re
+import stat
+import unicodedata
+from pathlib import Path, PurePosixPath
+
+from ccmux.config_schema import Close
+from ccmux.sessions.store import Session
+from ccmux.system.git import Git, GitError
+from ccmux.worktrees import linked
+
+DEFAULTS = (
+    *("node_modules/", ".next/", ".nuxt/", ".svelte-kit/", ".turbo/", ".parcel-cache/", ".angular/"),
+    *(".venv/", "venv/", "__pycache__/", "*.egg-info/", ".tox/", ".nox/"),
+    *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/"),
+    *("build/", "dist/", "target/", "_build/", ".build/", ".gradle/", ".dart_tool/", ".zig-cache/"),
+)
+
+
+class Rebuildable:
+    def __init__(self, options: Close, session: Session) -> None:
+        patterns = [*(DEFAULTS if options.rebuildable is None else options.rebuildable), *options.also_rebuildable]
+        self._folders = _compile(patterns)
+        self._files = _compile([pattern for pattern in patterns if not pattern.endswith("/")])
+        self._session = session
+        self._shown: dict[PurePosixPath, set[str]] = {}
+
+    def includes(self, path: str, found: os.stat_result) -> bool:
+        """Only if git ignores all of it. In a folder that is ignored for another reason, a name proves nothing."""
+        by_name, by_path = self._folders if stat.S_ISDIR(found.st_mode) else self._files
+        if not (by_name.match(path.rpartition("/")[2]) or by_path.match(path)):
+            return False
+        place = PurePosixPath(path)
+        if ".git" in place.parts or self._is_repository(place):
+            return False
+        owner = next(folder for folder in place.parents if not folder.name or self._is_repository(folder))
+        if owner not in self._shown:
+            self._shown[owner] = self._not_ignored(owner)
+        inside = place.relative_to(owner)
+        is_ignored = _key(str(inside)) not in self._shown[owner] and _key(str(inside.parent)) in self._shown[owner]
+        return is_ignored and not (stat.S_ISDIR(found.st_mode) and _holds_more(self._session.worktree / place, found))
+
+    def _is_repository(self, place: PurePosixPath) -> bool:
+        return os.path.lexists(self._session.worktree / place / ".git")
+
+    def _not_ignored(self, owner: PurePosixPath) -> set[str]:
+        """The tracked and untracked files of a repository, and their folders. Empty if git can't be asked."""
+        folder = self._session.worktree / owner
+        if not owner.name:
+            git = linked.git_of(self._session)
+        elif self._session.sandboxed:
+            return set()
+        else:
+            git = Git.confined_to(folder)
+        try:
+            names = git.entries("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        except GitError:
+            return set()
+        shown = {"."}
+        for name in names:
+            name = _key(name.rstrip("/"))
+            while name and name not in shown:
+                shown.add(name)
+                name = name.rpartition("/")[0]
+        return shown
+
+
+def _holds_more(folder: Path, found: os.stat_result) -> bool:
+    """Whether a repository lies in it, as after `pip install -e git+URL`, or another file system is mounted there."""
+    return any(
+        ".git" in folders or ".git" in names or os.lstat(below).st_dev != found.st_dev
+        for below, folders, names in os.walk(folder)
+    )
+
+
+def _compile(patterns: list[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """As in .gitignore, a pattern with a slash before its end is for the whole path, and any other for a name."""
+    bare = [pattern.rstrip("/") for pattern in patterns]
+    names = [fnmatch.translate(pattern) for pattern in bare if "/" not in pattern]
+    whole = [fnmatch.translate(pattern.lstrip("/")) for pattern in bare if "/" in pattern]
+    return re.compile("|".join(names) or "(?!)"), re.compile("|".join(whole) or "(?!)")
+
+
+def _key(path: str) -> str:
+    """On macOS, git and the disk may spell a name differently."""
+    return unicodedata.normalize("NFC", path).casefold()

@@ -1,0 +1,149 @@
+"""Against a bare remote, and a `gh` that answers from files. Each call is checked against the real gh's help."""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from ccmux.errors import CcmuxError
+from ccmux.workflows import pull_requests
+from tests.support.finishing import make, phase
+from tests.support.lab import put
+
+REAL_GH = shutil.which("gh")
+URL = "https://github.com/acme/app/pull/7"
+TOKEN = "ghp_" + "Zq3vK8mR2xT6bN9cW4yH7jL1pD5sF0gA8eUi"
+STAND_IN = """#!{python} -IS
+import json, os, sys
+with open("{root}/gh-calls", "a") as log:
+    log.write(json.dumps(dict(argv=sys.argv[1:], stdin=sys.stdin.read())) + "\\n")
+if not os.path.exists(answer := "{root}/gh-" + sys.argv[2]):
+    sys.exit("To get started with GitHub CLI, please run:  gh auth login")
+print(open(answer).read())
+"""
+
+
+class Gh:
+    def __init__(self, lab):
+        self.lab = lab
+        lab.program("gh", STAND_IN.format(python=Path(sys.executable).resolve(), root=lab.root))
+        self.answer("list", "[]")
+        self.answer("create", URL)
+
+    def answer(self, command, said):
+        put(self.lab.root / f"gh-{command}", said if isinstance(said, str) else json.dumps(said))
+
+    def calls(self):
+        log = self.lab.root / "gh-calls"
+        return list(map(json.loads, log.read_text().splitlines())) if log.exists() else []
+
+    def check_against_help(self):
+        assert REAL_GH, "gh is missing: tests/run installs it"
+        for argv in {tuple(call["argv"]) for call in self.calls()}:
+            usage = self.lab.run(REAL_GH, *argv[:2], "--help").stdout
+            takes_value = {flag: bool(value) for flag, value in re.findall(r"(?m)^ +(?:-\w, )?(--[\w-]+)( \S)?", usage)}
+            for flag, equals, value in (word.partition("=") for word in argv if word.startswith("-")):
+                assert takes_value[flag] == bool(equals)
+                if flag == "--json":
+                    fields = self.lab.run(REAL_GH, *argv[:2], "--json", check=False, env={"GH_TOKEN": "made-up"})
+                    assert set(value.split(",")) <= set(fields.stderr.split())
+
+
+@pytest.fixture
+def gh(lab):
+    stand_in = Gh(lab)
+    yield stand_in
+    stand_in.check_against_help()
+
+
+@pytest.fixture
+def remote(lab, repo):
+    bare = lab.home / "remote.git"
+    lab.git(lab.home, "init", "-q", "--bare", bare)
+    lab.git(repo, "remote", "add", "origin", bare)
+    lab.git(repo, "push", "-qu", "origin", "main")
+    return bare
+
+
+@pytest.fixture
+def session(lab, repo):
+    made = make(repo)
+    lab.commit(made.worktree, "login.py")
+    lab.git(made.worktree, "commit", "-q", "--amend", "-m", f"--Fix the login\n\nIt failed with {TOKEN}.")
+    return made
+
+
+def test_pr_pushes_and_opens_one_with_a_title_and_a_body(lab, repo, remote, gh, session):
+    commit = lab.commit(session.worktree, "tests.py")
+    put(session.worktree / "draft.py")
+    done = lab.ccmux("pr", "a", "--draft", "--reviewer", "ann", "--reviewer", "acme/web")
+    assert done.stdout == URL + "\n" and "not committed: draft.py" in done.stderr
+    assert (lab.git(remote, "rev-parse", "ccmux/a"), phase(session)) == (commit, "open")
+    created = gh.calls()[-1]
+    assert created["argv"] == [
+        *("pr", "create", "--head=ccmux/a", "--base=main", "--title=--Fix the login", "--body-file=-"),
+        *("--draft", "--reviewer=ann", "--reviewer=acme/web"),
+    ]
+    for part in ("It failed with ghp_", "- Change tests.py", "2 files changed"):
+        assert part in created["stdin"]
+    assert TOKEN not in created["stdin"]
+
+    gh.answer("list", [{"url": URL, "headRepositoryOwner": {"login": "acme"}}])
+    commit = lab.commit(session.worktree, "more.py")
+    assert (pull_requests.open_for(session, print).is_new, gh.calls()[-1]["argv"][1]) == (False, "list")
+    assert lab.git(remote, "rev-parse", "ccmux/a") == commit
+
+    lab.git(session.worktree, "commit", "-q", "--amend", "-m", "Rewritten")
+    with pytest.raises(CcmuxError, match="could not be pushed"):
+        pull_requests.open_for(session, print)
+    assert lab.git(remote, "rev-parse", "ccmux/a") == commit
+
+
+def test_a_branch_that_is_pushed_to_a_fork_is_named_with_its_owner(lab, repo, remote, gh, session):
+    lab.git(repo, "remote", "add", "mine", "git@github.invalid:Dev/app.git")
+    lab.git(repo, "config", "remote.mine.pushurl", remote)
+    lab.git(repo, "config", "remote.pushDefault", "mine")
+    gh.answer("list", [{"url": "a stranger's, from a branch of that name", "headRepositoryOwner": {"login": "ann"}}])
+    assert pull_requests.open_for(session, print).url == URL
+    assert "--head=dev:ccmux/a" in gh.calls()[-1]["argv"]
+
+
+@pytest.mark.parametrize("missing", ["gh", "remote", "login", "commits"])
+def test_what_is_missing_is_said_before_anything_is_pushed(lab, repo, remote, gh, session, missing, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(CcmuxError, match=missing):
+        if missing == "gh":
+            (lab.bin / "gh").unlink()
+            (lab.bin / "git").symlink_to(shutil.which("git"))
+            patch.setenv("PATH", str(lab.bin))
+        elif missing == "remote":
+            lab.git(repo, "remote", "remove", "origin")
+        elif missing == "login":
+            (lab.root / "gh-list").unlink()
+        pull_requests.open_for(make(repo, "b") if missing == "commits" else session, print)
+    assert lab.git(remote, "branch") == "main"
+
+
+@pytest.mark.parametrize("origin", ["its own branch", "a stale local branch", "a fork"])
+def test_new_starts_from_a_pull_request(lab, repo, remote, gh, origin):
+    author, is_fork = lab.home / "author", origin == "a fork"
+    lab.git(lab.home, "clone", "-qb", "main", remote, author)
+    commit = lab.commit(author, "feature.py")
+    lab.git(author, "push", "-q", "origin", "HEAD:refs/pull/7/head", *([] if is_fork else ["HEAD:refs/heads/feature"]))
+    lab.git(repo, "branch", "release")
+    if origin == "a stale local branch":
+        lab.git(repo, "branch", "feature")
+    about = {"url": URL, "baseRefName": "release", "headRefOid": commit, "state": "OPEN"}
+    gh.answer("view", about | {"headRefName": "main" if is_fork else "feature", "isCrossRepository": is_fork})
+    session = lab.new("review", repo, "--pr", "7")
+    assert (session["branch"], session["target"]) == ("ccmux/review" if is_fork else "feature", "release")
+    assert lab.git(session["worktree"], "rev-parse", "HEAD") == commit
+    assert lab.git(repo, "log", "--format=%s", "main") == "Start"
+    assert gh.calls()[0]["argv"][:3] == ["pr", "view", "7"]
+
+
+def test_new_from_a_pull_request_that_gh_cant_find_makes_nothing(lab, repo, remote, gh):
+    assert "gh pr view failed" in lab.refused("new", "review", "--pr", "7", cwd=repo)
+    assert not (lab.home / "worktrees").exists()

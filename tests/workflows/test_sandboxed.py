@@ -1,0 +1,47 @@
+import pytest
+
+from ccmux import config, trash
+from ccmux.sandbox import box
+from ccmux.workflows import empty_trash, prune
+from ccmux.worktrees import diff
+from tests.support.finishing import bring_back, collect_garbage, land, quiet, shut
+from tests.support.lab import put
+from tests.support.sandbox import KEY, STAND_IN, Boxed
+
+
+@pytest.fixture
+def boxed(lab, repo):
+    lab.program("claude", STAND_IN)
+    return Boxed(lab, repo)
+
+
+def test_no_hook_runs_on_a_sandboxs_code(lab, repo, boxed):
+    boxed.commit("work.py")
+    for name in ("pre-merge-commit", "commit-msg"):
+        put(repo / ".git/hooks" / name, "#!/bin/sh\ntouch ~/ran\n").chmod(0o755)
+    land(boxed.session, how="no-ff")
+    assert (repo / "work.py").exists() and not (lab.home / "ran").exists()
+
+
+def test_the_dashboards_diff_has_the_sandboxs_notes(boxed):
+    boxed.unwatched("git switch -qc side")
+    assert diff.text(boxed.session).startswith("ccmux: the agent is on its own branch side")
+
+
+def test_prune_tells_a_sandboxs_commits_from_none(lab, repo, boxed):
+    commit = boxed.commit("work.py")
+    boxed.collect()
+    lab.git(repo, "merge", "-q", commit)
+    assert [outcome.action for outcome in prune.prune(config.load(), quiet)] == ["close"]
+
+
+def test_emptying_deletes_a_sandboxs_home_but_not_its_conversations(lab, repo, boxed, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    commit = boxed.commit("work.py")
+    boxed.unwatched(f"touch ~/cache {box.CLAUDE}/projects/kept")
+    shut(boxed.session)
+    empty_trash.discard(trash.get(boxed.session.id))
+    collect_garbage(lab, repo)
+    assert (boxed.session.files.claude / "projects/kept").exists()
+    boxed.prepare(config.load(), bring_back().session)
+    assert boxed.unwatched("test ! -e ~/cache; git status --porcelain; git rev-parse HEAD") == commit
