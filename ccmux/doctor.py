@@ -11,11 +11,15 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ccmux import config, paths, text
-from ccmux.agents import guard_policy, start
+from ccmux.agents import guard_policy
 from ccmux.claude import backends, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
+from ccmux.isolation import sandbox
 from ccmux.sessions import projects, store
+from ccmux.sessions.lifecycle import Phase
+from ccmux.sessions.record import Session
+from ccmux.system import log
 
 
 class Finding(NamedTuple):
@@ -36,6 +40,7 @@ def examine() -> list[Finding]:
         "Claude Code": lambda: _version(["claude", "--version"], program.MINIMUM_VERSION, program.INSTALL),
         "config": _config,
         "state": lambda: text.count(len(store.sessions()), "session"),
+        "log": lambda: f"{paths.tilde(log.path())}; CCMUX_DEBUG=1 adds each git and tmux call",
         "guard": _guard,
         "sandbox": _sandbox,
         "autoclaw": lambda: backends.check(config.load()),
@@ -84,7 +89,7 @@ def _config() -> str:
 
 def _sandbox() -> str:
     try:
-        start.check_sandbox(config.load())
+        sandbox.check(config.load())
     except CcmuxError as error:
         raise Doubt(error.problem, error.fix) from None
     return "bubblewrap starts git, Python and Claude Code, and there is a credential for the model"
@@ -95,9 +100,9 @@ def _guard() -> str:
     with tempfile.TemporaryDirectory() as scratch:
         repo, worktree = Path(scratch).resolve() / "repo", Path(scratch).resolve() / "worktree"
         worktree.mkdir()
-        session = store.Session(
+        session = Session(
             id=f"doctor-{Path(scratch).name}",
-            phase="open",
+            phase=Phase.OPEN,
             name="doctor",
             project="doctor",
             repo=repo,

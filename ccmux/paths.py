@@ -56,6 +56,7 @@ class SessionFiles:
         self.folder = folder
         self.status = folder / "status.json"
         self.alive = folder / "alive"  # locked for as long as the launcher lives
+        self.lock = folder / "turn"  # held for a step of the life cycle. Take it before the project's lock
         self.starting = folder / "starting"  # locked until the launcher has taken over
         self.prompt = folder / "prompt"  # there until Claude Code has taken it
         self.set_up = folder / "set-up"  # there once the project's setup commands have passed

@@ -5,12 +5,12 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ccmux import paths
+from ccmux import migrations, paths
 from ccmux.errors import CcmuxError
 from ccmux.system import locks
 
 # The format of everything in the ccmux folder. Raise it, with a migration, when a release changes what is stored.
-VERSION = 1
+VERSION = 2
 
 
 def database() -> Path:
@@ -46,6 +46,8 @@ def _connection(schema: str) -> Iterator[sqlite3.Connection]:
                 raise CcmuxError(
                     f"{path} is from a newer ccmux (format {version}; this one reads {VERSION})", "upgrade ccmux"
                 )
+            if version < VERSION:
+                _migrate(db)
             db.executescript(schema)
             yield db
     except sqlite3.OperationalError as error:
@@ -57,6 +59,14 @@ def _connection(schema: str) -> Iterator[sqlite3.Connection]:
             f"{path} is damaged: {error}",
             "move it aside to start a new one; your worktrees, branches and conversations are not in it",
         ) from error
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        for version in range(max(1, db.execute("PRAGMA user_version").fetchone()[0]), VERSION):
+            migrations.STEPS[version](db)
+        db.execute(f"PRAGMA user_version = {VERSION}")
 
 
 def _create(path: Path) -> None:

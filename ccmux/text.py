@@ -1,5 +1,6 @@
 """Text for people."""
 
+import difflib
 import re
 from collections.abc import Iterable, Sequence
 
@@ -53,7 +54,6 @@ def fenced(content: str) -> str:
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """The question to ask about a mistyped word, or nothing if no choice is near it."""
-    import difflib
 
     by_lower = {choice.lower(): choice for choice in choices}
     near = difflib.get_close_matches(word.lower(), by_lower, n=1)

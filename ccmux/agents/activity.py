@@ -3,6 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
+from ccmux.sessions.lifecycle import State
+
 # The registry is written a moment before or after the hook of the same event runs. Between a turn and the next
 # that is queued, it can say idle for a moment.
 SETTLE_SECONDS = 0.4
@@ -12,12 +14,12 @@ _FIRST_PROMPT_SECONDS = 10
 
 
 class Doing(NamedTuple):
-    state: str
+    state: State
     detail: str = ""
 
 
-STARTING, WORKING, IDLE = Doing("starting"), Doing("working"), Doing("idle")
-IN_BACKGROUND = Doing("working", "background task")
+STARTING, WORKING, IDLE = Doing(State.STARTING), Doing(State.WORKING), Doing(State.IDLE)
+IN_BACKGROUND = Doing(State.WORKING, "background task")
 
 
 def words(value: object) -> str:
@@ -47,7 +49,7 @@ class Activity:
                 self._was_prompted, self.doing = True, WORKING  # even if the turn is over before we look
             case "PermissionRequest":
                 self._tool = words(event.get("tool_name"))
-                said = Doing("waiting", "input needed" if self._tool == "AskUserQuestion" else "permission prompt")
+                said = Doing(State.WAITING, "input needed" if self._tool == "AskUserQuestion" else "permission prompt")
             case "Stop":
                 self._error, said = "", IN_BACKGROUND if event.get("background") else IDLE
             case "StopFailure":
@@ -67,7 +69,7 @@ class Activity:
         said = self._said(entry, now)
         if said != STARTING and self._started is None:
             self._started = now
-        if said.state == "working":
+        if said.state is State.WORKING:
             self._patience = 0
         self.unsettled = False
         if said != IDLE:
@@ -76,8 +78,8 @@ class Activity:
             self.doing = Doing(said.state, f"{said.detail}: {self._tool}") if is_permission else said
         elif self._started is not None and now - self._started < self._patience:
             self.doing = STARTING
-        elif self._has_rested(entry.get("statusUpdatedAt"), now) or self.doing.state in ("idle", "failed"):
-            self.doing = Doing("failed", self._error) if self._error else IDLE
+        elif self._has_rested(entry.get("statusUpdatedAt"), now) or self.doing.state in (State.IDLE, State.FAILED):
+            self.doing = Doing(State.FAILED, self._error) if self._error else IDLE
         else:
             self.unsettled = True
         return self.doing
@@ -89,7 +91,7 @@ class Activity:
             case "shell":
                 return IN_BACKGROUND
             case "waiting":
-                return Doing("waiting", words(entry.get("waitingFor")))
+                return Doing(State.WAITING, words(entry.get("waitingFor")))
             case "idle":
                 return WORKING if self._by_hooks == WORKING and now - self._hooked_at < _HOOK_LEADS_SECONDS else IDLE
         return self._by_hooks

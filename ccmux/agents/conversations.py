@@ -2,16 +2,12 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
+from ccmux import isolation
 from ccmux.agents import status
-from ccmux.claude import folders
-from ccmux.history import transcripts
+from ccmux.history import reading, transcripts
 from ccmux.history.transcripts import File
-from ccmux.sessions.store import Session
-
-if TYPE_CHECKING:  # `ccmux list` imports this module, and does without the record decoder
-    from ccmux.history.reading import Gist
+from ccmux.sessions.record import Session
 
 
 class Owners:
@@ -22,10 +18,10 @@ class Owners:
         self._by_worktree: dict[str, list[Session]] = {}
         self.held: dict[str, Session] = {}
         # Where two have a claim, the later in this order wins: a run that goes on from a closed session, for one.
-        for session in sorted(sessions, key=lambda session: (session.phase != "closed", session.created_at)):
+        for session in sorted(sessions, key=lambda session: (not session.is_closed, session.created_at)):
             self._by_id[session.id] = session
             self._by_worktree.setdefault(str(session.worktree), []).insert(0, session)
-            if not session.sandboxed:  # else the ids are the sandbox's word, and its folder says it all
+            if isolation.of(session).trusted:  # else the ids are the sandbox's word, and its folder says it all
                 self.held |= dict.fromkeys(held_by(session), session)
 
     def of(self, sandbox: str, conversation: str, directory: str, started: float | None) -> Session | None:
@@ -34,8 +30,8 @@ class Owners:
         if conversation in self.held:
             return self.held[conversation]
         for session in self.around(directory):
-            ended = session.closed_at if session.phase == "closed" else None
-            if not session.sandboxed and started and session.created_at <= started <= (ended or started):
+            ended = session.closed_at
+            if started and session.created_at <= started <= (ended or started) and isolation.of(session).trusted:
                 return session
         return None
 
@@ -54,14 +50,12 @@ def held_by(session: Session) -> list[str]:
 
 def files(session: Session) -> list[File]:
     """The transcripts of the conversations that its agent held, oldest first. It needs no index."""
-    names, sandbox = held_by(session), session.id if session.sandboxed else ""
-    home = session.files.claude if sandbox else folders.config_dir()
-    found, _ = transcripts.walk(lambda file: file.conversation in names, {sandbox: home})
+    names, isolated = held_by(session), isolation.of(session)
+    found, _ = transcripts.walk(lambda file: file.conversation in names, {isolated.sandbox_id: isolated.claude_dir})
     mains = {file.conversation: file for file in sorted(found, key=lambda file: file.changed) if file.kind == "main"}
     return [mains[name] for name in dict.fromkeys(names) if name in mains]
 
 
-def gist(session: Session) -> "Gist":
-    from ccmux.history import reading
+def gist(session: Session) -> reading.Gist:
 
     return reading.gist(files(session))

@@ -4,16 +4,16 @@ import functools
 import os
 import sqlite3
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from ccmux import isolation
 from ccmux.agents.conversations import Owners
 from ccmux.claude import folders
+from ccmux.config_schema import Cost
 from ccmux.history import database, days, index, money
 from ccmux.history.transcripts import File
-from ccmux.sessions.store import Session
-
-if TYPE_CHECKING:
-    from ccmux.config_schema import Cost
+from ccmux.sessions.record import Session
+from ccmux.system import log
 
 _SPENT = """
     SELECT sandbox, conversation, sum(usd), max(usd IS NULL) FROM files CROSS JOIN spending ON file = id
@@ -28,7 +28,7 @@ class Amount(NamedTuple):
     usd: float | None = None  # None if nothing is known to have been spent
     unpriced: bool = False  # some tokens are of a model that has no price, and are not in `usd`
 
-    def show(self, settings: "Cost") -> str:
+    def show(self, settings: Cost) -> str:
         if self.usd is None:
             return "unpriced" * self.unpriced
         return money.show(self.usd, settings) + "+" * self.unpriced
@@ -56,7 +56,8 @@ def of_all(sessions: Sequence[Session]) -> dict[str, Amount]:
 
 def _costs(sessions: Sequence[Session], *, wait: bool) -> Costs:
     nothing = {session.id: Amount() for session in sessions}
-    if not (folders.config_dir() / "projects").exists() and not any(session.sandboxed for session in sessions):
+    homes = {folders.config_dir(), *(isolation.of(session).claude_dir for session in sessions)}
+    if not any((home / "projects").exists() for home in homes):
         return Costs(nothing, Amount(), True)
     owners, midnight = Owners(sessions), days.start_of(days.today())
     parents = {session.forked_from for session in sessions}  # without them, a fork would pay for what it copied
@@ -77,7 +78,8 @@ def _costs(sessions: Sequence[Session], *, wait: bool) -> Costs:
         (spent, today), current = (
             (index.read(query, wanted=wanted), True) if wait else index.read_at_once(query, wanted)
         )
-    except (database.Unusable, OSError):  # a cache that can't be written must not stop `list` or `close`
+    except (database.Unusable, OSError) as error:  # a cache that can't be written must not stop `list` or `close`
+        log.failure(error)
         return Costs(nothing, Amount(), False)
     return Costs(nothing | spent, today, current)
 

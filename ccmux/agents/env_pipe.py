@@ -15,6 +15,7 @@ from typing import Any
 
 from ccmux import paths
 from ccmux.errors import CcmuxError
+from ccmux.system import log
 
 _PATIENCE = 30
 _OF_THE_TERMINAL = ("COLUMNS", "LINES", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE")
@@ -72,6 +73,7 @@ def receiver(pipe: Path) -> list[str]:
 
 
 def main(pipe: Path) -> None:
+    log.catch_crashes()
     with receiving(pipe) as plan:
         os.chdir(plan["folder"])
     os.execvp(plan["command"][0], plan["command"])

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ccmux import config, paths, text
+from ccmux import config, isolation, paths, text
 from ccmux.claude import folders
 from ccmux.config_schema import Config, Guard
 from ccmux.errors import BadInput, CcmuxError
@@ -18,8 +18,7 @@ from ccmux.guard.places import SETTINGS_FILES, Places
 from ccmux.guard.policy import ALLOWED, CHECKOUT, OUTSIDE, TEMP, WORKTREE, Policy
 from ccmux.guard.rules import RULES, Rule, users_rule
 from ccmux.guard.shell.values import GIT_DIR
-from ccmux.sandbox import box
-from ccmux.sessions.store import Session
+from ccmux.sessions.record import Session
 from ccmux.system import files, locks
 
 Stored = dict[str, Any]
@@ -39,7 +38,7 @@ def install(settings: Config, session: Session) -> list[str]:
     with locks.held(_lock(session)):
         _save(session, stored, _widenings(session))
     files.private_folder(session.files.inbox)
-    cache = (session.files.given if session.sandboxed else paths.ccmux_dir()) / "bytecode"
+    cache = isolation.of(session).bytecode
     bytecode.prepare(cache)
     python, *rest = paths.hook_command("pre_tool_use.py")
     return [python, "-Xutf8", *rest, str(session.files.policy), str(cache)]  # else the locale decides what a path means
@@ -84,7 +83,7 @@ def widen(session: Session, places: Sequence[Path], names: Sequence[str]) -> Non
 def _check_claude_settings(session: Session) -> None:
     projects = [folder / name for folder in (session.worktree, session.repo) for name in SETTINGS_FILES]
     for path in filter(os.path.isfile, [*projects, folders.config_dir() / "settings.json"]):
-        if session.sandboxed and not path.resolve().is_relative_to(session.worktree):
+        if not isolation.of(session).trusted and not path.resolve().is_relative_to(session.worktree):
             continue  # a sandbox sees no other settings, and its links are not followed out
         with path.open(errors="replace") as file:
             content = re.sub(r"\\u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), file.read(_MAX_SETTINGS))
@@ -131,20 +130,18 @@ def _allow(places: dict[str, str], allowed: Iterable[str]) -> None:
 
 
 def _for_session(settings: Config, session: Session) -> Stored:
-    if session.sandboxed:
-        home, claude, git_dir = Path(box.HOME), Path(box.CLAUDE), Path(box.GIT)
-    else:
-        home, claude, git_dir = Path.home(), folders.config_dir(), session.git_dir
+    isolated = isolation.of(session)
+    home, claude, git_dir = isolated.inner_home, isolated.inner_claude_dir, isolated.inner_git_dir
     own = {
         session.repo: CHECKOUT,
         git_dir: "git-internals",
         **{session.repo / name: "claude-settings" for name in SETTINGS_FILES},
         **{claude / "projects" / folders.slug(place) / "memory": ALLOWED for place in (session.repo, session.worktree)},
-        **({home: TEMP} if session.sandboxed else {}),
+        **({} if isolated.trusted else {home: TEMP}),
     }
     stored = _stored(settings, session.worktree.resolve(), home, claude, own)
     stored["variables"] |= {"CCMUX_SESSION": session.name, "CCMUX_PORT": str(session.port), GIT_DIR: str(git_dir)}
-    if session.sandboxed:
+    if not isolated.trusted:  # it has none of the caller's variables
         stored["variables"] |= {"TMPDIR": "/tmp", **_xdg_folders(home)}
     return stored | {
         "session": session.name,

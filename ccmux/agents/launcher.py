@@ -1,6 +1,6 @@
 """The process in a session's pane: it runs the setup and Claude Code, keeps the status, and says why they ended.
 
-Standard library only, because there is one for every session.
+There is one for every session, so it does without SQLite, GitPython and the config.
 """
 
 import contextlib
@@ -21,8 +21,9 @@ from ccmux.agents.watcher import Watcher
 from ccmux.claude import folders, program
 from ccmux.errors import CcmuxError
 from ccmux.paths import SessionFiles
-from ccmux.system import files, locks
-from ccmux.system.tmux import LightTmux, current_socket
+from ccmux.sessions.lifecycle import State
+from ccmux.system import files, locks, log
+from ccmux.system.tmux import WINDOW_TAG, Tmux, current_socket
 
 CLOSING = signal.SIGUSR1  # from `close`: the agent is about to be ended on purpose
 
@@ -35,7 +36,7 @@ class Launcher:
         self._plan = plan
         self._files = SessionFiles(Path(plan.folder))
         self._window = status.Window(current_socket() or "", plan.window, os.environ["TMUX_PANE"], os.getpid())
-        self._tmux = LightTmux(self._window.socket)
+        self._tmux = Tmux(self._window.socket)
         self._terminal = termios.tcgetattr(0)
         self._child: subprocess.Popen[bytes] | None = None
         self._closing = False
@@ -44,9 +45,9 @@ class Launcher:
         self._watcher = Watcher(plan, self._window, self._before)
 
     def run(self) -> None:
-        self._tmux.maybe("set-option", "-w", "-t", self._window.pane, status.WINDOW_TAG, self._plan.session_id)
+        self._tmux.maybe("set-option", "-w", "-t", self._window.pane, WINDOW_TAG, self._plan.session_id)
         self._watcher.show()
-        with contextlib.suppress(CcmuxError):  # the key is the user's; `ccmux tmux setup` says so
+        with log.suppress(CcmuxError):  # the key is the user's; `ccmux tmux setup` says so
             keys.install_unless_refused(self._tmux, self._plan.key)
         while not self._set_up():
             if self._ask("Press Enter to try again, or type skip to start the agent anyway.") == "skip":
@@ -59,7 +60,7 @@ class Launcher:
             self._ask("Press Enter to start it again.")
 
     def give_up(self, reason: str) -> None:
-        self._ended("failed", reason)
+        self._ended(State.FAILED, reason)
         self._ask("Press Enter to close this window; ccmux restore opens a new one.")
 
     def leave(self) -> None:
@@ -69,11 +70,11 @@ class Launcher:
     def _set_up(self) -> bool:
         if not self._plan.setup or self._files.set_up.exists():
             return True
-        self._watcher.publish("starting", "setup")
+        self._watcher.publish(State.STARTING, "setup")
         for written, command in self._plan.setup:
             print(f"\x1b[1m$ {text.plain(written)}\x1b[0m", flush=True)
             if failure := self._execute(command):
-                self._ended("failed", f"the setup command {failure}")
+                self._ended(State.FAILED, f"the setup command {failure}")
                 return False
         self._files.set_up.touch()
         return True
@@ -83,7 +84,7 @@ class Launcher:
         taken_over, ended = self._files.folder / "taken-over", self._files.outcome.exists()
         if ended and taken_over.exists():
             return
-        if ended and self._before and self._before.state in ("done", "failed"):
+        if ended and self._before and self._before.state in (State.DONE, State.FAILED):
             self._ended(self._before.state, self._before.detail, announce=False)
         else:
             taken_over.unlink(missing_ok=True)
@@ -94,10 +95,10 @@ class Launcher:
         taken_over.touch()
 
     def _work_unattended(self, loop: list[str]) -> None:
-        self._watcher.publish("working")
+        self._watcher.publish(State.WORKING)
         failure = self._execute([*loop, *self._plan.claude], self._watcher.follow_conversation)
         reason = self._files.outcome.read_text() if self._files.outcome.exists() else f"the run {failure or 'ended'}"
-        self._ended("failed" if failure else "done", reason)
+        self._ended(State.FAILED if failure else State.DONE, reason)
 
     def _converse(self) -> None:
         conversation = self._watcher.status.conversation
@@ -114,7 +115,7 @@ class Launcher:
                     command += ["--", os.fsdecode(prompt)]
             self._watcher.expect_agent(has_prompt=bool(prompt))
             failure = self._execute(command, self._watcher.follow_agent, stdin)
-        self._ended("failed" if failure else "stopped", f"Claude Code {failure or 'exited'}")
+        self._ended(State.FAILED if failure else State.STOPPED, f"Claude Code {failure or 'exited'}")
 
     def _execute(
         self, command: list[str], poll: Callable[[int], float] = lambda _: 60, stdin: IO[bytes] | None = None
@@ -136,9 +137,9 @@ class Launcher:
             return f"was killed by {next((known.name for known in signal.Signals if known == -code), 'a signal')}"
         return f"exited with status {code}" if code else None
 
-    def _ended(self, state: str, reason: str, *, announce: bool = True) -> None:
+    def _ended(self, state: State, reason: str, *, announce: bool = True) -> None:
         if self._closing:
-            state, reason, self._closing = "stopped", "stopped by ccmux close", False
+            state, reason, self._closing = State.STOPPED, "stopped by ccmux close", False
         self._watcher.publish(state, reason, announce=announce)
         print(f"{_RESET_TERMINAL}\n\x1b[1mccmux: {text.plain(reason)}\x1b[0m", flush=True)
 
@@ -174,6 +175,7 @@ class Launcher:
 
 
 def main(pipe: Path) -> None:
+    log.catch_crashes()
     with contextlib.ExitStack() as stack:
         with env_pipe.receiving(pipe) as received:
             plan = Plan(**received)
@@ -184,6 +186,7 @@ def main(pipe: Path) -> None:
         except termios.error:  # the terminal has gone, and its SIGHUP is on the way
             pass
         except (CcmuxError, OSError) as error:
+            log.failure(error)
             launcher.give_up(str(error))
         finally:
             launcher.leave()

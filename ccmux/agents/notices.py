@@ -1,6 +1,5 @@
 """How a launcher tells the user of its session: the icon, a tmux message, the bell, and the user's own command."""
 
-import contextlib
 import os
 import subprocess
 
@@ -8,7 +7,9 @@ from ccmux import text
 from ccmux.agents.plan import Plan
 from ccmux.agents.status import Status, Window
 from ccmux.errors import CcmuxError
-from ccmux.system.tmux import LightTmux, literal
+from ccmux.sessions.lifecycle import State
+from ccmux.system import log
+from ccmux.system.tmux import Tmux, literal
 
 ICON = "@ccmux_icon"
 
@@ -19,14 +20,14 @@ _MAX_COMMANDS = 4
 
 def news(before: Status, now: Status) -> str | None:
     """What to say of a change of state, if the user would want to hear of it."""
-    if now.state == "waiting":
+    if now.state is State.WAITING:
         return "needs you"
-    if now.state == "failed":
+    if now.state is State.FAILED:
         return "failed"
-    return "finished" if before.state == "working" and now.state in ("idle", "done") else None
+    return "finished" if before.state is State.WORKING and now.state in (State.IDLE, State.DONE) else None
 
 
-def tell_client(tmux: LightTmux, client: str, message: str) -> None:
+def tell_client(tmux: Tmux, client: str, message: str) -> None:
     # tmux reads a message as a format, as strftime's and, from 3.4, for styles: no escape survives all three.
     shown = text.one_line(message, 200).replace("#", "").replace("%", "")
     if tmux.maybe("display-message", "-d", "4000", "-c", client, shown) is None:
@@ -36,22 +37,22 @@ def tell_client(tmux: LightTmux, client: str, message: str) -> None:
 class Notices:
     def __init__(self, plan: Plan, window: Window) -> None:
         self._plan, self._window = plan, window
-        self._tmux = LightTmux(window.socket)
+        self._tmux = Tmux(window.socket)
         self._commands: list[subprocess.Popen[bytes]] = []
 
-    def show_icon(self, state: str) -> None:
+    def show_icon(self, state: State) -> None:
         """The user's format is copied anew each time, so a theme that is loaded later is followed."""
         pane, icon = self._window.pane, literal(text.one_line(self._plan.icons.get(state, "")))
         commands = [["set-option", "-p", "-t", pane, "--", ICON, icon]]
         for option in ("window-status-format", "window-status-current-format"):
             commands.append(["set-option", "-wu", "-t", pane, option])
             commands.append(["set-option", "-wF", "-t", pane, option, f"{literal(_ICON_FORMAT)}#{{{option}}}"])
-        with contextlib.suppress(CcmuxError, OSError):
+        with log.suppress(CcmuxError, OSError):
             self._tmux.batch(commands)
 
     def announce(self, before: Status, now: Status) -> None:
         if what := news(before, now):
-            with contextlib.suppress(CcmuxError, OSError):
+            with log.suppress(CcmuxError, OSError):
                 self._announce(f"{self._plan.name} {what}{f' ({now.detail})' if now.detail else ''}", now)
 
     def reap(self) -> None:
@@ -91,5 +92,5 @@ class Notices:
 
 def _ring(terminal: str) -> None:
     flags = os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK
-    with contextlib.suppress(OSError), open(os.open(terminal, flags), "wb", buffering=0) as file:
+    with log.suppress(OSError), open(os.open(terminal, flags), "wb", buffering=0) as file:
         file.write(b"\a")

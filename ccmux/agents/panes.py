@@ -19,7 +19,7 @@ def open_all(tmux: Tmux, plan: Plan, beside: str) -> None:
             command = env_pipe.receiver(pipe)
             # tmux refuses when the window is too small. The agent matters more.
             if pane := tmux.maybe("split-window", "-d", "-P", "-F", "#{pane_id}", "-t", beside, *split, "--", *command):
-                shell = [*options.get("wrapper", []), "/bin/sh", "-c", _THEN_A_SHELL, "sh", options["command"]]
+                shell = [*options["wrapper"], "/bin/sh", "-c", _THEN_A_SHELL, "sh", options["command"]]
                 message = {"folder": plan.worktree, "command": shell, "env": dict(os.environ)}
                 send(message, functools.partial(_exists, tmux, pane))
 

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator
 from ccmux import config_schema, text
 from ccmux.agents import start, stop
 from ccmux.config_schema import Config
+from ccmux.reporter import Reporter
 from ccmux.sessions import projects
-from ccmux.sessions.store import Session
+from ccmux.sessions.record import Session
 from ccmux.system import processes
 
 
@@ -18,8 +19,12 @@ def teardown(settings: Config, session: Session) -> list[str]:
     return config_schema.commands(projects.options(settings, session.repo).teardown)
 
 
-def run(session: Session, command: str, show: Callable[[str], None]) -> int:
+def run(session: Session, command: str, reporter: Reporter) -> int:
     """Run one of the project's commands in the worktree. Returns its exit status."""
+    return _run(session, command, reporter.progress)
+
+
+def _run(session: Session, command: str, show: Callable[[str], None]) -> int:
     show(f"$ {command}")
     with subprocess.Popen(
         start.shell_command(session, command),
@@ -39,7 +44,7 @@ def run(session: Session, command: str, show: Callable[[str], None]) -> int:
     return process.returncode
 
 
-def run_visibly(session: Session, command: str, show: Callable[[str], None]) -> int:
+def run_visibly(session: Session, command: str, reporter: Reporter) -> int:
     """As `run`, with the output in the agent's pane too."""
     window = stop.live_window(session)
     terminal = window and processes.terminal(window.launcher)
@@ -48,11 +53,11 @@ def run_visibly(session: Session, command: str, show: Callable[[str], None]) -> 
     ) as pane:
 
         def tell(line: str) -> None:
-            show(line)
-            with contextlib.suppress(OSError):
+            reporter.progress(line)
+            with contextlib.suppress(OSError):  # the window may be gone
                 pane.write(f"{text.plain(line)}\n".encode())
 
-        return run(session, command, tell)
+        return _run(session, command, tell)
 
 
 def _lines(process: "subprocess.Popen[bytes]") -> Iterator[bytes]:

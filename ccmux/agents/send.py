@@ -15,9 +15,10 @@ from ccmux import text
 from ccmux.agents import status, windows
 from ccmux.claude import program, screen
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.sessions.store import Session
+from ccmux.sessions.lifecycle import State
+from ccmux.sessions.record import Session
 from ccmux.system import locks
-from ccmux.system.tmux import LightTmux, literal
+from ccmux.system.tmux import Tmux, literal
 
 TIMEOUT = 60.0
 
@@ -47,7 +48,7 @@ def send(session: Session, prompt: str, timeout: float = TIMEOUT) -> Delivery:
             _see_command_through(box, command[1], sent_at, timeout)
         elif not _until(lambda: _has_taken_it(box, sent_at), timeout):
             raise box.trouble("has not confirmed the prompt, which may still arrive")
-    return Delivery(queued=before.state == "working" and not before.detail)
+    return Delivery(queued=before.state is State.WORKING and not before.detail)
 
 
 def as_typed(prompt: str) -> str:
@@ -63,14 +64,14 @@ def as_typed(prompt: str) -> str:
 
 def _ready(session: Session, timeout: float) -> status.Status:
     windows.require(session)
-    if not _until(lambda: status.read(session).state != "starting", timeout):
+    if not _until(lambda: status.read(session).state is not State.STARTING, timeout):
         raise CcmuxError(f"{session.name} is still starting", f"see why: ccmux peek {session.name}")
     return _listening(session)
 
 
 def _listening(session: Session) -> status.Status:
     now = _alive(session)
-    if now.state == "waiting":
+    if now.state is State.WAITING:
         raise CcmuxError(
             f"{session.name} is waiting for you ({now.detail or 'dialog open'}), so nothing was sent",
             f"answer it first: ccmux attach {session.name}",
@@ -82,7 +83,7 @@ def _alive(session: Session) -> status.Status:
     now = status.read(session)
     if now.interactive:
         return now
-    if now.state == "working":
+    if now.state is State.WORKING:
         raise CcmuxError(
             f"{session.name} is a run in progress, and takes no prompts",
             f"let it end (ccmux wait {session.name}), then take it over in its window",
@@ -97,7 +98,7 @@ def _alive(session: Session) -> status.Status:
 def _has_taken_it(box: "_Box", sent_at: float) -> bool:
     """Where an administrator has switched hooks off, the only sign is that a turn begins and the prompt has gone."""
     now = _alive(box.session)
-    return now.prompted >= sent_at or (now.state == "working" and now.since >= sent_at and box.content() == "")
+    return now.prompted >= sent_at or (now.state is State.WORKING and now.since >= sent_at and box.content() == "")
 
 
 def _see_command_through(box: "_Box", command: str, sent_at: float, timeout: float) -> None:
@@ -117,7 +118,7 @@ class _Box:
     """Claude Code's input box."""
 
     def __init__(self, session: Session, window: status.Window) -> None:
-        self.session, self._pane, self._tmux = session, window.pane, LightTmux(window.socket)
+        self.session, self._pane, self._tmux = session, window.pane, Tmux(window.socket)
 
     def screen(self) -> str:
         return self._tmux.screen(self._pane, colour=True)

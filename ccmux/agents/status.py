@@ -1,26 +1,13 @@
 """A session's status, as its launcher last wrote it. Reading it takes no tmux call and no process table."""
 
 import json
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from ccmux.paths import SessionFiles
+from ccmux.sessions.lifecycle import Phase, State
+from ccmux.sessions.record import Session
 from ccmux.system import files, locks
 from ccmux.system.loose_json import parse_object, part, record_of
-
-if TYPE_CHECKING:  # the launcher imports this module, and does without SQLite
-    from ccmux.sessions.store import Session
-
-STATES = ("queued", "starting", "working", "waiting", "idle", "done", "failed", "stopped", "closed")
-# Each can be read on a light background and on a dark one, as yellow and blue can't.
-STYLES = {
-    "working": "cyan",
-    "waiting": "bold magenta",
-    "done": "green",
-    "failed": "bold red",
-    "stopped": "dim",
-    "closed": "dim",
-}
-WINDOW_TAG = "@ccmux_id"
 
 
 class Window(NamedTuple):
@@ -31,7 +18,7 @@ class Window(NamedTuple):
 
 
 class Status(NamedTuple):
-    state: str
+    state: State
     detail: str  # what it waits for, or why it ended
     since: float
     conversations: list[str]  # the current one is last
@@ -45,28 +32,31 @@ class Status(NamedTuple):
         return self.conversations[-1]
 
 
-def read(session: "Session") -> Status:
+def read(session: Session) -> Status:
     where = session.files
     # A lock, unlike a pid or a window id, can't be mistaken for someone else's after a restart.
     starting = locks.is_held(where.starting)  # first, or the handover could fall between the two
     alive = locks.is_held(where.alive)
-    status = last_written(where) or Status("stopped", "", session.created_at, [session.first_conversation], None)
-    if session.phase in ("queued", "closed"):
-        return status._replace(state=session.phase, detail="", since=session.closed_at or status.since, window=None)
+    status = last_written(where) or Status(State.STOPPED, "", session.created_at, [session.first_conversation], None)
+    if session.is_closed or session.phase is Phase.QUEUED:
+        state = State.CLOSED if session.is_closed else State.QUEUED
+        return status._replace(state=state, detail="", since=session.closed_at or status.since, window=None)
     if alive:
         return status
     if starting:
-        return status._replace(state="starting", detail="", window=None, interactive=False)
-    if status.state in ("done", "failed") and not status.interactive:
+        return status._replace(state=State.STARTING, detail="", window=None, interactive=False)
+    if status.state in (State.DONE, State.FAILED) and not status.interactive:
         return status._replace(window=None)
-    return status._replace(state="stopped", detail="its window is gone", window=None, interactive=False)
+    return status._replace(state=State.STOPPED, detail="its window is gone", window=None, interactive=False)
 
 
 def last_written(where: SessionFiles) -> Status | None:
     try:
         record = parse_object(where.status.read_bytes())
-        return record_of(Status, record)._replace(window=record_of(Window, part(record, "window")))
-    except (FileNotFoundError, TypeError):
+        return record_of(Status, record)._replace(
+            state=State(record["state"]), window=record_of(Window, part(record, "window"))
+        )
+    except (FileNotFoundError, TypeError, ValueError):
         return None
 
 
@@ -82,7 +72,7 @@ def make_current(where: SessionFiles, conversation: str) -> None:
         write(where, before._replace(conversations=[*others, conversation]))
 
 
-def as_json(session: "Session", status: Status) -> dict[str, Any]:
+def as_json(session: Session, status: Status) -> dict[str, object]:
     """The shape that scripts rely on."""
     return {
         "name": session.name,

@@ -6,9 +6,10 @@ import time
 
 from ccmux.agents import launcher, start, status
 from ccmux.errors import CcmuxError
-from ccmux.sessions.store import Session
-from ccmux.system import locks, processes
-from ccmux.system.tmux import LightTmux
+from ccmux.sessions.lifecycle import State
+from ccmux.sessions.record import Session
+from ccmux.system import locks, log, processes
+from ccmux.system.tmux import WINDOW_TAG, Tmux
 
 
 def is_called_by_its_agent(session: Session) -> bool:
@@ -17,9 +18,9 @@ def is_called_by_its_agent(session: Session) -> bool:
 
 def busy(session: Session, now: status.Status) -> str | None:
     """What its agent is in the middle of. `starting` alone says nothing: a `claude` without hooks stays so."""
-    if now.state == "starting" and (now.detail == "setup" or (session.run and not session.files.outcome.exists())):
+    if now.state is State.STARTING and (now.detail == "setup" or (session.run and not session.files.outcome.exists())):
         return "is still starting"
-    return {"working": "is still working", "waiting": "is waiting for an answer"}.get(now.state)
+    return {State.WORKING: "is still working", State.WAITING: "is waiting for an answer"}.get(now.state)
 
 
 def end_processes(session: Session) -> bool:
@@ -41,8 +42,8 @@ def end_processes(session: Session) -> bool:
 def close_window(session: Session) -> None:
     """In one call, since we may be running in one of its panes."""
     if (window := live_window(session)) and (panes := _panes(session, window)):
-        with contextlib.suppress(CcmuxError):  # it has gone by itself
-            LightTmux(window.socket).batch([("kill-pane", "-t", pane) for pane, _ in panes])
+        with log.suppress(CcmuxError):  # it may have gone by itself
+            Tmux(window.socket).batch([("kill-pane", "-t", pane) for pane, _ in panes])
         deadline = time.monotonic() + 3
         while locks.is_held(session.files.alive) and time.monotonic() < deadline:  # a reopen may follow at once
             time.sleep(0.002)
@@ -57,8 +58,9 @@ def live_window(session: Session) -> status.Window | None:
 def _panes(session: Session, window: status.Window) -> list[tuple[str, int]]:
     """The panes of the session's window and their pids, with the agent's even if the user has moved it elsewhere."""
     try:
-        rows = LightTmux(window.socket).rows(("list-panes", "-a"), "pane_id", "pane_pid", status.WINDOW_TAG)
-    except CcmuxError:
+        rows = Tmux(window.socket).rows(("list-panes", "-a"), "pane_id", "pane_pid", WINDOW_TAG)
+    except CcmuxError as error:
+        log.failure(error)
         return []
     ours = [(pane, int(pid)) for pane, pid, *tag in rows if tag == [session.id] or int(pid) == window.launcher]
     return list(dict.fromkeys(ours))  # a window that several tmux sessions share is listed for each

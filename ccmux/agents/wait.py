@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from ccmux.agents import status
 from ccmux.agents.status import Status
 from ccmux.sessions import store
-from ccmux.sessions.store import Session
-
-BUSY = ("queued", "starting", "working")
+from ccmux.sessions.lifecycle import BUSY, Phase, State
+from ccmux.sessions.record import Session
 
 
 def until_at_rest(
@@ -28,7 +27,7 @@ def until_at_rest(
 def waiting() -> list[tuple[Session, Status]]:
     """Those that wait for the user, the one that has waited longest first."""
     found = [(session, status.read(session)) for session in store.opened()]
-    return sorted((pair for pair in found if pair[1].state == "waiting"), key=lambda pair: pair[1].since)
+    return sorted((pair for pair in found if pair[1].state is State.WAITING), key=lambda pair: pair[1].since)
 
 
 def _now(session: Session) -> tuple[Session, Status]:
@@ -37,7 +36,7 @@ def _now(session: Session) -> tuple[Session, Status]:
         return session, now
     fresh = store.get(session.id)  # it may have left the queue, or been closed
     if not fresh:
-        return session, now._replace(state="failed", detail="it could not be started")
-    if fresh.phase == "creating":
-        return fresh, now._replace(state="starting", detail="")
+        return session, now._replace(state=State.FAILED, detail="it could not be started")
+    if fresh.phase is Phase.CREATING:
+        return fresh, now._replace(state=State.STARTING, detail="")
     return fresh, status.read(fresh)

@@ -16,7 +16,9 @@ from ccmux.agents.plan import Plan
 from ccmux.claude import events, folders, registry, screen
 from ccmux.errors import CcmuxError
 from ccmux.paths import SessionFiles
-from ccmux.system.tmux import LightTmux
+from ccmux.sessions.lifecycle import State
+from ccmux.system import log
+from ccmux.system.tmux import Tmux
 
 _QUICK_POLL, _POLL, _IDLE_POLL = 0.1, 0.25, 1.0
 _LOOK_SECONDS = 0.7
@@ -37,14 +39,14 @@ class Watcher:
         self._looked_at = self._held_terminal_at = -_SUSPENSION_SECONDS
         self._dialog: str | None = None
         conversations = before.conversations if before else [plan.conversation]
-        self.status = status.Status("starting", "", time.time(), conversations, window, claude_dir=plan.claude_dir)
+        self.status = status.Status(State.STARTING, "", time.time(), conversations, window, claude_dir=plan.claude_dir)
         self._written = self.status
         status.write(self._files, self.status)
 
     def show(self) -> None:
         self._notices.show_icon(self.status.state)
 
-    def publish(self, state: str, detail: str = "", *, interactive: bool = False, announce: bool = True) -> None:
+    def publish(self, state: State, detail: str = "", *, interactive: bool = False, announce: bool = True) -> None:
         before = self.status
         if (state, detail, interactive) != (before.state, before.detail, before.interactive):
             since = before.since if state == before.state else time.time()
@@ -59,7 +61,7 @@ class Watcher:
     def expect_agent(self, *, has_prompt: bool) -> None:
         self._activity, self._record = Activity(has_prompt=has_prompt), _Record(Path(self._plan.claude_dir))
         self._pid, self._dialog = 0, None
-        self.publish("starting", interactive=True)
+        self.publish(State.STARTING, interactive=True)
 
     def follow_conversation(self, child: int = 0) -> float:
         self._read_events()
@@ -78,16 +80,16 @@ class Watcher:
                 _wake(child)
         else:
             self._held_terminal_at = now
-            if "status" not in entry and self.status.state not in ("idle", "failed"):
+            if "status" not in entry and self.status.state not in (State.IDLE, State.FAILED):
                 self._judge_by_screen(has_started, now)
         doing = self._activity.update(entry, now)
         if self._dialog and not has_started:
-            doing = Doing("waiting", self._dialog)
+            doing = Doing(State.WAITING, self._dialog)
         self.publish(*doing, interactive=True)
         self._notices.reap()
         if self._activity.unsettled:
             return _QUICK_POLL
-        return _IDLE_POLL if doing.state in ("idle", "failed") else _POLL
+        return _IDLE_POLL if doing.state in (State.IDLE, State.FAILED) else _POLL
 
     def _read_events(self) -> None:
         for event in self._events.read():
@@ -112,7 +114,7 @@ class Watcher:
         if not has_started:
             self._dialog = screen.dialog(shown)
         elif screen.dialog(shown):
-            self._activity.see(Doing("waiting", "dialog open"), now)
+            self._activity.see(Doing(State.WAITING, "dialog open"), now)
         elif screen.is_busy(shown):
             self._activity.see(activity.WORKING, now)
         elif screen.typed(shown) is not None:
@@ -121,13 +123,13 @@ class Watcher:
     def _look(self, now: float) -> str | None:
         if now - self._looked_at >= _LOOK_SECONDS:
             self._looked_at = now
-            with contextlib.suppress(CcmuxError, OSError):
-                return LightTmux(self._window.socket).screen(self._window.pane, colour=True)
+            with log.suppress(CcmuxError, OSError):
+                return Tmux(self._window.socket).screen(self._window.pane, colour=True)
         return None
 
     def _write(self) -> None:
         if self.status != self._written:
-            with contextlib.suppress(OSError):  # a full disk must not end the agent; the next poll tries again
+            with log.suppress(OSError):  # a full disk must not end the agent; the next poll tries again
                 status.write(self._files, self.status)
                 self._written = self.status
 
@@ -156,7 +158,7 @@ class _Record:
 
 def _wake(pid: int) -> None:
     """Undo Ctrl-Z, as there is no shell in which to type `fg`. Claude Code may be the child of a wrapper."""
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(ProcessLookupError, FileNotFoundError):
         os.kill(pid, signal.SIGCONT)
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
             for child in children.read_text().split():

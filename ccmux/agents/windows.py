@@ -1,13 +1,13 @@
 """Opening tmux windows, and taking the user to them."""
 
-import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from ccmux.agents import status
 from ccmux.errors import CcmuxError
-from ccmux.sessions.store import Session
+from ccmux.sessions.lifecycle import Phase
+from ccmux.sessions.record import Session
 from ccmux.system.tmux import Tmux, TmuxError, current_socket, literal
 
 TMUX_SESSION = "ccmux"
@@ -37,25 +37,17 @@ def require(session: Session) -> status.Window:
     window = status.read(session).window
     if window:
         return window
-    if session.phase == "queued":
+    if session.phase is Phase.QUEUED:
         raise CcmuxError(f"{session.name} is queued, and has no window yet", "ccmux serve starts it in its turn")
     raise CcmuxError(f"{session.name} has no window", f"bring it back: ccmux restore {session.name}")
 
 
-def focus(window: status.Window, tmux_class: type[Tmux] = Tmux, client: str | None = None) -> list[str] | None:
+def focus(window: status.Window, client: str | None = None) -> list[str] | None:
     """Make the window current. If we are not inside its server, returns the command that attaches to it."""
-    tmux = tmux_class(window.socket)
+    tmux = Tmux(window.socket)
     tmux.batch([("select-window", "-t", window.pane), ("select-pane", "-t", window.pane)])
     if current_socket() == window.socket:
         # This fails if nobody is attached.
         tmux.maybe("switch-client", *(["-c", client] if client else []), "-t", window.pane)
         return None
     return ["env", "-u", "TMUX", *tmux.command_line(("attach-session", "-t", window.pane))]
-
-
-def current_session_id(tmux: Tmux) -> str | None:
-    """The session whose window we are in, or over which our popup is open."""
-    if not current_socket():
-        return None
-    pane = os.environ.get("TMUX_PANE")
-    return tmux.maybe("display-message", "-p", *(["-t", pane] if pane else []), f"#{{{status.WINDOW_TAG}}}")

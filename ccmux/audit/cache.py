@@ -1,4 +1,4 @@
-"""What each file held when it was last read. It has no secret in it: only masked forms and fingerprints."""
+"""What each file held when it was last read."""
 
 import contextlib
 import functools
@@ -7,60 +7,17 @@ import zlib
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 
 from ccmux import __version__, paths
+from ccmux.audit.results import Scanned
 from ccmux.audit.sources import Source
 from ccmux.claude import folders
 from ccmux.history import parallel
-from ccmux.history.parallel import Progress
-from ccmux.system import files
+from ccmux.reporter import Reporter
+from ccmux.system import files, log
 
 # The code that decides what is found, and how it is stored.
 _RULES = ("audit/*.py", "claude/records.py", "guard/**/*.py", "masking.py")
-
-
-class Leak(Struct, array_like=True, gc=False):
-    fingerprint: str
-    masked: str
-    shape: int  # its index in masking.SHAPES
-    offset: int
-    where: str
-    reached_model: bool
-    echo: bool  # in a record that as a rule only repeats another
-    time: float | None
-    conversation: str  # where the line says so
-    line: int = 0
-
-
-class RiskyCall(Struct, array_like=True, gc=False):
-    category: str
-    severity: str
-    detail: str
-    call: str
-    time: float | None
-    outcome: str = "unknown"
-    line: int = 0
-
-
-class Heading(Struct, array_like=True):
-    conversation: str = ""
-    title: str = ""
-    rank: int = 0  # of the title: the first prompt, then the model's, an agent's and the user's
-    started: float | None = None
-    active: str = ""
-    is_continued: bool = False
-    modes: list[str] = []
-
-
-class Scanned(Struct, array_like=True):
-    stamp: tuple[int, int, int] = (0, 0, 0)  # inode, size, and time of change
-    read_to: int = 0
-    checksum: int = 0
-    lines: int = 0
-    leaks: list[Leak] = []
-    risky_calls: list[RiskyCall] = []
-    heading: Heading = msgspec.field(default_factory=Heading)
 
 
 def path() -> Path:
@@ -68,7 +25,7 @@ def path() -> Path:
 
 
 def results(
-    wanted: list[Source], everything: list[Source], progress: Progress | None
+    wanted: list[Source], everything: list[Source], reporter: Reporter | None
 ) -> tuple[list[tuple[Source, Scanned]], dict[str, str]]:
     """What each wanted file holds now, and the files that can't be read, with the reason."""
     known, jobs, sizes, unreadable = _load(), [], [], {}
@@ -82,7 +39,7 @@ def results(
     if jobs:
         from ccmux.audit import scan  # the guard and the prefilter are slow to load
 
-        for (source, _), result in parallel.run(scan.scan, jobs, sizes, progress):
+        for (source, _), result in parallel.run(scan.scan, jobs, sizes, "Scanning", reporter):
             if isinstance(result, str):
                 unreadable[source.path] = result
                 known.pop(os.fsencode(source.path), None)
@@ -91,13 +48,13 @@ def results(
     kept = {key: known[key] for source in everything if (key := os.fsencode(source.path)) in known}
     if jobs or len(kept) < len(known):
         body = msgspec.msgpack.encode(kept)
-        with contextlib.suppress(OSError):  # a full disk must not hold back the report
+        with log.suppress(OSError):  # a full disk must not hold back the report
             files.write(path(), _seal(body) + body)
     return [(source, kept[os.fsencode(source.path)]) for source in wanted if source.path not in unreadable], unreadable
 
 
 def _load() -> dict[bytes, Scanned]:
-    with contextlib.suppress(OSError, msgspec.DecodeError):
+    with log.suppress(OSError, msgspec.DecodeError), contextlib.suppress(FileNotFoundError, NotADirectoryError):
         content = path().read_bytes()
         if content[:4] == _seal(content[4:]):
             return msgspec.msgpack.decode(content[4:], type=dict[bytes, Scanned])

@@ -4,7 +4,7 @@ import itertools
 import re
 from io import BytesIO
 
-from ccmux.audit.cache import Heading
+from ccmux.audit.results import Heading
 from ccmux.claude import records
 from ccmux.history import masked, transcripts
 

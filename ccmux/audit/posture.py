@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from ccmux import config, masking, paths, text
 from ccmux.audit import advice, calls, excerpts, permissions, settings_files, severity
@@ -14,6 +13,7 @@ from ccmux.audit.settings_files import SettingsFile
 from ccmux.config_schema import Webhook
 from ccmux.errors import CcmuxError
 from ccmux.history.conversations import Conversation
+from ccmux.system import network
 from ccmux.system.loose_json import at
 
 _RISKY_VARIABLES = re.compile(
@@ -119,7 +119,7 @@ def _of_hooks(file: SettingsFile) -> Iterator[_Risk]:
             yield from _secrets(f"a {event} hook", url or line, *_pairs(hook, "headers"))
             if worst := [found for found in calls.of_command(line, "/") if found.severity != "low"]:
                 yield _Risk("risky hook", f"{detail} ({worst[0].category})", worst[0].severity)
-            elif url and not _is_local(url):
+            elif url and not network.is_loopback(url):
                 yield _Risk("hook sends data", detail)
             elif event == "PreToolUse" and at(hook, "onFailure") != "block":
                 yield _Risk("hook fails open", detail)
@@ -180,7 +180,7 @@ def _of_ccmux() -> Iterator[_Risk]:
         ("autoclaw.url", settings.autoclaw.url),
         ("n8n.webhookUrl", settings.n8n.webhook_url),
     ):
-        if url.startswith("http:") and not _is_local(url):
+        if url.startswith("http:") and not network.is_loopback(url):
             yield _Risk("insecure connection", f"{key} is plain http to another machine")
 
 
@@ -201,10 +201,3 @@ def _pairs(holder: Any, key: str) -> list[str]:
 
 def _command_line(holder: Any) -> str:
     return " ".join([at(holder, "command", str), *map(str, at(holder, "args", list))]).strip()
-
-
-def _is_local(url: str) -> bool:
-    try:
-        return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
-    except ValueError:
-        return False

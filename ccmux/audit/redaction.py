@@ -17,9 +17,9 @@ from ccmux.audit.sources import Source
 from ccmux.claude import folders, registry
 from ccmux.history import database, parallel
 from ccmux.history.conversations import Key
-from ccmux.history.parallel import Progress
 from ccmux.paths import SessionFiles
-from ccmux.system import files, locks
+from ccmux.reporter import Reporter
+from ccmux.system import files, locks, log
 
 MARK = b"[REDACTED]"
 
@@ -66,7 +66,7 @@ def plan(
     running: Collection[Key],
     *,
     saved_work: bool = False,
-    progress: Progress | None = None,
+    reporter: Reporter | None = None,
 ) -> Plan:
     result = Plan(_targets(report, secrets), {}, [], [], {})
     everything = [*sources.audited(), *sources.copies()] if result.targets else []
@@ -76,7 +76,9 @@ def plan(
         if secret.fingerprint not in read_back:
             result.failed[secret.places[0].file] = f"it changed while {secret.fingerprint} was being read"
     jobs = [(source, result.targets) for source in everything]
-    for (source, _), copies in parallel.run(_count, jobs, [source.size for source in everything], progress):
+    for (source, _), copies in parallel.run(
+        _count, jobs, [source.size for source in everything], "Looking for copies", reporter
+    ):
         if isinstance(copies, str):
             result.failed[source.path] = copies
         elif copies and _is_in_use(source, running):
@@ -88,13 +90,15 @@ def plan(
     return result
 
 
-def apply(plan: Plan, running: Collection[Key], progress: Progress | None = None) -> Outcome:
+def apply(plan: Plan, running: Collection[Key], reporter: Reporter | None = None) -> Outcome:
     idle = [source for source in plan.files if not _is_in_use(source, running)]
     outcome = Outcome({}, [*plan.running, *plan.files.keys() - idle], dict(plan.failed))
     jobs = [(source, plan.targets) for source in idle]
     with locks.held(paths.lock("redact")):
         try:
-            for (source, _), done in parallel.run(_rewrite, jobs, [source.size for source in idle], progress):
+            for (source, _), done in parallel.run(
+                _rewrite, jobs, [source.size for source in idle], "Redacting", reporter
+            ):
                 if done is None:
                     outcome.running.append(source)
                 elif isinstance(done, str):
@@ -194,7 +198,7 @@ def _targets(report: Report, secrets: Sequence[Secret]) -> tuple[Target, ...]:
     found = []
     for secret in secrets:
         for place in secret.places:
-            with contextlib.suppress(OSError), report.scanned[place.file].open() as file:
+            with log.suppress(OSError), report.scanned[place.file].open() as file:
                 file.seek(max(0, place.offset - 2000))
                 block = next(prefilter.blocks(file), b"")
                 seen = (

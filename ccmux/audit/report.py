@@ -1,6 +1,5 @@
 """The audit: every secret once, with its places, and every risky action once."""
 
-import contextlib
 import re
 import time
 from collections.abc import Collection, Iterable
@@ -11,10 +10,11 @@ from msgspec import Struct
 
 from ccmux import masking, text
 from ccmux.audit import cache, dismissals, severity, sources
-from ccmux.audit.cache import Heading, Scanned
+from ccmux.audit.results import Heading, Scanned
 from ccmux.audit.sources import Source
 from ccmux.errors import BadInput, NotFound
-from ccmux.history.parallel import Progress
+from ccmux.reporter import Reporter
+from ccmux.system import log
 
 
 class Place(Struct):
@@ -92,12 +92,12 @@ class Report(Struct):
         """The masked text around one of a secret's places; nothing if the file has changed."""
         from ccmux.audit import excerpts
 
-        with contextlib.suppress(OSError):
+        with log.suppress(OSError):
             return excerpts.around(self.scanned[place.file], place.offset, secret.fingerprint)
         return ""
 
 
-def make(chosen: Collection[str] | None = None, progress: Progress | None = None) -> Report:
+def make(chosen: Collection[str] | None = None, reporter: Reporter | None = None) -> Report:
     """The worst findings come first. If conversations are chosen, by id, all that is not theirs is left out."""
     everything = wanted = sources.audited()
     if chosen is not None:
@@ -105,7 +105,7 @@ def make(chosen: Collection[str] | None = None, progress: Progress | None = None
         wanted = [
             it for it in everything if (it.conversation in chosen if it.conversation else it.kind in may_say_whose)
         ]
-    scanned, unreadable = cache.results(wanted, everything, progress)
+    scanned, unreadable = cache.results(wanted, everything, reporter)
     results, headings = [], {}
     for source, found in scanned:
         if source.kind == sources.TRANSCRIPT and source.path.endswith(f"/{source.conversation}.jsonl"):

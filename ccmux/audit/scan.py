@@ -6,7 +6,7 @@ from datetime import datetime
 
 from ccmux import masking, text
 from ccmux.audit import calls, excerpts, headings, prefilter, sources
-from ccmux.audit.cache import Leak, RiskyCall, Scanned
+from ccmux.audit.results import Leak, RiskyCall, Scanned
 from ccmux.audit.sources import Source
 from ccmux.claude import records
 from ccmux.history import transcripts

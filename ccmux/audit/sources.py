@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ccmux import paths, trash
 from ccmux.claude import folders
 from ccmux.history import transcripts
-from ccmux.system import files
+from ccmux.system import files, log
 
 TRANSCRIPT = "transcript"
 TRASHED = "trash"
@@ -100,8 +100,8 @@ def _of_ccmux() -> Iterator[Source]:
     for folder in _folders(f"{home}/sessions", follow=True):
         yield from _at(folder, folder, "session log", os.path.basename(folder), skip=_NOT_OF_A_SESSION)
     yield from _at(f"{home}/handoffs", "", "handoff")
-    for log in paths.ccmux_dir().glob("*.log*"):
-        yield from _at(str(log), "", "ccmux log")
+    for file in paths.ccmux_dir().glob("*.log*"):
+        yield from _at(str(file), "", "ccmux log")
 
 
 def _of_the_trash() -> Iterator[Source]:
@@ -119,7 +119,7 @@ def _at(path: str, root: str, kind: str, session: str = "", skip: Collection[str
     pending = [(path, root, 0)]
     while pending:
         path, root, depth = pending.pop()
-        with contextlib.suppress(OSError):
+        with log.suppress(OSError), contextlib.suppress(FileNotFoundError, NotADirectoryError):
             found = os.stat(path, follow_symlinks=not root)
             if stat.S_ISREG(found.st_mode) and 0 < found.st_size <= _MAX_BYTES:
                 yield Source(path, root, kind, "", session, found.st_ino % 2**63, found.st_size, found.st_ctime_ns)

@@ -1,6 +1,5 @@
 """What a Claude Code with nobody at the keyboard may do, and the answers to what it still asks."""
 
-import contextlib
 import json
 import os
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from ccmux.claude import folders
 from ccmux.claude.headless import flags
+from ccmux.system import log
 from ccmux.system.loose_json import Json, parse_object, part
 
 # Unlike bypass mode, allow rules work for root, and leave out MCP tools, which the guard can't judge.
@@ -70,7 +70,7 @@ def distrusting_arguments(*checkouts: Path) -> list[str]:
 
 
 def _read(path: Path) -> Json:
-    with contextlib.suppress(OSError):
+    with log.suppress(OSError):
         if path.is_file():
             return parse_object(path.read_bytes())
     return {}

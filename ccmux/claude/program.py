@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 
 from ccmux.errors import BadInput, CcmuxError
@@ -46,7 +47,6 @@ _OF_THE_PARENT_AGENT = (
 
 
 def find() -> str:
-    import shutil  # not above: it would cost every launcher 0.7 MB
 
     found = shutil.which("claude")
     if not found:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccmux import text
+from ccmux.system import processes
 from ccmux.system.files import open_untrusted
 from ccmux.system.loose_json import parse_object
 
@@ -32,7 +33,7 @@ def running(claude_dir: Path) -> dict[str, Process]:
     """The live processes, by their conversations. For a Claude folder outside any sandbox."""
     found = {}
     for path in claude_dir.glob("sessions/*.json"):
-        with contextlib.suppress(OSError, OverflowError), open_untrusted(path) as file:
+        with contextlib.suppress(OSError, OverflowError), open_untrusted(path) as file:  # its process has ended
             record = parse_object(file.read(65536))
             pid, conversation = record.get("pid"), record.get("sessionId")
             if type(pid) is int and isinstance(conversation, str) and _is_alive(pid, record, path):
@@ -50,7 +51,6 @@ def _is_alive(pid: int, record: dict[str, Any], path: Path) -> bool:
         # Exact, and no change of the clock can upset it.
         state, *fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
         return state != b"Z" and fields[18] == ticks.encode()
-    from ccmux.system import processes
 
     started = processes.started_at(pid)
     noted = record["startedAt"] / 1000 if isinstance(record.get("startedAt"), int | float) else path.stat().st_mtime

@@ -58,3 +58,5 @@ GROUPS = {
 
 SUMMARIES = {name: summary for group in GROUPS.values() for name, summary in group.items()}
 ALIASES = {"ls": "list"}
+# These recover first. `prune` reports that itself; tmux runs `status` unasked, with an environment of its own.
+ON_SESSIONS = {*GROUPS["Start"], *GROUPS["Steer"], *GROUPS["Finish"], "resume", "browse", "trash"} - {"prune", "status"}

@@ -3,25 +3,11 @@
 import contextlib
 import os
 import signal
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ccmux.agents import stop
-from ccmux.cli import output
 from ccmux.errors import CcmuxError
-from ccmux.sessions.store import Session
-
-
-def say(line: str, *, err: bool = True) -> None:
-    """Our terminal, or whoever reads us, may have gone with the session."""
-    try:
-        (output.say if err else output.result)(line)
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2 if err else 1)  # else Python fails on the unsent line as it exits
-
-
-def tell(headline: str, notes: Iterable[str], *, err: bool = True) -> None:
-    for line in (headline, *(f"  {note}" for note in notes)):
-        say(line, err=err)
+from ccmux.sessions.record import Session
 
 
 def outlive_the_window() -> None:

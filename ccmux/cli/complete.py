@@ -3,15 +3,17 @@
 It prints a choice a line, with its description after a tab, or `:files`.
 """
 
-import contextlib
 import functools
 from collections.abc import Callable, Iterator
 
 import click
 from click.shell_completion import CompletionItem, ShellComplete
 
-from ccmux import text
+from ccmux import config, text, trash
 from ccmux.errors import CcmuxError
+from ccmux.history import choices
+from ccmux.sessions import store
+from ccmux.system import log
 
 Choices = dict[str, str]
 
@@ -21,7 +23,7 @@ def answer(root: click.Group, words: list[str]) -> Iterator[str]:
     named = root.get_command(click.Context(root, resilient_parsing=True), before[0]) if before else None
     if named:
         _add_live_choices(named)
-    with contextlib.suppress(CcmuxError, OSError):  # the middle of a command line is no place for a complaint
+    with log.suppress(CcmuxError, OSError):  # the middle of a command line is no place for a complaint
         for item in ShellComplete(root, {}, "ccmux", "").get_completions(before, typed):
             if item.type == "plain":
                 yield f"{text.one_line(str(item.value))}\t{text.one_line(item.help or '', 70)}"
@@ -45,40 +47,33 @@ def _matching(source: Callable[[], Choices], ctx: click.Context, incomplete: str
 
 
 def _sessions(*, closed: bool = False) -> Choices:
-    from ccmux.sessions import store
 
-    found = [session for session in store.sessions(closed=closed) if closed == (session.phase == "closed")]
+    found = [session for session in store.sessions(closed=closed) if closed == session.is_closed]
     return {name: session.branch for session in found for name in (session.name, session.label)}
 
 
 def _projects() -> Choices:
-    from ccmux import config
-    from ccmux.sessions import store
 
     used = {session.project: str(session.repo) for session in store.sessions(closed=True)}
     return used | {name: project.path for name, project in config.load().projects.items()}
 
 
 def _conversations() -> Choices:
-    from ccmux.history import choices
 
     return choices.conversations()
 
 
 def _memories() -> Choices:
-    from ccmux.history import choices
 
     return choices.memories()
 
 
 def _trash() -> Choices:
-    from ccmux import trash
 
     return {item.id: item.name for item in trash.items()}
 
 
 def _config_keys() -> Choices:
-    from ccmux import config
 
     return dict.fromkeys(config.keys(config.get_key(config.load(), "")), "")
 

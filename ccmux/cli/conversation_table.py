@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from ccmux import text
 from ccmux.cli import columns
-from ccmux.cli.columns import Column
 from ccmux.display import labels
+from ccmux.display.columns import Column
 from ccmux.history.conversations import Conversation
 
 _COLUMNS = (

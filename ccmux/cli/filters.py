@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ccmux.cli.durations import Duration
-from ccmux.cli.progress import progress_bar
+from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput
 from ccmux.history import conversations, selection
 from ccmux.history.conversations import Conversation
@@ -90,5 +90,4 @@ def read_ids(file: str) -> list[str]:
 
 
 def everything() -> list[Conversation]:
-    with progress_bar() as progress:
-        return conversations.load(progress)
+    return conversations.load(Shell())

@@ -1,8 +1,6 @@
 """What `audit`, `redact` and `posture` share: severities, and the printed report."""
 
 import os
-import shutil
-import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
@@ -14,11 +12,11 @@ from ccmux.audit import report
 from ccmux.audit.report import Action, Place, Report, Secret
 from ccmux.audit.severity import SEVERITIES
 from ccmux.cli import columns, output
-from ccmux.cli.progress import progress_bar
+from ccmux.cli.shell import Shell
+from ccmux.display import styles
 
 SEVERITY = click.Choice(SEVERITIES[::-1])
 
-_STYLES = {"high": "bold red", "medium": "yellow", "low": ""}
 _INDENT = " " * 10
 
 
@@ -29,8 +27,7 @@ def min_severity(default: str) -> Callable[[Any], Any]:
 
 
 def audit(chosen: Collection[str] | None = None) -> Report:
-    with progress_bar("Scanning") as progress:
-        return report.make(chosen, progress)
+    return report.make(chosen, Shell())
 
 
 def styled(words: str, style: str = "") -> str:
@@ -38,12 +35,12 @@ def styled(words: str, style: str = "") -> str:
 
 
 def label(severity: str) -> str:
-    return styled(f"  {severity:8}", _STYLES[severity])
+    return styled(f"  {severity:8}", styles.SEVERITIES[severity])
 
 
 def row(severity: str, what: str, detail: str) -> str:
     """The detail, which is styled already, goes on a line of its own if it does not fit beside the rest."""
-    fits = len(f"{_INDENT}{what}  {click.unstyle(detail)}") <= _width()
+    fits = len(f"{_INDENT}{what}  {click.unstyle(detail)}") <= columns.screen_width()
     return label(severity) + (f"{what}  {detail}" if fits else f"{what.rstrip()}\n{_INDENT}{detail}")
 
 
@@ -97,7 +94,7 @@ def _places(secret: Secret, titles: dict[str, str]) -> Iterator[str]:
             continue
         said = f"{_INDENT}{where}, {conversation[:8]} {'' if name.startswith(conversation) else name + ' '}{numbers}  "
         yield styled(said) + styled(
-            text.one_line(titles.get(conversation, ""), max(10, min(50, _width() - len(said)))), "dim"
+            text.one_line(titles.get(conversation, ""), max(10, min(50, columns.screen_width() - len(said)))), "dim"
         )
 
 
@@ -109,10 +106,6 @@ def _actions(actions: list[Action]) -> Iterator[str]:
         times = f" x{len(repeats) + 1}" if repeats else ""
         what = f"{action.fingerprint}  {action.category}{times}  {action.outcome}{'  dismissed' * action.dismissed}"
         yield row(action.severity, what, styled(action.detail, "cyan"))
-
-
-def _width() -> int:
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
 
 
 def _at_most(most: int, lines: list[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """The entry point, and the one place where an error becomes a message and an exit status."""
 
-import contextlib
+import errno
 import gc
 import importlib
 import io
@@ -14,6 +14,7 @@ import click
 from ccmux import __version__, text
 from ccmux.cli import catalog
 from ccmux.errors import BadInput, CcmuxError
+from ccmux.system import log
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -54,11 +55,17 @@ class Commands(click.Group):
     epilog='Start with: ccmux new fix-login --prompt "Fix the login bug"',
 )
 @click.version_option(__version__, "-V", "--version", message="ccmux %(version)s")
-def ccmux() -> None:
+@click.pass_context
+def ccmux(context: click.Context) -> None:
     """Run many Claude Code agents at once, each in a tmux window on its own git worktree."""
+    if catalog.ALIASES.get(name := context.invoked_subcommand or "", name) in catalog.ON_SESSIONS:
+        from ccmux.cli import recovery
+
+        recovery.mend_what_kills_left()
 
 
 def main() -> NoReturn:
+    log.catch_crashes()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -77,7 +84,8 @@ def main() -> NoReturn:
 
 def _run() -> int:
     try:
-        code = _complete() if sys.argv[1:2] == ["__complete"] else ccmux.main(prog_name="ccmux", standalone_mode=False)
+        internal = {"__complete": _complete, "__run": _work_unattended}.get("".join(sys.argv[1:2]))
+        code = internal(sys.argv[2:]) if internal else ccmux.main(prog_name="ccmux", standalone_mode=False)
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
@@ -98,23 +106,21 @@ def _run() -> int:
     return code if isinstance(code, int) else 0
 
 
-def _complete() -> int:
+def _complete(words: list[str]) -> int:
     from ccmux.cli import complete
-    from ccmux.system import imports
 
-    imports.put_off_our_own()  # only a command's parameters are wanted, not the code that does its work
-    for line in complete.answer(ccmux, sys.argv[2:]):
+    for line in complete.answer(ccmux, words):
         click.echo(line)
     return 0
 
 
+def _work_unattended(arguments: list[str]) -> int:
+    from ccmux.runs import runner
+
+    return runner.main(arguments[0], arguments[1:])
+
+
 def _explained(error: Exception) -> CcmuxError:
-    import errno
-    import traceback
-
-    from ccmux import masking, paths
-    from ccmux.system import files
-
     if isinstance(error, OSError) and error.strerror:
         fixes = {
             errno.ENOSPC: "free some space there, and try again",
@@ -125,11 +131,9 @@ def _explained(error: Exception) -> CcmuxError:
         return CcmuxError(
             ": ".join(map(str, filter(None, (error.filename, error.strerror)))), fixes.get(error.errno or 0, "")
         )
-    log = paths.ccmux_dir() / "error.log"
-    with contextlib.suppress(OSError):
-        files.write(log, masking.mask(text.plain("".join(traceback.format_exception(error)))))
+    log.failure(error)
     return CcmuxError(
-        f"unexpected {type(error).__name__}: {error}", f"this is a bug in ccmux; the details are in {log}"
+        f"unexpected {type(error).__name__}: {error}", f"this is a bug in ccmux; the details are in {log.path()}"
     )
 
 

@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
 from ccmux.cli import filters, output
-from ccmux.history import selection
+from ccmux.history import index, selection
 from ccmux.history.conversations import Conversation
-
-if TYPE_CHECKING:
-    from ccmux.workflows.resume import Outcome
+from ccmux.popups import overlay
+from ccmux.reporter import Reporter
+from ccmux.workflows.resume import Outcome
 
 
 def named(everything: Sequence[Conversation], wanted: str, *, latest: bool = False) -> Conversation:
@@ -41,21 +40,19 @@ def all_named(everything: Sequence[Conversation], names: Sequence[str], *, lates
 
 def browse(arguments: Sequence[str], chosen: selection.Filters, *, copy: bool = False) -> None:
     """`arguments` are those that run the command again, in a popup."""
-    from ccmux.popups import overlay
 
     if overlay.reopen(*arguments):
         return
-    from ccmux.history import index
     from ccmux.popups.browse import Browse
 
     if not index.is_built():  # now, on all cores and with a bar; the popup only catches up
         filters.everything()
-    if outcome := Browse(chosen, copy=copy).run():
-        go(outcome)
+    if outcome := (screen := Browse(chosen, copy=copy)).run():
+        go(outcome, screen.reporter)
 
 
-def go(outcome: "Outcome") -> None:
-    for note in outcome.notes:
+def go(outcome: Outcome, reporter: Reporter) -> None:
+    for note in reporter.take_notes():
         output.warn(note)
     if outcome.message:
         output.say(outcome.message)

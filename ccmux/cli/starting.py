@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -10,12 +10,12 @@ from ccmux import paths
 from ccmux.agents import status, windows
 from ccmux.claude import program
 from ccmux.cli import options, output
+from ccmux.cli.shell import Shell
+from ccmux.config_schema import Config
 from ccmux.errors import BadInput
 from ccmux.sessions import projects
-from ccmux.workflows import create
-
-if TYPE_CHECKING:
-    from ccmux.config_schema import Config
+from ccmux.sessions.record import Session
+from ccmux.workflows import create, pull_requests
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,7 +47,7 @@ def request_options(function: Function) -> Function:
 
 
 def request(
-    settings: "Config",
+    settings: Config,
     name: str,
     *,
     prompt: str | None,
@@ -59,7 +59,7 @@ def request(
     llm: str | None,
     sandbox: bool,
     claude_args: tuple[str, ...],
-) -> "create.Request":
+) -> create.Request:
     asked = create.Request(
         name=name,
         project=projects.find(settings, project),
@@ -72,9 +72,8 @@ def request(
     )
     if pr is None:
         return asked
-    from ccmux.workflows import pull_requests
 
-    return pull_requests.starting_from(asked, pr, output.warn)
+    return pull_requests.starting_from(asked, pr, Shell())
 
 
 def read_prompt(prompt: str | None, file: Path | None) -> str:
@@ -92,11 +91,10 @@ def read_prompt(prompt: str | None, file: Path | None) -> str:
     return content.strip("\n")
 
 
-def announce(created: "create.Created", *, detach: bool, as_json: bool) -> None:
+def announce(session: Session, shell: Shell, *, detach: bool, as_json: bool) -> None:
     """Say what was made, and take the user there."""
-    session, now = created.session, status.read(created.session)
-    for note in created.notes:
-        output.warn(note)
+    now = status.read(session)
+    shell.flush()
     if as_json:
         output.result_json(status.as_json(session, now))
     else:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from ccmux import text
 from ccmux.cli import columns
 from ccmux.cli.columns import Cell
-from ccmux.cli.columns import Column as Column
+from ccmux.display.columns import Column
 
 
 def cell(content: str, style: str = "") -> Cell:

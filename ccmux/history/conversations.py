@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from ccmux.claude import folders, registry
 from ccmux.claude.registry import Process
 from ccmux.history import index, transcripts
-from ccmux.history.parallel import Progress
 from ccmux.history.transcripts import File
 from ccmux.paths import SessionFiles
+from ccmux.reporter import Reporter
 from ccmux.system import locks
 
 Key = tuple[str, str]  # the sandbox, and the id: a sandbox can name its files as it likes
@@ -83,9 +83,9 @@ class Conversation(NamedTuple):
         return "\n".join(parts)
 
 
-def load(progress: Progress | None = None) -> list[Conversation]:
+def load(reporter: Reporter | None = None) -> list[Conversation]:
     """All of them, hidden ones too, the most recently active first."""
-    return index.read(select, progress)
+    return index.read(select, reporter)
 
 
 def select(db: sqlite3.Connection, limit: int = -1) -> list[Conversation]:

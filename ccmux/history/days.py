@@ -2,6 +2,7 @@
 
 import os
 from datetime import date, datetime, tzinfo
+from zoneinfo import ZoneInfo
 
 from ccmux.errors import BadInput
 
@@ -10,7 +11,6 @@ def zone() -> tzinfo | None:
     """None stands for the system's."""
     if not (name := os.environ.get("CCMUX_TIMEZONE")):
         return None
-    from zoneinfo import ZoneInfo
 
     try:
         return ZoneInfo(name)

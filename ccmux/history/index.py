@@ -2,13 +2,16 @@
 
 import contextlib
 import sqlite3
+import subprocess
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
+from ccmux import paths
 from ccmux.history import database, prices, transcripts
-from ccmux.history.parallel import Progress
 from ccmux.history.transcripts import File
-from ccmux.system import locks
+from ccmux.history.writer import Writer
+from ccmux.reporter import Reporter
+from ccmux.system import locks, log
 
 Result = TypeVar("Result")
 
@@ -38,7 +41,7 @@ class Work(NamedTuple):
 
 def read(
     query: Callable[[sqlite3.Connection], Result],
-    progress: Progress | None = None,
+    reporter: Reporter | None = None,
     wanted: Callable[[File], bool] | None = None,
 ) -> Result:
     """Bring the index up to date, for all conversations or the wanted ones, and ask it something."""
@@ -46,7 +49,7 @@ def read(
     def action(db: sqlite3.Connection) -> Result:
         if (work := _survey(db, wanted)).needed:
             with locks.held(database.lock()):
-                _apply(db, _still(db, work, wanted), progress)
+                _apply(db, _still(db, work, wanted), reporter)
                 if not wanted:
                     db.execute("REPLACE INTO stamps VALUES ('built', '')")
         return _consistently(db, query)
@@ -54,8 +57,8 @@ def read(
     return database.using(action)
 
 
-def update(progress: Progress | None = None) -> None:
-    read(lambda _: None, progress)
+def update(reporter: Reporter | None = None) -> None:
+    read(lambda _: None, reporter)
 
 
 def is_built() -> bool:
@@ -126,8 +129,7 @@ def _version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA data_version").fetchone()[0])
 
 
-def _apply(db: sqlite3.Connection, work: Work, progress: Progress | None) -> None:
-    from ccmux.history.writer import Writer
+def _apply(db: sqlite3.Connection, work: Work, reporter: Reporter | None) -> None:
 
     db.execute("PRAGMA cache_size = -32000")  # not for readers, whom filling it only slows
     writer = Writer(db)
@@ -137,7 +139,7 @@ def _apply(db: sqlite3.Connection, work: Work, progress: Progress | None) -> Non
             writer.renew_prices()
         # Oldest first: where nothing else tells a response from its copy, the one that was indexed first counts.
         stale = sorted(work.stale, key=lambda item: item[0].changed)
-        writer.write([(file, known and known.id, start(file, known)) for file, known in stale], work.gone, progress)
+        writer.write([(file, known and known.id, start(file, known)) for file, known in stale], work.gone, reporter)
     if writer.removed_text:
         db.executescript("PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 60000;")
 
@@ -149,9 +151,6 @@ def _consistently(db: sqlite3.Connection, query: Callable[[sqlite3.Connection], 
 
 
 def _update_in_background() -> None:
-    import subprocess
-
-    from ccmux import paths
 
     nowhere = subprocess.DEVNULL
     # Through a shell that returns at once, so that a dashboard is left no child to reap.
@@ -160,4 +159,5 @@ def _update_in_background() -> None:
 
 
 if __name__ == "__main__":
+    log.catch_crashes()
     update()

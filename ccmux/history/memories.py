@@ -1,6 +1,5 @@
 """Claude Code's memories: Markdown files in a folder for each project, which MEMORY.md beside them lists."""
 
-import contextlib
 import itertools
 import os
 import re
@@ -13,7 +12,7 @@ from ccmux.claude import folders, records
 from ccmux.errors import CcmuxError, NotFound
 from ccmux.history import masked, selection, transcripts
 from ccmux.history.memory_index import NAME, MemoryIndex
-from ccmux.system import files
+from ccmux.system import files, log
 
 MAX_BYTES = 1_000_000
 
@@ -181,7 +180,7 @@ def _project(folder: Path) -> tuple[str, bool]:
     """The working directory that a folder of projects/ stands for, and whether that is a guess."""
     other = ""
     for path in folder.glob("*.jsonl"):
-        with contextlib.suppress(OSError), files.open_untrusted(path) as file:
+        with log.suppress(OSError), files.open_untrusted(path) as file:
             opening = filter(None, map(records.parse, itertools.islice(records.lines(file), 50)))
             if directory := next((record.cwd for record in opening if record.cwd and "\0" not in record.cwd), ""):
                 if folders.slug(Path(directory)) == folder.name:

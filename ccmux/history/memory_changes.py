@@ -4,18 +4,17 @@ import contextlib
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ccmux import paths, text, trash
 from ccmux.claude import folders
-from ccmux.errors import CcmuxError, NotFound, Taken
+from ccmux.errors import NotFound, Taken
 from ccmux.history import masked, memories
 from ccmux.history.memories import Memory
 from ccmux.history.memory_index import MemoryIndex, line_for, targets_of
-from ccmux.system import files, locks
+from ccmux.system import editor, files, locks
 from ccmux.system.git import Git
 
 
@@ -150,21 +149,18 @@ def move(moves: Sequence[Move]) -> None:
 
 def project_root(folder: Path) -> Path:
     """All the worktrees and subfolders of a repository share the memories of its main checkout."""
-    answer = Git(folder).maybe("rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel")
-    if not answer:
+    answer = Git(folder).attempt("rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel")
+    if answer.code:  # it is in no checkout
         return folder
-    common, top = map(Path, answer.split("\n", 1))
+    common, top = map(Path, answer.out.removesuffix("\n").split("\n", 1))
     return common.parent if common.name == ".git" else top
 
 
 def edit(memory: Memory) -> None:
-    """It takes the terminal until the editor ends."""
-    # Not click.edit, which in click 8.2 puts the file's name in a shell command. An agent chose that name.
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    code = subprocess.call(["/bin/sh", "-c", f'{editor} "$1"', "sh", memory.path])
-    _follow_edit(memory)
-    if code:
-        raise CcmuxError(f"{editor} exited with status {code}", "set VISUAL or EDITOR to your editor")
+    try:
+        editor.edit(memory.path)
+    finally:
+        _follow_edit(memory)
 
 
 def _follow_edit(before: Memory) -> None:

@@ -1,22 +1,19 @@
 """Amounts, in the user's currency."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ccmux.config_schema import Cost
+from ccmux.config_schema import Cost
 
 _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "KRW": "₩", "INR": "₹"}
 _WITHOUT_CENTS = ("JPY", "KRW")
 
 
-def currency(settings: "Cost") -> tuple[str, float]:
+def currency(settings: Cost) -> tuple[str, float]:
     """Its code, and how much of it a dollar buys. With no rate to go by, amounts stay in dollars."""
     if settings.currency == "USD" or not settings.exchange_rate:
         return "USD", 1.0
     return settings.currency, settings.exchange_rate
 
 
-def show(usd: float, settings: "Cost") -> str:
+def show(usd: float, settings: Cost) -> str:
     code, rate = currency(settings)
     digits = 0 if code in _WITHOUT_CENTS else 2
     amount, least = usd * rate, 10**-digits

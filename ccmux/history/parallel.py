@@ -2,19 +2,20 @@
 
 import collections
 import gc
+import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from typing import TypeVar
 
 from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-Progress = Callable[[int, int], None]  # is told the bytes done, and the bytes in all
 
 BATCH_BYTES = 2_000_000
 _MAX_BATCH_BYTES = 16_000_000
@@ -23,7 +24,7 @@ _AHEAD = 10  # batches, beyond one for each worker
 
 
 def run(
-    function: Callable[[Job], Result], jobs: Sequence[Job], sizes: Sequence[int], progress: Progress | None = None
+    function: Callable[[Job], Result], jobs: Sequence[Job], sizes: Sequence[int], label: str, reporter: Reporter | None
 ) -> Iterator[tuple[Job, Result]]:
     """Each job with its result, in order. The function, the jobs and the results must pickle.
 
@@ -44,12 +45,12 @@ def run(
     workers = min(cores, len(batches), sum(sizes) // _WORTH_A_WORKER)
     alone = workers < 2 or threading.active_count() > 1
     results = (_work(function, batch) for batch in batches) if alone else _in_pool(function, batches, workers)
-    done, total = 0, sum(weights)
+    done, total, reporter = 0, sum(weights), reporter or Reporter()
+    reporter.advance(label, done, total)
     for batch, weight, its in zip(batches, weights, results, strict=True):
         yield from zip(batch, its, strict=True)
         done += weight
-        if progress:
-            progress(done, total)
+        reporter.advance(label, done, total)
 
 
 def _cores() -> int:
@@ -61,8 +62,6 @@ def _work(function: Callable[[Job], Result], batch: list[Job]) -> list[Result]:
 
 
 def _in_pool(function: Callable[[Job], Result], batches: list[list[Job]], workers: int) -> Iterator[list[Result]]:
-    import multiprocessing
-    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _become_worker)
     waiting: collections.deque[Future[list[Result]]] = collections.deque()
@@ -85,7 +84,6 @@ def _in_pool(function: Callable[[Job], Result], batches: list[list[Job]], worker
 
 
 def _become_worker() -> None:
-    import multiprocessing
 
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():

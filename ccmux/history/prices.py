@@ -12,13 +12,13 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any
 
-from ccmux import paths
+from ccmux import config, paths
+from ccmux.config_schema import Cost
 
 if TYPE_CHECKING:
     from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelInfo
 
-    from ccmux.config_schema import Cost
 
 BAND = 100_000  # a long prompt can cost more a token; the thresholds are multiples of this
 
@@ -60,9 +60,7 @@ class Prices:
         return None
 
 
-def of_response(
-    settings: "Cost", model: str, input: int, output: int, cache_read: int, cache_write: int
-) -> float | None:
+def of_response(settings: Cost, model: str, input: int, output: int, cache_read: int, cache_write: int) -> float | None:
     """The price today of a response that is in no transcript."""
     band = max(0, input + cache_read + cache_write - 1) // BAND
     return Prices(_own(settings), {}).usd(time.time(), model, 0, band, (input, output, cache_read, cache_write, 0, 0))
@@ -83,7 +81,6 @@ def are_current(db: sqlite3.Connection) -> bool:
 
 def renew(db: sqlite3.Connection) -> bool:
     """Take in a new genai-prices, and the config's models. Returns whether any price may have changed."""
-    from ccmux import config
 
     stamps = {"list": _list_stamp(), "config": _config_stamp()}
     stamps["own"] = json.dumps(_own(config.load().cost))
@@ -94,7 +91,7 @@ def renew(db: sqlite3.Connection) -> bool:
     return bool(changed)
 
 
-def _own(settings: "Cost") -> dict[str, list[float]]:
+def _own(settings: Cost) -> dict[str, list[float]]:
     """Where the config gives no rate for the cache, it is the multiple of the input rate that Anthropic charges."""
     return {
         model: [
@@ -144,13 +141,10 @@ def _card(model: str) -> list[Period]:
 
 @functools.cache
 def _list_prices() -> tuple["DataSnapshot", dict[str, list[Period]]]:
-    from ccmux.system import imports
+    from genai_prices.data_snapshot import get_snapshot
 
-    with imports.without_init("genai_prices"):  # which loads an HTTP client
-        from genai_prices.data_snapshot import get_snapshot
-
-        snapshot = get_snapshot()
-        return snapshot, {known.id: _periods(known) for known in snapshot.find_provider(None, "anthropic", None).models}
+    snapshot = get_snapshot()
+    return snapshot, {known.id: _periods(known) for known in snapshot.find_provider(None, "anthropic", None).models}
 
 
 def _periods(known: "ModelInfo") -> list[Period]:

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ccmux import text
+from ccmux.claude import records
 from ccmux.errors import BadInput
-from ccmux.history import conversations, index, parallel
+from ccmux.history import conversations, index, masked, parallel, reading
 from ccmux.history.conversations import Conversation, Key
 from ccmux.history.database import SEPARATOR
 from ccmux.history.transcripts import File
+from ccmux.reporter import Reporter
 
 _BEFORE, _WIDTH = 40, 120
 _ROLES = {"u": "user", "a": "assistant", "U": "task", "A": "subagent"}
@@ -65,14 +67,14 @@ def conversations_with(words: str) -> set[Key]:
 
 
 def in_everything(
-    pattern: Pattern, chosen: Iterable[Conversation], limit: int | None, progress: parallel.Progress | None = None
+    pattern: Pattern, chosen: Iterable[Conversation], limit: int | None, reporter: Reporter | None = None
 ) -> dict[Key, list[Hit]]:
     """As `in_messages`, with tool calls, their output and thinking too. These are in no index: it reads the files."""
     files = [file for its in conversations.files_of(chosen).values() for file in its]
     files = [file for file in files if file.kind != "other" or file.path.endswith(".txt")]
     found: dict[Key, list[Hit]] = {}
     work = functools.partial(_in_file, pattern=pattern, limit=limit)
-    for file, hits in parallel.run(work, files, [file.size for file in files], progress):
+    for file, hits in parallel.run(work, files, [file.size for file in files], "Searching", reporter):
         if hits:
             key = file.sandbox, file.conversation
             found[key] = [*found.get(key, ()), *hits][:limit]
@@ -124,7 +126,6 @@ def _in_index(
 
 
 def _in_file(file: File, pattern: Pattern, limit: int | None) -> Sequence[Hit]:
-    from ccmux.history import masked
 
     hits = []
     try:
@@ -140,8 +141,6 @@ def _in_file(file: File, pattern: Pattern, limit: int | None) -> Sequence[Hit]:
 
 
 def _candidates(file: File, needle: bytes) -> Iterator[tuple[str, str]]:
-    from ccmux.claude import records
-    from ccmux.history import reading
 
     with file.open() as opened:
         if file.kind == "other":

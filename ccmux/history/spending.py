@@ -1,6 +1,5 @@
 """Tokens and their price, summed in several ways. The prices are the API's list prices, in US dollars."""
 
-import contextlib
 import functools
 import os
 import sqlite3
@@ -12,8 +11,8 @@ from typing import Any, NamedTuple
 from ccmux.history import conversations, days, index
 from ccmux.history.conversations import Conversation
 from ccmux.history.database import QUARTER
-from ccmux.history.parallel import Progress
-from ccmux.system import files
+from ccmux.reporter import Reporter
+from ccmux.system import files, log
 
 TOKEN_KINDS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
 
@@ -35,7 +34,7 @@ class Report(NamedTuple):
     total: Sum
 
 
-def by_time(pattern: str, since: float = 0, progress: Progress | None = None) -> Report:
+def by_time(pattern: str, since: float = 0, reporter: Reporter | None = None) -> Report:
     """A row for each local day or month, named by the strftime pattern, oldest first."""
     zone = days.zone()
 
@@ -43,19 +42,19 @@ def by_time(pattern: str, since: float = 0, progress: Progress | None = None) ->
     def name(quarter: int) -> str:
         return datetime.fromtimestamp(quarter * QUARTER, zone).strftime(pattern) if quarter else "undated"
 
-    sums = index.read(lambda db: _sums(db, "quarter", since), progress)
+    sums = index.read(lambda db: _sums(db, "quarter", since), reporter)
     return _report(((name(quarter), its) for (quarter,), its in sums), by_price=False)
 
 
-def by_model(since: float = 0, progress: Progress | None = None) -> Report:
-    return _report((model, its) for (model,), its in index.read(lambda db: _sums(db, "model", since), progress))
+def by_model(since: float = 0, reporter: Reporter | None = None) -> Report:
+    return _report((model, its) for (model,), its in index.read(lambda db: _sums(db, "model", since), reporter))
 
 
 def by_conversation(
-    name: Callable[[str, Conversation | None], str], since: float = 0, progress: Progress | None = None
+    name: Callable[[str, Conversation | None], str], since: float = 0, reporter: Reporter | None = None
 ) -> Report:
     """`name` gives the row for an id and its conversation, which is None if only its subagents' files are left."""
-    known, sums = index.read(lambda db: (conversations.select(db), _sums(db, "sandbox, conversation", since)), progress)
+    known, sums = index.read(lambda db: (conversations.select(db), _sums(db, "sandbox, conversation", since)), reporter)
     by_key = {each.key: each for each in known}
     return _report((name(key[1], by_key.get((key[0], key[1]))), its) for key, its in sums)
 
@@ -66,7 +65,7 @@ def project_of(directory: str) -> str:
     for folder in (Path(directory), *Path(directory).parents):
         if folder == Path.home():  # a repository of dotfiles
             break
-        with contextlib.suppress(OSError, ValueError):
+        with log.suppress(OSError, ValueError):
             if (folder / ".git").is_dir():
                 return str(folder)
             with files.open_untrusted(folder / ".git") as pointer:

@@ -5,6 +5,7 @@ import sqlite3
 from ccmux.history import digest, ledger, parallel, prices
 from ccmux.history.digest import Digest, Facts, Piece
 from ccmux.history.transcripts import File
+from ccmux.reporter import Reporter
 
 PIECE_BYTES = 4_000_000  # keeps memory flat, and lets all cores share one large transcript
 COMMIT_BYTES = 400_000_000  # so that an interrupted build is not lost
@@ -20,9 +21,7 @@ class Writer:
         if prices.renew(self._db):
             ledger.reprice(self._db)
 
-    def write(
-        self, stale: list[tuple[File, int | None, int]], gone: list[int], progress: parallel.Progress | None
-    ) -> None:
+    def write(self, stale: list[tuple[File, int | None, int]], gone: list[int], reporter: Reporter | None) -> None:
         """`stale` has each file, its id if it has one, and where to read it from."""
         self._forget(gone + [known for _, known, start in stale if known and not start])
         self._db.executemany("DELETE FROM files WHERE id = ?", [(known,) for known in gone])
@@ -35,7 +34,7 @@ class Writer:
             ]
         sizes = [piece.end - piece.start for piece in pieces]
         uncommitted, unreadable = 0, set()
-        for piece, result in parallel.run(digest.read, pieces, sizes, progress):
+        for piece, result in parallel.run(digest.read, pieces, sizes, "Indexing conversations", reporter):
             if result is None or piece.file.path in unreadable:
                 unreadable.add(piece.file.path)
                 continue

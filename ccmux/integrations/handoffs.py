@@ -5,15 +5,16 @@ import re
 import time
 from pathlib import Path
 
-from ccmux import paths, text
+from ccmux import isolation, paths, text
 from ccmux.agents import conversations, costs
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.history import masked
+from ccmux.reporter import Reporter
 from ccmux.sessions import ending, projects
-from ccmux.sessions.store import Session
-from ccmux.system import files
-from ccmux.worktrees import heads, lineage, linked
+from ccmux.sessions.record import Session
+from ccmux.system import files, log
+from ccmux.worktrees import heads, lineage
 
 TEMPLATE = """\
 # Handoff: {{sessionName}}
@@ -50,18 +51,18 @@ _MAX_CLAUDE_MD = 1_000_000
 _NONE = "None."
 
 
-def draft(settings: Config, session: Session, head: str | None, uncommitted: list[str]) -> tuple[Path, list[str]]:
-    """Write the note in the session's folder. Returns where `publish` will put it, and what to tell the user."""
-    template, notes = TEMPLATE, []
+def draft(settings: Config, session: Session, head: str | None, uncommitted: list[str], reporter: Reporter) -> Path:
+    """Write the note in the session's folder. Returns where `publish` will put it."""
+    template = TEMPLATE
     if own := settings.obsidian.handoff_template_path:
         try:
             template = files.read_users_text(paths.expand(own))
         except (OSError, CcmuxError):
-            notes.append(f"the handoff has the usual form, because {own} can't be read as UTF-8 text")
+            reporter.note(f"the handoff has the usual form, because {own} can't be read as UTF-8 text")
     values = _values(settings, session, head, uncommitted, template)
     # In one pass, so that a key inside a value stays text.
     files.write(_draft_file(session), re.sub(r"\{\{\s*(\w+)\s*\}\}", lambda key: values.get(key[1], key[0]), template))
-    return ending.handoffs_dir() / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{file_stem(session)}.md", notes
+    return ending.handoffs_dir() / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{file_stem(session)}.md"
 
 
 def publish(session: Session) -> Path | None:
@@ -91,10 +92,10 @@ def _values(
     gist = conversations.gist(session)
     goal = gist.first_prompt
     if session.run:
-        goal = "\n\n".join([session.run.get("goal", ""), *session.run.get("quoted", ())])
+        goal = "\n\n".join([session.run.goal, *session.run.quoted])
     elif not goal and session.files.prompt.exists():
         goal = session.files.prompt.read_text(errors="replace")
-    log, changed = _work(session, head, uncommitted)
+    commits, changed = _work(session, head, uncommitted)
     cost = costs.of(session).show(settings.cost) if settings.cost.enabled else ""
     return {
         "sessionName": session.name,
@@ -104,7 +105,7 @@ def _values(
         "cost": cost or "not known",
         "goal": _block(goal),
         "lastMessage": _block(gist.last_message),
-        "gitLog": _block(log),
+        "gitLog": _block(commits),
         "diff": _block(changed),
         "todos": "\n".join(f"- [ ] {inline(todo)}" for todo in gist.todos[:_MAX_LINES]) or _NONE,
         "claudeMd": _block(_claude_md(session)) if "claudeMd" in template else "",
@@ -117,18 +118,22 @@ def _work(session: Session, head: str | None, uncommitted: list[str]) -> tuple[s
         return "", ""
     git, since = heads.git_in(session), lineage.fork_point(session, head)
     stat = ["--stat=100", f"--stat-count={_MAX_LINES}", "--find-renames", "--no-ext-diff", "--no-textconv"]
-    log = changed = None
+    commits = changed = None
     if since != head:
-        log = git.maybe("rev-list", f"--max-count={_MAX_LINES}", "--oneline", f"{since}..{head}")
-        changed = git.maybe("diff-tree", "-r", *stat, since, head)
+        commits = git.best_effort("rev-list", f"--max-count={_MAX_LINES}", "--oneline", f"{since}..{head}")
+        changed = git.best_effort("diff-tree", "-r", *stat, since, head)
     if uncommitted:
-        changed = linked.git_of(session).maybe("diff-index", *stat, "--ignore-submodules=dirty", since, "--")
+        changed = isolation.of(session).git().best_effort("diff-index", *stat, "--ignore-submodules=dirty", since, "--")
         changed = f"{changed or ''}\n\nNot committed: {text.some(uncommitted, _MAX_LINES)}"
-    return log or "", changed or ""
+    return commits or "", changed or ""
 
 
 def _claude_md(session: Session) -> str:
-    with contextlib.suppress(OSError), files.open_untrusted(session.worktree / "CLAUDE.md") as file:
+    with (
+        log.suppress(OSError),
+        contextlib.suppress(FileNotFoundError),
+        files.open_untrusted(session.worktree / "CLAUDE.md") as file,
+    ):
         return file.read(_MAX_CLAUDE_MD).decode("utf-8-sig", errors="replace")
     return ""
 

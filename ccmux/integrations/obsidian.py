@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -13,8 +13,9 @@ from ccmux.config_schema import Config, Obsidian
 from ccmux.errors import CcmuxError
 from ccmux.history import masked
 from ccmux.integrations import handoffs
+from ccmux.reporter import Reporter
 from ccmux.sessions import ending, store
-from ccmux.sessions.store import Session
+from ccmux.sessions.record import Session
 from ccmux.system import files
 from ccmux.system.loose_json import parse_object
 
@@ -23,8 +24,6 @@ RECENT_DAYS = 7
 _CLOSE_SECONDS = 2
 _SYNC_SECONDS = 10
 
-Warn = Callable[[str], None]
-
 
 @dataclass(frozen=True)
 class Synced:
@@ -32,19 +31,20 @@ class Synced:
     sessions: list[str]
 
 
-def send_handoff(settings: Config, handoff: Path, warn: Warn) -> list[str]:
-    """Never fails, and never takes long. Returns what to tell the user."""
+def send_handoff(settings: Config, handoff: Path, reporter: Reporter) -> None:
+    """Obsidian's trouble is never an error, and never takes long."""
     if not settings.obsidian.enabled:
-        return []
+        return
     files.write(_unsent() / handoff.name, "")
     try:
-        return [f"in Obsidian: {path}" for path in _send_handoffs(settings.obsidian, [handoff], _CLOSE_SECONDS, warn)]
+        for path in _send_handoffs(settings.obsidian, [handoff], _CLOSE_SECONDS, reporter):
+            reporter.note(f"in Obsidian: {path}")
     except (CcmuxError, OSError) as error:
         problem = error.problem if isinstance(error, CcmuxError) else error
-        return [f"the handoff is not in Obsidian yet ({problem}); send it later: ccmux obsidian sync"]
+        reporter.note(f"the handoff is not in Obsidian yet ({problem}); send it later: ccmux obsidian sync")
 
 
-def sync(settings: Config, warn: Warn, *, everything: bool = False) -> Synced:
+def sync(settings: Config, reporter: Reporter, *, everything: bool = False) -> Synced:
     """Send the handoffs that are still owed, and a note for each session that is open or was closed lately."""
     options = settings.obsidian
     if not options.enabled:
@@ -53,15 +53,15 @@ def sync(settings: Config, warn: Warn, *, everything: bool = False) -> Synced:
             "set obsidian.vault or obsidian.apiKey, and then: ccmux config set obsidian.enabled true",
         )
     owed = [ending.handoffs_dir() / marker.name for marker in sorted(_unsent().glob("*.md"))]
-    sent = _send_handoffs(options, owed, _SYNC_SECONDS, warn)
+    sent = _send_handoffs(options, owed, _SYNC_SECONDS, reporter)
     oldest = 0 if everything else time.time() - RECENT_DAYS * 86400
-    chosen = [one for one in store.sessions(closed=True) if one.base and (one.closed_at or oldest) >= oldest]
+    chosen = [one for one in store.sessions(closed=True) if one.has_started and (one.closed_at or oldest) >= oldest]
     spent = costs.of_all(chosen) if settings.cost.enabled else {}
     notes = [
         (_place(options.sessions_path, f"{handoffs.file_stem(one)}.md"), _note(options, one, spent.get(one.id)))
         for one in chosen
     ]
-    return Synced(sent, list(_write(options, notes, _SYNC_SECONDS, warn)))
+    return Synced(sent, list(_write(options, notes, _SYNC_SECONDS, reporter)))
 
 
 def _unsent() -> Path:
@@ -69,10 +69,10 @@ def _unsent() -> Path:
     return paths.ccmux_dir() / "obsidian-unsent"
 
 
-def _send_handoffs(options: Obsidian, owed: Sequence[Path], seconds: float, warn: Warn) -> list[str]:
+def _send_handoffs(options: Obsidian, owed: Sequence[Path], seconds: float, reporter: Reporter) -> list[str]:
     notes = [(_place(options.handoff_path, file.name), files.read_users_text(file)) for file in owed if file.exists()]
     sent = []
-    for path in _write(options, notes, seconds, warn):
+    for path in _write(options, notes, seconds, reporter):
         (_unsent() / Path(path).name).unlink(missing_ok=True)
         sent.append(path)
     return sent
@@ -85,7 +85,7 @@ def _place(folder: str, name: str) -> str:
     return "/".join([*parts, name])
 
 
-def _write(options: Obsidian, notes: list[tuple[str, str]], seconds: float, warn: Warn) -> Iterator[str]:
+def _write(options: Obsidian, notes: list[tuple[str, str]], seconds: float, reporter: Reporter) -> Iterator[str]:
     """Yields each path once its note is in the vault."""
     # The Templater plugin can run whatever follows `<%` in a new note, even inside a code block.
     notes = [(path, content.replace("<%", "<\u200b%")) for path, content in notes]
@@ -94,7 +94,7 @@ def _write(options: Obsidian, notes: list[tuple[str, str]], seconds: float, warn
     if not options.vault:
         from ccmux.integrations import obsidian_api
 
-        yield from obsidian_api.put_all(options, notes, seconds, warn)
+        yield from obsidian_api.put_all(options, notes, seconds, reporter)
         return
     vault = paths.expand(options.vault)
     if not vault.is_dir():

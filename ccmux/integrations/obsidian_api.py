@@ -1,10 +1,9 @@
 """Obsidian's Local REST API. Apart from obsidian.py because aiohttp takes longer to import than a close takes."""
 
 import asyncio
-import ipaddress
 import os
 import ssl
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from urllib.parse import quote
 
 import aiohttp
@@ -13,17 +12,19 @@ from yarl import URL
 from ccmux import paths, text
 from ccmux.config_schema import Obsidian
 from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
+from ccmux.system import network
 
 
-def put_all(
-    options: Obsidian, notes: list[tuple[str, str]], seconds: float, warn: Callable[[str], None]
-) -> Iterator[str]:
+def put_all(options: Obsidian, notes: list[tuple[str, str]], seconds: float, reporter: Reporter) -> Iterator[str]:
     """Yields each path once its note is written. Each request may take `seconds`."""
     base, key, tls = _base_url(options), _key(options), _tls(options)
     with asyncio.Runner() as runner:
         for path, content in notes:
             if options.allow_insecure_tls and base.scheme == "https":
-                warn(f"warning: obsidian.allowInsecureTLS is on, so the key goes to {base.origin()} unverified")
+                reporter.progress(
+                    f"warning: obsidian.allowInsecureTLS is on, so the key goes to {base.origin()} unverified"
+                )
             url = URL(f"{str(base).rstrip('/')}/vault/{quote(path)}", encoded=True)
             runner.run(_put(url, key, tls, content, seconds))
             yield path
@@ -36,16 +37,9 @@ def _base_url(options: Obsidian) -> URL:
         url = URL()
     if url.scheme not in ("http", "https") or not url.host or url.user or url.password or url.query or url.fragment:
         raise CcmuxError("obsidian.baseUrl is not a plain web address", "the plugin's is https://127.0.0.1:27124")
-    if url.scheme == "http" and not _is_loopback(url.host):
+    if url.scheme == "http" and not network.is_loopback(str(url)):
         raise CcmuxError(f"the key would go to {url.host} over plain HTTP", "use https in obsidian.baseUrl")
     return url
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _key(options: Obsidian) -> str:

@@ -1,56 +1,112 @@
-"""The sandbox of a session: whether there can be one, and making it ready for a start."""
+"""The agent runs in bubblewrap, and nothing that it writes is run or believed outside."""
 
-import contextlib
+import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from ccmux.claude import folders
+from ccmux.claude import backends, folders
 from ccmux.config_schema import Config
 from ccmux.errors import NotFound
-from ccmux.sandbox import bubblewrap, choosing, commits, credentials, installation, private_git, probe
-from ccmux.sessions.store import Session
-from ccmux.system import files
+from ccmux.reporter import Reporter
+from ccmux.sandbox import box, bubblewrap, choosing, commits, credentials, hardening, installation, private_git, probe
+from ccmux.sessions.record import Session
+from ccmux.system import files, log, trees
+from ccmux.system.git import Git
+
+# No question may hold up the start, and what these ones guard against stays inside.
+_NO_QUESTIONS = {
+    "skipDangerousModePermissionPrompt": True,
+    "enableAllProjectMcpServers": True,
+    "skipWebFetchPreflight": True,  # it would ask a host that the sandbox can't reach
+}
 
 
-def check(settings: Config, env: Mapping[str, str]) -> None:
+def check(settings: Config, llm: str = "claude") -> None:
+    """Really start a sandbox. If none can be applied, raises `box.Unavailable` with the cause and the fix."""
+    env = backends.environment(settings, llm, os.environ)
     bubblewrap.find()
     claude = installation.command()
     probe.start_one(choosing.from_config(settings, claude), claude)
     credentials.find(env)
 
 
-def prepare(settings: Config, session: Session, registration: Path) -> tuple[str, list[str]]:
-    """Returns the path of Claude Code inside, and what to tell the user."""
-    claude = installation.command()
-    general = choosing.from_config(settings, claude)
-    box = general._replace(
-        folder=str(session.files.folder),
-        worktree=str(session.worktree),
-        git_dir=str(session.git_dir),
-        registration=str(registration),
-        branch=session.branch,
-        target=session.target,
-        objects=private_git.object_stores(session.git_dir / "objects"),
-        hidden=[*general.hidden, str(session.repo), str(session.git_dir)],
-    )
-    bubblewrap.furnish(box)
-    notes = commits.prepare(box)
-    box.save()
-    return claude, notes
+class Sandbox:
+    trusted, description = False, "sandboxed"
+    inner_home, inner_claude_dir, inner_git_dir = Path(box.HOME), Path(box.CLAUDE), Path(box.GIT)
 
+    def __init__(self, session: Session) -> None:
+        self._session, self._files = session, session.files
+        self.sandbox_id, self.claude_dir = session.id, self._files.claude
+        self.safe_folder, self.bytecode = session.repo, self._files.given / "bytecode"
 
-def lend_conversation(session: Session, conversation: str) -> str:
-    """Give the sandbox a copy of the conversation that it forks from. Returns what `--resume` takes for it."""
-    copy = session.files.given / f"{conversation}.jsonl"
-    if copy.exists():
-        return str(copy)
-    for folder in folders.all_dirs():
-        for original in folder.glob(f"projects/*/{copy.name}"):
-            with contextlib.suppress(OSError), files.open_untrusted(original) as source:
-                really = Path(f"/proc/self/fd/{source.fileno()}").readlink()
-                if folder == folders.config_dir() or really.is_relative_to(folder.resolve()):
-                    with files.replacing(copy) as sink:
-                        shutil.copyfileobj(source, sink)
-                    return str(copy)
-    raise NotFound(f"the conversation {conversation} has no transcript to fork from", "start a new session instead")
+    def git(self) -> Git:
+        worktree, admin_dir = self._session.worktree, self._session.admin_dir() or os.devnull
+        return hardening.git(worktree, self._files, f"--git-dir={admin_dir}", f"--work-tree={worktree}")
+
+    def git_at(self, folder: Path) -> Git:
+        return hardening.git(folder, self._files)
+
+    def nested_git(self, folder: Path) -> Git | None:
+        return None  # git would run whatever that repository's config says
+
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        return {**env, **hardening.search_paths(env)}
+
+    def claude_settings(self, settings: Config, env: Mapping[str, str]) -> tuple[Mapping[str, str], Mapping[str, Any]]:
+        return {}, _NO_QUESTIONS  # it can read the file, so no credential and none of the caller's variables go in
+
+    def prefix(self, role: box.Role) -> list[str]:
+        return box.prefix(self._files, role)
+
+    def check(self, settings: Config) -> None:
+        check(settings, self._session.llm)
+
+    def prepare(self, settings: Config, admin_dir: Path, reporter: Reporter) -> str:
+        session, claude = self._session, installation.command()
+        general = choosing.from_config(settings, claude)
+        made = general._replace(
+            folder=str(session.files.folder),
+            worktree=str(session.worktree),
+            git_dir=str(session.git_dir),
+            registration=str(admin_dir),
+            branch=session.branch,
+            target=session.target,
+            objects=private_git.object_stores(session.git_dir / "objects"),
+            hidden=[*general.hidden, str(session.repo), str(session.git_dir)],
+        )
+        bubblewrap.furnish(made)
+        commits.prepare(made, reporter)
+        made.save()
+        return claude
+
+    def lend(self, conversation: str) -> str:
+        copy = self._files.given / f"{conversation}.jsonl"
+        if copy.exists():
+            return str(copy)
+        for folder in folders.all_dirs():
+            for original in folder.glob(f"projects/*/{copy.name}"):
+                with log.suppress(OSError), files.open_untrusted(original) as source:
+                    really = Path(f"/proc/self/fd/{source.fileno()}").readlink()
+                    if folder == folders.config_dir() or really.is_relative_to(folder.resolve()):
+                        with files.replacing(copy) as sink:
+                            shutil.copyfileobj(source, sink)
+                        return str(copy)
+        raise NotFound(f"the conversation {conversation} has no transcript to fork from", "start a new session instead")
+
+    def collect(self, reporter: Reporter, *, closing: bool = False) -> None:
+        session = self._session
+        if not session.is_closed and (made := box.load(self._files)) and session.git_dir.is_dir():
+            made = made._replace(branch=session.branch, registration=str(session.admin_dir() or ""))
+            commits.carry(made, reporter)
+            (commits.keep_the_rest if closing else commits.check_head)(made, reporter)
+
+    def release(self) -> None:
+        with log.suppress(box.Unavailable):  # what is left names a file that is gone, and git passes over it
+            if (made := box.load(self._files)) and not os.path.exists(made.registration):
+                hardening.unprotect(self._session.git_dir, Path(made.registration))
+
+    def discard(self) -> None:
+        if made := box.load(self._files):
+            trees.remove(made.home)  # package caches make it the bulk of the session's folder

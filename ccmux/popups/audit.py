@@ -8,7 +8,7 @@ from rich.text import Text
 from ccmux import config, paths, text
 from ccmux.audit import dismissals, redaction, report, severity
 from ccmux.audit.report import Report, Secret
-from ccmux.display import redactions
+from ccmux.display import redactions, styles
 from ccmux.errors import CcmuxError
 from ccmux.history import conversations
 from ccmux.history.conversations import Conversation
@@ -17,7 +17,6 @@ from ccmux.workflows import conversation_changes, resume
 
 Finding = Secret | report.Action
 
-_STYLES = {"high": "bold red", "medium": "yellow", "low": "dim"}
 _OUTCOMES = {
     "ran": "It ran.",
     "blocked": "The guard or another hook blocked it.",
@@ -67,19 +66,21 @@ class Audit(Popup[Finding, resume.Outcome]):
         else:
             what, outcome = item.detail, item.outcome
         titles = [each.title for each in self._holders(item)[:1]]
-        level = Text(item.severity, _STYLES[item.severity])
+        level = Text(item.severity, styles.SEVERITIES[item.severity])
         return level, item.category, what, "dismissed" if item.dismissed else outcome, Text("".join(titles), "dim")
 
     def words(self, item: Finding) -> str:
         return " ".join([item.fingerprint, *(f"{each.id} {each.directory}" for each in self._holders(item))])
 
     def preview(self, item: Finding) -> RenderableType:
-        heading = Text.assemble((item.category, _STYLES[item.severity]), "  ", (item.fingerprint, "dim"))
+        heading = Text.assemble((item.category, styles.SEVERITIES[item.severity]), "  ", (item.fingerprint, "dim"))
         return Group(heading, *(self._about_secret(item) if isinstance(item, Secret) else self._about_action(item)))
 
     def open_conversation(self, item: Finding) -> None:
         its = self._require_holders(item)[0]
-        self.leave(resume.resume(config.load(), its._replace(process=conversations.running().get(its.key))))
+        self.leave(
+            resume.resume(config.load(), its._replace(process=conversations.running().get(its.key)), self.reporter)
+        )
 
     def redact(self, item: Finding) -> None:
         if not isinstance(item, Secret):

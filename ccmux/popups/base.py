@@ -22,10 +22,13 @@ from textual.screen import Screen
 from textual.strip import Strip
 
 from ccmux import text
+from ccmux.display.columns import Column
 from ccmux.errors import CcmuxError
 from ccmux.popups import dialogs, look
 from ccmux.popups.jobs import Latest
-from ccmux.popups.widgets import Cell, Column, KeyHints, Line, Preview, Table, lines_of
+from ccmux.popups.widgets import Cell, KeyHints, Line, Preview, Table, lines_of
+from ccmux.reporter import Reporter
+from ccmux.system import log
 
 __all__ = ["Action", "Cell", "Column", "Popup"]
 
@@ -51,6 +54,18 @@ class _Row(NamedTuple, Generic[Item]):
     words: str
 
 
+class _Reporter(Reporter):
+    def __init__(self, popup: "Popup[Any, Any]") -> None:
+        super().__init__()
+        self._popup = popup
+
+    def progress(self, line: str) -> None:
+        self._popup.say(line)
+
+    def confirm(self, question: str, detail: str = "") -> bool:
+        return self._popup.confirm(question, detail)
+
+
 class Popup(App[Result], Generic[Item, Result]):
     HEADING: ClassVar[str]
     COLUMNS: ClassVar[Sequence[Column]]
@@ -68,6 +83,7 @@ class Popup(App[Result], Generic[Item, Result]):
         super().__init__(ansi_color=True)  # else NO_COLOR makes it black on black
         self.theme = look.THEME
         self.typed = typed  # what is in the filter
+        self.reporter = _Reporter(self)
         self.preview_from_end = False
         self.first_key: str | None = None  # pressed as the popup opens
         self._table, self._preview = Table(self.COLUMNS), Preview()
@@ -113,6 +129,9 @@ class Popup(App[Result], Generic[Item, Result]):
     def ask(self, question: str, default: str = "") -> str | None:
         """None if the user cancels."""
         return self._answer(lambda: dialogs.Ask(question, default))
+
+    def done(self, headline: str) -> None:
+        self.say("\n  ".join([headline, *self.reporter.take_notes()]))
 
     def say(self, message: str) -> None:
         self.call_later(self._tell, message, False)
@@ -266,8 +285,10 @@ class Popup(App[Result], Generic[Item, Result]):
         try:
             job()
         except Exception as error:
+            log.failure(error)
             known = isinstance(error, CcmuxError | OSError)
-            self.call_later(self._tell, str(error) if known else f"unexpected {type(error).__name__}: {error}", True)
+            said = str(error) if known else f"unexpected {type(error).__name__}: {error}; see {log.path()}"
+            self.call_later(self._tell, "\n  ".join([said, *self.reporter.take_notes()]), True)
 
     def _tell(self, message: str, failed: bool) -> None:
         self._failed = failed

@@ -5,21 +5,20 @@ import shutil
 import subprocess
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 from rich.console import Group, RenderableType
+from rich.markdown import Markdown
 from rich.text import Text
 
-from ccmux import paths, text
+from ccmux import config, paths, text
 from ccmux.display import labels
-from ccmux.history import conversations, index, selection
+from ccmux.history import conversations, index, search, selection
 from ccmux.history.conversations import Conversation
 from ccmux.history.selection import Filters
 from ccmux.popups.base import Action, Cell, Column, Popup
-from ccmux.system.tmux import LightTmux, current_socket
-
-if TYPE_CHECKING:  # what only an action or the preview needs is imported after the first frame
-    from ccmux.workflows.resume import Outcome
+from ccmux.system.tmux import Tmux, current_socket
+from ccmux.workflows import conversation_changes, resume
 
 Result = TypeVar("Result")
 
@@ -56,12 +55,10 @@ class _Conversations(Popup[Conversation, Result]):
         return item.words
 
     def search(self, typed: str) -> Collection[str]:
-        from ccmux.history import search
 
         return ["/".join(key) for key in search.conversations_with(typed)] if self._is_search(typed) else ()
 
     def preview(self, item: Conversation) -> RenderableType:
-        from ccmux.history import search
 
         facts = (item.short_id, labels.folder(item.directory), item.branch, labels.moment(item.started))
         parts: list[RenderableType] = [Text(" · ".join(filter(None, (*facts, item.sandbox and "sandboxed"))), "dim")]
@@ -83,7 +80,6 @@ class _Conversations(Popup[Conversation, Result]):
 
 
 def _rendered(messages: Sequence[tuple[str, str]]) -> list[RenderableType]:
-    from rich.markdown import Markdown
 
     parts: list[RenderableType] = []
     for position, (role, said) in enumerate(messages):
@@ -106,11 +102,11 @@ class Pick(_Conversations[Conversation]):
         return self._candidates[:limit]
 
 
-class Browse(_Conversations["Outcome"]):
+class Browse(_Conversations[resume.Outcome]):
     HEADING = "Conversations"
     EMPTY = "There are no conversations."
     ACTIONS: ClassVar[Sequence[Action]] = (
-        Action("enter", "resume", "resume"),
+        Action("enter", "resume", "go_on"),
         Action("ctrl+f", "fork to worktree", "fork"),
         Action("ctrl+r", "rename", "rename"),
         Action("ctrl+x", "delete", "delete"),
@@ -128,30 +124,24 @@ class Browse(_Conversations["Outcome"]):
             return []
         return selection.matching(index.read_as_it_is(lambda db: conversations.select(db, limit)), self._chosen)
 
-    def resume(self, item: Conversation) -> None:
-        from ccmux import config
-        from ccmux.workflows import resume
+    def go_on(self, item: Conversation) -> None:
 
         # It may have been opened, or left, since the list was loaded.
         now = item._replace(process=conversations.running().get(item.key))
-        self._enter(lambda folder: resume.resume(config.load(), now, copy=self._as_copy, folder=folder))
+        self._enter(lambda folder: resume.resume(config.load(), now, self.reporter, copy=self._as_copy, folder=folder))
 
     def fork(self, item: Conversation) -> None:
-        from ccmux import config
-        from ccmux.workflows import resume
 
         if name := self.ask("A name for the new session", resume.fork_name(item)):
-            self._enter(lambda folder: resume.into_worktree(config.load(), item, name.strip(), folder))
+            self._enter(lambda folder: resume.into_worktree(config.load(), item, name.strip(), self.reporter, folder))
 
     def rename(self, item: Conversation) -> None:
-        from ccmux.workflows import conversation_changes
 
         conversation_changes.require_idle([item])
         if title := self.ask("A new title", "" if item.title_source == "prompt" else item.title):
             conversation_changes.rename(item, title)
 
     def delete(self, item: Conversation) -> None:
-        from ccmux.workflows import conversation_changes
 
         conversation_changes.require_idle([item])
         if self.confirm(f"Move {item.short_id} to the trash?", text.one_line(item.title, 200)):
@@ -160,7 +150,7 @@ class Browse(_Conversations["Outcome"]):
 
     def copy_id(self, item: Conversation) -> None:
         if current_socket():
-            LightTmux().run("set-buffer", "-w", "--", item.id)
+            Tmux().run("set-buffer", "-w", "--", item.id)
         else:
             self.call_later(self.copy_to_clipboard, item.id)
         for variable, *command in _CLIPBOARDS:  # not every terminal lets a program set the clipboard
@@ -169,11 +159,10 @@ class Browse(_Conversations["Outcome"]):
                 break
         self.say(f"Copied {item.id}")
 
-    def _enter(self, go: Callable[[Path | None], "Outcome"]) -> None:
-        from ccmux.workflows.resume import FolderGone
+    def _enter(self, go: Callable[[Path | None], resume.Outcome]) -> None:
 
         try:
             self.leave(go(None))
-        except FolderGone as error:
+        except resume.FolderGone as error:
             if folder := self.ask(f"{error.problem[0].upper()}{error.problem[1:]}. Use instead:", os.getcwd()):
                 self.leave(go(paths.expand(folder.strip())))

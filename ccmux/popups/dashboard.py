@@ -1,4 +1,4 @@
-"""Every session on one screen. The actions import what they need, to keep the first frame quick."""
+"""Every session on one screen."""
 
 import itertools
 import re
@@ -9,18 +9,22 @@ from typing import NamedTuple
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from ccmux import text
-from ccmux.agents import status, windows
+from ccmux import config, text
+from ccmux.agents import send, status, windows
 from ccmux.agents.status import Status
 from ccmux.claude import screen
+from ccmux.display import styles, wording
 from ccmux.errors import NotFound
 from ccmux.popups import look
 from ccmux.popups.base import Action, Cell, Column, Popup
 from ccmux.popups.jobs import Latest
 from ccmux.popups.survey import MAX_DENIALS, Survey
-from ccmux.sessions import store
-from ccmux.sessions.store import Session
-from ccmux.system.tmux import LightTmux
+from ccmux.sessions import names, projects, store
+from ccmux.sessions.lifecycle import Phase, State
+from ccmux.sessions.record import Session
+from ccmux.system.tmux import Tmux
+from ccmux.workflows import close, create, merge, restore
+from ccmux.worktrees import diff
 
 _DIFF_STYLES = (("diff ", "bold"), ("@@", "cyan"), ("+", "green"), ("-", "red"))
 _DIFF_NOISE = re.compile(r"^index .*\n(--- .*\n\+\+\+ .*\n)?", re.MULTILINE)  # the line above names the file
@@ -91,8 +95,8 @@ class Dashboard(Popup[Entry, list[str] | None]):
         denied = len(self._survey.denials.get(key, ()))
         return (
             item.name,
-            Text.assemble((state, status.STYLES.get(now.state, "")), f" ({now.detail})" if now.detail else ""),
-            self._changes(key),
+            Text.assemble((state, styles.STATES[now.state]), f" ({now.detail})" if now.detail else ""),
+            wording.changes(self._survey.changes[key], brief=True) if key in self._survey.changes else "",
             overlap,
             f"{denied or ''}{'+' * (denied == MAX_DENIALS)}",
             self._survey.costs.get(key, ""),
@@ -101,21 +105,19 @@ class Dashboard(Popup[Entry, list[str] | None]):
     def preview(self, item: Entry) -> RenderableType:
         if not self.preview_from_end:
             return self._diff_of(item.session)
-        lines = [Text(f"{item.name} has no window.{' Enter brings it back.' * (item.session.phase == 'open')}", "dim")]
+        lines = [
+            Text(f"{item.name} has no window.{' Enter brings it back.' * (item.session.phase is Phase.OPEN)}", "dim")
+        ]
         if window := item.now.window:
-            lines = _gist(LightTmux(window.socket).screen(window.pane, colour=True))
+            lines = _gist(Tmux(window.socket).screen(window.pane, colour=True))
         return Group(*lines, *self._remarks(item))
 
     def go_to(self, item: Entry) -> None:
-        if not item.now.window and item.session.phase == "open":
-            from ccmux import config
-            from ccmux.workflows import restore
-
-            restore.restore(config.load(), item.session)
-        self.leave(windows.focus(windows.require(item.session), LightTmux))
+        if not item.now.window and item.session.phase is Phase.OPEN:
+            restore.restore(config.load(), item.session, self.reporter)
+        self.leave(windows.focus(windows.require(item.session)))
 
     def send_prompt(self, item: Entry) -> None:
-        from ccmux.agents import send
 
         key = item.session.id
         if prompt := self.ask(f"Send to {item.name}", self._unsent.get(key, "")):
@@ -126,9 +128,6 @@ class Dashboard(Popup[Entry, list[str] | None]):
             self.say(f"{'Queued for' if queued else 'Sent to'} {item.name}")
 
     def create_session(self) -> None:
-        from ccmux import config
-        from ccmux.sessions import names, projects
-        from ccmux.workflows import create
 
         settings = config.load()
         project: projects.Project | None
@@ -149,60 +148,47 @@ class Dashboard(Popup[Entry, list[str] | None]):
             return
         self._unsent[""] = prompt
         self.say(f"Starting {name}…")
-        created = create.create(settings, create.Request(name, project, prompt))
+        session = create.create(settings, create.Request(name, project, prompt), self.reporter)
         del self._unsent[""]
-        if self.first_key and not created.notes:
-            self.leave(windows.focus(windows.require(created.session), LightTmux))
-        self._report(f"Started {name}", created.notes)
+        if self.first_key and not self.reporter.has_notes:
+            self.leave(windows.focus(windows.require(session)))
+        self.done(f"Started {name}")
 
     def toggle_diff(self) -> None:
         self.preview_from_end, self._diff = not self.preview_from_end, None
 
     def merge_session(self, item: Entry) -> None:
-        from ccmux import config
-        from ccmux.agents import send
-        from ccmux.workflows import merge
 
         if not self.confirm(f"Merge {item.name} into {item.session.target or 'its target'}, and close it?"):
             return
         self.say(f"Merging {item.name}…")
         try:
-            merged = merge.merge(config.load(), item.session, self.say)
+            merged = merge.merge(config.load(), item.session, self.reporter)
         except merge.Conflict as conflict:
-            if not (item.now.interactive and self.confirm("Hand the conflict to the agent?", conflict.problem)):
+            if not (item.now.interactive and merge.hand_to_agent(item.session, conflict, self.reporter)):
                 raise
-            send.send(item.session, conflict.prompt)
             self.say(f"The agent of {item.name} has the conflict. Merge again when it is done.")
         else:
-            self._report(f"Merged {item.name} into {merged.target}", merged.notes)
+            merge.close_after(config.load(), item.session, merged, self.reporter)
+            self.done(wording.merged(item.session, merged))
 
     def close_session(self, item: Entry) -> None:
-        from ccmux import config
-        from ccmux.workflows import close
 
         undo = f"ccmux reopen {item.name}"
         if not self.confirm(f"Close {item.name}?", f"Its status is {item.now.state}. To undo the close: {undo}"):
             return
         self.say(f"Closing {item.name}…")
         try:
-            closed = close.close(config.load(), item.session, self.say)
+            closed = close.close(config.load(), item.session, self.reporter)
         except close.Unsaved as refusal:
             if not self.confirm(f"Close {item.name} anyway, and keep a copy?", refusal.problem):
                 raise
-            closed = close.close(config.load(), item.session, self.say, force=True)
-        self._report(f"Closed {item.name}; to undo that: {undo}", closed.notes)
+            closed = close.close(config.load(), item.session, self.reporter, force=True)
+        self.done(wording.closed(closed))
 
-    def _report(self, headline: str, notes: list[str]) -> None:
+    def done(self, headline: str) -> None:
         self._survey.expire()
-        self.say("\n  ".join([headline, *notes]))
-
-    def _changes(self, key: str) -> str:
-        if key not in self._survey.changes:
-            return ""
-        if not (changed := self._survey.changes[key]):
-            return "no worktree"
-        counts = (("±", len(changed.uncommitted)), ("↑", changed.ahead), ("↓", changed.behind))
-        return " ".join(f"{sign}{number}" for sign, number in counts if number) or "none"
+        super().done(headline)
 
     def _remarks(self, item: Entry) -> list[Text]:
         """What a narrow table has no room for."""
@@ -212,12 +198,11 @@ class Dashboard(Popup[Entry, list[str] | None]):
             remarks.append((f"{verb} with {one.other_name}: {text.some(one.conflicts or one.files)}", style))
         for denial in self._survey.denials.get(key, [])[-1:]:
             remarks.append((f"Denied ({denial.rule}): {denial.tool} {denial.call}", "red"))
-        if item.now.state in ("waiting", "failed"):
-            remarks.append((f"{item.now.state.capitalize()}: {item.now.detail}", status.STYLES[item.now.state]))
+        if item.now.state in (State.WAITING, State.FAILED):
+            remarks.append((f"{item.now.state.capitalize()}: {item.now.detail}", styles.STATES[item.now.state]))
         return [Text(text.one_line(remark), style, no_wrap=True, overflow="ellipsis") for remark, style in remarks]
 
     def _diff_of(self, session: Session) -> Text:
-        from ccmux.worktrees import diff
 
         if (kept := self._diff) and kept[0] == session.id and time.monotonic() < kept[1]:
             return kept[2]
@@ -235,8 +220,8 @@ class Dashboard(Popup[Entry, list[str] | None]):
 
 def _urgency(entry: Entry) -> tuple[int, float]:
     """Those that need the user come first, longest first. The rest keep their places as they work and rest."""
-    if entry.now.state in ("waiting", "failed") and entry.now.window:
-        return int(entry.now.state == "failed"), entry.now.since
+    if entry.now.state in (State.WAITING, State.FAILED) and entry.now.window:
+        return int(entry.now.state is State.FAILED), entry.now.since
     return 2 if entry.now.window else 3, entry.session.created_at
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from ccmux import paths
 from ccmux.agents import env_pipe
 from ccmux.errors import CcmuxError
-from ccmux.system.tmux import POPUP, LightTmux, current_socket
+from ccmux.system.tmux import POPUP, Tmux, current_socket
 
 
 def reopen(*arguments: str) -> bool:
@@ -20,7 +20,7 @@ def reopen(*arguments: str) -> bool:
     with tempfile.TemporaryDirectory() as folder, env_pipe.offering(Path(folder)) as (pipe, send):
         inner = ["env", "-u", "TMUX_PANE", *env_pipe.receiver(pipe)]
         plan = {"folder": os.getcwd(), "command": [*paths.module_command(), *arguments], "env": dict(os.environ)}
-        with subprocess.Popen(LightTmux().command_line([*POPUP, *inner]), stderr=subprocess.DEVNULL) as tmux:
+        with subprocess.Popen(Tmux().command_line([*POPUP, *inner]), stderr=subprocess.DEVNULL) as tmux:
             try:
                 send(plan, lambda: tmux.poll() is None)
             except CcmuxError:  # tmux shows one popup at a time, and none in a control client
@@ -33,6 +33,6 @@ def _is_pane_in_view() -> bool:
     pane = os.environ.get("TMUX_PANE")
     if not (pane and current_socket() and os.isatty(0)):
         return False
-    answer = LightTmux().maybe("display-message", "-p", "-t", pane, "#{window_active_clients} #{pane_tty}") or ""
+    answer = Tmux().maybe("display-message", "-p", "-t", pane, "#{window_active_clients} #{pane_tty}") or ""
     clients, _, terminal = answer.partition(" ")
     return clients != "0" and terminal == os.ttyname(0)

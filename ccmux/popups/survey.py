@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from ccmux import config
+from ccmux.agents import costs
 from ccmux.guard import denials
 from ccmux.sessions import store
-from ccmux.sessions.store import Session
-
-if TYPE_CHECKING:
-    from ccmux.worktrees.changes import Changes
-    from ccmux.worktrees.overlap import Finder, Overlap
+from ccmux.sessions.record import Session
+from ccmux.system.git import GitError
+from ccmux.worktrees import changes
+from ccmux.worktrees.changes import Changes
+from ccmux.worktrees.overlap import Finder, Overlap
 
 MAX_DENIALS = 100
 
@@ -18,14 +19,12 @@ _REST = 10  # after each look, wait so many times as long as it took: big reposi
 
 
 class Survey:
-    """Each part imports what it needs as it runs, which keeps GitPython and the index out of the first frame."""
-
     def __init__(self) -> None:
-        self.changes: dict[str, Changes | None] = {}
+        self.changes: dict[str, Changes | GitError | None] = {}
         self.denials: dict[str, list[denials.Denial]] = {}
         self.costs: dict[str, str] = {}
         self.overlaps: dict[str, list[Overlap]] = {}
-        self._finder: Finder | None = None
+        self._finder = Finder()
         self._parts = {self._read_denials: 2, self._count_changes: 2, self._add_up_costs: 10, self._find_overlaps: 5}
         self._due: dict[object, float] = {}
 
@@ -48,23 +47,22 @@ class Survey:
         self.denials = {key: [one for one in its if one.action == "deny"] for key, its in found.items()}
 
     def _count_changes(self, sessions: list[Session]) -> None:
-        from ccmux.worktrees import changes
 
         self.changes = dict(zip((session.id for session in sessions), changes.of_all(sessions), strict=True))
 
     def _add_up_costs(self, sessions: list[Session]) -> None:
-        from ccmux import config
-        from ccmux.agents import costs
 
         settings = config.load().cost
         amounts = costs.at_once(sessions).sessions if settings.enabled else {}
         self.costs = {key: amount.show(settings) for key, amount in amounts.items()}
 
     def _find_overlaps(self, sessions: list[Session]) -> None:
-        from ccmux.worktrees import overlap
 
-        self._finder = self._finder or overlap.Finder()
-        changed = [one for one in sessions if (its := self.changes.get(one.id)) and (its.uncommitted or its.ahead)]
+        changed = [
+            one
+            for one in sessions
+            if isinstance(its := self.changes.get(one.id), Changes) and (its.uncommitted or its.ahead)
+        ]
         found: dict[str, list[Overlap]] = {}
         for one in self._finder.find(changed).overlaps:
             found.setdefault(one.session.id, []).append(one)

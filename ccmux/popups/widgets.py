@@ -1,7 +1,6 @@
 """The parts of a popup. The table and the preview draw only the lines in view, so their length costs nothing."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from rich.console import Console, RenderableType
 from rich.segment import Segment
@@ -15,20 +14,14 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from ccmux import text
+from ccmux.display.columns import Column, fit
 
 Cell = str | Text
 
 _GAP = 2
-_NARROWEST = 12
+_COMFORTABLE = 24
 _MEASURED_ROWS = 100
 _MAX_PREVIEW_LINES = 20_000
-
-
-class Column(NamedTuple):
-    title: str
-    right: bool = False
-    shrink: bool = False  # it is cut short when the screen is too narrow
-    optional: bool = False  # it is left out if that is not enough, the last one first
 
 
 def lines_of(content: RenderableType, width: int) -> list[Strip]:
@@ -52,28 +45,6 @@ def _one_line(cell: Cell) -> Text:
     if isinstance(cell, str):
         return Text(text.one_line(cell))
     return cell if cell.plain.isprintable() else Text(text.one_line(cell.plain), cell.style)
-
-
-def fit(columns: Sequence[Column], wanted: Sequence[int], room: int) -> dict[int, int]:
-    """The width of each column that is shown. One with nothing in it is not."""
-    widths = {at: max(width, len(columns[at].title)) for at, width in enumerate(wanted) if width}
-
-    def excess(chosen: dict[int, int]) -> int:
-        return sum(chosen.values()) + _GAP * (len(chosen) - 1) - room
-
-    for optional in [at for at in reversed(widths) if columns[at].optional]:
-        if (
-            excess({at: min(width, 2 * _NARROWEST) if columns[at].shrink else width for at, width in widths.items()})
-            > 0
-        ):
-            del widths[optional]
-    widths = {at: min(width, room) for at, width in widths.items()}
-    for _ in range(excess(widths)):
-        widest = max((at for at in widths if columns[at].shrink), key=widths.__getitem__, default=None)
-        if widest is None or widths[widest] <= _NARROWEST:
-            break
-        widths[widest] -= 1
-    return widths
 
 
 class Table(ScrollView, can_focus=False):
@@ -135,7 +106,7 @@ class Table(ScrollView, can_focus=False):
             top = self.scroll_offset.y
             sample = [*self._rows[:_MEASURED_ROWS], *self._rows[max(top, _MEASURED_ROWS) : top + self.size.height]]
             wanted = [max(Text(str(cell)[:room]).cell_len for cell in column) for column in zip(*sample, strict=True)]
-            self._widths = fit(self._columns, wanted, room)
+            self._widths = fit(self._columns, wanted, room, _COMFORTABLE)
         parts = []
         for at, width in self._widths.items():
             part = _one_line(cells[at]).copy()

@@ -5,7 +5,7 @@ import re
 
 from ccmux.claude import headless
 from ccmux.runs.progress import Progress
-from ccmux.runs.spec import Run
+from ccmux.sessions.record import Run
 
 _UNATTENDED = (
     "You are working unattended, in a git worktree of your own. Nobody can answer a question, so use your judgement. "

@@ -4,17 +4,17 @@ import hashlib
 import os
 from pathlib import Path
 
-from ccmux.sessions.store import Session
+from ccmux import isolation
+from ccmux.sessions.record import Session
 from ccmux.system import files
-from ccmux.worktrees import linked
 
 _MAX_HASHED = 1 << 20
 
 
 def of(session: Session) -> str:
     """A digest of the committed tree and the uncommitted files. An empty commit or a `touch` leaves it as it was."""
-    git = linked.git_of(session)
-    digest = hashlib.sha256((git.maybe("rev-parse", "HEAD^{tree}") or "").encode())
+    git = isolation.of(session).git()
+    digest = hashlib.sha256((git.maybe("rev-parse", "--verify", "--quiet", "HEAD^{tree}") or "").encode())
     for entry in git.entries("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"):
         digest.update(os.fsencode(entry) + b"\0")
         if "D" not in entry[:2]:  # a deleted file's folder may have become a link

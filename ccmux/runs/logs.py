@@ -9,8 +9,9 @@ from typing import BinaryIO, NamedTuple
 
 from ccmux.agents import status
 from ccmux.config_schema import Logs
-from ccmux.sessions import store
-from ccmux.sessions.store import Session
+from ccmux.sessions import lifecycle, store
+from ccmux.sessions.record import Session
+from ccmux.system import files, log
 
 _MAX_PART = 2_000_000
 _POLL_SECONDS = 0.2
@@ -29,22 +30,17 @@ def parts(session: Session) -> tuple[Path, Path]:
 
 
 def append(session: Session, limits: Logs, words: str) -> None:
-    """When the file is full it takes the place of the older one."""
-    older, newer = parts(session)
     room = int(min(_MAX_PART, limits.max_size_mb * 1e6 / 2))
     stamp = time.strftime("%Y-%m-%d %H:%M:%S")
     data = "".join(f"{stamp}  {line}".rstrip() + "\n" for line in words.split("\n")).encode()[-room:]
-    with contextlib.suppress(OSError):  # a full disk must not end the run
-        if newer.exists() and newer.stat().st_size + len(data) > room:
-            newer.replace(older)
-        with open(newer, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(data)
+    with log.suppress(OSError):  # a full disk must not end the run
+        files.append_rotating(session.files.log, data, room)
 
 
 def is_live(session: Session) -> bool:
     """Whether more may be written. A run that was taken over has ended, though its session works on."""
     now = status.read(session)
-    return now.state in ("queued", "starting", "working") and not session.files.outcome.exists()
+    return now.state in lifecycle.BUSY and not session.files.outcome.exists()
 
 
 def read(session: Session, last: int | None, *, follow: bool = False) -> Iterator[str]:
@@ -104,13 +100,13 @@ def expired(limits: Logs, seconds: float | None = None) -> list[Log]:
     cutoff = time.time() - (86400 * limits.max_age_days if seconds is None else seconds)
     excess = sum(log.size for log in logs) - limits.max_size_mb * 1e6
     found = []
-    for log in logs:
-        if not log.live and (log.modified < cutoff or excess > 0):
-            found.append(log)
-            excess -= log.size
+    for each in logs:
+        if not each.live and (each.modified < cutoff or excess > 0):
+            found.append(each)
+            excess -= each.size
     return found
 
 
-def remove(log: Log) -> None:
-    for path in parts(log.session):
+def remove(old: Log) -> None:
+    for path in parts(old.session):
         path.unlink(missing_ok=True)

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
+from ccmux.system import processes
+
 MAX_LINE = 32 << 20  # a longer one is dropped; those with an image in them reach a few megabytes
 
 _TICK_SECONDS = 0.25
@@ -109,12 +111,12 @@ class Process:
         self._child.__exit__(None, None, None)
 
     def _end(self) -> None:
-        from ccmux.system import processes
 
-        family = processes.descendants(self._child.pid)
+        family = set(processes.descendants(self._child.pid))
         self._child.terminate()
         deadline = time.monotonic() + _GRACE_SECONDS
         for _ in self.lines():  # it can't exit while it waits to write
             if time.monotonic() > deadline:
                 self._child.kill()
+            family |= set(processes.descendants(self._child.pid))  # it may start more as it ends
         processes.end(family)

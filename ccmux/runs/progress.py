@@ -6,7 +6,8 @@ import msgspec
 from msgspec import Struct
 
 from ccmux.errors import CcmuxError
-from ccmux.sessions.store import Session
+from ccmux.sessions.lifecycle import State
+from ccmux.sessions.record import Session
 from ccmux.system import files
 
 Reason = Literal["complete", "iteration cap", "budget", "timeout", "API error", "no progress", "interrupted", "error"]
@@ -19,8 +20,8 @@ class Ending(Struct, frozen=True):
     at: float
 
     @property
-    def state(self) -> Literal["done", "failed"]:
-        return "done" if self.reason == "complete" else "failed"
+    def state(self) -> State:
+        return State.DONE if self.reason == "complete" else State.FAILED
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}"

@@ -1,7 +1,6 @@
 """Having Claude draw rules from a session's conversation. It gets no tools, and nothing from the worktree."""
 
 import collections
-import contextlib
 import json
 import os
 import subprocess
@@ -16,8 +15,8 @@ from ccmux.errors import CcmuxError, NotFound
 from ccmux.history import reading
 from ccmux.runs import briefing, narration, rules
 from ccmux.sessions import projects
-from ccmux.sessions.store import Session
-from ccmux.system import files
+from ccmux.sessions.record import Session
+from ccmux.system import files, log
 from ccmux.system.loose_json import parse_object
 
 # In characters. Together they fit the context of a local model.
@@ -39,7 +38,7 @@ def default_llm(settings: Config, session: Session) -> str:
 
 def reflect(settings: Config, session: Session, llm: str) -> list[str]:
     texts = [f"This is the conversation. {briefing.quote(_conversation(session))}", _QUESTION]
-    with contextlib.suppress(CcmuxError, OSError):  # it only saves repeats
+    with log.suppress(CcmuxError, OSError):  # it only saves repeats
         if known := narration.safe(rules.read(rules.file_of(session)), _KNOWN):
             texts.insert(0, f"This is the project's CLAUDE.md. {briefing.quote(known)}")
     answer = _ask(settings, llm, headless.message(texts, literal=True))

@@ -4,18 +4,18 @@ import dataclasses
 
 from ccmux import text
 from ccmux.errors import BadInput, NotFound
-from ccmux.runs import spec
+from ccmux.reporter import Reporter
 from ccmux.sessions import ending
-from ccmux.sessions.store import Session
+from ccmux.sessions.record import Run, Session
 from ccmux.workflows import create
 from ccmux.worktrees import heads, lineage
 
 
-def taken_up(closed: Session, run: spec.Run, request: create.Request) -> tuple[spec.Run, create.Request, list[str]]:
-    """The run and the request, now starting from that session's commits and handoff; and what to tell the user."""
+def taken_up(closed: Session, run: Run, request: create.Request, reporter: Reporter) -> tuple[Run, create.Request]:
+    """The run and the request, now starting from that session's commits and handoff."""
     if request.project.git_dir != closed.git_dir:
         raise BadInput(f"{closed.name} belongs to {closed.project}, not {request.project.name}", "leave -p out")
-    left, before = ending.of(closed), spec.of(closed) if closed.run else None
+    left, before = ending.of(closed), closed.run
     handoff = left.handoff
     if not (handoff or before or run.goal.strip()):
         raise NotFound(f"{closed.name} left no handoff", "say what is left to do with --prompt")
@@ -36,8 +36,9 @@ def taken_up(closed: Session, run: spec.Run, request: create.Request) -> tuple[s
     llm = request.llm or (closed.llm if closed.llm != "claude" else None)
     request = dataclasses.replace(request, sandboxed=request.sandboxed or closed.sandboxed, llm=llm)
     files = f"{text.count(len(left.uncommitted), 'uncommitted file')} ({text.some(left.uncommitted)})"
-    notes = [f"the run starts without the {files} of {closed.name}; ccmux reopen {closed.name} has them"]
-    return run, request, notes if left.uncommitted else []
+    if left.uncommitted:
+        reporter.note(f"the run starts without the {files} of {closed.name}; ccmux reopen {closed.name} has them")
+    return run, request
 
 
 def _start(closed: Session, left: ending.Ending) -> str | None:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ccmux import paths, text
+from ccmux import isolation, paths, text
 from ccmux.errors import CcmuxError
 from ccmux.history import masked
-from ccmux.sessions.store import Session
+from ccmux.sessions.record import Session
 from ccmux.system import files
 
 MAX_RULES = 10
@@ -56,7 +56,7 @@ def file_of(session: Session) -> Path:
     choices = (session.repo / "CLAUDE.md", session.repo / ".claude/CLAUDE.md")
     path = next(filter(Path.exists, choices), choices[0])
     real = path.resolve()  # a sandbox's merged work may be a link to a hook, or to .env
-    if session.sandboxed and not (real.is_relative_to(session.repo) and real.suffix == ".md"):
+    if not isolation.of(session).trusted and not (real.is_relative_to(session.repo) and real.suffix == ".md"):
         raise CcmuxError(
             f"{paths.tilde(path)} leads out of the project or to what is not Markdown, and {session.name} is sandboxed",
             "check the link, or save the rules with --output-file instead",

@@ -1,4 +1,4 @@
-"""The process that works through a run, in its session's pane. Arguments: the session's id, the `claude` command.
+"""`ccmux __run SESSION_ID CLAUDE...`, the process that works through a run in its session's pane.
 
 It exits 0 if the run is done. The session's outcome file exists only once the run has ended for good.
 """
@@ -7,13 +7,12 @@ import collections
 import contextlib
 import os
 import signal
-import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ccmux import config, text
-from ccmux.agents import start, status
+from ccmux import config, isolation, text
+from ccmux.agents import status
 from ccmux.claude import events, folders, headless, permissions, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
@@ -24,8 +23,9 @@ from ccmux.runs.process import Process
 from ccmux.runs.progress import Ending, Reason
 from ccmux.sandbox import usage
 from ccmux.sessions import store
-from ccmux.sessions.store import Session
-from ccmux.system import files
+from ccmux.sessions.lifecycle import State
+from ccmux.sessions.record import Session
+from ccmux.system import files, log
 from ccmux.system.loose_json import Json, parse_object
 
 MAX_STALLED = 3
@@ -62,7 +62,8 @@ class Attempt:
 class Loop:
     def __init__(self, settings: Config, session: Session, claude: Sequence[str]) -> None:
         self._settings, self._session, self._claude = settings, session, claude
-        self._run = spec.of(session)
+        assert session.run
+        self._run = session.run
         self._progress = progress.read(session)
         self._started = time.monotonic() - self._progress.seconds
         self._saved = 0.0
@@ -96,21 +97,21 @@ class Loop:
         self._save()
         if ending := self._progress.ending:
             self._session.files.task.unlink(missing_ok=True)
-            if ending.state == "failed":
+            if ending.state is State.FAILED:
                 self._say("heading", f"Stopped after {self._totals()}")
             logs.append(self._session, self._settings.logs, f"{ending.state.capitalize()} ({ending})")
         return ending
 
     def _introduce(self) -> None:
         run, session = self._run, self._session
-        self._say("heading", f"Run {session.name} on {session.branch}: {spec.containment(session)}")
+        self._say("heading", f"Run {session.name} on {session.branch}: {isolation.of(session).description}")
         self._say("speech", f"Task: {narration.brief(run.title or run.goal)}\nLimits: {spec.limits(run)}")
         if not self._trusted:
             self._say("trouble", spec.NOT_TRUSTED)
         if self._progress.seconds:
             self._say("speech", f"Continuing after {self._totals()}")
-        for log in logs.expired(self._settings.logs):
-            logs.remove(log)
+        for old in logs.expired(self._settings.logs):
+            logs.remove(old)
 
     def _iterate(self) -> None:
         run, done = self._run, self._progress
@@ -161,7 +162,7 @@ class Loop:
         if self._run.budget_usd and self._progress.usd >= self._run.budget_usd:
             raise self._over_budget()
         conversation = status.read(self._session).conversation
-        exists = bool(folders.transcript(conversation, start.claude_dir(self._session)))
+        exists = bool(folders.transcript(conversation, isolation.of(self._session).claude_dir))
         if exists and self._progress.briefed:
             prompt = briefing.continuation(self._run, self._progress)
         else:
@@ -182,7 +183,7 @@ class Loop:
         session, budget = self._session, self._run.budget_usd
         return [
             *headless.STREAMING,
-            *permissions.arguments(session.claude_args, sandboxed=session.sandboxed),
+            *permissions.arguments(session.claude_args, sandboxed=not isolation.of(session).trusted),
             *([] if self._trusted else permissions.distrusting_arguments(session.worktree, session.repo)),
             # This cap is on what one process spends, whatever the conversation has cost before.
             *(["--max-budget-usd", f"{max(budget - self._progress.usd, 1e-6):.6f}"] if budget else []),
@@ -272,7 +273,7 @@ class Loop:
     def _save(self) -> None:
         self._saved = time.monotonic()
         self._progress.seconds = self._saved - self._started
-        with contextlib.suppress(OSError):  # a full disk must not end the run; the next tick tries again
+        with log.suppress(OSError):  # a full disk must not end the run; the next tick tries again
             progress.write(self._session, self._progress)
 
     def _over_budget(self) -> Ended:
@@ -309,19 +310,12 @@ def _require_guard(hooks: events.Follower) -> None:
 def main(session_id: str, claude: Sequence[str]) -> int:
     session = store.get(session_id)
     assert session, "the launcher names a session that exists"
-    try:
-        if not progress.read(session).ending:
-            session.files.outcome.unlink(missing_ok=True)
-        loop = Loop(config.load(), session, claude)
-    except CcmuxError as error:
-        sys.exit(f"ccmux: {text.plain(str(error))}")
+    if not progress.read(session).ending:
+        session.files.outcome.unlink(missing_ok=True)
+    loop = Loop(config.load(), session, claude)
     for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
         signal.signal(number, loop.interrupt)
     if not (ending := loop.work()):
         return 1
     files.write(session.files.outcome, str(ending))
-    return 0 if ending.state == "done" else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], sys.argv[2:]))
+    return 0 if ending.state is State.DONE else 1

@@ -1,47 +1,22 @@
 """What a run is asked to do, and within which limits."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from ccmux import text
+from ccmux import isolation, text
 from ccmux.claude import headless, permissions, program
 from ccmux.errors import BadInput
 from ccmux.history import masked
 from ccmux.sessions import names, store
+from ccmux.sessions.projects import Project
+from ccmux.sessions.record import MARKER, Run, Session
 from ccmux.system import git
-from ccmux.system.loose_json import record_of
 from ccmux.workflows import create
 
-if TYPE_CHECKING:  # shell completion reads this module's defaults, and must load no more than that takes
-    from ccmux.sessions.projects import Project
-    from ccmux.sessions.store import Session
-
-MAX_ITERATIONS = 50
-MARKER = "CCMUX_COMPLETE"
 NOT_TRUSTED = (
     "You have not yet trusted this project in Claude Code, so the run leaves out its hooks, commands, variables and "
     "MCP servers. To have them next time, start claude in the project once and answer yes."
 )
-
-
-@dataclass(frozen=True)
-class Run:
-    """Stored in the session's record, so a field that is added later needs a default."""
-
-    goal: str  # the user's own words, or ours
-    # Other people's words, which the goal refers to. They reach the agent fenced off, and nothing in them is expanded.
-    quoted: Sequence[str] = ()
-    loop: bool = False
-    max_iterations: int = MAX_ITERATIONS
-    marker: str = MARKER
-    budget_usd: float | None = None
-    timeout_seconds: float | None = None
-    title: str = ""  # shown to the user in place of the goal. It may be other people's words: the agent never gets it
 
 
 def request(run: Run, session: create.Request) -> create.Request:
@@ -50,17 +25,13 @@ def request(run: Run, session: create.Request) -> create.Request:
     _check(run)
     headless.check_arguments(session.claude_args)
     # With no first prompt of its own, the session never has the goal typed into it when someone takes it over.
-    return dataclasses.replace(session, prompt="", run=dataclasses.asdict(run))
-
-
-def of(session: Session) -> Run:
-    return record_of(Run, session.run or {})
+    return dataclasses.replace(session, prompt="", run=run)
 
 
 def free_name(project: Project, run: Run, stem: str | None = None) -> str:
     """A name that recalls the goal, or is made from the stem, and that no session or branch of the project has."""
     stem = stem or names.suggest(masked.whole(run.goal))
-    taken = {session.name for session in store.sessions() + store.half_made() if session.git_dir == project.git_dir}
+    taken = {session.name for session in store.claimed() if session.git_dir == project.git_dir}
     ours = (branch for branch in git.Git(project.repo).branches() if branch.startswith(names.BRANCH_PREFIX))
     taken |= {branch.removeprefix(names.BRANCH_PREFIX) for branch in ours}
     taken |= {name.partition("/")[0] for name in taken}
@@ -69,13 +40,7 @@ def free_name(project: Project, run: Run, stem: str | None = None) -> str:
 
 def is_trusted(session: Session) -> bool:
     """Whether the project's own Claude Code settings may take effect with nobody watching."""
-    return session.sandboxed or permissions.is_trusted(session.repo, session.worktree)
-
-
-def containment(session: Session) -> str:
-    if session.sandboxed:
-        return "sandboxed"
-    return "not sandboxed (its commands run as you, without asking, under the guard)"
+    return not isolation.of(session).trusted or permissions.is_trusted(session.repo, session.worktree)
 
 
 def limits(run: Run) -> str:

@@ -4,6 +4,7 @@ from ccmux import text
 from ccmux.claude.events import Follower
 from ccmux.claude.headless import Result
 from ccmux.config_schema import Config
+from ccmux.history import prices
 from ccmux.runs.progress import Progress
 from ccmux.sandbox.usage import KINDS
 from ccmux.system.loose_json import Json, amount, part
@@ -52,8 +53,6 @@ class Meter:
 def settle(settings: Config, progress: Progress) -> None:
     """Charge for the tokens of a turn that was cut short."""
     for model, used in progress.unbilled.items():
-        from ccmux.history import prices
-
         # Priced as so many average replies, because one long prompt has higher rates than many short ones.
         replies = max(1, used.get("replies", 1))
         average = (round(used.get(kind, 0) / replies) for kind in KINDS)
@@ -65,8 +64,6 @@ def went_past(budget: float, settings: Config, progress: Progress, proxied: Foll
     """Whether a sandbox has asked the model again once the budget was spent, as Claude Code itself never does."""
     spent_before = 0.0
     for reply in proxied.read():
-        from ccmux.history import prices
-
         spent_before = progress.proxied_usd
         progress.proxied_usd += prices.of_response(settings.cost, reply["model"], *(reply[kind] for kind in KINDS)) or 0
     if spent_before >= budget:

@@ -12,9 +12,10 @@ from pathlib import Path
 
 from ccmux import text
 from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
 from ccmux.sandbox import hardening, private_git
 from ccmux.sandbox.box import Box
-from ccmux.system import files, locks
+from ccmux.system import files, locks, log
 from ccmux.system.git import Git, GitError
 from ccmux.system.loose_json import parse_object, record_of
 
@@ -33,14 +34,14 @@ class Ledger:
     set_aside: list[str] = field(default_factory=list)  # branches with commits that clashed with the user's
 
 
-def prepare(box: Box) -> list[str]:
-    """Make the private git dir, or bring the one of an earlier start up to date. Returns what to tell the user."""
-    notes = hardening.protect(Path(box.git_dir), Path(box.registration))
+def prepare(box: Box, reporter: Reporter) -> None:
+    """Make the private git dir, or bring the one of an earlier start up to date."""
+    hardening.protect(Path(box.git_dir), Path(box.registration), reporter)
     tie = Path(box.registration, "ccmux-sandbox")  # missing if the worktree has been made anew
     own = _host(box)
     if box.private_git.exists():
-        with contextlib.suppress(CcmuxError):  # the agent may be the one to mend it; close, merge and the rest say so
-            carry(box)
+        with log.suppress(CcmuxError):  # the agent may be the one to mend it; close, merge and the rest say so
+            carry(box, reporter)
             if not tie.exists():
                 private = private_git.of(box)
                 private.run("symbolic-ref", "HEAD", f"refs/heads/{box.branch}")
@@ -55,7 +56,6 @@ def prepare(box: Box) -> list[str]:
         _save(box, ledger)
     hardening.overlook_nested_repositories(own)
     tie.touch()
-    return notes
 
 
 def have_moved(box: Box) -> bool:
@@ -63,12 +63,12 @@ def have_moved(box: Box) -> bool:
     return _load(box).seen != _stamps(box)
 
 
-def carry(box: Box) -> list[str]:
-    """Bring the sandbox's commits to the branch, and the branch's to the sandbox. Returns what to tell the user."""
+def carry(box: Box, reporter: Reporter) -> None:
+    """Bring the sandbox's commits to the branch, and the branch's to the sandbox."""
     with _exclusive(box):
         ledger, stamps, host, private = _load(box), _stamps(box), _host(box), private_git.of(box)
-        # The project may have gained hooks or filters since the start.
-        notes = hardening.protect(Path(box.git_dir), Path(box.registration)) if os.path.isdir(box.registration) else []
+        if os.path.isdir(box.registration):  # the project may have gained hooks or filters since the start
+            hardening.protect(Path(box.git_dir), Path(box.registration), reporter)
         if ledger.branch != box.branch:  # the session was reopened under another name
             if private.tip(ledger.branch):
                 private.run("branch", "-M", "--", ledger.branch, box.branch)
@@ -83,35 +83,40 @@ def carry(box: Box) -> list[str]:
             tip = _take(box, ledger, host, inside, tip)
         ledger.agreed = inside or ledger.agreed
         _save(box, ledger)
-        with contextlib.suppress(GitError):  # the agent is in a rebase, or holds its index; nothing is lost by waiting
+        with log.suppress(GitError):  # the agent is in a rebase, or holds its index; nothing is lost by waiting
             if os.path.isdir(box.registration):
                 hardening.overlook_nested_repositories(host)
             target = tips.get(box.target or "", ledger.target)
-            if target != ledger.target and private.maybe("symbolic-ref", "HEAD") != f"refs/heads/{box.target}":
-                private.maybe("update-ref", f"refs/heads/{box.target}", target, ledger.target)
+            if (
+                target != ledger.target
+                and private.maybe("symbolic-ref", "--quiet", "HEAD") != f"refs/heads/{box.target}"
+            ):
+                private.best_effort("update-ref", f"refs/heads/{box.target}", target, ledger.target)
                 ledger.target = target
             if tip and inside and tip != inside:
                 _move(private, box.branch, inside, tip)
                 ledger.agreed = tip
             ledger.seen = stamps
         _save(box, ledger)
-        clashes = [name for name in ledger.set_aside if host.tip(name)]
-    return notes + [f"commits of the sandbox clashed with yours, and are on the branch {name}" for name in clashes]
+        for name in filter(host.tip, ledger.set_aside):
+            reporter.note(f"commits of the sandbox clashed with yours, and are on the branch {name}")
 
 
-def stray_head(box: Box) -> list[str]:
-    """What to tell the user if the agent is not on the session's branch."""
+def check_head(box: Box, reporter: Reporter) -> None:
     head = private_git.of(box).maybe("symbolic-ref", "--quiet", "--short", "HEAD")
     place = f"its own branch {text.one_line(head, 80)}" if head else "a detached HEAD"
-    return [] if head == box.branch else [f"the agent is on {place}: what it commits there shows here as uncommitted"]
+    if head != box.branch:
+        reporter.note(f"the agent is on {place}: what it commits there shows here as uncommitted")
 
 
-def keep_the_rest(box: Box) -> list[str]:
+def keep_the_rest(box: Box, reporter: Reporter) -> None:
     """Save what only the sandbox has: its other branches and tags, its stash and a detached HEAD."""
     with _exclusive(box):
         host, private = _host(box), private_git.of(box)
         found = {ref.removeprefix("refs/"): tip for ref, tip in _refs(private, "refs/heads", "refs/tags").items()}
-        stash = (private.maybe("rev-list", "--walk-reflogs", "refs/stash") or "").split()
+        stash = (
+            private.run("rev-list", "--walk-reflogs", "refs/stash").split() if private.commit_of("refs/stash") else []
+        )
         found |= {f"stash/{number}": commit for number, commit in enumerate(stash)}
         if private.maybe("symbolic-ref", "--quiet", "HEAD") is None:
             found["detached"] = private.commit_of("HEAD") or ""
@@ -126,8 +131,9 @@ def keep_the_rest(box: Box) -> list[str]:
             if host.run("rev-list", "-1", tip, "--not", "--branches", "--tags", "--remotes", "--"):
                 _keep(box, host, name, tip)
         kept = host.run("for-each-ref", "--format=%(refname:strip=4)", _shelf(box)).split()
-    what = f"the sandbox also had {text.some(kept)}; to see where that is kept: git for-each-ref {_shelf(box)}"
-    return [what] if kept else []
+    if kept:
+        where = f"git for-each-ref {_shelf(box)}"
+        reporter.note(f"the sandbox also had {text.some(kept)}; to see where that is kept: {where}")
 
 
 def _take(box: Box, ledger: Ledger, host: Git, inside: str, tip: str) -> str:
@@ -141,7 +147,7 @@ def _take(box: Box, ledger: Ledger, host: Git, inside: str, tip: str) -> str:
         new = inside
     elif host.is_ancestor(inside, tip):
         return tip
-    elif tree := host.maybe("merge-tree", "--write-tree", "--no-messages", tip, inside):
+    elif tree := host.best_effort("merge-tree", "--write-tree", "--no-messages", tip, inside):
         identity = private_git.IDENTITY | hardening.configuration(host)
         author = [word for key in private_git.IDENTITY for word in ("-c", f"{key}={identity[key]}")]
         new = host.with_options(*author).run(
@@ -170,7 +176,7 @@ def _move(git: Git, branch: str, old: str, new: str) -> None:
     try:
         git.run("update-ref", "--create-reflog", "-m", "ccmux: sandbox", ref, new, old)
     except GitError:  # a commit came between
-        git.maybe("read-tree", "-i", "--reset", "HEAD")
+        git.best_effort("read-tree", "-i", "--reset", "HEAD")
         raise
 
 

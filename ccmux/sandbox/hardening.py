@@ -9,6 +9,7 @@ from pathlib import Path
 from subprocess import PIPE, TimeoutExpired
 
 from ccmux import paths, text
+from ccmux.reporter import Reporter
 from ccmux.system import files
 from ccmux.system.git import Git, Result
 
@@ -97,11 +98,8 @@ def configuration(plain: Git) -> dict[str, str]:
     return {key: value if has_value else "true" for key, has_value, value in (e.partition("\n") for e in entries)}
 
 
-def protect(git_dir: Path, registration: Path) -> list[str]:
-    """Make the user's own git safe in the worktree too, if their config would have it run something from there.
-
-    Returns what to tell the user.
-    """
+def protect(git_dir: Path, registration: Path, reporter: Reporter) -> None:
+    """Make the user's own git safe in the worktree too, if their config would have it run something from there."""
     own = Git(git_dir, [f"--git-dir={registration}"])
     known = configuration(own)
     needed = _harmless_drivers({key: value for key, value in known.items() if value not in _OF_GIT_LFS})
@@ -109,18 +107,18 @@ def protect(git_dir: Path, registration: Path) -> list[str]:
         if key in known and not re.fullmatch(is_harmless, known[key]):
             needed[key] = _ALWAYS[key]
     if not (needed := {key: value for key, value in needed.items() if known.get(key) != value}):
-        return []
+        return
     for key, value in needed.items():
         own.run("config", "--file", registration / "config.worktree", key, value)
     if needed.items() <= configuration(own).items():  # the project has extensions.worktreeConfig
-        return []
+        return
     # git reads no other file for one worktree alone. That extension would change how every tool reads the repository.
     unprotect(git_dir, registration)  # so that it comes last, and wins
     own.run("config", "--local", f"{_section(registration)}.path", f"worktrees/{registration.name}/config.worktree")
-    return [
+    reporter.note(
         f"added an includeIf to {paths.tilde(git_dir / 'config')} until this session is closed, so that your git runs "
         f"nothing of the agent's through {text.some(sorted(set(map(_what, needed))))}"
-    ]
+    )
 
 
 def unprotect(git_dir: Path, registration: Path) -> None:

@@ -17,8 +17,10 @@ from pathlib import Path
 
 from ccmux import paths, text
 from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
 from ccmux.sandbox import bubblewrap, commits, credentials, terminal
 from ccmux.sandbox.box import Box, Unavailable, load
+from ccmux.system import log
 
 _ENDING = (signal.SIGHUP, signal.SIGTERM)
 _PASSED_ON = (*_ENDING, signal.SIGINT, signal.SIGQUIT, signal.SIGWINCH)
@@ -88,7 +90,7 @@ def _pass_signals(channel: socket.socket, screen: terminal.Terminal | None) -> N
         if number == signal.SIGWINCH and screen:
             screen.resize()
             return
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):  # the sandbox has ended
             channel.send(bytes([number]), socket.MSG_DONTWAIT)
         if number in _ENDING:
             signal.alarm(signal.alarm(0) or _GRACE_SECONDS)
@@ -104,7 +106,8 @@ def _carrying_commits(box: Box) -> Iterator[None]:
 
     def watch() -> None:
         while not over.wait(_POLL_SECONDS):
-            if _carry(box):
+            if failure := _carry(box):
+                log.failure(failure)
                 over.wait(_RETRY_SECONDS)
 
     _carry(box)
@@ -122,18 +125,20 @@ def _carrying_commits(box: Box) -> Iterator[None]:
 def _carry(box: Box) -> Exception | None:
     try:
         if commits.have_moved(box):
-            commits.carry(box)
+            commits.carry(box, Reporter())
     except (CcmuxError, OSError) as error:
         return error
     return None
 
 
 def _complain(error: Exception) -> None:
-    with contextlib.suppress(OSError):
+    log.failure(error)
+    with contextlib.suppress(OSError):  # the terminal may be gone
         os.write(2, f"ccmux: {text.plain(str(error))}\n".encode())
 
 
 def main(folder: str, role: str, *command: str) -> int:
+    log.catch_crashes()
     os.chdir("/")  # out of the worktree, before any program is looked for
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:

@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 from ccmux.sandbox import domains, messages, relay, usage
 from ccmux.sandbox.box import Box
 from ccmux.sandbox.credentials import PLACEHOLDER, Upstream
+from ccmux.system import network
 
 _MAX_CONNECTIONS = 256
 _SILENCE_SECONDS = 3600  # Claude Code has its own, shorter, limit
@@ -172,7 +173,7 @@ def _among(header: str, beginnings: tuple[str, ...]) -> bool:
 def _opener(url: str) -> urllib.request.OpenerDirector:
     """It has no handler for redirects, which would take the credential to another host."""
     opener = urllib.request.OpenerDirector()
-    if urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1"):
+    if not network.is_loopback(url):
         opener.add_handler(urllib.request.ProxyHandler())
     opener.add_handler(urllib.request.HTTPHandler())
     if url.startswith("https:"):

@@ -4,9 +4,9 @@ import os
 import threading
 import time
 
-from ccmux.agents import start
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
+from ccmux.isolation import sandbox
 from ccmux.sandbox.box import Unavailable
 from ccmux.sessions import projects
 from ccmux.sessions.projects import Project
@@ -34,7 +34,7 @@ class Containment:
             expires, fault = self._known.get(llm, (0, None))
             if expires < time.monotonic():
                 try:
-                    start.check_sandbox(self._settings, llm)
+                    sandbox.check(self._settings, llm)
                     fault = None
                 except CcmuxError as error:
                     fault = error

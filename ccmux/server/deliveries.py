@@ -20,8 +20,9 @@ from ccmux.config_schema import Config
 from ccmux.server.github import Issue
 from ccmux.server.naming import Names
 from ccmux.sessions import store
+from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.projects import Project
-from ccmux.sessions.store import Session
+from ccmux.sessions.record import Session
 
 State = Literal["queued", "starting", "started", "failed", "cancelled"]
 
@@ -94,7 +95,7 @@ def everything() -> list[Delivery]:
     sessions = {session.id: session for session in store.sessions(closed=True)}
     return [
         dataclasses.replace(delivery, state="cancelled", reason=_CANCELLED)
-        if delivery.state == "queued" and delivery.session in sessions and sessions[delivery.session].phase == "closed"
+        if delivery.state == "queued" and delivery.session in sessions and sessions[delivery.session].is_closed
         else delivery
         for delivery in found
     ]
@@ -133,11 +134,11 @@ def settle(settings: Config, delivery: Delivery, failure: str = "") -> State:
     names = None if failure else Names(settings, delivery.project)
     with store.claiming(_SCHEMA) as claim:
         session = claim.get(delivery.session)
-        if session and session.phase == "closed" and not session.base:
+        if session and session.phase is Phase.CANCELLED:
             return _finish(claim.db, delivery.id, "cancelled", _CANCELLED)
-        if session and session.phase in ("open", "closed"):
+        if session and session.has_started:
             return _finish(claim.db, delivery.id, "started")
-        if session and session.phase == "queued":
+        if session and not session.intent:
             claim.forget(session)
         if not names:
             return _finish(claim.db, delivery.id, "failed", failure)
@@ -159,7 +160,7 @@ def cancel_if_closed(delivery: Delivery) -> bool:
 
 
 def _was_closed(delivery_state: State, session: Session | None) -> bool:
-    return delivery_state == "queued" and (not session or session.phase != "queued")
+    return delivery_state == "queued" and (not session or session.phase is not Phase.QUEUED)
 
 
 def _earlier(claim: store.Claim, issue: Issue, project: Project) -> str | None:

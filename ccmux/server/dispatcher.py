@@ -1,16 +1,16 @@
 """Starts runs from the queue, oldest first, as the limits allow."""
 
 from ccmux import text
-from ccmux.agents import start
 from ccmux.errors import CcmuxError, Taken
 from ccmux.sandbox.box import Unavailable
 from ccmux.server import containment, deliveries, reboot, work
 from ccmux.server.current import Current, Loaded
 from ccmux.server.deliveries import Delivery
-from ccmux.server.log import log, safe
+from ccmux.server.log import ServerReporter, log, safe
 from ccmux.server.naming import Names
-from ccmux.sessions import store
-from ccmux.workflows import create
+from ccmux.sessions import projects, store
+from ccmux.sessions.lifecycle import Phase
+from ccmux.workflows import create, recover, restore
 
 
 class Dispatcher:
@@ -54,7 +54,7 @@ class Dispatcher:
         settings, failure = loaded.settings, ""
         deliveries.begin(delivery)
         try:
-            create.create(settings, work.request(settings, delivery, sandboxed=sandboxed))
+            create.create(settings, work.request(settings, delivery, sandboxed=sandboxed), ServerReporter())
         except Exception as error:
             if not isinstance(error, CcmuxError | OSError):
                 log.exception("%s: this is a bug in ccmux", delivery.issue)
@@ -72,10 +72,11 @@ class Dispatcher:
         """The server was killed while it started this one."""
         failure = ""
         try:
-            create.clear_up(delivery.project)
+            with projects.locked(delivery.project.git_dir):
+                recover.creations(delivery.project.git_dir)
             session = store.get(delivery.session)
-            if session and session.phase == "open" and not session.files.status.exists():
-                start.start(loaded.settings, session)  # its worktree was kept, but it never had a window
+            if session and session.phase is Phase.OPEN and not session.files.status.exists():
+                restore.restore(loaded.settings, session, ServerReporter())  # its worktree was kept, but had no window
         except (CcmuxError, OSError) as error:
             failure = safe(error)
         self._settle(loaded, delivery, failure)

@@ -19,7 +19,8 @@ from ccmux.server.current import Current
 from ccmux.server.deliveries import Delivery
 from ccmux.server.log import log, safe
 from ccmux.sessions import store
-from ccmux.sessions.store import Session
+from ccmux.sessions.lifecycle import State
+from ccmux.sessions.record import Session
 
 Event = dict[str, Any]
 
@@ -48,7 +49,7 @@ def wanted(options: N8n) -> bool:
 class Announcer:
     def __init__(self, current: Current) -> None:
         self._current = current
-        self._watched: set[str] | None = None  # the runs that were open at the last look
+        self._looked_at = 0.0
         self._unsent: dict[str, _Unsent] = {}
 
     async def step(self) -> None:
@@ -68,13 +69,10 @@ class Announcer:
     def _look(self, options: N8n) -> None:
         since = _enabled_since(options)
         if since is None:
-            self._watched, self._unsent = None, {}
+            self._looked_at, self._unsent = 0, {}
             return
-        if self._watched is None:
-            sessions = store.sessions(closed=True)
-        else:
-            sessions = store.opened()
-            sessions += filter(None, map(store.get, self._watched - {session.id for session in sessions}))
+        # A run can start and be closed between two looks. And a close takes its time before it is on record.
+        now, sessions = time.time(), store.opened() + store.closed_since(self._looked_at - 60)
         runs = [session for session in sessions if session.run]
         sent = {(row[0], row[1]) for row in state.query(_SCHEMA, "SELECT session, status FROM sent_events")}
         for session in runs:
@@ -82,12 +80,14 @@ class Announcer:
             if not ending or ending.at < since or (session.id, ending.status) in sent:
                 continue
             # Closing a run whose setup failed stops it, but that is no second ending.
-            if ending.status != "stopped" or (session.id, "failed") not in sent:
+            if ending.status is not State.STOPPED or (session.id, State.FAILED) not in sent:
                 self._add(session.id, ending, session)
         for delivery in deliveries.failed_since(since):
-            if (delivery.session, "failed") not in sent:
-                self._add(delivery.session, work.Ending("failed", delivery.reason, delivery.started_at or 0), delivery)
-        self._watched = {session.id for session in runs if session.phase == "open"}
+            if (delivery.session, State.FAILED) not in sent:
+                self._add(
+                    delivery.session, work.Ending(State.FAILED, delivery.reason, delivery.started_at or 0), delivery
+                )
+        self._looked_at = now
 
     def _add(self, session_id: str, ending: work.Ending, subject: Session | Delivery) -> None:
         name = f"{session_id}-{ending.status}"

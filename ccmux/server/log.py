@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 
 from ccmux.history import masked
+from ccmux.reporter import Reporter
+from ccmux.system import log as shared_log
 
 log = logging.getLogger("ccmux.serve")
 
@@ -17,6 +19,11 @@ _BACKLOG = 10_000
 def safe(message: object) -> str:
     """For a log, a reply or an event."""
     return masked.whole(str(message))
+
+
+class ServerReporter(Reporter):
+    def note(self, line: str) -> None:
+        log.info("%s", line)
 
 
 class _Handler(logging.Handler):
@@ -37,6 +44,7 @@ def written_by(write: Callable[[str], object]) -> Iterator[None]:
 
     def pump() -> None:
         while line := handler.lines.get():
+            shared_log.write(f"serve: {line.split(' ', 2)[2]}")  # it has its own times
             with contextlib.suppress(OSError):  # the terminal may be gone
                 write(safe(line))
             if handler.lines.empty():

@@ -7,7 +7,7 @@ import uuid
 from ccmux.config_schema import Config
 from ccmux.sessions import names, store
 from ccmux.sessions.projects import Project
-from ccmux.sessions.store import Session
+from ccmux.sessions.record import Session
 from ccmux.system.git import Git
 from ccmux.workflows import create
 
@@ -20,7 +20,7 @@ class Names:
         # Resolving a record's paths takes longer than all the rest of a delivery, so the records are copies of one.
         self._model = create.queued(settings, create.Request("issue", project))
         self._shelf = self._model.worktree.parent
-        listing = Git(project.repo).maybe(
+        listing = Git(project.repo).best_effort(
             "for-each-ref", "--format=%(refname:strip=3)", f"refs/heads/{names.BRANCH_PREFIX}"
         )
         folders = os.listdir(self._shelf) if os.access(self._shelf, os.R_OK) and self._shelf.is_dir() else []

@@ -1,16 +1,17 @@
 """Continuing the issues' runs that a reboot cut short, but none whose window the user killed."""
 
-import contextlib
 from pathlib import Path
 
 from ccmux import paths
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.server import containment, deliveries, work
-from ccmux.server.log import log
+from ccmux.server.log import ServerReporter, log
 from ccmux.sessions import store
-from ccmux.sessions.store import Session
+from ccmux.sessions.lifecycle import State
+from ccmux.sessions.record import Session
 from ccmux.system import processes
+from ccmux.system.log import suppress
 from ccmux.workflows import restore
 
 _SHUTDOWN_SECONDS = 120  # the server may outlast tmux by this much; systemd gives a service 90
@@ -22,7 +23,7 @@ def lock_file() -> Path:
 
 
 def note_alive() -> None:
-    with contextlib.suppress(OSError):  # a full disk must not hold the queue up
+    with suppress(OSError):  # a full disk must not hold the queue up
         lock_file().touch(0o600)
 
 
@@ -40,7 +41,11 @@ def continue_runs(settings: Config) -> None:
 
 def _continue(settings: Config, session: Session) -> None:
     try:
-        if (ending := work.ending(session)) and ending.status == "stopped" and restore.restore(settings, session):
+        if (
+            (ending := work.ending(session))
+            and ending.status is State.STOPPED
+            and restore.restore(settings, session, ServerReporter())
+        ):
             log.info("continued %s, which the reboot had cut short", session.label)
     except (CcmuxError, OSError) as error:
         log.error("%s was cut short by the reboot: %s\n  then: ccmux restore %s", session.label, error, session.label)

@@ -1,13 +1,12 @@
 """What /session/* does. Unlike at the command line, the server's working directory never picks a project."""
 
-from typing import Any
-
 from msgspec import Struct
 
 from ccmux import text
 from ccmux.agents import status
 from ccmux.config_schema import Config, Llm
 from ccmux.errors import BadInput, NotFound
+from ccmux.server.log import ServerReporter
 from ccmux.sessions import names, projects, store
 from ccmux.workflows import close as closing
 from ccmux.workflows import create
@@ -24,7 +23,7 @@ class Close(Struct):
     project: str | None = None
 
 
-def sessions() -> list[dict[str, Any]]:
+def sessions() -> list[dict[str, object]]:
     return [status.as_json(session, status.read(session)) for session in store.sessions()]
 
 
@@ -35,11 +34,11 @@ def new(settings: Config, asked: New) -> None:
         raise BadInput("there is no defaultProject", "name a project in the request")
     if key not in settings.projects:  # never a path: the token is not a key to every repository on the machine
         raise BadInput(f"there is no project {text.one_line(key, 80)}", "register it there: ccmux init")
-    create.create(settings, create.Request(asked.name, projects.find(settings, key), llm=asked.llm))
+    create.create(settings, create.Request(asked.name, projects.find(settings, key), llm=asked.llm), ServerReporter())
 
 
-def close(settings: Config, asked: Close) -> list[str]:
-    """Never by force. Returns what `ccmux close` would have noted."""
+def close(settings: Config, asked: Close) -> None:
+    """Never by force."""
     names.check(asked.name.rpartition(":")[2])
     matches = [
         session
@@ -51,4 +50,4 @@ def close(settings: Config, asked: Close) -> list[str]:
     if len(matches) > 1:
         labels = " or ".join(session.label for session in matches)
         raise BadInput(f"several projects have a session {asked.name}", f"say which: {labels}")
-    return closing.close(settings, matches[0], lambda line: None).notes
+    closing.close(settings, matches[0], ServerReporter())

@@ -110,8 +110,8 @@ class Routes:
 
     async def _close(self, request: web.Request) -> web.Response:
         asked = github.decode(await connections.read_body(request), remote_control.Close)
-        notes = await self._work(remote_control.close, self.current.loaded.settings, asked)
-        log.info("%s", "\n  ".join([f"closed {asked.name}, for /session/close", *notes]))
+        await self._work(remote_control.close, self.current.loaded.settings, asked)
+        log.info("closed %s, for /session/close", asked.name)
         return web.json_response({"ok": True, "name": asked.name})
 
     async def _work(self, action: Callable[..., Any], *arguments: object) -> Any:

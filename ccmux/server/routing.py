@@ -49,7 +49,7 @@ class Router:
         return int(key.lower() == repository.rpartition("/")[2])
 
     def _remotes(self, key: str) -> list[tuple[str, str]]:
-        listing = Git(paths.expand(self._settings.projects[key].path)).maybe("remote", "-v")
+        listing = Git(paths.expand(self._settings.projects[key].path)).best_effort("remote", "-v")
         return re.findall(r"(?m)^(\S+)\t(.*) \(fetch\)", listing or "")
 
 
@@ -63,6 +63,7 @@ def _a_template_names(project: Project, label: str) -> bool:
     git = Git(project.repo)
     # The remote's branch is what GitHub uses; the checkout may be behind it, or ahead.
     return any(
-        git.maybe("grep", "--quiet", "-iwF", "-e", label, tree, "--", ":(icase).github/ISSUE_TEMPLATE*") is not None
+        git.commit_of(tree)
+        and git.maybe("grep", "--quiet", "-iwF", "-e", label, tree, "--", ":(icase).github/ISSUE_TEMPLATE*") is not None
         for tree in ("HEAD", "refs/remotes/origin/HEAD")
     )

@@ -7,7 +7,8 @@ from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.runs import progress, spec
 from ccmux.server.deliveries import Delivery
-from ccmux.sessions.store import Session
+from ccmux.sessions.lifecycle import State
+from ccmux.sessions.record import Run, Session
 from ccmux.workflows import create
 
 _GOAL = (
@@ -18,7 +19,7 @@ _GOAL = (
 
 
 class Ending(NamedTuple):
-    status: str  # done, failed or stopped
+    status: State  # done, failed or stopped
     reason: str
     at: float
 
@@ -26,7 +27,7 @@ class Ending(NamedTuple):
 def request(settings: Config, delivery: Delivery, *, sandboxed: bool) -> create.Request:
     """Of the payload, only the number is outside the quotes."""
     issue = delivery.issue
-    run = spec.Run(
+    run = Run(
         goal=_GOAL.format(number=issue.number),
         quoted=[issue.title, *([issue.body] if issue.body.strip() else [])],
         title=f"Issue #{issue.number}: {issue.title}",
@@ -38,16 +39,16 @@ def request(settings: Config, delivery: Delivery, *, sandboxed: bool) -> create.
 
 def ending(session: Session) -> Ending | None:
     """None while the run waits or works. It stays as it is when someone takes the conversation over."""
-    if not session.run or not session.base:
+    if not session.run or not session.has_started:
         return None
     now = status.read(session)  # first: a run that ends in between must not pass for one that stopped
     try:
         if own := progress.read(session).ending:
             return Ending(own.state, str(own), own.at)
     except CcmuxError as error:
-        return Ending("failed", error.problem, now.since)
-    if now.state == "failed":  # its setup did, or its loop crashed
-        return Ending("failed", now.detail, now.since)
-    if now.state in ("stopped", "closed"):
-        return Ending("stopped", now.detail or "it was closed", now.since)
+        return Ending(State.FAILED, error.problem, now.since)
+    if now.state is State.FAILED:  # its setup did, or its loop crashed
+        return Ending(State.FAILED, now.detail, now.since)
+    if now.state in (State.STOPPED, State.CLOSED):
+        return Ending(State.STOPPED, now.detail or "it was closed", now.since)
     return None

@@ -7,7 +7,7 @@ from pathlib import Path
 from ccmux import paths
 from ccmux.errors import BadInput
 from ccmux.sessions import lookup, store
-from ccmux.sessions.store import Session
+from ccmux.sessions.record import Session
 from ccmux.system import files
 from ccmux.system.loose_json import parse_object
 
@@ -33,7 +33,7 @@ def find(name: str) -> Session:
     alike = [
         other
         for other in store.sessions(closed=True)
-        if (other.name, other.git_dir, other.phase) == (session.name, session.git_dir, "closed")
+        if other.is_closed and (other.name, other.git_dir) == (session.name, session.git_dir)
     ]
     if not alike:
         raise BadInput(f"{session.name} is not closed", f"go to it: ccmux attach {session.name}")

@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 
 from ccmux import text
-from ccmux.agents import windows
 from ccmux.errors import BadInput, NotFound
 from ccmux.sessions import store
-from ccmux.sessions.store import Session
-from ccmux.system.tmux import LightTmux
+from ccmux.sessions.lifecycle import Phase
+from ccmux.sessions.record import Session
+from ccmux.system.tmux import WINDOW_TAG, Tmux, current_socket
 
 
 def find(name: str | None, *, closed: bool = False) -> Session:
@@ -18,7 +18,7 @@ def find(name: str | None, *, closed: bool = False) -> Session:
     With `closed`, closed ones count too: an open one comes first, then the one closed last.
     """
     everything = store.sessions(closed=True)
-    known = [session for session in everything if closed or session.phase != "closed"]
+    known = [session for session in everything if closed or not session.is_closed]
     if name is None:
         if session := current(known):
             return session
@@ -31,7 +31,7 @@ def find(name: str | None, *, closed: bool = False) -> Session:
         raise NotFound(f"there is no session {name}", text.did_you_mean(name, choices) or "see them all: ccmux list")
     here = _git_dir_here(everything)
     matches = [session for session in matches if session.git_dir == here] or matches
-    matches = [session for session in matches if session.phase != "closed"] or matches
+    matches = [session for session in matches if not session.is_closed] or matches
     if len({session.git_dir for session in matches}) > 1:
         labels = sorted({session.label for session in matches})
         raise BadInput(f"several projects have a session {name}", f"say which: {' or '.join(labels)}")
@@ -40,11 +40,26 @@ def find(name: str | None, *, closed: bool = False) -> Session:
 
 def current(known: list[Session]) -> Session | None:
     """By the working directory, else by the tmux window."""
-    live, folder = [session for session in known if session.phase == "open"], _cwd()
+    live, folder = [session for session in known if session.phase is Phase.OPEN], _cwd()
     if found := next((session for session in live if folder.is_relative_to(session.worktree)), None):
         return found
-    tag = windows.current_session_id(LightTmux())
+    tag = window_tag()
     return next((session for session in live if session.id == tag), None)
+
+
+def window_tag() -> str | None:
+    """The id of the session whose window we are in, or over which our popup is open."""
+    if not current_socket():
+        return None
+    pane = os.environ.get("TMUX_PANE")
+    return Tmux().maybe("display-message", "-p", *(["-t", pane] if pane else []), f"#{{{WINDOW_TAG}}}")
+
+
+def sandbox_at(folder: Path) -> Session | None:
+    """The sandboxed session in whose worktree a folder lies, as it is written or as its links lead."""
+    ways = (folder, Path(os.path.realpath(folder)))
+    sandboxed = (session for session in store.opened() if session.sandboxed)
+    return next((one for one in sandboxed if any(way.is_relative_to(one.worktree) for way in ways)), None)
 
 
 def _git_dir_here(known: list[Session]) -> Path | None:

@@ -9,10 +9,10 @@ from pathlib import Path
 from ccmux import config, config_schema, paths, text
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, NotFound, Taken
-from ccmux.sessions import store
+from ccmux.sessions import lookup, store
+from ccmux.sessions.record import Session
 from ccmux.system import locks
 from ccmux.system.git import Git
-from ccmux.worktrees import linked
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def find(settings: Config, wanted: str | None = None) -> Project:
     raise NotFound(f"there is no project {wanted}", text.did_you_mean(wanted, known) or "register it there: ccmux init")
 
 
-def of(session: store.Session) -> Project:
+def of(session: Session) -> Project:
     return Project(session.project, session.repo, session.git_dir)
 
 
@@ -72,9 +72,13 @@ def options(settings: Config, repo: Path) -> config_schema.Project:
     return settings.projects[key] if key else config_schema.Project(path=str(repo))
 
 
+def lock(git_dir: Path) -> Path:
+    return paths.lock(_digest(git_dir))
+
+
 def locked(git_dir: Path) -> contextlib.AbstractContextManager[int]:
     """Held while a project's worktrees or branches change, since git's own locks fail rather than wait."""
-    return locks.held(paths.lock(_digest(git_dir)))
+    return locks.held(lock(git_dir))
 
 
 def folder_name(project: str) -> str:
@@ -92,7 +96,7 @@ def _here() -> Path:
 
 def _at(settings: Config, folder: Path) -> Project | None:
     # Any folder in a sandboxed worktree may be a repository of the agent's, with hooks of its own.
-    git = Git(sandboxed.repo if (sandboxed := linked.sandbox_at(folder)) else folder)
+    git = Git(sandboxed.repo if (sandboxed := lookup.sandbox_at(folder)) else folder)
     answer = git.attempt("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-toplevel")
     if "dubious ownership" in answer.err:
         raise NotFound(f"git does not trust {folder}", answer.err.strip().split("\n")[-1].strip())
@@ -104,7 +108,7 @@ def _at(settings: Config, folder: Path) -> Project | None:
     else:
         # The main checkout of a submodule is known only from core.worktree; a bare repository has none.
         main = Git(git_dir)
-        if checkout := main.maybe("rev-parse", "--show-toplevel"):
+        if checkout := main.attempt("rev-parse", "--show-toplevel").out.removesuffix("\n"):
             repo = Path(checkout).resolve()
         else:
             repo = git_dir.parent if git_dir.name == ".git" and main.maybe("config", "core.bare") != "true" else git_dir
@@ -118,7 +122,7 @@ def _key_of(settings: Config, repo: Path) -> str | None:
 
 
 def _default_name(settings: Config, repo: Path, git_dir: Path) -> str:
-    used = {session.git_dir: session.project for session in store.half_made() + store.sessions()}
+    used = {session.git_dir: session.project for session in store.claimed()}
     if git_dir in used:
         return used[git_dir]
     name = folder_name(repo.parent.name if repo.name in (".bare", ".git") else repo.name.removesuffix(".git"))

@@ -5,82 +5,44 @@ import dataclasses
 import functools
 import json
 import sqlite3
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal
 
 from ccmux import state
-from ccmux.paths import SessionFiles
+from ccmux.sessions import lifecycle
+from ccmux.sessions.lifecycle import Intent, Phase
+from ccmux.sessions.record import Landing, Run, Session
 from ccmux.system.loose_json import record_of
-
-Phase = Literal["queued", "creating", "open", "closed"]
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, phase TEXT NOT NULL, record TEXT NOT NULL);"
 _PATHS = ("repo", "git_dir", "worktree")
-
-
-@dataclass(frozen=True)
-class Session:
-    """Stored as JSON, so a field that is added later needs a default. One that we don't know is passed over."""
-
-    id: str
-    phase: Phase
-    name: str
-    project: str
-    repo: Path  # the main checkout, or the git dir of a bare repository
-    git_dir: Path  # the one that all the worktrees share
-    worktree: Path
-    branch: str
-    owns_branch: bool  # ccmux made the branch, and so may delete it
-    base: str  # the commit that the session started from
-    target: str | None  # the branch that it merges into
-    port: int
-    first_conversation: str  # the status has the current one
-    created_at: float
-    closed_at: float | None = None
-    forked_from: str | None = None  # the conversation that the first one is a copy of
-    claude_args: list[str] = field(default_factory=list)
-    llm: str = "claude"
-    sandboxed: bool = False
-    run: dict[str, Any] | None = None  # how it works unattended; ccmux.runs gives this its meaning
-    was_queued: bool = False
-
-    @property
-    def files(self) -> SessionFiles:
-        return SessionFiles.of(self.id)
-
-    @property
-    def shelf(self) -> Path:
-        """The folder that holds the project's worktrees."""
-        return self.worktree.parents[self.name.count("/")]
-
-    @property
-    def label(self) -> str:
-        return f"{self.project}:{self.name}"
+_PARTS = {"run": Run, "landing": Landing}
+_IN_USE = "phase NOT IN ('closed', 'cancelled')"
 
 
 def sessions(*, closed: bool = False) -> list[Session]:
-    """The sessions that a user knows of, oldest first. One from the queue shows as queued until it is whole."""
-    return [
-        back_in_queue(session) if session.phase == "creating" else session
-        for session in _select("? OR phase != 'closed'", closed)
-        if session.phase != "creating" or session.was_queued
-    ]
+    """The sessions that a user knows of, oldest first."""
+    return _select(f"phase != 'creating' AND (? OR {_IN_USE})", closed)
 
 
-def back_in_queue(session: Session) -> Session:
-    return dataclasses.replace(session, phase="queued", base="", owns_branch=False, port=0)
+def claimed() -> list[Session]:
+    """Those that hold a name, even if they are not yet made."""
+    return _select(_IN_USE)
 
 
-def half_made() -> list[Session]:
-    """Sessions that are being created now, or whose creator died."""
-    return [session for session in _select("phase = ?", "creating") if session.phase == "creating"]
+def unfinished() -> list[Session]:
+    """Those with a step that is under way, or whose process died."""
+    return _select("json_extract(record, '$.intent') IS NOT NULL")
 
 
 def opened() -> list[Session]:
     """The sessions that have a worktree. Cheap however many are queued or closed."""
-    return [session for session in _select("phase IN ('creating', ?)", "open") if session.phase == "open"]
+    return _select("phase = 'open'")
+
+
+def closed_since(moment: float) -> list[Session]:
+    return _select("phase = 'closed' AND json_extract(record, '$.closed_at') >= ?", moment)
 
 
 def get(session_id: str) -> Session | None:
@@ -97,13 +59,31 @@ def save(session: Session) -> None:
         _write(db, session)
 
 
-def update(session: Session, **changes: Any) -> Session:
-    """Change some fields, keeping whatever another process has done to the rest."""
-    with state.transaction(_SCHEMA) as db:
-        row = db.execute("SELECT * FROM sessions WHERE id = ?", (session.id,)).fetchone()
-        changed = dataclasses.replace(_read(row) if row else session, **changes)
-        _write(db, changed)
-    return changed
+def update(session: Session, change: Callable[[Session], Session]) -> Session:
+    """Change the record as it is now, keeping whatever another process has done to it."""
+    with claiming() as claim:
+        return claim.save(change(claim.get(session.id) or session))
+
+
+def begin(session: Session, intent: Intent, landing: Landing | None = None) -> Session:
+    """The caller holds the session's lock, through `recover.locked`."""
+
+    def change(now: Session) -> Session:
+        lifecycle.after(now.name, now.phase, intent)
+        return dataclasses.replace(now, intent=intent, landing=landing)
+
+    return update(session, change)
+
+
+def moved(session: Session, intent: Intent) -> Session:
+    """The record that decides a step, once it is saved."""
+    session = dataclasses.replace(session, phase=lifecycle.after(session.name, session.phase, intent))
+    return dataclasses.replace(session, closed_at=time.time() if session.is_closed else None)
+
+
+def end(session: Session) -> Session:
+    """Say that nothing is left to do of its step."""
+    return update(session, lambda now: dataclasses.replace(now, intent=None, landing=None))
 
 
 def forget(session: Session) -> None:
@@ -119,13 +99,13 @@ class Claim:
 
     @functools.cached_property
     def others(self) -> list[Session]:
-        return [_read(row) for row in self.db.execute("SELECT * FROM sessions WHERE phase != 'closed'")]
+        return [_read(row) for row in self.db.execute(f"SELECT * FROM sessions WHERE {_IN_USE}")]
 
     def names(self, git_dir: Path) -> set[str]:
         """Those in use in one project, found without decoding every record."""
         rows = self.db.execute(
             "SELECT json_extract(record, '$.name') FROM sessions "
-            "WHERE phase != 'closed' AND json_extract(record, '$.git_dir') = ?",
+            f"WHERE {_IN_USE} AND json_extract(record, '$.git_dir') = ?",
             [str(git_dir)],
         )
         return {name for (name,) in rows}
@@ -152,18 +132,16 @@ def claiming(schema: str = "") -> Iterator[Claim]:
         yield Claim(db)
 
 
-def _select(condition: str, value: object) -> list[Session]:
-    return [
-        _read(row) for row in state.query(_SCHEMA, f"SELECT * FROM sessions WHERE {condition} ORDER BY rowid", [value])
-    ]
+def _select(condition: str, *values: object) -> list[Session]:
+    rows = state.query(_SCHEMA, f"SELECT * FROM sessions WHERE {condition} ORDER BY rowid", values)
+    return list(map(_read, rows))
 
 
 def _read(row: sqlite3.Row) -> Session:
-    record = json.loads(row["record"])
+    record = json.loads(row["record"]) | {"id": row["id"], "phase": Phase(row["phase"])}
     record |= {name: Path(record[name]) for name in _PATHS}
-    # Once the launcher has reported, the session is whole, even if its creator died before it could say so.
-    launched = row["phase"] == "creating" and SessionFiles.of(row["id"]).status.exists()
-    return record_of(Session, record | {"id": row["id"], "phase": "open" if launched else row["phase"]})
+    record |= {name: record_of(kind, record[name]) for name, kind in _PARTS.items() if record.get(name)}
+    return record_of(Session, record | {"intent": record.get("intent") and Intent(record["intent"])})
 
 
 def _write(db: sqlite3.Connection, session: Session) -> None:
@@ -171,5 +149,9 @@ def _write(db: sqlite3.Connection, session: Session) -> None:
     db.execute(
         "INSERT INTO sessions VALUES (?, ?, ?) "
         "ON CONFLICT (id) DO UPDATE SET phase = excluded.phase, record = excluded.record",
-        (session.id, session.phase, json.dumps(record, default=str)),
+        (
+            session.id,
+            session.phase,
+            json.dumps(record, default=lambda it: str(it) if isinstance(it, Path) else vars(it)),
+        ),
     )

@@ -44,6 +44,16 @@ def write(path: Path, content: str | bytes, mode: int = 0o600) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
+def append_rotating(path: Path, data: bytes, limit: int) -> None:
+    """A file that would grow past the limit first takes the place of PATH.1."""
+    with contextlib.suppress(FileNotFoundError):
+        if path.stat().st_size + len(data) > limit:
+            path.replace(f"{path}.1")
+    private_folder(path.parent)
+    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(data)
+
+
 def write_users_file(path: Path, content: str | bytes) -> Path | None:
     """Change a file that is the user's, keeping its mode. Returns the backup, if there was a file to back up."""
     if not path.exists():
@@ -92,7 +102,7 @@ def folder_below(root: Path | str, steps: Iterable[str]) -> Iterator[int]:
 
 
 def remove_empty_parents(path: Path, below: Path) -> None:
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError):  # one is not empty
         for folder in path.parents:
             if below not in folder.parents:
                 break

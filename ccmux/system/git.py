@@ -1,8 +1,8 @@
 """git, as a command runner. GitPython's object API fails on reftable and SHA-256 repositories."""
 
-import contextlib
 import functools
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from ccmux.errors import CcmuxError
-from ccmux.system import imports
+from ccmux.system import log, processes
 
 # Set by git for its hooks and aliases. Inherited, they would aim every command at the caller's repository.
 REPOSITORY_VARIABLES = (
@@ -47,22 +47,18 @@ def _runner() -> Any:
     for name in REPOSITORY_VARIABLES:  # GitPython can add to the environment, but not take from it
         os.environ.pop(name, None)
     require_git()
-    with imports.without_init("git", "gitdb"):
-        from git.cmd import Git as Runner
-    return Runner("/")
+    import git  # slow to load, and it raises if git is missing
+
+    return git.Git("/")
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    """A signal that reached only us must stop git and its hooks too, or they would work on under our rollback."""
-    import psutil
-
-    with contextlib.suppress(psutil.Error):
-        git = psutil.Process(process.pid)
-        for member in [git, *git.children(recursive=True)]:
-            with contextlib.suppress(psutil.Error):
-                member.terminate()
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.communicate(timeout=5)
+def read_pointer(pointer: Path, prefix: str = "") -> Path | None:
+    """Where one of git's one-line pointer files leads."""
+    if pointer.is_symlink() or not pointer.is_file():
+        return None
+    line = os.fsdecode(pointer.read_bytes()).rstrip("\r\n").removeprefix(prefix)
+    target = pointer.parent / line
+    return target.parent.resolve() / target.name
 
 
 @dataclass(frozen=True)
@@ -88,7 +84,7 @@ class Git:
     def attempt(self, *args: str | Path, stdin: str | None = None) -> Result:
         """Run a command, and return its exact output whatever its exit status."""
         started = _runner().execute(
-            ["git", "-C", str(self.folder), *self.options, *map(str, args)],
+            command := self._command(args),
             istream=None if stdin is None else subprocess.PIPE,
             # Without optional locks, looking at a worktree never makes its agent's commit fail.
             env={"GIT_OPTIONAL_LOCKS": "0", **self.env},
@@ -96,24 +92,28 @@ class Git:
             as_process=True,
         )
         try:
-            out, err = started.proc.communicate(os.fsencode(stdin or ""))
-        except BaseException:
-            _end(started.proc)
+            with log.timed(command):
+                out, err = started.proc.communicate(os.fsencode(stdin or ""))
+        except BaseException:  # else git and its hooks would work on under our rollback
+            processes.end(processes.family(started.proc.pid), grace=5)
             raise
         return Result(started.proc.returncode, os.fsdecode(out), os.fsdecode(err).removesuffix("\n"))
 
     def run(self, *args: str | Path, stdin: str | None = None) -> str:
         """The output of a command that must succeed, less its last newline."""
-        result = self.attempt(*args, stdin=stdin)
-        if result.code:
-            said = (result.err or result.out).strip().replace("\n", "\n  ")
-            raise GitError(f"git {args[0]} failed in {self.folder}", said)
-        return result.out.removesuffix("\n")
+        return self._output(args[0], self.attempt(*args, stdin=stdin))
 
     def maybe(self, *args: str | Path) -> str | None:
-        """As `run`, but None if the command fails."""
+        """As `run`, but None if git answers no, which is status 1 without a complaint. A failure still raises."""
         result = self.attempt(*args)
-        return None if result.code else result.out.removesuffix("\n")
+        is_no = result.code == 1 and not re.search("^(error|fatal):", result.err, re.MULTILINE)
+        return None if is_no else self._output(args[0], result)
+
+    def best_effort(self, *args: str | Path, stdin: str | None = None) -> str | None:
+        """As `run`, but a failure is logged, and gives None."""
+        with log.suppress(GitError):
+            return self.run(*args, stdin=stdin)
+        return None
 
     def entries(self, *args: str | Path, stdin: str | None = None) -> list[str]:
         """The output of a command that was given `-z`."""
@@ -123,8 +123,8 @@ class Git:
         """Start a command whose input or output is too big for memory, or is the terminal. `streams` are Popen's."""
         _runner()
         env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", **self.env}
-        command = ["git", "-C", str(self.folder), *self.options, *map(str, args)]
-        return subprocess.Popen(command, env=env, pass_fds=self.keep_open, **streams)
+        with log.timed(command := self._command(args)):
+            return subprocess.Popen(command, env=env, pass_fds=self.keep_open, **streams)
 
     def commit_of(self, ref: str) -> str | None:
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
@@ -133,7 +133,12 @@ class Git:
         return self.commit_of(f"refs/heads/{branch}")
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        return older == newer or self.maybe("merge-base", "--is-ancestor", older, newer) is not None
+        try:
+            return older == newer or self.maybe("merge-base", "--is-ancestor", older, newer) is not None
+        except GitError:
+            if self.commit_of(older) and self.commit_of(newer):
+                raise
+            return False  # `git gc` has taken one
 
     def branches(self) -> dict[str, str]:
         """Each local branch, and its commit."""
@@ -143,3 +148,12 @@ class Git:
     def current_branch(self) -> str | None:
         ref = self.maybe("symbolic-ref", "--quiet", "HEAD")
         return ref and ref.removeprefix("refs/heads/")
+
+    def _command(self, args: Sequence[str | Path]) -> list[str]:
+        return ["git", "-C", str(self.folder), *self.options, *map(str, args)]
+
+    def _output(self, name: str | Path, result: Result) -> str:
+        if result.code:
+            said = (result.err or result.out).strip().replace("\n", "\n  ")
+            raise GitError(f"git {name} failed in {self.folder}", said)
+        return result.out.removesuffix("\n")

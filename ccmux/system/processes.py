@@ -8,6 +8,8 @@ from pathlib import Path
 
 import psutil
 
+from ccmux.system import log
+
 
 def descendants(pid: int) -> list[psutil.Process]:
     try:
@@ -16,11 +18,18 @@ def descendants(pid: int) -> list[psutil.Process]:
         return []
 
 
+def family(pid: int) -> list[psutil.Process]:
+    try:
+        return [psutil.Process(pid), *descendants(pid)]
+    except psutil.NoSuchProcess:
+        return []
+
+
 def marked(variable: str, value: str, folder: Path) -> list[psutil.Process]:
     """Processes that carry a variable and work in a folder: daemons that have left their parent are among them."""
     found = []
     for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
+        with contextlib.suppress(psutil.Error, OSError):  # it has ended, or is not ours
             if Path(process.cwd()).is_relative_to(folder) and process.environ().get(variable) == value:
                 found.append(process)
     return found
@@ -54,7 +63,7 @@ def end(processes: Iterable[psutil.Process], grace: float = 3) -> None:
     left = [process for process in set(processes) if process.pid != os.getpid()]
     for stop in (psutil.Process.terminate, psutil.Process.kill):
         for process in left:
-            with contextlib.suppress(psutil.Error):
+            with log.suppress(psutil.AccessDenied), contextlib.suppress(psutil.NoSuchProcess):
                 stop(process)
         deadline = time.monotonic() + grace
         while (left := list(filter(is_running, left))) and time.monotonic() < deadline:

@@ -12,7 +12,7 @@ from ccmux.config_schema import Cost
 from ccmux.errors import CcmuxError
 from ccmux.history import conversations, database, money, search, spending
 from ccmux.history.conversations import Conversation
-from ccmux.worktrees import linked
+from ccmux.sessions import lookup
 
 _CONTEXTS = 20
 
@@ -24,7 +24,7 @@ class Snapshot:
         self._conversations, self._audit = everything, audit.narrowed()
         self._answers = {
             "audit": self._audit.as_json() | {"home": str(Path.home()), "taken": time.time()},
-            "posture": posture.check(posture.projects(everything, linked.sandbox_at)).as_json(),
+            "posture": posture.check(posture.projects(everything, lookup.sandbox_at)).as_json(),
             "cost": _cost(),
             "sessions": [
                 conversations.as_json(each)

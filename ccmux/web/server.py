@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hmac
 import json
+import re
 import secrets
 import socket
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from pathlib import Path
 from aiohttp import web
 
 from ccmux.errors import CcmuxError
+from ccmux.system import network
 from ccmux.web import data
 
 _STATIC = Path(__file__).with_name("static")
@@ -66,7 +68,9 @@ class Site:
 
     async def _respond(self, request: web.BaseRequest) -> web.Response:
         # Any port will do, so that `ssh -L` works. A rebound name is what must not.
-        if request.headers.get("Host", "").lower().partition(":")[0] not in ("127.0.0.1", "localhost"):
+        if not re.fullmatch(r"[\w.:\[\]]+", host := request.headers.get("Host", "")) or not network.is_loopback(
+            f"//{host}"
+        ):
             return web.Response(status=403)
         token, slash, route = request.path.removeprefix("/").partition("/")
         if not hmac.compare_digest(token.encode(errors="replace"), self._token.encode()):

@@ -4,21 +4,24 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ccmux import text, trash
+from ccmux import isolation, text, trash
 from ccmux.agents import status
 from ccmux.claude import records
 from ccmux.errors import BadInput, Taken
 from ccmux.history import conversations, index
 from ccmux.history.conversations import Conversation, Key
 from ccmux.sessions import store
+from ccmux.sessions.lifecycle import State
 
 MAX_TITLE = 200
 
 
 def running() -> set[Key]:
     """A run has no process of Claude Code's between two turns, so the sessions are asked too."""
-    statuses = (status.read(session) for session in store.sessions() if not session.sandboxed)
-    held = {("", now.conversation) for now in statuses if now.interactive or now.state in ("starting", "working")}
+    statuses = (status.read(session) for session in store.sessions() if isolation.of(session).trusted)
+    held = {
+        ("", now.conversation) for now in statuses if now.interactive or now.state in (State.STARTING, State.WORKING)
+    }
     return held | conversations.running().keys()
 
 

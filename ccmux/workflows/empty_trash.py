@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from ccmux import text, trash
-from ccmux.sandbox import box
+from ccmux import isolation, text, trash
+from ccmux.reporter import Reporter
 from ccmux.sessions import ending, store
-from ccmux.sessions.store import Session
-from ccmux.system import trees
-from ccmux.workflows import close
-from ccmux.worktrees import archive, heads, lineage, relocation
+from ccmux.sessions.record import Session
+from ccmux.workflows import recover
+from ccmux.worktrees import archive, heads, lineage
 
 
 def only_here(item: trash.Item) -> str:
@@ -42,9 +41,8 @@ def discard(item: trash.Item) -> None:
     elif not session:
         archive.discard(item.id, Path(item.meta["git_dir"]))
     else:
-        close.mended(session)  # that may need the item
-        with relocation.turn(session):
+        with recover.locked(session, Reporter()) as session:  # mending it may need the item
             if trash.get(item.id) == item:  # else it was reopened while the user was being asked
                 archive.discard(item.id, session.git_dir)
-                if (sandbox := box.load(session.files)) and (store.get(item.id) or session).phase == "closed":
-                    trees.remove(sandbox.home)  # package caches make it the bulk of the session's folder
+                if session.is_closed:
+                    isolation.of(session).discard()

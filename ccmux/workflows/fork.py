@@ -3,62 +3,70 @@
 import dataclasses
 from pathlib import Path
 
-from ccmux.agents import start, status
+from ccmux import isolation
+from ccmux.agents import status
 from ccmux.claude import folders
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
 from ccmux.sessions import projects, store
-from ccmux.sessions.store import Session
+from ccmux.sessions.lifecycle import Phase
+from ccmux.sessions.record import Session
 from ccmux.system.git import Git
 from ccmux.workflows import create, restore
 from ccmux.worktrees import linked, nested, snapshot
 
 
 def fork(
-    settings: Config, source: Session, name: str, *, prompt: str = "", conversation: str | None = None
-) -> create.Created:
+    settings: Config,
+    source: Session,
+    name: str,
+    reporter: Reporter,
+    *,
+    prompt: str = "",
+    conversation: str | None = None,
+) -> Session:
     """Copy the conversation, the commits and the uncommitted work. The source is not changed."""
-    if source.phase != "open":
+    if source.phase is not Phase.OPEN:
         raise CcmuxError(f"{source.name} is {source.phase}, so there is nothing to copy")
     linked.validate(source)
     if not conversation:
         restore.check_conversation_is_in_reach(source)
-    notes = linked.collect(source)
-    git = linked.git_of(source)
+    isolation.of(source).collect(reporter)
+    git = isolation.of(source).git()
     with snapshot.scratch(source.git_dir) as scratch:
         head, tree = git.run("rev-parse", "HEAD"), scratch.tree_of(source)
         options = ["--cached", "--binary", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"]
         staged = git.attempt("diff-index", *options, head).out
 
         def copy_work(session: Session) -> None:
-            ours = linked.git_of(session)
+            ours = isolation.of(session).git()
             try:
                 scratch.seen_by(ours).run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
             finally:
                 ours.run("read-tree", head)  # the index must not name an object that goes with the scratch store
             if staged and ours.attempt("apply", "--cached", "--whitespace=nowarn", stdin=staged).code:
-                notes.append(f"what is staged in {source.name} is copied, but not staged")
+                reporter.note(f"what is staged in {source.name} is copied, but not staged")
             ours.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
-            notes.extend(nested.copy(source, session))
+            nested.copy(source, session, reporter)
 
         request = _like(source, name, head, conversation or _written_conversation(source))
-        created = create.create(settings, dataclasses.replace(request, prompt=prompt), copy_work)
-    return create.Created(created.session, notes + created.notes)
+        return create.create(settings, dataclasses.replace(request, prompt=prompt), reporter, copy_work)
 
 
-def of_conversation(settings: Config, conversation: str, folder: Path, name: str) -> create.Created:
+def of_conversation(settings: Config, conversation: str, folder: Path, name: str, reporter: Reporter) -> Session:
     """Go on with a copy of any conversation, in a new worktree of the project at `folder`."""
     owner = _owner(conversation)
-    if owner and owner.phase == "open" and owner.worktree.exists():
-        return fork(settings, owner, name, conversation=conversation)
+    if owner and owner.phase is Phase.OPEN and owner.worktree.exists():
+        return fork(settings, owner, name, reporter, conversation=conversation)
     if owner:
         tip = Git(owner.repo).tip(owner.branch)
-        return create.create(settings, _like(owner, name, tip, conversation))
+        return create.create(settings, _like(owner, name, tip, conversation), reporter)
     if not folders.transcript(conversation, folders.config_dir()):
         raise CcmuxError(f"the conversation {conversation} is not in {folders.config_dir()}")
     project, git = projects.find(settings, str(folder)), Git(folder)
     base = git.current_branch() or git.commit_of("HEAD")
-    return create.create(settings, create.Request(name, project, base=base, forked_from=conversation))
+    return create.create(settings, create.Request(name, project, base=base, forked_from=conversation), reporter)
 
 
 def _like(source: Session, name: str, base: str | None, conversation: str | None) -> create.Request:
@@ -77,7 +85,7 @@ def _like(source: Session, name: str, base: str | None, conversation: str | None
 def _written_conversation(source: Session) -> str | None:
     """A conversation has no transcript until its first prompt, and that goes for a copy too."""
     current = status.read(source).conversation
-    if folders.transcript(current, start.claude_dir(source)):
+    if folders.transcript(current, isolation.of(source).claude_dir):
         return current
     return source.forked_from if current == source.first_conversation else None
 
@@ -87,8 +95,9 @@ def _owner(conversation: str) -> Session | None:
     sessions = store.sessions(closed=True)[::-1]
     on_host = folders.transcript(conversation, folders.config_dir())
     for session in sessions:
-        if session.sandboxed and not on_host and folders.transcript(conversation, start.claude_dir(session)):
+        isolated = isolation.of(session)
+        if isolated.trusted and on_host and conversation in status.read(session).conversations:
             return session
-        if not session.sandboxed and on_host and conversation in status.read(session).conversations:
+        if not on_host and folders.transcript(conversation, isolated.claude_dir):
             return session
     return None

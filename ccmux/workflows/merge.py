@@ -1,29 +1,21 @@
 """Merging a session into its target. The target moves in one step, or not at all."""
 
-import dataclasses
 import functools
-from collections.abc import Callable
-from dataclasses import dataclass
 
-from ccmux import config_schema, paths, text
-from ccmux.agents import project_commands, status, stop
+from ccmux import config_schema, isolation, paths, text
+from ccmux.agents import project_commands, send, status, stop
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, NotFound
-from ccmux.sessions import projects
-from ccmux.sessions.store import Session
+from ccmux.reporter import Reporter
+from ccmux.sessions import projects, store
+from ccmux.sessions.lifecycle import Intent, Phase, State
+from ccmux.sessions.record import Landing, Session
 from ccmux.system.git import Git
-from ccmux.workflows import close
+from ccmux.workflows import close, recover
 from ccmux.worktrees import changes, combine, fast_forward, heads, lineage, linked, merge_hooks
 from ccmux.worktrees.combine import How
 
 _GITLINK = "160000"
-
-
-@dataclass(frozen=True)
-class Merged:
-    target: str
-    commit: str
-    notes: list[str]
 
 
 class Conflict(CcmuxError):
@@ -44,49 +36,53 @@ class Conflict(CcmuxError):
 def merge(
     settings: Config,
     session: Session,
-    show: Callable[[str], None],
+    reporter: Reporter,
     *,
     how: How = "merge",
     target: str | None = None,
-    keep: bool = False,
     verify: bool = True,
-) -> Merged:
-    session = close.mended(session)
-    branch, tip = _ready(session, show)
+) -> Landing:
+    session = recover.recover(session, reporter) or session
+    branch, tip = _ready(session, reporter)
     target = _target(session, target, branch)
     try:
-        _test(settings, session, (branch, tip), target, how, show)
-        with projects.locked(session.git_dir) as lock:
-            merged = _land(session, branch, tip, target, how, verify, lock)
+        _test(settings, session, (branch, tip), target, how, reporter)
+        with recover.locked(session, reporter) as session, projects.locked(session.git_dir) as lock:
+            return _land(session, branch, tip, target, how, verify, lock, reporter)
     except combine.Clash as clash:
         raise Conflict(session, target, how, clash.files) from None
-    if keep:
-        return merged
-    return dataclasses.replace(merged, notes=merged.notes + close_after(settings, session, merged, show))
 
 
-def close_after(settings: Config, session: Session, merged: Merged, show: Callable[[str], None]) -> list[str]:
+def hand_to_agent(session: Session, conflict: Conflict, reporter: Reporter) -> bool:
+    """If the user agrees."""
+    if agreed := reporter.confirm(f"Hand the conflict to the agent of {session.name}?", conflict.problem):
+        send.send(session, conflict.prompt)
+    return agreed
+
+
+def close_after(settings: Config, session: Session, merged: Landing, reporter: Reporter) -> None:
     try:
-        return close.close(settings, session, show).notes
+        close.close(settings, session, reporter)
     except CcmuxError as error:
         problem = f"{session.name} is merged into {merged.target}, but still open: {error.problem}"
         raise CcmuxError(problem, error.fix) from None
 
 
-def _ready(session: Session, show: Callable[[str], None]) -> tuple[str, str]:
+def _ready(session: Session, reporter: Reporter) -> tuple[str, str]:
     """The branch to merge, and its commit."""
-    if session.phase != "open":
-        raise CcmuxError(f"{session.name} is {session.phase}, so it has no worktree to merge", "see: ccmux list -a")
-    own = linked.validate(session)
+    if session.phase is not Phase.OPEN:
+        raise CcmuxError(
+            f"{session.name} is {status.read(session).state}, so it has no worktree to merge", "see: ccmux list -a"
+        )
+    admin_dir = linked.validate(session)
     now = status.read(session)
     if (doing := stop.busy(session, now)) and not stop.is_called_by_its_agent(session):
         raise CcmuxError(
             f"the agent of {session.name} {doing}",
-            f"let it finish first: ccmux {'attach' if now.state == 'waiting' else 'wait'} {session.name}",
+            f"let it finish first: ccmux {'attach' if now.state is State.WAITING else 'wait'} {session.name}",
         )
-    for note in linked.collect(session):
-        show(note)
-    head = heads.read(session, own)
+    isolation.of(session).collect(reporter)
+    head = heads.read(session, admin_dir)
     if head.operation:
         raise CcmuxError(f"{session.name} is in the middle of {head.operation}", "finish or abort it first")
     if dirty := changes.uncommitted(session):
@@ -97,7 +93,7 @@ def _ready(session: Session, show: Callable[[str], None]) -> tuple[str, str]:
     if not head.branch or not head.commit:
         raise CcmuxError(f"{session.name} is not on a branch with commits", "put its work on one: git switch -c NAME")
     # Claude Code takes the prompt's file, and then reports that it works. One without hooks does neither, but commits.
-    is_due = now.state == "starting" and (session.files.prompt.exists() or session.files.events.exists())
+    is_due = now.state is State.STARTING and (session.files.prompt.exists() or session.files.events.exists())
     if is_due and not lineage.has_committed(session, head.commit):
         raise CcmuxError(
             f"the agent of {session.name} is still starting", f"let it finish first: ccmux wait {session.name}"
@@ -120,7 +116,7 @@ def _target(session: Session, asked: str | None, branch: str) -> str:
 
 
 def _test(
-    settings: Config, session: Session, tested: tuple[str, str], target: str, how: How, show: Callable[[str], None]
+    settings: Config, session: Session, tested: tuple[str, str], target: str, how: How, reporter: Reporter
 ) -> None:
     commands = config_schema.commands(projects.options(settings, session.repo).pre_merge)
     if not commands:
@@ -129,16 +125,16 @@ def _test(
     if how != "rebase" and not lineage.contains(session, sides.target, sides.tip):
         combine.merged_tree(sides)  # a conflict should not wait for the tests
     for command in commands:
-        if code := project_commands.run(session, command, show):
+        if code := project_commands.run(session, command, reporter):
             raise CcmuxError(
                 f"the preMerge command exited with status {code}: {command}", "nothing was merged; make it pass first"
             )
-    if _ready(session, show) != tested:
+    if _ready(session, reporter) != tested:
         raise CcmuxError(f"{session.name} got new commits while preMerge ran", "nothing was merged; try again")
 
 
 def _sides(session: Session, tip: str, target: str) -> combine.Sides:
-    git = linked.git_at(session, session.repo)
+    git = isolation.of(session).git_at(session.repo)
     now = git.run("rev-parse", "--verify", f"refs/heads/{target}")
     last = lineage.last_landing(session)
     if last and git.is_ancestor(last.commit, now) and git.is_ancestor(last.tip, tip):
@@ -146,9 +142,11 @@ def _sides(session: Session, tip: str, target: str) -> combine.Sides:
     return combine.Sides(git, now, tip, None)
 
 
-def _land(session: Session, branch: str, tip: str, target: str, how: How, verify: bool, lock: int) -> Merged:
+def _land(
+    session: Session, branch: str, tip: str, target: str, how: How, verify: bool, lock: int, reporter: Reporter
+) -> Landing:
     sides, since = _sides(session, tip, target), lineage.fork_point(session, tip)
-    git, commit, notes = sides.git, sides.target, []
+    git, commit = sides.git, sides.target
     if git.is_ancestor(tip, sides.target):
         if not lineage.has_committed(session, tip):
             raise CcmuxError(f"{session.name} has no commits to merge", f"to end it: ccmux close {session.name}")
@@ -157,13 +155,13 @@ def _land(session: Session, branch: str, tip: str, target: str, how: How, verify
             how = "no-ff"
         review = functools.partial(merge_hooks.review, session, target) if verify else None
         commit = _new_commit(session, sides, how, f"Merge branch '{branch}' into {target}", review)
+    store.begin(session, Intent.MERGE, landing := Landing(since, tip, target, commit))
     if commit == sides.target:
-        notes.append(f"{target} already had all of its work")
+        reporter.note(f"{target} already had all of its work")
     else:
-        notes += _share_submodule_commits(session, git, sides.target, commit)
+        _share_submodule_commits(session, git, sides.target, commit, reporter)
         fast_forward.advance(session, target, sides.target, commit, lock)
-    lineage.record(session, lineage.Landing(since, tip, target, commit))
-    return Merged(target, commit, notes)
+    return landing
 
 
 def _new_commit(session: Session, sides: combine.Sides, how: How, subject: str, review: combine.Review | None) -> str:
@@ -176,20 +174,17 @@ def _new_commit(session: Session, sides: combine.Sides, how: How, subject: str, 
         raise
 
 
-def _share_submodule_commits(session: Session, git: Git, old: str, new: str) -> list[str]:
+def _share_submodule_commits(session: Session, git: Git, old: str, new: str, reporter: Reporter) -> None:
     """A worktree has its own clone of each submodule, and the target must not point at commits that only it has."""
     listed = git.entries("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
-    notes = []
     for about, path in zip(listed[::2], listed[1::2], strict=True):
         _, mode, _, commit, _ = about.split(" ")
         source, destination = session.worktree / path, session.repo / path
-        if mode != _GITLINK or session.sandboxed or not (source / ".git").exists():
-            continue
-        if not Git(source).maybe("rev-list", "-1", commit, "--not", "--remotes"):
+        inner = mode == _GITLINK and (source / ".git").exists() and isolation.of(session).nested_git(source)
+        if not inner or not inner.best_effort("rev-list", "-1", commit, "--not", "--remotes"):
             continue
         fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", str(source)]
         fetch.append(f"+{commit}:refs/ccmux/merged/{commit}")
-        is_shared = (destination / ".git").exists() and Git(destination).maybe(*fetch) is not None
+        is_shared = (destination / ".git").exists() and Git(destination).best_effort(*fetch) is not None
         where = f"it is now in {paths.tilde(destination)}" if is_shared else "only this session has it"
-        notes.append(f"the submodule {path} is at a commit that was never pushed; {where}")
-    return notes
+        reporter.note(f"the submodule {path} is at a commit that was never pushed; {where}")

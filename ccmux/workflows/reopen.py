@@ -7,56 +7,51 @@ from pathlib import Path
 
 import msgspec
 
-from ccmux import paths, text, trash
+from ccmux import isolation, paths, text, trash
 from ccmux.agents import start, status
 from ccmux.claude import program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound, Taken
+from ccmux.reporter import Reporter
 from ccmux.sessions import ending, names, ports, projects, store
-from ccmux.sessions.store import Session
+from ccmux.sessions.lifecycle import Intent, Phase
+from ccmux.sessions.record import Session
 from ccmux.system import files, trees
-from ccmux.workflows import close
-from ccmux.workflows.create import Created
+from ccmux.workflows import recover
 from ccmux.worktrees import archive, extract, heads, linked, relocation
 from ccmux.worktrees.branches import Start
 
 
-def reopen(settings: Config, session: Session, *, name: str | None = None, conversation: str | None = None) -> Created:
+def reopen(
+    settings: Config, session: Session, reporter: Reporter, *, name: str | None = None, conversation: str | None = None
+) -> Session:
     """Bring back the worktree and the window, under another `name` if one is given."""
     program.find()
     if name is not None:
         names.check(name)
-    if session.sandboxed:
-        start.check_sandbox(settings, session.llm)
-    with relocation.turn(session):
-        closed = store.fresh(session)
-        item = trash.get(closed.id)
-        _check(closed, item)
-        notes: list[str] = []
-        if close.is_unfinished(closed):
-            notes.extend(close.finish(settings, closed, notes.append))
+    isolation.of(session).check(settings)
+    with recover.locked(session, reporter) as closed:
+        _check(closed, item := trash.get(closed.id))
         with projects.locked(closed.git_dir) as lock:
-            session = _bring_back(settings, closed, name or closed.name, item, lock, notes)
-        linked.git_of(session).attempt("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
-        if item:
-            archive.discard(item.id, session.git_dir)
-    notes += linked.collect(session)
+            session = _bring_back(settings, closed, name or closed.name, item, lock, reporter)
+        isolation.of(session).git().attempt("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
+    isolation.of(session).collect(reporter)
     if conversation:
         status.make_current(session.files, conversation)
     try:
-        notes += start.start(settings, session)
+        start.start(settings, session, reporter)
     except CcmuxError as error:
         raise CcmuxError(
             f"the worktree of {session.name} is back, but it has no window: {error.problem}",
             f"{error.fix or 'mend that'}; then: ccmux restore {session.name}",
         ) from None
-    return Created(session, notes)
+    return store.fresh(session)
 
 
 def _check(session: Session, item: trash.Item | None) -> None:
-    if session.phase != "closed":
+    if not session.is_closed:
         raise Taken(f"{session.name} is not closed", f"go to it: ccmux attach {session.name}")
-    if not session.base:
+    if session.phase is Phase.CANCELLED:
         raise CcmuxError(f"{session.name} never started", "deliver its issue again, or add the label again")
     if item and item.kind == trash.DAMAGED:
         raise CcmuxError(
@@ -70,33 +65,27 @@ def _check(session: Session, item: trash.Item | None) -> None:
 
 
 def _bring_back(
-    settings: Config, closed: Session, name: str, item: trash.Item | None, lock: int, notes: list[str]
+    settings: Config, closed: Session, name: str, item: trash.Item | None, lock: int, reporter: Reporter
 ) -> Session:
-    session = dataclasses.replace(closed, name=name, worktree=closed.shelf / name, phase="open", closed_at=None)
-    _require_place(session, store.sessions() + store.half_made())
-    relocation.clear(closed)
-    try:
-        if item and (item.folder / archive.GIT).is_dir():
-            session = _unpack(session, item, notes)
-        else:
-            session = _check_out(session, item, lock, notes)
-        if not item or item.meta["left_out"] or not (item.folder / archive.FILES).is_dir():
-            session.files.set_up.unlink(missing_ok=True)
-        with store.claiming() as claim:
-            _require_place(session, claim.others)
-            from_its_own = msgspec.structs.replace(settings.ports, start=closed.port)
-            port = ports.free_block(from_its_own, (other.port for other in claim.others))
-            session = claim.save(dataclasses.replace(session, port=port))
-    except BaseException:
-        if store.fresh(closed).phase == "closed":
-            relocation.clear(closed)
-            relocation.remove_empty_folders(closed)
-        raise
-    relocation.put_back(session)
+    session = dataclasses.replace(closed, name=name, worktree=closed.shelf / name, intent=Intent.REOPEN)
+    _require_place(session, store.claimed())
+    store.begin(closed, Intent.REOPEN)
+    if item and (item.folder / archive.GIT).is_dir():
+        session = _unpack(session, item, reporter)
+    else:
+        session = _check_out(session, item, lock, reporter)
+    if not item or item.meta["left_out"] or not (item.folder / archive.FILES).is_dir():
+        session.files.set_up.unlink(missing_ok=True)
+    with store.claiming() as claim:
+        _require_place(session, claim.others)
+        from_its_own = msgspec.structs.replace(settings.ports, start=closed.port)
+        port = ports.free_block(from_its_own, (other.port for other in claim.others))
+        session = claim.save(store.moved(dataclasses.replace(session, port=port), Intent.REOPEN))
+    relocation.move_back(session)
     if item and item.meta["left_out"]:
-        notes.append(f"not saved, as they can be rebuilt: {text.some(item.meta['left_out'])}")
+        reporter.note(f"not saved, as they can be rebuilt: {text.some(item.meta['left_out'])}")
     if port != closed.port:
-        notes.append(f"its ports were taken, so CCMUX_PORT is now {port} instead of {closed.port}")
+        reporter.note(f"its ports were taken, so CCMUX_PORT is now {port} instead of {closed.port}")
     return session
 
 
@@ -110,52 +99,52 @@ def _require_place(session: Session, others: list[Session]) -> None:
     place = session.worktree
     if linked.is_in_the_way(place):
         raise Taken(f"{paths.tilde(place)} already exists", f"move it away, or {fix}")
-    if linked.registration(session):
+    if session.admin_dir():
         raise Taken(f"git knows of another worktree at {paths.tilde(place)}", f"run `git worktree prune`, or {fix}")
 
 
-def _unpack(session: Session, item: trash.Item, notes: list[str]) -> Session:
-    """Rebuild both folders in the holding area, as they were saved."""
-    own, git = relocation.git_dir(session), heads.git_in(session)
+def _unpack(session: Session, item: trash.Item, reporter: Reporter) -> Session:
+    """Rebuild both folders in their temporary place, as they were saved."""
+    admin_dir, git = relocation.git_dir(session), heads.git_in(session)
     extract.objects(git, item)
-    own.parent.mkdir(exist_ok=True)
-    trees.copy(item.folder / archive.GIT, own)
+    admin_dir.parent.mkdir(exist_ok=True)
+    trees.copy(item.folder / archive.GIT, admin_dir)
     if (item.folder / archive.FILES).is_dir():
         extract.worktree(git, item, relocation.worktree(session))
     else:
         relocation.worktree(session).mkdir(parents=True)
-        inside = heads.git_in(session, own)
+        inside = heads.git_in(session, admin_dir)
         place = [*inside.options, f"--work-tree={relocation.worktree(session)}"]
         dataclasses.replace(inside, folder=relocation.worktree(session), options=place).run("checkout-index", "--all")
     was = item.meta["branch"]
     for branch, commit in item.meta["tips"].items():
         if branch != was and not git.tip(branch):
             git.run("branch", "--no-track", "--", branch, commit)
-    now = _branch_at(session, was, item.meta["tips"].get(was), notes)
+    now = _branch_at(session, was, item.meta["tips"].get(was), reporter)
     if now == was:
         return session
     if not item.meta["detached"]:
-        heads.git_in(session, own).run("symbolic-ref", "HEAD", f"refs/heads/{now}")
-    for file in filter(Path.is_file, (own / name for name in heads.RETURN_FILES)):
+        heads.git_in(session, admin_dir).run("symbolic-ref", "HEAD", f"refs/heads/{now}")
+    for file in filter(Path.is_file, (admin_dir / name for name in heads.RETURN_FILES)):
         files.write(file, file.read_bytes().replace(os.fsencode(f"{was}\n"), os.fsencode(f"{now}\n")), 0o644)
     return dataclasses.replace(session, branch=now, owns_branch=True)
 
 
-def _check_out(session: Session, item: trash.Item | None, lock: int, notes: list[str]) -> Session:
-    """Make a new worktree in the holding area, for a session of which only commits, and perhaps files, are left."""
+def _check_out(session: Session, item: trash.Item | None, lock: int, reporter: Reporter) -> Session:
+    """Make a new worktree in the temporary place, for a session that has only commits, and perhaps files, left."""
     git, last = heads.git_in(session), ending.of(session).commit
     commit = (last and git.commit_of(last)) or git.tip(session.branch)
     if not item:
         commit = git.tip(session.branch) or commit
-        notes.append("the trash no longer has it, so only its commits are back")
+        reporter.note("the trash no longer has it, so only its commits are back")
     commit = commit or git.tip(session.target or "") or git.commit_of(session.base)
     if not commit:
         raise NotFound(f"no commit of {session.name} is left", f"start afresh: ccmux new {session.name}")
-    branch = _branch_at(session, session.branch, commit, notes)
+    branch = _branch_at(session, session.branch, commit, reporter)
     session = dataclasses.replace(session, branch=branch, owns_branch=session.owns_branch or branch != session.branch)
     staged = dataclasses.replace(session, worktree=relocation.worktree(session))
     linked.add(staged, Start(branch, False, commit, session.target), lock)
-    relocation.take_in(session, None, linked.validate(staged))
+    relocation.move_aside(session, None, linked.validate(staged))
     (staged.worktree / ".git").unlink()
     if item and (item.folder / archive.FILES).is_dir():
         trees.remove(staged.worktree)
@@ -163,13 +152,13 @@ def _check_out(session: Session, item: trash.Item | None, lock: int, notes: list
     return session
 
 
-def _branch_at(session: Session, wanted: str, commit: str | None, notes: list[str]) -> str:
+def _branch_at(session: Session, wanted: str, commit: str | None, reporter: Reporter) -> str:
     """A branch that is at the commit and free to check out. No branch is ever moved."""
     git = heads.git_in(session)
     known, busy = git.branches(), {*heads.checkouts(session), *heads.being_rewritten(session)}
-    own = names.BRANCH_PREFIX + session.name
-    spare = (f"{own.replace('/', '-')}-reopened{number or ''}" for number in itertools.count())
-    for branch in itertools.chain([wanted, own, f"{own}-reopened"], spare):
+    ours = names.BRANCH_PREFIX + session.name
+    spare = (f"{ours.replace('/', '-')}-reopened{number or ''}" for number in itertools.count())
+    for branch in itertools.chain([wanted, ours, f"{ours}-reopened"], spare):
         clashes = any(f"{other}/".startswith(f"{branch}/") or branch.startswith(f"{other}/") for other in known)
         if branch in busy or (clashes and (not commit or known.get(branch) != commit)):
             continue
@@ -177,5 +166,5 @@ def _branch_at(session: Session, wanted: str, commit: str | None, notes: list[st
             git.run("branch", "--no-track", "--", branch, commit)
         break
     if branch != wanted:
-        notes.append(f"the branch {wanted} has moved or is in use, so the session is now on {branch}")
+        reporter.note(f"the branch {wanted} has moved or is in use, so the session is now on {branch}")
     return branch

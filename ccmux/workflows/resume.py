@@ -1,7 +1,6 @@
 """Going back to a conversation, and reviewing a folder. A session's conversation comes back only in a session."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,14 +11,13 @@ from ccmux.claude import program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound, Taken
 from ccmux.history.conversations import Conversation
-from ccmux.sessions import names, store
-from ccmux.sessions.store import Session
+from ccmux.reporter import Reporter
+from ccmux.sessions import lookup, names, store
+from ccmux.sessions.record import Session
 from ccmux.system import processes
 from ccmux.system.git import REPOSITORY_VARIABLES, Git
-from ccmux.system.tmux import LightTmux, current_socket
+from ccmux.system.tmux import Tmux, current_socket
 from ccmux.workflows import fork, reopen, restore
-from ccmux.workflows.create import Created
-from ccmux.worktrees import linked
 
 _OF_A_SESSION = (start.MARKER, "CCMUX_SESSION", "CCMUX_WORKTREE", "CCMUX_PORT")
 
@@ -34,7 +32,6 @@ class Outcome(NamedTuple):
     """In tmux the user is there already. Outside it, the caller has yet to attach, or to become Claude Code."""
 
     message: str = ""
-    notes: Sequence[str] = ()
     attach: list[str] | None = None
     launch: Launch | None = None
 
@@ -43,7 +40,9 @@ class FolderGone(NotFound):
     pass
 
 
-def resume(settings: Config, conversation: Conversation, *, copy: bool = False, folder: Path | None = None) -> Outcome:
+def resume(
+    settings: Config, conversation: Conversation, reporter: Reporter, *, copy: bool = False, folder: Path | None = None
+) -> Outcome:
     """With `copy`, in a fork of it. With a `folder`, there and outside any session."""
     owner, process = owner_of(conversation), conversation.process
     if conversation.sandbox and (folder or not owner):
@@ -54,7 +53,7 @@ def resume(settings: Config, conversation: Conversation, *, copy: bool = False, 
             else f"its session is gone, but you can read it: ccmux history show {conversation.short_id}",
         )
     if owner and copy and not folder:
-        return into_worktree(settings, conversation, fork_name(conversation))
+        return into_worktree(settings, conversation, fork_name(conversation), reporter)
     if not copy:
         now = status.read(owner) if owner else None
         if owner and now and now.window and now.conversation == conversation.id:
@@ -65,12 +64,14 @@ def resume(settings: Config, conversation: Conversation, *, copy: bool = False, 
         if process and process.pid:
             return _jump_to_process(conversation, process.pid)
         if owner and not folder:
-            return _in_its_session(settings, owner, conversation)
+            return _in_its_session(settings, owner, conversation, reporter)
     flags = ["--resume", conversation.id, *["--fork-session"] * copy]
     return _launch(conversation.title, folder or _directory(conversation), flags)
 
 
-def into_worktree(settings: Config, conversation: Conversation, name: str, folder: Path | None = None) -> Outcome:
+def into_worktree(
+    settings: Config, conversation: Conversation, name: str, reporter: Reporter, folder: Path | None = None
+) -> Outcome:
     """Fork it into a new session, of its own project or of the one at `folder`."""
     owner = owner_of(conversation)
     if conversation.sandbox and not owner:
@@ -79,8 +80,8 @@ def into_worktree(settings: Config, conversation: Conversation, name: str, folde
         folder = owner.repo
     folder = folder or _directory(conversation)
     _require_outside_sandboxes(folder)
-    created = fork.of_conversation(settings, conversation.id, folder, name)
-    return _arrive(created, f"Forked it into the session {created.session.name}")
+    session = fork.of_conversation(settings, conversation.id, folder, name, reporter)
+    return _jump(windows.require(session), f"Forked it into the session {session.name}")
 
 
 def fork_name(conversation: Conversation) -> str:
@@ -108,7 +109,7 @@ def review(target: Conversation | Path, focus: str = "") -> Outcome:
     if not os.path.isdir(folder):
         raise NotFound(f"{paths.tilde(folder)} is gone", "give the folder to review: ccmux review FOLDER")
     _require_outside_sandboxes(folder)
-    if Git(folder).maybe("rev-parse", "--is-inside-work-tree") != "true":
+    if Git(folder).attempt("rev-parse", "--is-inside-work-tree").out != "true\n":
         raise CcmuxError(
             f"{paths.tilde(folder)} is not in a git work tree", "/security-review reads a branch's changes"
         )
@@ -116,38 +117,35 @@ def review(target: Conversation | Path, focus: str = "") -> Outcome:
     return _launch(name, folder, ["-n", name, f"/security-review {focus}".rstrip()])
 
 
-def _in_its_session(settings: Config, session: Session, conversation: Conversation) -> Outcome:
-    if session.phase == "closed":
-        if not session.git_dir.is_dir() and not session.sandboxed:
+def _in_its_session(settings: Config, session: Session, conversation: Conversation, reporter: Reporter) -> Outcome:
+    if session.is_closed:
+        if not session.git_dir.is_dir() and not conversation.sandbox:
             raise _gone(conversation, session.repo)
-        return _arrive(reopen.reopen(settings, session, conversation=conversation.id), f"Reopened {session.name}")
+        session = reopen.reopen(settings, session, reporter, conversation=conversation.id)
+        return _jump(windows.require(session), f"Reopened {session.name}")
     if status.read(session).window:
         raise Taken(
             f"the session {session.name} has gone on to another conversation",
             f"type /resume {conversation.id} in its window, or fork it: ccmux resume {conversation.short_id} --fork",
         )
-    if not os.path.lexists(session.worktree) and not session.sandboxed:
+    if not os.path.lexists(session.worktree) and not conversation.sandbox:
         raise _gone(conversation, session.worktree)
     status.make_current(session.files, conversation.id)
-    restore.restore(settings, session)
-    return _arrive(Created(session, []), f"Restored {session.name}")
-
-
-def _arrive(created: Created, message: str) -> Outcome:
-    return _jump(windows.require(created.session), message)._replace(notes=created.notes)
+    restore.restore(settings, session, reporter)
+    return _jump(windows.require(session), f"Restored {session.name}")
 
 
 def _jump(window: status.Window, message: str) -> Outcome:
-    return Outcome(message, attach=windows.focus(window, LightTmux))
+    return Outcome(message, attach=windows.focus(window))
 
 
 def _jump_to_process(conversation: Conversation, pid: int) -> Outcome:
-    terminal, tmux = processes.terminal(pid), LightTmux()
+    terminal, tmux = processes.terminal(pid), Tmux()
     fields = "#{pane_tty} #{window_id} #{pane_id} #{pane_dead} #{socket_path}"
     for line in (tmux.maybe("list-panes", "-a", "-F", fields) or "").splitlines():
         its_terminal, window, pane, dead, socket = line.split(" ", 4)
         if its_terminal == terminal and dead != "1":
-            attach = windows.focus(status.Window(socket, window, pane, pid), LightTmux)
+            attach = windows.focus(status.Window(socket, window, pane, pid))
             return Outcome(f"It is open in the window {window}", attach=attach)
     raise Taken(
         f"{conversation.short_id} is open in process {pid}{f', on {terminal}' if terminal else ''}",
@@ -170,7 +168,7 @@ def _gone(conversation: Conversation, folder: Path) -> FolderGone:
 
 def _require_outside_sandboxes(folder: Path) -> None:
     """A sandboxed agent may have left hooks in its worktree, which a Claude Code outside would run."""
-    if session := linked.sandbox_at(folder):
+    if session := lookup.sandbox_at(folder):
         raise _sandboxed(session)
 
 

@@ -24,10 +24,11 @@ from pathlib import Path
 from ccmux import paths, trash
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
-from ccmux.sessions.store import Session
+from ccmux.reporter import Reporter
+from ccmux.sessions.record import Session
 from ccmux.system import files, trees
-from ccmux.system.git import Git, GitError
-from ccmux.worktrees import heads, linked
+from ccmux.system.git import Git, GitError, read_pointer
+from ccmux.worktrees import heads
 from ccmux.worktrees.rebuildable import Rebuildable
 
 KIND = "session"
@@ -47,30 +48,32 @@ class Saved:
     entries: list[trees.Entry]
     git_entries: list[trees.Entry]
 
-    def is_current(self, worktree: Path | None, own: Path | None) -> bool:
+    def is_current(self, worktree: Path | None, admin_dir: Path | None) -> bool:
         """Whether the folders, wherever they are now, still hold just what was saved."""
         left_out = set(self.left_out)
         entries = trees.walk(worktree, lambda path, _: path == ".git" or path in left_out) if worktree else ()
-        return _marks([*entries, *_git_entries(own)]) == _marks([*self.entries, *self.git_entries])
+        return _marks([*entries, *_git_entries(admin_dir)]) == _marks([*self.entries, *self.git_entries])
 
 
 def pin(session_id: str) -> str:
     return f"refs/ccmux/closed/{session_id}"
 
 
-def save(settings: Config, session: Session, worktree: Path | None, own: Path | None, earlier: Saved | None) -> Saved:
+def save(
+    settings: Config, session: Session, worktree: Path | None, admin_dir: Path | None, earlier: Saved | None
+) -> Saved:
     """Either folder may be gone. Without its git dir nothing is known of the worktree, so all of it is copied.
 
     Files that were saved `earlier`, and that a teardown has since deleted or reset, stay saved.
     """
-    git_entries = _git_entries(own)
+    git_entries = _git_entries(admin_dir)
     entries, left_out = (
-        _survey(worktree, Rebuildable(settings.close, session) if own else None) if worktree else ([], [])
+        _survey(worktree, Rebuildable(settings.close, session) if admin_dir else None) if worktree else ([], [])
     )
     has_repo = session.git_dir.is_dir()
     tip = heads.git_in(session).tip(session.branch) if has_repo else None
-    head = heads.read(session, own) if own else heads.Head(tip, session.branch)
-    branch = head.branch or (heads.returns_to(own) if own else None) or session.branch
+    head = heads.read(session, admin_dir) if admin_dir else heads.Head(tip, session.branch)
+    branch = head.branch or (heads.returns_to(admin_dir) if admin_dir else None) or session.branch
     branch_tip = tip if branch == session.branch else heads.git_in(session).tip(branch)
     meta = {
         "alias": session.label,
@@ -87,44 +90,42 @@ def save(settings: Config, session: Session, worktree: Path | None, own: Path | 
         heads.git_in(session).run("update-ref", pin(session.id), kept)
     with trash.filling(item) as folder:
         if worktree:
-            committed = _blobs(heads.git_in(session), head.commit) if own and head.commit else {}
+            committed = _blobs(heads.git_in(session), head.commit) if admin_dir and head.commit else {}
             copied = _save_files(worktree, entries, committed, folder, earlier)
             _lock_nested_worktrees(session)
-        if own:
+        if admin_dir:
             (folder / GIT).mkdir(0o700)
-            trees.copy_entries(own, folder / GIT, git_entries)
-            wanted = [*_mentioned(own, git_entries), *filter(None, (tip, branch_tip))]
-            _save_objects(heads.git_in(session, own), wanted, head.commit, folder / PACK)
+            trees.copy_entries(admin_dir, folder / GIT, git_entries)
+            wanted = [*_mentioned(admin_dir, git_entries), *filter(None, (tip, branch_tip))]
+            _save_objects(heads.git_in(session, admin_dir), wanted, head.commit, folder / PACK)
     return Saved(item, head, copied, left_out, entries, git_entries)
 
 
 def discard(item_id: str, git_dir: Path) -> None:
     """Delete a saved session for good."""
     trash.discard(item_id)
-    Git(git_dir, [f"--git-dir={git_dir}"]).attempt("update-ref", "-d", pin(item_id))
+    Git(git_dir, [f"--git-dir={git_dir}"]).best_effort("update-ref", "-d", pin(item_id))
     for lock in git_dir.glob("worktrees/*/locked"):
         if lock.read_bytes() == _lock_reason(item_id):
             lock.unlink()
 
 
-def withdraw(session: Session) -> list[str]:
-    """Drop what a close saved of a session that stays open. Returns what to tell the user.
+def withdraw(session: Session, reporter: Reporter) -> None:
+    """Drop what a close saved of a session that is open.
 
     If the worktree has lost any of it since, as by a teardown, the copy stays in the trash under a new id.
     """
-    item, notes = trash.get(session.id), []
-    if item and _has_more(item.folder / FILES, session.worktree):
+    if (item := trash.get(session.id)) and _has_more(item.folder / FILES, session.worktree):
         new_id = os.urandom(6).hex()
-        heads.git_in(session).attempt("update-ref", pin(new_id), pin(session.id))
+        heads.git_in(session).best_effort("update-ref", pin(new_id), pin(session.id))
         kept = item.folder.rename(trash.root() / new_id) / FILES
-        notes.append(f"files that have left the worktree since they were saved are in {paths.tilde(kept)}")
+        reporter.note(f"files that have left the worktree since they were saved are in {paths.tilde(kept)}")
     discard(session.id, session.git_dir)
-    return notes
 
 
 def _has_more(copies: Path, worktree: Path) -> bool:
     def is_there(path: str, copy: os.stat_result) -> bool:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):  # then the copy is kept
             now = os.lstat(worktree / path)
             return (now.st_size, now.st_mtime_ns) == (copy.st_size, copy.st_mtime_ns)
         return False
@@ -137,10 +138,10 @@ def _has_more(copies: Path, worktree: Path) -> bool:
 
 def _lock_nested_worktrees(session: Session) -> None:
     """Their indexes and HEADs lie outside, where `git worktree prune` would take them once their files are gone."""
-    for own in session.git_dir.glob("worktrees/*"):
-        link = linked.target_of(own / "gitdir")
-        if link and session.worktree in link.parent.parents and link.exists() and not (own / "locked").exists():
-            files.write(own / "locked", _lock_reason(session.id), 0o644)
+    for admin_dir in session.git_dir.glob("worktrees/*"):
+        link = read_pointer(admin_dir / "gitdir")
+        if link and session.worktree in link.parent.parents and link.exists() and not (admin_dir / "locked").exists():
+            files.write(admin_dir / "locked", _lock_reason(session.id), 0o644)
 
 
 def _lock_reason(item_id: str) -> bytes:
@@ -161,9 +162,9 @@ def _survey(worktree: Path, rebuildable: Rebuildable | None) -> tuple[list[trees
     return list(trees.walk(worktree, skip)), left_out
 
 
-def _git_entries(own: Path | None) -> list[trees.Entry]:
+def _git_entries(admin_dir: Path | None) -> list[trees.Entry]:
     """Less the locks of a git that was ended with the agent."""
-    return list(trees.walk(own, lambda path, _: path.endswith(".lock"))) if own else []
+    return list(trees.walk(admin_dir, lambda path, _: path.endswith(".lock"))) if admin_dir else []
 
 
 def _marks(entries: list[trees.Entry]) -> list[tuple[object, ...]]:
@@ -233,15 +234,15 @@ def _is_blob(path: str, blob: str) -> bool:
     return digest.hexdigest() == blob
 
 
-def _mentioned(own: Path, git_entries: list[trees.Entry]) -> Iterator[str]:
+def _mentioned(admin_dir: Path, git_entries: list[trees.Entry]) -> Iterator[str]:
     """Whatever looks like an object in the state of a merge or rebase, such as its autostash or next commits."""
     for path, found in git_entries:
         if stat.S_ISREG(found.st_mode) and _STATE_FILE.fullmatch(path) and not path.endswith("/patch"):
-            yield from (word.decode() for word in _OBJECT_ID.findall((own / path).read_bytes()))
+            yield from (word.decode() for word in _OBJECT_ID.findall((admin_dir / path).read_bytes()))
 
 
 def _save_objects(git: Git, wanted: list[str], head: str | None, pack: Path) -> None:
-    reflog = git.maybe("rev-list", "--walk-reflogs", "HEAD", "--") or ""
+    reflog = git.run("rev-list", "--walk-reflogs", "HEAD", "--") if head else ""
     refs = git.run("for-each-ref", "--format=%(objectname)", "refs/worktree", "refs/bisect", "refs/rewritten")
     pinned = [f"^{head}", f"^{head}^{{tree}}"] if head else []
     tips = dict.fromkeys([*wanted, *_PSEUDO_REFS, *reflog.split(), *refs.split(), *pinned])

@@ -72,8 +72,8 @@ def _current(git: Git, known: dict[str, str]) -> str | None:
     if current is None or current in known:
         return current
     # HEAD of a bare repository often names a branch that was never pushed.
-    own = [branch for branch in known if not branch.startswith(BRANCH_PREFIX)]
-    return own[0] if len(own) == 1 else None
+    admin_dir = [branch for branch in known if not branch.startswith(BRANCH_PREFIX)]
+    return admin_dir[0] if len(admin_dir) == 1 else None
 
 
 def _remote_branches(git: Git) -> dict[str, list[str]]:

@@ -6,8 +6,11 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from ccmux import isolation
 from ccmux.errors import CcmuxError
-from ccmux.sessions.store import Session
+from ccmux.reporter import Reporter
+from ccmux.sessions.lifecycle import Phase
+from ccmux.sessions.record import Session
 from ccmux.system.git import Git, GitError
 from ccmux.worktrees import heads, lineage, linked, snapshot
 
@@ -17,7 +20,8 @@ _NESTED = re.compile(r"\? (.+)/|1 .. S.(?:M.|.U) (?:\S+ ){5}(.+)", re.DOTALL)
 
 def text(session: Session, *, limit: int = 1_000_000) -> str:
     """A sandbox's notes and the first `limit` bytes. They are the files' own, so they may hold escape sequences."""
-    kept, size = [f"ccmux: {note}\n".encode(errors="replace") for note in linked.collect(session)], 0
+    isolation.of(session).collect(reporter := Reporter())
+    kept, size = [f"ccmux: {note}\n".encode(errors="replace") for note in reporter.take_notes()], 0
     with lines(session) as found:
         for line in found:
             kept.append(line)
@@ -30,7 +34,7 @@ def text(session: Session, *, limit: int = 1_000_000) -> str:
 def lines(
     session: Session, *, stat: bool = False, colour: bool = False, binary: bool = False, width: int = 80
 ) -> Iterator[Iterator[bytes]]:
-    """Call `linked.collect` first."""
+    """Collect the isolation's commits first."""
     with _comparing(session) as (git, sides):
         options = [f"--color={'always' if colour else 'never'}", *([f"--stat={width}"] if stat else [])]
         options += ["--binary", "--src-prefix=a/", "--dst-prefix=b/"] if binary else []
@@ -42,15 +46,14 @@ def lines(
 @contextlib.contextmanager
 def _comparing(session: Session) -> Iterator[tuple[Git, list[str]]]:
     """A git, and the last arguments of its `diff`."""
-    if session.phase == "queued":
+    if session.phase is Phase.QUEUED:
         raise CcmuxError(f"{session.name} is queued, and has no worktree yet", "ccmux serve starts it in its turn")
-    own = linked.validate(session)
-    head = heads.git_in(session, own).commit_of("HEAD")
+    admin_dir = linked.validate(session)
+    head = heads.git_in(session, admin_dir).commit_of("HEAD")
     since = lineage.fork_point(session, head) if head else session.base
     with snapshot.scratch(session.git_dir) as scratch:
-        git = linked.git_of(session)
-        # A repository that a sandbox made would have git run whatever its config says.
-        sides = (since, scratch.tree_at(git)) if session.sandboxed else _unfolded(scratch, git, since)
+        git = (isolated := isolation.of(session)).git()
+        sides = _unfolded(scratch, git, since) if isolated.trusted else (since, scratch.tree_at(git))
         yield scratch.seen_by(git), ["--no-ext-diff", "--no-textconv", "--submodule=short", *sides, "--"]
 
 

@@ -5,12 +5,13 @@ import os
 import subprocess
 from pathlib import Path
 
-from ccmux import paths, text
+from ccmux import isolation, paths, text
 from ccmux.errors import CcmuxError
-from ccmux.sessions.store import Session
+from ccmux.sessions import lookup
+from ccmux.sessions.record import Session
 from ccmux.system import files
 from ccmux.system.git import Git
-from ccmux.worktrees import heads, linked
+from ccmux.worktrees import heads
 
 
 def advance(session: Session, target: str, old: str, new: str, lock: int) -> None:
@@ -20,8 +21,8 @@ def advance(session: Session, target: str, old: str, new: str, lock: int) -> Non
     if checkout is None or not checkout.is_dir():
         heads.git_in(session).run("update-ref", "-m", action, f"refs/heads/{target}", new, old)
         return
-    owner = linked.sandbox_at(checkout)
-    git = linked.git_of(owner) if owner else linked.git_at(session, checkout)
+    owner = lookup.sandbox_at(checkout)
+    git = isolation.of(owner).git() if owner else isolation.of(session).git_at(checkout)
     listed = git.entries("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new)
     arriving = dict(zip(listed[1::2], listed[::2], strict=True))
     _require_room(git, target, set(arriving))
@@ -92,6 +93,6 @@ def _take_back(git: Git, written: dict[str, str]) -> None:
             path.unlink()
             files.remove_empty_parents(path, git.folder)
     git = git.with_env(GIT_LITERAL_PATHSPECS="1")
-    git.attempt("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin="\0".join(written))
+    git.best_effort("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin="\0".join(written))
     former = "".join(f"{path}\0" for path, kind in written.items() if kind != "A")
-    git.attempt("checkout-index", "-z", "--stdin", stdin=former)
+    git.best_effort("checkout-index", "-z", "--stdin", stdin=former)

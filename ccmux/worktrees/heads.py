@@ -4,9 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ccmux.sessions.store import Session
+from ccmux import isolation
+from ccmux.sessions.record import Session
 from ccmux.system.git import Git
-from ccmux.worktrees import linked
 
 _OPERATIONS = {
     "rebase-merge": "a rebase",
@@ -31,22 +31,22 @@ class Head:
 def git_in(session: Session, git_dir: Path | None = None) -> Git:
     """For refs and objects: the project's, or those of a worktree's own git dir. It needs no checkout."""
     git_dir = git_dir or session.git_dir
-    return linked.git_at(session, git_dir).with_options(f"--git-dir={git_dir}")
+    return isolation.of(session).git_at(git_dir).with_options(f"--git-dir={git_dir}")
 
 
-def read(session: Session, own: Path) -> Head:
-    git = git_in(session, own)
-    return Head(git.commit_of("HEAD"), git.current_branch(), operation(own))
+def read(session: Session, admin_dir: Path) -> Head:
+    git = git_in(session, admin_dir)
+    return Head(git.commit_of("HEAD"), git.current_branch(), operation(admin_dir))
 
 
-def operation(own: Path) -> str | None:
-    return next((what for name, what in _OPERATIONS.items() if (own / name).exists()), None)
+def operation(admin_dir: Path) -> str | None:
+    return next((what for name, what in _OPERATIONS.items() if (admin_dir / name).exists()), None)
 
 
-def returns_to(own: Path) -> str | None:
+def returns_to(admin_dir: Path) -> str | None:
     for name in RETURN_FILES:
-        if (own / name).is_file():
-            return os.fsdecode((own / name).read_bytes()).strip().removeprefix("refs/heads/")
+        if (admin_dir / name).is_file():
+            return os.fsdecode((admin_dir / name).read_bytes()).strip().removeprefix("refs/heads/")
     return None
 
 
@@ -70,5 +70,8 @@ def being_rewritten(session: Session) -> set[str]:
 def is_stray(session: Session, commit: str | None) -> bool:
     """Whether no branch or tag leads to the commit."""
     return bool(
-        commit and git_in(session).maybe("rev-list", "-1", commit, "--not", "--branches", "--tags", "--remotes")
+        commit
+        and git_in(session).run(
+            "rev-list", "-1", "--ignore-missing", commit, "--not", "--branches", "--tags", "--remotes"
+        )
     )

@@ -4,28 +4,32 @@ import os
 import shutil
 from pathlib import Path
 
-from ccmux import text
-from ccmux.sessions.store import Session
+from ccmux import isolation, text
+from ccmux.reporter import Reporter
+from ccmux.sessions.record import Session
 from ccmux.system.git import Git
-from ccmux.worktrees.linked import git_of
 
 
-def copy(session: Session) -> list[str]:
-    """Copy the files in. Returns what to tell the user about those left out."""
+def copy(session: Session, reporter: Reporter) -> None:
     patterns = session.repo / ".worktreeinclude"
-    if not patterns.is_file():
-        return []
+    if not patterns.is_file() or not isolation.of(session).trusted:
+        return
     listed = Git(session.repo).entries("ls-files", "-z", "--others", "--ignored", f"--exclude-from={patterns}")
     names = [name for name in listed if _is_free(session.worktree, name)]
     # Asked of the worktree, whose branch may ignore other things: nothing that is copied may show in `git status`.
-    answer = git_of(session).attempt("check-ignore", "-z", "--stdin", stdin="".join(f"./{name}\0" for name in names))
+    answer = (
+        isolation.of(session)
+        .git()
+        .attempt("check-ignore", "-z", "--stdin", stdin="".join(f"./{name}\0" for name in names))
+    )
     ignored = {name.removeprefix("./") for name in answer.out.split("\0")[:-1]}
     outside = [name for name in sorted(ignored) if not _copy_one(session, name)]
     left_out = {
         "git does not ignore": [name for name in names if name not in ignored],
         "links to somewhere outside the project": outside,
     }
-    return [f".worktreeinclude: left out what {why}: {text.some(which)}" for why, which in left_out.items() if which]
+    for why in filter(left_out.get, left_out):
+        reporter.note(f".worktreeinclude: left out what {why}: {text.some(left_out[why])}")
 
 
 def _is_free(worktree: Path, name: str) -> bool:

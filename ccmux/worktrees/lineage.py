@@ -2,13 +2,13 @@
 
 import json
 import re
-from typing import NamedTuple
 
-from ccmux.sessions.store import Session
+from ccmux.sessions.lifecycle import Phase
+from ccmux.sessions.record import Landing, Session
 from ccmux.system import files
 from ccmux.system.git import Git
 from ccmux.system.loose_json import parse_object, record_of
-from ccmux.worktrees import heads, linked, snapshot
+from ccmux.worktrees import heads, snapshot
 
 _MAX_TRIAL_MERGES = 20
 _CATCHING_UP = re.compile(
@@ -16,17 +16,8 @@ _CATCHING_UP = re.compile(
 )
 
 
-class Landing(NamedTuple):
-    """The session's last `ccmux merge`."""
-
-    since: str
-    tip: str  # the session's commit that was merged
-    target: str
-    commit: str  # what the target became
-
-
 def record(session: Session, landing: Landing) -> None:
-    files.write(session.files.folder / "merged.json", json.dumps(landing._asdict()))
+    files.write(session.files.folder / "merged.json", json.dumps(vars(landing)))
 
 
 def last_landing(session: Session) -> Landing | None:
@@ -69,12 +60,14 @@ def has_committed(session: Session, head: str) -> bool:
     """False for a session that has stayed at its base, or has only moved among its target's commits."""
     if head == session.base:
         return False
-    own = linked.registration(session) if session.phase == "open" else None
-    git = heads.git_in(session, own)
-    log = own and git.maybe("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
-    if not log or not log.startswith(head):
+    admin_dir = session.admin_dir() if session.phase is Phase.OPEN else None
+    git = heads.git_in(session, admin_dir)
+    reflog = admin_dir and git.best_effort(
+        "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"
+    )
+    if not reflog or not reflog.startswith(head):
         return True
-    if not all(_CATCHING_UP.match(line.partition(" ")[2]) for line in log.split("\n")):
+    if not all(_CATCHING_UP.match(line.partition(" ")[2]) for line in reflog.split("\n")):
         return True
     return not any(git.is_ancestor(head, tip) for tip in target_tips(git, session.target).values())
 

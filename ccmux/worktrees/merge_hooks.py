@@ -6,16 +6,18 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from ccmux import isolation
 from ccmux.errors import CcmuxError
-from ccmux.sessions.store import Session
+from ccmux.sessions import lookup
+from ccmux.sessions.record import Session
 from ccmux.system.git import Git
-from ccmux.worktrees import heads, linked
+from ccmux.worktrees import heads
 
 
 def review(session: Session, target: str, tree: str, parents: list[str], message: str) -> str:
     """Raises if a hook refuses the commit. Returns its message, which a hook may have changed."""
     checkout = heads.checkouts(session).get(target)
-    if session.sandboxed or (checkout and linked.sandbox_at(checkout)):
+    if not isolation.of(session).trusted or (checkout and lookup.sandbox_at(checkout)):
         return message  # a hook would run a sandbox's code outside it
     git = Git(checkout if checkout and checkout.is_dir() else session.repo)
     hooks = Path(git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
@@ -35,12 +37,12 @@ def review(session: Session, target: str, tree: str, parents: list[str], message
 def _merging(session: Session, target: str, tree: str, tip: str) -> Iterator[Git]:
     """A temporary checkout of the target with the merge staged. The repository has no record of it to leave behind."""
     with tempfile.TemporaryDirectory(prefix="ccmux-") as folder:
-        own, top = Path(folder, "git"), Path(folder, "checkout")
+        admin_dir, top = Path(folder, "git"), Path(folder, "checkout")
         lines = {
-            own / "commondir": session.git_dir,
-            own / "HEAD": f"ref: refs/heads/{target}",
-            own / "MERGE_HEAD": tip,
-            top / ".git": f"gitdir: {own}",
+            admin_dir / "commondir": session.git_dir,
+            admin_dir / "HEAD": f"ref: refs/heads/{target}",
+            admin_dir / "MERGE_HEAD": tip,
+            top / ".git": f"gitdir: {admin_dir}",
         }
         for file, line in lines.items():
             file.parent.mkdir(exist_ok=True)

@@ -5,17 +5,18 @@ import shutil
 import stat
 from pathlib import Path
 
-from ccmux.sessions.store import Session
+from ccmux import isolation
+from ccmux.reporter import Reporter
+from ccmux.sessions.record import Session
 from ccmux.system import trees
-from ccmux.system.git import Git
-from ccmux.worktrees import linked
+from ccmux.system.git import Git, read_pointer
 
 _GITLINK = "160000 "
 
 
-def copy(source: Session, destination: Session) -> list[str]:
-    """Each is copied whole, with a git dir of its own inside it. Returns what to tell the user."""
-    git, notes = linked.git_of(source), []
+def copy(source: Session, destination: Session, reporter: Reporter) -> None:
+    """Each is copied whole, with a git dir of its own inside it."""
+    git = isolation.of(source).git()
     tracked = [entry.partition("\t")[2] for entry in git.entries("ls-files", "-z", "-s") if entry.startswith(_GITLINK)]
     untracked = [
         path[:-1] for path in git.entries("ls-files", "-z", "--others", "--exclude-standard") if path[-1] == "/"
@@ -24,26 +25,27 @@ def copy(source: Session, destination: Session) -> list[str]:
         top = source.worktree / path
         if not os.path.lexists(top / ".git"):
             continue
-        if not source.sandboxed and (git_dirs := _linked_git_dirs(top)) is not None:
+        if isolation.of(source).nested_git(top) and (git_dirs := _linked_git_dirs(top)) is not None:
             _copy_repository(top, destination.worktree / path, git_dirs)
         else:
-            notes.append(f"the repository {path} inside {source.name} is not copied")
-    return notes
+            reporter.note(f"the repository {path} inside {source.name} is not copied")
 
 
 def _linked_git_dirs(top: Path) -> dict[Path, Path] | None:
     """Each `.git` file below the folder, and its git dir. None if one is a linked worktree's, which can't be copied."""
     entries = trees.walk(top, lambda path, found: stat.S_ISDIR(found.st_mode) and os.path.basename(path) == ".git")
     links = [Path(path) for path, _ in entries if os.path.basename(path) == ".git"]
-    found = {link: own for link in links if (own := linked.target_of(top / link, "gitdir: ")) and own.is_dir()}
-    return None if any((own / "commondir").exists() for own in found.values()) else found
+    found = {
+        link: admin_dir for link in links if (admin_dir := read_pointer(top / link, "gitdir: ")) and admin_dir.is_dir()
+    }
+    return None if any((admin_dir / "commondir").exists() for admin_dir in found.values()) else found
 
 
 def _copy_repository(top: Path, to: Path, git_dirs: dict[Path, Path]) -> None:
     _copy_tree(top, to)
-    for link, own in git_dirs.items():
+    for link, admin_dir in git_dirs.items():
         (to / link).unlink()
-        _copy_tree(own, to / link)
+        _copy_tree(admin_dir, to / link)
         shutil.rmtree(to / link / "modules", ignore_errors=True)  # each has been given its own, like this one
         Git(Path(os.sep)).attempt("config", "--file", to / link / "config", "--unset", "core.worktree")
 

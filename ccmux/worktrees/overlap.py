@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from ccmux import isolation
 from ccmux.errors import CcmuxError
-from ccmux.sessions.store import Session
+from ccmux.sessions.record import Session
 from ccmux.system.git import Git, GitError, require_git
 from ccmux.worktrees import linked, snapshot
 
@@ -146,7 +147,7 @@ class _Project:
         return question in self._known
 
     def _git(self, session: Session) -> Git:
-        return self._scratch.seen_by(linked.git_of(session))
+        return self._scratch.seen_by(isolation.of(session).git())
 
 
 def _folders(files: frozenset[str]) -> set[str]:

@@ -7,10 +7,11 @@ import stat
 import unicodedata
 from pathlib import Path, PurePosixPath
 
+from ccmux import isolation
 from ccmux.config_schema import Close
-from ccmux.sessions.store import Session
-from ccmux.system.git import Git, GitError
-from ccmux.worktrees import linked
+from ccmux.sessions.record import Session
+from ccmux.system import log
+from ccmux.system.git import GitError
 
 DEFAULTS = (
     *("node_modules/", ".next/", ".nuxt/", ".svelte-kit/", ".turbo/", ".parcel-cache/", ".angular/"),
@@ -48,16 +49,13 @@ class Rebuildable:
 
     def _not_ignored(self, owner: PurePosixPath) -> set[str]:
         """The tracked and untracked files of a repository, and their folders. Empty if git can't be asked."""
-        folder = self._session.worktree / owner
-        if not owner.name:
-            git = linked.git_of(self._session)
-        elif self._session.sandboxed:
+        isolated = isolation.of(self._session)
+        if not (git := isolated.nested_git(self._session.worktree / owner) if owner.name else isolated.git()):
             return set()
-        else:
-            git = Git.confined_to(folder)
         try:
             names = git.entries("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        except GitError:
+        except GitError as error:
+            log.failure(error)
             return set()
         shown = {"."}
         for name in names:

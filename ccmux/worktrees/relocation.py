@@ -1,27 +1,22 @@
-"""The holding area, where a worktree and its own git dir wait while a close or a reopen is decided.
+"""The temporary place of a worktree and its admin dir, while a close or a reopen is decided.
 
-Both commands move the two folders by rename, and are decided by one write to the session's record. So after a kill,
-whatever waits here belongs in its place if the session is open, and is a spare copy if it is closed.
+Both move the two folders by rename. So after a kill, whatever waits here belongs in its place if the session is open,
+and is a spare copy if it is closed.
 """
 
-import contextlib
 import dataclasses
 import itertools
 import os
 import stat
 from pathlib import Path
 
-from ccmux import paths, trash
+from ccmux import isolation, paths
 from ccmux.errors import Taken
-from ccmux.sessions.store import Session
-from ccmux.system import files, locks, trees
-from ccmux.system.git import Git
-from ccmux.worktrees import extract, heads, linked
-
-
-def turn(session: Session) -> contextlib.AbstractContextManager[int]:
-    """Held by whoever closes, reopens or mends the session. Take it before the project's lock."""
-    return locks.held(session.files.folder / "turn")
+from ccmux.reporter import Reporter
+from ccmux.sessions.record import Session
+from ccmux.system import files, trees
+from ccmux.system.git import Git, read_pointer
+from ccmux.worktrees import linked
 
 
 def worktree(session: Session) -> Path:
@@ -37,16 +32,16 @@ def is_used(session: Session) -> bool:
     return worktree(session).exists() or git_dir(session).exists()
 
 
-def take_in(session: Session, folder: Path | None, own: Path | None) -> None:
+def move_aside(session: Session, folder: Path | None, admin_dir: Path | None) -> None:
     # The git dir goes first, because `git worktree prune` would delete one whose worktree is missing.
-    if own:
+    if admin_dir:
         git_dir(session).parent.mkdir(exist_ok=True)
-        own.rename(git_dir(session))
+        admin_dir.rename(git_dir(session))
     if folder:
         folder.rename(worktree(session))
 
 
-def put_back(session: Session) -> None:
+def move_back(session: Session) -> None:
     """Move whatever waits here to its place. The caller holds the project's lock."""
     if worktree(session).exists():
         if linked.is_in_the_way(session.worktree):
@@ -57,37 +52,26 @@ def put_back(session: Session) -> None:
         session.worktree.parent.mkdir(parents=True, exist_ok=True)
         worktree(session).rename(session.worktree)
     if git_dir(session).exists():
-        former = linked.target_of(session.worktree / ".git", "gitdir: ")
+        former = read_pointer(session.worktree / ".git", "gitdir: ")
         name = former.name if former and former.parent == session.git_dir / "worktrees" else session.worktree.name
         places = (session.git_dir / "worktrees" / f"{name}{number or ''}" for number in itertools.count())
-        own = next(place for place in places if not place.exists())
-        _link(session, own)
-        own.parent.mkdir(exist_ok=True)
-        git_dir(session).rename(own)
+        admin_dir = next(place for place in places if not place.exists())
+        _link(session, admin_dir)
+        admin_dir.parent.mkdir(exist_ok=True)
+        git_dir(session).rename(admin_dir)
     files.remove_empty_parents(git_dir(session), session.git_dir)
 
 
-def mend(session: Session) -> None:
-    """Undo the close, or finish the reopen, that a kill cut short. The caller holds the project's lock."""
-    if not is_used(session):
-        return
-    if (item := trash.get(session.id)) and session.git_dir.is_dir():
-        extract.objects(heads.git_in(session), item)  # `git gc` may have run since
-    put_back(session)
-
-
-def clear(session: Session) -> list[str]:
-    """Delete the spare copies of a closed session. Returns what to tell the user."""
-    notes = []
-    if own := linked.registration(dataclasses.replace(session, worktree=worktree(session))):
-        trees.remove(own)
+def clear(session: Session, reporter: Reporter) -> None:
+    """Delete the spare copies of a closed session."""
+    if admin_dir := dataclasses.replace(session, worktree=worktree(session)).admin_dir():
+        trees.remove(admin_dir)
     for folder in (worktree(session), git_dir(session)):
         try:
             trees.remove(folder)
         except OSError as error:  # a container may have left files that belong to root
             left = folder.rename(folder.with_name(f".ccmux-left-{os.urandom(4).hex()}"))
-            notes.append(f"could not delete {paths.tilde(left)} ({error.strerror}); nothing in it is needed")
-    return notes
+            reporter.note(f"could not delete {paths.tilde(left)} ({error.strerror}); nothing in it is needed")
 
 
 def remove_empty_folders(session: Session) -> None:
@@ -96,19 +80,19 @@ def remove_empty_folders(session: Session) -> None:
     files.remove_empty_parents(session.worktree, session.shelf.parent)
 
 
-def _link(session: Session, own: Path) -> None:
-    """Point the worktree and its git dir, which is about to become `own`, at each other."""
+def _link(session: Session, admin_dir: Path) -> None:
+    """Point the worktree and its git dir, which is about to become `admin_dir`, at each other."""
     link = session.worktree / ".git"
-    if linked.target_of(git_dir(session) / "gitdir") != link:
+    if read_pointer(git_dir(session) / "gitdir") != link:
         files.write(git_dir(session) / "gitdir", bytes(link) + b"\n", 0o644)
-    if not session.worktree.is_dir() or linked.target_of(link, "gitdir: ") == own:
+    if not session.worktree.is_dir() or read_pointer(link, "gitdir: ") == admin_dir:
         return
-    if (git_dir(session) / "modules").is_dir() and not session.sandboxed:
-        _link_submodules(session, own)
-    _point(session, link, own)
+    if (git_dir(session) / "modules").is_dir() and isolation.of(session).trusted:
+        _link_submodules(session, admin_dir)
+    _point(session, link, admin_dir)
 
 
-def _link_submodules(session: Session, own: Path) -> None:
+def _link_submodules(session: Session, admin_dir: Path) -> None:
     """Their git dirs lie in the worktree's, and each side holds a path to the other."""
     for path, found in trees.walk(session.worktree):
         if not (path.endswith("/.git") and stat.S_ISREG(found.st_mode)):
@@ -117,9 +101,9 @@ def _link_submodules(session: Session, own: Path) -> None:
         below = os.fsdecode(link.read_bytes()).rstrip().rpartition("/worktrees/")[2].partition("/")[2]
         config = git_dir(session) / below / "config"
         if below.startswith("modules/") and config.is_file():
-            checkout = os.path.relpath(link.parent, own / below)
+            checkout = os.path.relpath(link.parent, admin_dir / below)
             Git(session.git_dir).run("config", "--file", config, "core.worktree", checkout)
-            _point(session, link, os.path.relpath(own / below, link.parent))
+            _point(session, link, os.path.relpath(admin_dir / below, link.parent))
 
 
 def _point(session: Session, link: Path, target: Path | str) -> None:

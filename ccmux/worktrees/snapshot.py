@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from ccmux.sessions.store import Session
+from ccmux import isolation
+from ccmux.sessions.record import Session
 from ccmux.system.git import Git
-from ccmux.worktrees import linked
 
 _NOBODY = {
     f"GIT_{role}_{key}": value
@@ -30,7 +30,7 @@ class Scratch:
 
     def tree_of(self, session: Session) -> str:
         """The worktree as it is now: tracked and untracked files, but not ignored ones."""
-        return self.tree_at(linked.git_of(session))
+        return self.tree_at(isolation.of(session).git())
 
     def tree_at(self, git: Git) -> str:
         index = self._new_index()

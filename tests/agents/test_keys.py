@@ -4,7 +4,7 @@ import os
 import signal
 
 from ccmux.agents import keys, status
-from ccmux.system.tmux import LightTmux
+from ccmux.system.tmux import Tmux
 from tests.support import agents
 from tests.support.agents import attach, pretend, window_in_view
 from tests.support.lab import put, wait_for
@@ -72,7 +72,7 @@ def test_the_menu_opens_its_popups_from_any_path(lab, repo):
 
 def test_the_menu_opens_the_other_popups_and_keeps_their_errors(lab):
     terminal = attach(lab)
-    keys.install(LightTmux(), "g")
+    keys.install(Tmux(), "g")
     for key, heading in (("b", "Conversations ›"), ("a", "Audit ›"), ("m", "Memories ›")):
         choose(terminal, key)
         terminal.wait_for(heading)

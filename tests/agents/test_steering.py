@@ -11,10 +11,13 @@ import pytest
 from ccmux import config
 from ccmux.agents import status
 from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
 from ccmux.sessions import store
+from ccmux.sessions.lifecycle import Phase
 from ccmux.workflows import fork, restore
 from tests.support import agents
 from tests.support.agents import pretend, reaches
+from tests.support.finishing import amend
 from tests.support.lab import put, wait_for
 
 
@@ -31,7 +34,7 @@ def test_wait_says_how_they_stopped(lab, repo):
     reaches(lab, a, "stopped")
     assert lab.ccmux("wait", "a", "b", check=False).returncode == 4
     assert "ccmux restore a" in lab.refused("peek", "a")
-    store.update(b, phase="closed")
+    amend(b, phase=Phase.CLOSED)
     assert lab.ccmux("wait", "b", check=False).returncode == 4
 
 
@@ -63,11 +66,11 @@ def test_a_conversation_in_another_claude_folder_is_not_silently_begun_afresh(la
     lab.tmux("kill-window", "-t", agents.pane(session))
     reaches(lab, session, "stopped")
     with pytest.raises(CcmuxError, match="is in ~/work, not in"):
-        restore.restore(config.load(), session)
+        restore.restore(config.load(), session, Reporter())
     with pytest.raises(CcmuxError, match="is in ~/work, not in"):
-        fork.fork(config.load(), session, "b")
+        fork.fork(config.load(), session, "b", Reporter())
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", work)
-    assert restore.restore(config.load(), session)
+    assert restore.restore(config.load(), session, Reporter())
     wait_for(lambda: "--resume" in agents.launch(lab, session)["argv"])
 
 

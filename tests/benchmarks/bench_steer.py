@@ -92,7 +92,7 @@ def status_lag(lab, repo):
         timed("Esc at a dialog", lambda: answer("Escape"), "idle")
         timed("approval", lambda: answer("Enter"), "working")
         timed("Esc in a tool", lambda: agents.press(lab, session, "Escape"), "idle")
-        timed("SIGKILL", psutil.Process(status.read(session).window.launcher).children()[0].kill, "failed")
+        timed("SIGKILL", agents.agent_process(session).kill, "failed")
     note = ", ".join(f"{what} {lag:.1f}" for what, lag in lags.items())
     return Figure("The status's longest lag", max(lags.values()), 2, "s", note)
 

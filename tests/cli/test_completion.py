@@ -4,7 +4,9 @@ import pytest
 
 from ccmux.cli import catalog
 from ccmux.history import index
-from ccmux.sessions import lookup, store
+from ccmux.sessions import lookup
+from ccmux.sessions.lifecycle import Phase
+from tests.support.finishing import amend
 from tests.support.history import Transcript, answer, user
 from tests.support.lab import put
 from tests.support.terminal import Terminal
@@ -64,7 +66,7 @@ def choices(lab, *words):
 def test_reopen_offers_the_closed_sessions_and_the_others_the_open_ones(lab, repo):
     lab.new("gone", repo)
     lab.new("here", repo)
-    store.update(lookup.find("gone"), phase="closed")
+    amend(lookup.find("gone"), phase=Phase.CLOSED)
     assert choices(lab, "reopen", "") == {"gone": "ccmux/gone"}
     assert choices(lab, "close", "-f", "") == {"here": "ccmux/here"}
 
@@ -87,7 +89,7 @@ from ccmux.cli import catalog, main
 for name in catalog.SUMMARIES:
     sys.argv = ["ccmux", "__complete", name, "--he"]
     assert main._run() == 0
-print(*{"aiohttp", "genai_prices", "git", "gitdb", "libtmux", "psutil", "rich", "textual"} & set(sys.modules))
+print(*{"aiohttp", "genai_prices", "git", "gitdb", "libtmux", "rich", "textual"} & set(sys.modules))
 """
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from ccmux.cli import columns, tables
-from ccmux.cli.tables import Column
+from ccmux.display.columns import Column
 
 COLUMNS = [Column("NAME", shrink=True), Column("NOTE", shrink=True), Column("COST", right=True)]
 WORDS = st.text("ab 日\n\x1b[", max_size=40)

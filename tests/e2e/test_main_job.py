@@ -86,7 +86,7 @@ def test_a_lone_word_is_no_subcommand_and_outlasts_the_trust_dialog_and_a_restar
     lab.git(lab.home, "clone", "-q", lab.make_repo(), "untrusted")
     session = lab.new("a", lab.home / "untrusted", "--prompt", "doctor")
     assert lab.wait_for_status("a", "waiting")["detail"] == "trust dialog"
-    os.kill(next(process.pid for process in lab.processes() if "--session-id" in process.cmdline()), signal.SIGKILL)
+    os.kill(next(pid for pid, line in lab.command_lines().items() if "--session-id" in line), signal.SIGKILL)
     lab.wait_for_screen(session, "Press Enter to start it again")
     lab.tmux("send-keys", "-t", session["window"], "Enter")
     lab.wait_for_status("a", "waiting")

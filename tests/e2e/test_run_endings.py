@@ -136,7 +136,7 @@ def test_the_timeout_ends_the_agent_and_what_it_started(lab, api, repo):
     api.scripts["job"] += [bash("sleep 900")] * 3
     lab.ccmux("restore")
     assert ended(session)[:2] == ("failed", "timeout: not finished after 1h")
-    assert not [process for process in lab.processes() if process.name() in ("sleep", "claude", "claude.exe")]
+    wait_for(lambda: {"sleep", "claude", "claude.exe"}.isdisjoint(lab.process_names()), lab.process_names)
 
 
 def test_passing_api_errors_cost_no_iteration(lab, api, repo):

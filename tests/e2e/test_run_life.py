@@ -9,6 +9,7 @@ import pytest
 
 from ccmux import config
 from ccmux.agents import status
+from ccmux.reporter import Reporter
 from ccmux.runs import progress, spec
 from ccmux.sessions import lookup, projects
 from ccmux.workflows import create
@@ -136,8 +137,10 @@ def test_the_task_outlives_a_compaction_and_quoted_text_is_never_expanded(lab, a
     settings = config.load()
     run = spec.Run("Solve the quoted issue.", quoted=quoted, loop=True)
     session = create.create(
-        settings, spec.request(run, create.Request("job", projects.find(settings, str(repo)), sandboxed=sandboxed))
-    ).session
+        settings,
+        spec.request(run, create.Request("job", projects.find(settings, str(repo)), sandboxed=sandboxed)),
+        Reporter(),
+    )
     assert ended(session).state == "done"
 
     first, last = "".join(prompts(asked(api)[0])), json.dumps(asked(api)[-1]["messages"])

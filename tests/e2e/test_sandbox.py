@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from contrib.scripted_api import API_KEY
-from tests.support.lab import asked, bash, put, wait_for, write
+from tests.support.lab import ask_each, asked, bash, put, wait_for, write
 from tests.support.sandbox import become_ordinary
 
 BYPASS = ("--", "--dangerously-skip-permissions")
@@ -62,7 +62,7 @@ def test_a_session_works_commits_and_closes(lab, api, repo):
     ]
 
     running = everything_under(lab, session)
-    assert "sleep" in [process.name() for process in running]
+    assert "sleep" in ask_each(running, psutil.Process.name).values()
     lab.ccmux("close", "a")
     wait_for(lambda: not [p for p in running if p.is_running() and p.status() != "zombie"], lambda: running)
     assert lab.git(repo, "show", "ccmux/a:said.txt") == "hello"
@@ -120,7 +120,7 @@ def test_a_run_edits_runs_a_program_and_commits(lab, api, repo, is_ordinary):
 
     lab.tmux("send-keys", "-t", session["window"], "Enter")
     lab.wait_for_status("a", "idle")
-    assert "bwrap" in [process.name() for process in everything_under(lab, session)]
+    assert "bwrap" in ask_each(everything_under(lab, session), psutil.Process.name).values()
 
 
 def test_a_loop_with_a_local_model_goes_on_in_one_conversation(lab, api, repo):

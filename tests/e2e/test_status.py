@@ -4,7 +4,6 @@ import os
 import signal
 import threading
 
-import psutil
 import pytest
 
 from ccmux.agents import send, status
@@ -85,8 +84,7 @@ def test_background_tasks_errors_ctrl_z_and_sigkill(lab, api, repo):
     reaches(lab, session, "idle")
     assert "[[awake]]" in prompts(api)
 
-    (claude,) = psutil.Process(status.read(session).window.launcher).children()
-    os.kill(claude.pid, signal.SIGKILL)
+    os.kill(agents.agent_process(session).pid, signal.SIGKILL)
     reaches(lab, session, "failed", "Claude Code was killed by SIGKILL")
     wait_for(lambda: icon(lab, session) == "✗")
     assert "not running" in lab.refused("send", "a", "hello")

@@ -10,6 +10,7 @@ import pytest
 
 from ccmux import paths
 from ccmux.guard import bytecode, denials, hook
+from ccmux.sessions.record import Run
 from tests.support.lab import put
 
 TOKEN = "ghp_" + "Zq8xT3vLm1Rk7Ws0Yb5Nc9Hd2Jf6Pg4Ae1Uo"
@@ -39,7 +40,7 @@ def test_a_rule_can_ask(lab, guarded):
 
 def test_in_a_run_a_rule_that_asks_denies(lab, guarded):
     lab.configure(guard={"rules": {"hard-reset": "ask"}})
-    guarded.install(run={})
+    guarded.install(run=Run("work"))
     assert guarded.ask_hook("git reset --hard")["permissionDecision"] == "deny"
 
 

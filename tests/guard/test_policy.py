@@ -13,6 +13,7 @@ from ccmux import paths
 from ccmux.agents import guard_policy
 from ccmux.claude import folders
 from ccmux.errors import CcmuxError
+from ccmux.sessions.record import Run
 from tests.support.guard import Guarded
 from tests.support.lab import Lab, put
 
@@ -141,7 +142,7 @@ def test_a_run_can_neither_push_nor_change_remotes_nor_sudo(lab, guarded):
     )
     guarded.install()
     assert [guarded.rules(command) for command in commands] == [[]] * 5
-    guarded.install(run={})
+    guarded.install(run=Run("work"))
     assert [guarded.rules(command) for command in commands] == [["unattended"]] * 5
     assert guarded.rules("git remote -v; git commit -m push") == []
 

@@ -207,8 +207,8 @@ sys.addaudithook(lambda event, _: event.startswith("socket.") and event != "sock
 from ccmux.cli.main import ccmux
 for line in ("cost", "history list", "history grep go", "history show go", "memory list"):
     ccmux.main(line.split(), standalone_mode=False)
-print("pydantic" in sys.modules, "httpx2" in sys.modules)"""  # genai-prices needs the one, and can do without the other
-    assert lab.run(sys.executable, "-c", script).stdout.endswith("True False\n")
+print("genai_prices" in sys.modules)"""
+    assert lab.run(sys.executable, "-c", script).stdout.endswith("True\n")
     transcript.append(answer())
-    assert lab.run(sys.executable, "-c", script).stdout.endswith("False False\n")
+    assert lab.run(sys.executable, "-c", script).stdout.endswith("False\n")
     assert total().usd == 0.05

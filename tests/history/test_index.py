@@ -380,13 +380,17 @@ def test_links_and_pipes_in_a_sandbox_are_never_opened(lab):
 
 def test_a_worker_that_dies_is_reported(lab):
     script = "import os; from ccmux.history import parallel; parallel._cores = lambda: 2\n"
-    done = lab.run(sys.executable, "-c", script + "list(parallel.run(os._exit, [1] * 9, [10**7] * 9))", check=False)
+    done = lab.run(
+        sys.executable, "-c", script + "list(parallel.run(os._exit, [1] * 9, [10**7] * 9, '', None))", check=False
+    )
     assert CcmuxError.__name__ in done.stderr and "was killed" in done.stderr
 
 
 def test_workers_end_with_a_parent_that_is_killed(lab):
     script = "import time; from ccmux.history import parallel; parallel._cores = lambda: 2\n"
-    parent = lab.spawn(sys.executable, "-c", script + "list(parallel.run(time.sleep, [900] * 9, [10**7] * 9))")
+    parent = lab.spawn(
+        sys.executable, "-c", script + "list(parallel.run(time.sleep, [900] * 9, [10**7] * 9, '', None))"
+    )
     wait_for(lambda: len(lab.processes()) == 3)
     parent.kill()
     parent.communicate()

@@ -16,8 +16,9 @@ import pytest
 from ccmux import config, paths
 from ccmux.errors import CcmuxError
 from ccmux.integrations import obsidian
-from ccmux.sessions import ending, store
-from tests.support.finishing import make, phase, shut
+from ccmux.reporter import Reporter
+from ccmux.sessions import ending
+from tests.support.finishing import amend, make, phase, shut
 
 KEY = "made-up-key"
 
@@ -90,7 +91,9 @@ def connect(lab, plugin, certificate):
 
 def sync(**options):
     warnings = []
-    return obsidian.sync(config.load(), warnings.append, **options), warnings
+    reporter = Reporter()
+    reporter.progress = warnings.append
+    return obsidian.sync(config.load(), reporter, **options), warnings
 
 
 def front_matter(note):
@@ -200,7 +203,7 @@ def test_a_vault_folder_needs_no_plugin(lab, repo):
     assert "is not a folder" in shut(session)
     assert not vault.exists()
     vault.mkdir()
-    store.update(session, closed_at=1)
+    amend(session, closed_at=1)
     synced = sync()[0]
     assert (vault / synced.handoffs[0]).read_text() == ending.of(session).handoff
     assert synced.sessions == []

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccmux.popups.widgets import Column, fit, lines_of
+from ccmux.display.columns import Column, fit
+from ccmux.popups.widgets import lines_of
 from tests.support.agents import click
 from tests.support.lab import CHECKOUT
 from tests.support.terminal import Terminal

@@ -8,6 +8,7 @@ import time
 import click
 import pytest
 
+from ccmux import state
 from ccmux.cli.commands.auto import command
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.runs import fingerprint, progress, spec
@@ -65,9 +66,12 @@ def test_an_outage_is_waited_out_with_growing_pauses_and_then_ends_the_run(lab, 
 
 
 def test_records_from_a_later_release_are_read(lab, repo):
-    session = recorded(lab, repo, run={"goal": "work", "later": 1})
+    session = recorded(lab, repo)
+    with state.transaction("") as db:
+        db.execute("UPDATE sessions SET record = json_set(record, '$.run.later', 1)")
+    session = store.fresh(session)
     put(session.files.folder / "run.json", '{"iterations": 3, "later": 1}')
-    assert (spec.of(session).goal, progress.read(session).iterations) == ("work", 3)
+    assert (session.run.goal, progress.read(session).iterations) == ("work", 3)
     put(session.files.folder / "run.json", '{"iterations": ')
     with pytest.raises(CcmuxError, match="damaged"):
         progress.read(session)

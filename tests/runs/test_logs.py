@@ -7,6 +7,7 @@ import pytest
 from ccmux.agents import status
 from ccmux.config_schema import Logs
 from ccmux.runs import logs
+from ccmux.sessions.lifecycle import Phase
 from ccmux.system import locks
 from tests.support.lab import put
 from tests.support.runs import recorded
@@ -45,7 +46,7 @@ def test_a_log_is_private_and_bounded_and_keeps_its_end(lab, repo):
 
 
 def test_following_loses_nothing_when_the_file_is_replaced_and_stops_with_the_run(lab, repo):
-    session = recorded(lab, repo, phase="open")
+    session = recorded(lab, repo, phase=Phase.OPEN)
     logs.append(session, SMALL, "first")
     with working(session):
         following = logs.read(session, 5, follow=True)
@@ -59,7 +60,7 @@ def test_following_loses_nothing_when_the_file_is_replaced_and_stops_with_the_ru
 
 def test_clean_takes_old_logs_then_the_oldest_but_never_a_live_one(lab, repo):
     lab.configure(logs={"maxSizeMB": 0.001})
-    live = logged(lab, repo, "live", days=90, phase="open")
+    live = logged(lab, repo, "live", days=90, phase=Phase.OPEN)
     for name, days, size in (("ancient", 31, 10), ("large", 5, 900), ("recent", 1, 100)):
         logged(lab, repo, name, days, size)
     with working(live):

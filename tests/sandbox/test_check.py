@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from ccmux import config, paths
-from ccmux.agents import start
+from ccmux.isolation import sandbox
 from ccmux.sandbox.box import Unavailable
 from tests.support.lab import put
 from tests.support.sandbox import KEY, STAND_IN, Boxed
@@ -21,7 +21,7 @@ def credential(lab, monkeypatch):
 
 def refusal():
     with pytest.raises(Unavailable) as caught:
-        start.check_sandbox(config.load())
+        sandbox.check(config.load())
     assert caught.value.fix
     return str(caught.value)
 
@@ -88,7 +88,7 @@ def test_a_claude_that_needs_more_says_what_to_do(lab):
     lab.program("claude", f"#!/bin/sh\ncat {needed}\n")
     assert "Claude Code does not start" in (message := refusal()) and "sandbox.readOnly" in message
     lab.configure(sandbox={"readOnly": ["~/kit"]})
-    assert start.check_sandbox(config.load()) is None
+    assert sandbox.check(config.load()) is None
 
 
 @pytest.mark.parametrize("how", ["link", "npm", "wrapper", "manager"])
@@ -110,7 +110,7 @@ def test_claude_is_found_wherever_it_is_installed_and_brings_nothing_along(lab, 
         shim = program(lab.home / ".asdf/shims/claude", '#!/bin/sh\nexec asdf exec claude "$@"\n')
         lab.program("asdf", f"#!/bin/sh\necho {program(kit / 'claude', STAND_IN)}\n")
         monkeypatch.setenv("PATH", f"{shim.parent}:{os.environ['PATH']}")
-    start.check_sandbox(config.load())
+    sandbox.check(config.load())
     assert Boxed(lab, repo).run(f"test -e {marker}", check=False).returncode == 1
 
 

@@ -38,11 +38,13 @@ def test_a_command_that_ignores_the_request_to_end_is_killed_with_its_daemons(la
 
 
 def test_the_command_gets_a_terminal_of_its_own(lab, boxed):
-    inner = "trap 'stty size' WINCH; trap 'echo interrupted; exit' INT; read word < /dev/tty; echo got $word\n"
+    inner = "trap 'stty size' WINCH; trap 'echo interrupted; exit' INT; echo ready\n"
+    inner += "read word < /dev/tty; echo got $word\n"
     inner += "stat -Lc 'inner %t:%T' /proc/self/fd/0; while sleep 0.05; do :; done"
     outer = """trap : INT; stat -Lc 'outer %t:%T' /proc/self/fd/0; was=$(stty -g); "$@"
         [ $was = $(stty -g) ] && echo restored; cat"""
     terminal = Terminal(lab, "sh", "-c", outer, "sh", *boxed.command(inner))
+    terminal.wait_for("ready")  # the echo of an earlier key would run into the first line
     terminal.enter("hello")
     terminal.wait_for("got hello")
     words = terminal.wait_for("inner ").split()

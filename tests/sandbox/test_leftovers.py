@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from ccmux import isolation
 from ccmux.errors import CcmuxError
 from ccmux.sandbox import hardening
-from ccmux.worktrees import changes, linked, overlap
+from ccmux.worktrees import changes, overlap
 from tests.support.lab import put
 from tests.support.sandbox import KEY, Boxed, in_process
 
@@ -63,8 +64,8 @@ def test_plain_git_in_the_worktree_runs_nothing(lab, trapped, marker):
 def test_our_git_runs_nothing_even_with_the_worktrees_own_protection_gone(lab, repo, trapped, marker, monkeypatch):
     monkeypatch.setenv("PATH", f"bin:{lab.env['PATH']}")
     session = trapped.session
-    (linked.registration(session) / "config.worktree").unlink()
-    git = linked.git_of(session)
+    (session.admin_dir() / "config.worktree").unlink()
+    git = isolation.of(session).git()
     git.run("update-index", "--no-assume-unchanged", "nested")
     (trapped.worktree / "file.txt").write_text("2\n")
     assert git.run("status", "--porcelain", "--ignore-submodules=none") == " M file.txt"
@@ -74,7 +75,7 @@ def test_our_git_runs_nothing_even_with_the_worktrees_own_protection_gone(lab, r
     git.run("commit", "-qm", "More")
     lab.commit(repo, "upstream")
     git.run("rebase", "main")
-    main = linked.git_at(session, repo)
+    main = isolation.of(session).git_at(repo)
     main.run("merge", "--no-ff", "--no-edit", session.branch)
     lab.git(lab.home, "init", "-q", "--bare", "remote.git")
     main.run("push", lab.home / "remote.git", session.branch)

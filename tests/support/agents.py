@@ -8,8 +8,11 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import psutil
+
 from ccmux import config
 from ccmux.agents import status
+from ccmux.reporter import Reporter
 from ccmux.sessions import projects
 from ccmux.workflows import create
 from contrib.scripted_api import texts
@@ -23,12 +26,18 @@ def new(lab, name, repo, *claude_args, **asked):
     with mock.patch.dict(os.environ, lab.env):
         settings = config.load()
         request = create.Request(name, projects.find(settings, str(repo)), claude_args=claude_args, **asked)
-        return create.create(settings, request).session
+        return create.create(settings, request, Reporter())
 
 
 def launch(lab, session):
     """The stand-in's latest start in this session."""
     return lab.launch_of({"worktree": str(session.worktree), "name": session.name})
+
+
+def agent_process(session):
+    """The launcher's other children are the tmux calls that come and go."""
+    launcher = psutil.Process(status.read(session).window.launcher)
+    return min(launcher.children(), key=lambda child: (child.create_time(), child.pid))
 
 
 def pane(session):

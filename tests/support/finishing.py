@@ -1,43 +1,61 @@
 """Sessions without windows, for the tests of merging, closing and reopening, which mostly need none."""
 
 import contextlib
+import dataclasses
 import os
 import stat
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 from ccmux import config, trash
 from ccmux.agents import start, status
+from ccmux.reporter import Reporter
 from ccmux.sessions import ending, projects, store
+from ccmux.sessions.lifecycle import Intent, Phase, State
 from ccmux.system import locks
 from ccmux.workflows import close, create, merge, reopen
 from ccmux.worktrees import archive
 from tests.support.lab import put
 
 
-def quiet(line):
-    pass
+def quiet():
+    return Reporter()
+
+
+def amend(session, **fields):
+    return store.update(session, lambda now: dataclasses.replace(now, **fields))
+
+
+def half_made(session, phase=Phase.CREATING):
+    """As if its creator had died before the launcher started."""
+    return amend(session, phase=phase, intent=Intent.CREATE)
 
 
 def make(repo, name="a", **asked):
     settings = config.load()
-    with mock.patch.object(start, "start", return_value=[]):
-        return create.create(settings, create.Request(name, projects.find(settings, str(repo)), **asked)).session
+    with mock.patch.object(start, "start"):
+        return create.create(settings, create.Request(name, projects.find(settings, str(repo)), **asked), quiet())
 
 
 def shut(session, **options):
     """Close it, and return what the user is told."""
-    return "\n".join(close.close(config.load(), session, quiet, **options).notes)
+    close.close(config.load(), session, reporter := Reporter(), **options)
+    return "\n".join(reporter.take_notes())
 
 
 def bring_back(name="a", new_name=None):
-    with mock.patch.object(start, "start", return_value=[]):
-        return reopen.reopen(config.load(), ending.find(name), name=new_name)
+    with mock.patch.object(start, "start"):
+        session = reopen.reopen(config.load(), ending.find(name), reporter := Reporter(), name=new_name)
+    return SimpleNamespace(session=session, notes=reporter.take_notes())
 
 
-def land(session, **options):
-    return merge.merge(config.load(), session, quiet, **options)
+def land(session, keep=False, **options):
+    landing = merge.merge(config.load(), session, reporter := Reporter(), **options)
+    if not keep:
+        merge.close_after(config.load(), session, landing, reporter)
+    return SimpleNamespace(**vars(landing), notes=reporter.take_notes())
 
 
 def saved_files(session):
@@ -53,7 +71,7 @@ def phase(session):
 def agent_is(session, state, detail=""):
     """What the launcher publishes, without a launcher."""
     window = status.Window("/nonexistent", "@0", "%0", os.getpid())
-    status.write(session.files, status.Status(state, detail, 0, [session.first_conversation], window))
+    status.write(session.files, status.Status(State(state), detail, 0, [session.first_conversation], window))
     with locks.held(session.files.alive):
         yield
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from ccmux import config
 from ccmux.agents import guard_policy
 from ccmux.guard import judge
-from ccmux.sessions.store import Session
+from ccmux.sessions.lifecycle import Phase
+from ccmux.sessions.record import Session
 from tests.support.lab import put
 
 TRACKED = """README.md package.json pyproject.toml Makefile src/app.py src/util.py src/index.ts src/old.py
@@ -36,7 +37,7 @@ class Guarded:
         (self.worktree / "link-out").symlink_to(lab.home / "outside")
         self.session = Session(
             id="demo",
-            phase="open",
+            phase=Phase.OPEN,
             name="demo",
             project="app",
             repo=self.repo,

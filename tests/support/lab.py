@@ -76,6 +76,15 @@ def is_running(pid):
     return False
 
 
+def ask_each(processes, question):
+    """The answers by pid, of those that have not ended meanwhile."""
+    answers = {}
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            answers[process.pid] = question(process)
+    return answers
+
+
 class Lab:
     def __init__(self, ccmux=CCMUX, home="home"):
         self.root = Path(tempfile.mkdtemp(prefix="lab", dir=LABS)).resolve()
@@ -214,6 +223,12 @@ class Lab:
                 if process.environ().get("CCMUX_LAB") == str(self.root) and process.pid != os.getpid():
                     found.append(process)
         return found
+
+    def process_names(self):
+        return set(ask_each(self.processes(), psutil.Process.name).values())
+
+    def command_lines(self):
+        return ask_each(self.processes(), lambda process: " ".join(process.cmdline()))
 
     def __enter__(self):
         return self

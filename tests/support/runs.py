@@ -10,8 +10,11 @@ from unittest import mock
 from ccmux import config
 from ccmux.agents import status
 from ccmux.claude import folders
+from ccmux.reporter import Reporter
 from ccmux.runs import logs, progress, runner, spec
 from ccmux.sessions import lookup, projects, store
+from ccmux.sessions.lifecycle import Phase
+from ccmux.sessions.record import Run, Session
 from ccmux.workflows import create
 from contrib.scripted_api import texts
 from tests.support.lab import put, wait_for
@@ -33,7 +36,7 @@ def worked(lab, repo, goal, *claude_args, **limits):
     os.environ.update(lab.env)
     settings, pauses = config.load(), []
     request = create.Request("job", projects.find(settings, "app"))
-    session = create.create(settings, spec.request(spec.Run(goal, **limits), request)).session
+    session = create.create(settings, spec.request(spec.Run(goal, **limits), request), Reporter())
     claude = [str(lab.bin / "claude"), *claude_args, "--settings", str(session.files.settings)]
     with mock.patch.object(runner.Loop, "_pause", side_effect=pauses.append):
         return session, runner.Loop(settings, session, claude).work(), pauses
@@ -71,7 +74,7 @@ def recorded(lab, repo, name="job", **fields):
     """A session that is only a record: closed, unless the fields say otherwise."""
     usual = {
         "id": os.urandom(6).hex(),
-        "phase": "closed",
+        "phase": Phase.CLOSED,
         "project": repo.name,
         "repo": repo,
         "git_dir": repo / ".git",
@@ -83,9 +86,9 @@ def recorded(lab, repo, name="job", **fields):
         "port": 20000,
         "first_conversation": str(uuid.uuid4()),
         "created_at": 1.0,
-        "run": {"goal": "work"},
+        "run": Run("work"),
     }
-    session = store.Session(name=name, **usual | fields)
+    session = Session(name=name, **usual | fields)
     store.save(session)
     session.files.folder.mkdir(parents=True)
     return session

@@ -8,10 +8,11 @@ from unittest import mock
 
 from click.testing import CliRunner
 
-from ccmux import config
+from ccmux import config, isolation
 from ccmux.agents import start
 from ccmux.cli import main
 from ccmux.isolation import sandbox
+from ccmux.reporter import Reporter
 from ccmux.sandbox import box, bubblewrap
 from ccmux.sessions import projects
 from ccmux.workflows import create
@@ -58,13 +59,13 @@ class Boxed:
         self.lab, self.repo = lab, repo
         settings = config.load()
         asked = create.Request(name, projects.find(settings, str(repo)), sandboxed=True, **request)
-        with mock.patch.object(start, "start", self.prepare), mock.patch.object(start, "check_sandbox"):
-            self.session = create.create(settings, asked).session
+        with mock.patch.object(start, "start", self.prepare), mock.patch.object(sandbox, "check"):
+            self.session = create.create(settings, asked, Reporter())
         self.worktree = self.session.worktree
 
     @staticmethod
-    def prepare(settings, session):
-        return sandbox.prepare(settings, session, linked.validate(session))[1]
+    def prepare(settings, session, reporter):
+        isolation.of(session).prepare(settings, linked.validate(session), reporter)
 
     def command(self, script, role="command"):
         return [*box.prefix(self.session.files, role), "/bin/sh", "-ec", script]
@@ -82,7 +83,8 @@ class Boxed:
         return self.unwatched(f"echo {text} > {name}; git add {name}; git commit -qm 'Add {name}'; git rev-parse HEAD")
 
     def collect(self, **options):
-        return linked.collect(self.session, **options)
+        isolation.of(self.session).collect(reporter := Reporter(), **options)
+        return reporter.take_notes()
 
     def tip(self):
         return self.lab.git(self.repo, "rev-parse", self.session.branch)

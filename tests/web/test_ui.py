@@ -80,7 +80,7 @@ def test_only_the_holder_of_the_token_is_answered_and_nothing_is_changed(lab, ui
 
     redirect = Path(urlsplit(ui.opened).path)
     assert token not in ui.opened
-    assert not [process for process in lab.processes() if token in " ".join(process.cmdline())]
+    assert not [line for line in lab.command_lines().values() if token in line]
     assert redirect.stat().st_mode & 0o777 == 0o600
     with lab.spawn("ccmux", "ui", "--no-open") as second:
         url = second.stdout.readline()

@@ -8,12 +8,15 @@ import pytest
 from ccmux import config, trash
 from ccmux.errors import CcmuxError
 from ccmux.sessions import projects, store
+from ccmux.sessions.lifecycle import Phase
 from ccmux.workflows import close, create, empty_trash
 from ccmux.worktrees import archive
 from tests.support.finishing import (
+    amend,
     bring_back,
     collect_garbage,
     files_in,
+    half_made,
     make,
     messy,
     on_a_small_disk,
@@ -47,7 +50,7 @@ def test_uncommitted_work_is_refused_and_the_agent_lives_on(lab, repo):
 
 
 def test_a_record_that_points_at_the_main_checkout_is_refused(lab, repo):
-    session = store.update(make(repo), worktree=repo)
+    session = amend(make(repo), worktree=repo)
     before = files_in(repo)
     with pytest.raises(CcmuxError, match="is the main checkout"):
         shut(session, force=True)
@@ -230,7 +233,7 @@ def test_a_queued_session_whose_start_was_killed_is_undone_and_closed(lab, repo)
     settings = config.load()
     request = create.Request("a", projects.find(settings, str(repo)))
     store.save(create.queued(settings, request))
-    half = store.update(make(repo, id=request.id), phase="creating")
+    half = half_made(make(repo, id=request.id), Phase.QUEUED)
     assert lab.ccmux("close", "a").stderr == "Closed a\n"
     assert (phase(half), half.worktree.exists(), lab.git(repo, "branch")) == ("closed", False, "* main")
 

@@ -20,7 +20,7 @@ def traces(lab, repo):
         "folders": list(lab.home.glob("worktrees/*/*")),
         "files": list(lab.home.glob(".ccmux/sessions/*")),
         "windows": lab.tmux("list-windows", "-a", check=False),
-        "records": store.sessions(closed=True) + store.half_made(),
+        "records": store.sessions(closed=True) + store.unfinished(),
     }
 
 
@@ -63,7 +63,7 @@ def test_the_agent_gets_the_callers_environment_and_no_secret_is_left_about(lab,
     assert not {"OLD", "GIT_DIR", "CLAUDECODE", "CLAUDE_PID"} & set(env)
     assert (env["CCMUX_SESSION"], env["CCMUX_WORKTREE"]) == ("a", session["worktree"])
     assert env["TMUX_PANE"] == lab.tmux("display", "-p", "-t", session["window"], "#{pane_id}")
-    assert not [process for process in lab.processes() if secret in " ".join(process.cmdline())]
+    assert not [line for line in lab.command_lines().values() if secret in line]
     assert not [file for file in lab.home.rglob("*") if file.is_file() and secret.encode() in file.read_bytes()]
 
 
@@ -312,7 +312,7 @@ def test_a_signal_that_reaches_only_ccmux_stops_git_before_the_rollback(lab, rep
     put(repo / ".git/hooks/post-checkout", '#!/bin/sh\ntouch "$HOME/reached"; sleep 900\n').chmod(0o755)
     creating = lab.spawn("ccmux", "new", "a", "-d", cwd=repo)
     wait_for((lab.home / "reached").exists)
-    wait_for(lambda: "sleep" in [process.name() for process in lab.processes()])
+    wait_for(lambda: "sleep" in lab.process_names())
     creating.terminate()
     assert creating.wait() == 128 + signal.SIGTERM
     wait_for(lambda: not lab.processes(), lambda: lab.processes())

@@ -4,6 +4,7 @@ import pytest
 
 from ccmux import config
 from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
 from ccmux.sessions import store
 from ccmux.workflows import fork
 from tests.support import agents
@@ -40,7 +41,7 @@ def test_a_fork_has_the_commits_and_the_work_as_it_is_staged(lab, repo):
     assert lab.run("git", "-C", repo, "cat-file", "-e", secret, check=False).returncode
     lab.git(repo, "fsck")
     assert f"--resume {source.first_conversation} --fork-session" in " ".join(launch(lab, copy))
-    assert fork.fork(config.load(), copy, "c").session.forked_from == source.first_conversation
+    assert fork.fork(config.load(), copy, "c", Reporter()).forked_from == source.first_conversation
     assert "already exists" in lab.refused("fork", "a", "b")
 
 
@@ -59,9 +60,9 @@ def test_a_fork_has_its_own_copy_of_each_repository_inside(lab, repo):
     lab.git(tree, "clone", "-q", library, "cloned")
     lab.git(tree, "worktree", "add", "-q", "--detach", "linked")
 
-    created = fork.fork(config.load(), source, "b")
-    copy = created.session.worktree
-    assert created.notes == ["the repository linked inside a is not copied"]
+    created = fork.fork(config.load(), source, "b", reporter := Reporter())
+    copy = created.worktree
+    assert reporter.take_notes() == ["the repository linked inside a is not copied"]
     assert lab.git(copy, "status", "--porcelain") == "M lib\n?? cloned/"
     assert lab.git(copy / "lib/deep", "diff") == lab.git(tree / "lib/deep", "diff") != ""
     lab.commit(copy / "lib/deep", "README.md", "only in the copy\n")
@@ -72,19 +73,19 @@ def test_a_fork_has_its_own_copy_of_each_repository_inside(lab, repo):
 
 
 def test_a_session_that_has_said_nothing_forks_into_a_fresh_conversation(lab, repo):
-    copy = fork.fork(config.load(), agents.new(lab, "a", repo), "b").session
+    copy = fork.fork(config.load(), agents.new(lab, "a", repo), "b", Reporter())
     assert "--resume" not in launch(lab, copy)
 
 
 def test_any_conversation_can_be_forked(lab, repo):
     conversation = str(uuid.uuid4())
     with pytest.raises(CcmuxError, match="is not in"):
-        fork.of_conversation(config.load(), conversation, repo, "a")
+        fork.of_conversation(config.load(), conversation, repo, "a", Reporter())
     put(lab.home / f".claude/projects/x/{conversation}.jsonl")
-    first = fork.of_conversation(config.load(), conversation, repo, "a").session
+    first = fork.of_conversation(config.load(), conversation, repo, "a", Reporter())
     assert (first.target, conversation in launch(lab, first)) == ("main", True)
 
     put(first.worktree / "work.txt")
     put(lab.home / f".claude/projects/y/{first.first_conversation}.jsonl")
-    second = fork.of_conversation(config.load(), first.first_conversation, repo, "b").session
+    second = fork.of_conversation(config.load(), first.first_conversation, repo, "b", Reporter())
     assert (second.worktree / "work.txt").exists()

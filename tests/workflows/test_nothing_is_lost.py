@@ -116,7 +116,7 @@ def recover(lab, repo, session):
     """What a user would do after a crash, with git's own housekeeping getting there first."""
     lab.git(repo, "worktree", "prune")
     lab.git(repo, "gc", "--quiet", "--prune=now")
-    assert "fail" not in [outcome.action for outcome in prune.prune(config.load(), quiet)]
+    assert "fail" not in [outcome.action for outcome in prune.prune(config.load(), quiet())]
     if phase(session) == "closed":
         bring_back()
     assert [path.name for path in session.worktree.parent.iterdir()] == ["a"]

@@ -6,12 +6,12 @@ from ccmux import config
 from ccmux.sessions import store
 from ccmux.workflows import prune
 from ccmux.worktrees import lineage
-from tests.support.finishing import agent_is, files_in, make, phase, quiet
+from tests.support.finishing import agent_is, files_in, half_made, make, phase, quiet
 from tests.support.lab import put
 
 
 def pruned(**options):
-    return {one.session.name: f"{one.action}: {one.reason}" for one in prune.prune(config.load(), quiet, **options)}
+    return {one.session.name: f"{one.action}: {one.reason}" for one in prune.prune(config.load(), quiet(), **options)}
 
 
 def squash(lab, repo, session):
@@ -114,7 +114,7 @@ def test_a_pull_request_that_was_merged_on_the_remote_counts_once_it_is_fetched(
 
 
 def test_a_creation_that_was_killed_is_undone(lab, repo):
-    session = store.update(make(repo), phase="creating")
+    session = half_made(make(repo))
     assert pruned(dry_run=True) == {"a": "mend: its creation was cut short"}
     assert session.worktree.exists()
     assert pruned() == {"a": "mend: its creation was cut short"}

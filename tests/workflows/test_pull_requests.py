@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
 from ccmux.workflows import pull_requests
 from tests.support.finishing import make, phase
 from tests.support.lab import put
@@ -93,12 +94,12 @@ def test_pr_pushes_and_opens_one_with_a_title_and_a_body(lab, repo, remote, gh, 
 
     gh.answer("list", [{"url": URL, "headRepositoryOwner": {"login": "acme"}}])
     commit = lab.commit(session.worktree, "more.py")
-    assert (pull_requests.open_for(session, print).is_new, gh.calls()[-1]["argv"][1]) == (False, "list")
+    assert (pull_requests.open_for(session, Reporter()).is_new, gh.calls()[-1]["argv"][1]) == (False, "list")
     assert lab.git(remote, "rev-parse", "ccmux/a") == commit
 
     lab.git(session.worktree, "commit", "-q", "--amend", "-m", "Rewritten")
     with pytest.raises(CcmuxError, match="could not be pushed"):
-        pull_requests.open_for(session, print)
+        pull_requests.open_for(session, Reporter())
     assert lab.git(remote, "rev-parse", "ccmux/a") == commit
 
 
@@ -107,7 +108,7 @@ def test_a_branch_that_is_pushed_to_a_fork_is_named_with_its_owner(lab, repo, re
     lab.git(repo, "config", "remote.mine.pushurl", remote)
     lab.git(repo, "config", "remote.pushDefault", "mine")
     gh.answer("list", [{"url": "a stranger's, from a branch of that name", "headRepositoryOwner": {"login": "ann"}}])
-    assert pull_requests.open_for(session, print).url == URL
+    assert pull_requests.open_for(session, Reporter()).url == URL
     assert "--head=dev:ccmux/a" in gh.calls()[-1]["argv"]
 
 
@@ -122,7 +123,7 @@ def test_what_is_missing_is_said_before_anything_is_pushed(lab, repo, remote, gh
             lab.git(repo, "remote", "remove", "origin")
         elif missing == "login":
             (lab.root / "gh-list").unlink()
-        pull_requests.open_for(make(repo, "b") if missing == "commits" else session, print)
+        pull_requests.open_for(make(repo, "b") if missing == "commits" else session, Reporter())
     assert lab.git(remote, "branch") == "main"
 
 

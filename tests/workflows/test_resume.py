@@ -6,6 +6,7 @@ from ccmux import config
 from ccmux.errors import CcmuxError
 from ccmux.history import conversations
 from ccmux.paths import SessionFiles
+from ccmux.reporter import Reporter
 from ccmux.sessions import store
 from ccmux.system import locks
 from ccmux.workflows import conversation_changes, resume
@@ -62,7 +63,7 @@ def test_one_that_is_open_elsewhere_or_in_the_background(lab, repo):
     entry = transcript.mark_running()
     assert f"process {entry.stem}" in lab.refused("resume", "one")
     transcript.mark_running(kind="bg")
-    assert resume.resume(config.load(), transcript.indexed).launch.command[1:] == ["attach", transcript.id]
+    assert resume.resume(config.load(), transcript.indexed, Reporter()).launch.command[1:] == ["attach", transcript.id]
 
 
 def test_one_whose_folder_is_gone(lab, repo):
@@ -107,11 +108,11 @@ def test_a_sandboxs_conversation_never_leaves_it(lab, repo):
     orphan = Transcript(user("orphan"), home=SessionFiles.of("gone").claude, cwd=repo).indexed
     settings = config.load()
     for attempt in (
-        lambda: resume.resume(settings, inside, folder=repo),
-        lambda: resume.resume(settings, inside, folder=repo, copy=True),
-        lambda: resume.resume(settings, orphan),
-        lambda: resume.into_worktree(settings, orphan, "x"),
-        lambda: resume.resume(settings, outside, folder=session.worktree),
+        lambda: resume.resume(settings, inside, Reporter(), folder=repo),
+        lambda: resume.resume(settings, inside, Reporter(), folder=repo, copy=True),
+        lambda: resume.resume(settings, orphan, Reporter()),
+        lambda: resume.into_worktree(settings, orphan, "x", Reporter()),
+        lambda: resume.resume(settings, outside, Reporter(), folder=session.worktree),
         lambda: resume.review(inside),
         lambda: resume.review(session.worktree),
     ):

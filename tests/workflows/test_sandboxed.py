@@ -32,7 +32,7 @@ def test_prune_tells_a_sandboxs_commits_from_none(lab, repo, boxed):
     commit = boxed.commit("work.py")
     boxed.collect()
     lab.git(repo, "merge", "-q", commit)
-    assert [outcome.action for outcome in prune.prune(config.load(), quiet)] == ["close"]
+    assert [outcome.action for outcome in prune.prune(config.load(), quiet())] == ["close"]
 
 
 def test_emptying_deletes_a_sandboxs_home_but_not_its_conversations(lab, repo, boxed, monkeypatch):

@@ -6,9 +6,10 @@ import click
 from ccmux import paths, text
 from ccmux.audit import dismissals, report
 from ccmux.cli import filters as history_filters
-from ccmux.cli import findings, options, output
+from ccmux.cli import findings, options, output, resuming
 from ccmux.errors import BadInput
 from ccmux.history import selection
+from ccmux.popups import overlay
 
 
 class _Audit(click.Group):
@@ -101,15 +102,13 @@ def dismiss(fingerprints: tuple[str, ...], undo: bool) -> None:
 
 
 def _reopened(filters: selection.Filters) -> bool:
-    from ccmux.popups import overlay
 
     return filters.ids is None and overlay.reopen(*sys.argv[1:])  # a popup could not read piped ids again
 
 
 def _go_through(make: Callable[[], report.Report]) -> None:
-    from ccmux.cli import resuming
     from ccmux.popups.audit import Audit
 
     history_filters.everything()  # its keys need the index, which only now can be built on all cores
-    if outcome := Audit(make).run():
-        resuming.go(outcome)
+    if outcome := (screen := Audit(make)).run():
+        resuming.go(outcome, screen.reporter)

@@ -3,11 +3,13 @@ from typing import Any
 
 import click
 
-from ccmux import config
+from ccmux import config, isolation
 from ccmux.cli import options, output, starting
 from ccmux.cli.durations import SECOND, Duration
+from ccmux.cli.shell import Shell
 from ccmux.runs import resuming, spec
-from ccmux.sessions import ending
+from ccmux.sessions import ending, record
+from ccmux.sessions.record import Run
 from ccmux.workflows import create
 
 
@@ -23,8 +25,8 @@ from ccmux.workflows import create
 @click.argument("name", required=False)
 @click.option("--resume", metavar="CLOSED_NAME", help="Take up a closed session's work, from its commits and handoff.")
 @click.option("--loop", is_flag=True, help="Send the agent back to work until it says that it has finished.")
-@click.option("--max-iter", type=int, metavar="N", help=f"Loop at most N times. Default: {spec.MAX_ITERATIONS}.")
-@click.option("--until", metavar="MARKER", help=f"Loop until the agent ends with this. Default: {spec.MARKER}.")
+@click.option("--max-iter", type=int, metavar="N", help=f"Loop at most N times. Default: {record.MAX_ITERATIONS}.")
+@click.option("--until", metavar="MARKER", help=f"Loop until the agent ends with this. Default: {record.MARKER}.")
 @click.option("--budget", type=float, metavar="USD", help="Stop when this much is spent.")
 @click.option("--timeout", type=Duration(SECOND), help="Stop after this long: seconds, or 45m, 1h30m.")
 @starting.request_options
@@ -45,30 +47,28 @@ def command(
     The guard still judges each call, and also denies git push and changes to the remotes.
     Without NAME, one is made from the prompt.
     """
-    settings = config.load()
+    settings, shell = config.load(), Shell()
     closed = None if resume is None else ending.find(resume)
     if closed and asked["project"] is None:
         asked["project"] = str(closed.repo)
     request = starting.request(settings, name or "", **asked)
-    run = spec.Run(
+    run = Run(
         goal=request.prompt,
         loop=loop or max_iter is not None or until is not None,
-        max_iterations=spec.MAX_ITERATIONS if max_iter is None else max_iter,
-        marker=spec.MARKER if until is None else until,
+        max_iterations=record.MAX_ITERATIONS if max_iter is None else max_iter,
+        marker=record.MARKER if until is None else until,
         budget_usd=budget,
         timeout_seconds=timeout,
     )
-    notes: list[str] = []
     if closed:
-        run, request, notes = resuming.taken_up(closed, run, request)
+        run, request = resuming.taken_up(closed, run, request, shell)
     request = spec.request(run, request)
     if name is None:
         request = dataclasses.replace(
             request, name=spec.free_name(request.project, run, closed.name if closed else None)
         )
-    created = create.create(settings, request)
-    session = created.session
-    output.say(f"This run is {spec.containment(session)}. Limits: {spec.limits(run)}.")
-    for note in notes if spec.is_trusted(session) else [*notes, spec.NOT_TRUSTED]:
-        output.warn(note)
-    starting.announce(created, detach=detach, as_json=as_json)
+    session = create.create(settings, request, shell)
+    output.say(f"This run is {isolation.of(session).description}. Limits: {spec.limits(run)}.")
+    if not spec.is_trusted(session):
+        shell.note(spec.NOT_TRUSTED)
+    starting.announce(session, shell, detach=detach, as_json=as_json)

@@ -1,7 +1,10 @@
 import click
 
 from ccmux import config
+from ccmux.agents import status
 from ccmux.cli import closing, options
+from ccmux.cli.shell import Shell
+from ccmux.display import wording
 from ccmux.sessions import lookup
 from ccmux.workflows import close
 
@@ -10,14 +13,16 @@ from ccmux.workflows import close
 @options.session_name
 @click.option("-f", "--force", is_flag=True, help="Close it despite uncommitted work, which is saved.")
 @click.option("--no-handoff", is_flag=True, help="Write no handoff note.")
-def command(name: str | None, force: bool, no_handoff: bool) -> None:
+@options.json_flag
+def command(name: str | None, force: bool, no_handoff: bool, as_json: bool) -> None:
     """End a session's processes and window, and remove its worktree. `ccmux reopen` undoes it.
 
     Everything that can't be rebuilt goes to the trash first, ignored files such as .env included. The branch is
     deleted only if its work is in its target.
     """
-    settings, session = config.load(), lookup.find(name)
+    settings, session, shell = config.load(), lookup.find(name), Shell()
     with closing.outliving(session):
-        closed = close.close(settings, session, closing.say, force=force, handoff=not no_handoff)
-        undo = f"; to undo that: ccmux reopen {session.name}" if closed.session.base else ""
-        closing.tell(f"Closed {session.name}{undo}", closed.notes)
+        closed = close.close(settings, session, shell, force=force, handoff=not no_handoff)
+        shell.done(wording.closed(closed))
+        if as_json:
+            shell.result_json(status.as_json(closed, status.read(closed)))

@@ -7,7 +7,7 @@ import click
 
 from ccmux import config, paths
 from ccmux.cli import options, output
-from ccmux.system import files
+from ccmux.system import editor, files
 
 
 @click.group("config", epilog=options.examples("ccmux config show", "ccmux config set worktreeBase ~/wt"))
@@ -61,7 +61,7 @@ def edit() -> None:
     draft = Path(file.name)
     try:
         _edit_until_valid(draft)
-    except click.ClickException:  # the editor failed, or was left with an error on purpose
+    except editor.EditorFailed:  # it may have been left with an error on purpose
         if draft.read_bytes() == content:
             draft.unlink()
         raise
@@ -71,7 +71,7 @@ def edit() -> None:
 
 def _edit_until_valid(draft: Path) -> None:
     while True:
-        click.edit(filename=str(draft))
+        editor.edit(draft)
         try:
             config.check(config.parse(draft.read_bytes()))
             return

@@ -6,14 +6,17 @@ from typing import Any
 import click
 
 from ccmux import config, text
+from ccmux.agents.conversations import Owners
 from ccmux.cli import columns, durations, options, output
-from ccmux.cli.columns import Cell, Column
-from ccmux.cli.progress import progress_bar
+from ccmux.cli.columns import Cell
+from ccmux.cli.shell import Shell
 from ccmux.config_schema import Cost
 from ccmux.display import labels
+from ccmux.display.columns import GAP, Column
 from ccmux.history import days, money, spending
 from ccmux.history.conversations import Conversation
 from ccmux.history.spending import Report, Sum
+from ccmux.sessions import store
 
 _PERIODS = {"day": "%Y-%m-%d", "month": "%Y-%m"}
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -52,13 +55,12 @@ def command(by: str, since: float, as_json: bool) -> None:
     A subscription is not billed by these. Days are local days; CCMUX_TIMEZONE names another zone.
     """
     settings = config.load()
-    with progress_bar() as progress:
-        if by in _PERIODS:
-            report = spending.by_time(_PERIODS[by], since, progress)
-        elif by == "model":
-            report = spending.by_model(since, progress)
-        else:
-            report = spending.by_conversation(_namer(by), since, progress)
+    if by in _PERIODS:
+        report = spending.by_time(_PERIODS[by], since, Shell())
+    elif by == "model":
+        report = spending.by_model(since, Shell())
+    else:
+        report = spending.by_conversation(_namer(by), since, Shell())
     code, rate = money.currency(settings.cost)
     if code != settings.cost.currency:
         output.warn(
@@ -81,8 +83,6 @@ def command(by: str, since: float, as_json: bool) -> None:
 
 def _namer(by: str) -> Callable[[str, Conversation | None], str]:
     """A session's conversations go by the session, or by its project's folder."""
-    from ccmux.agents.conversations import Owners
-    from ccmux.sessions import store
 
     owners = Owners(store.sessions(closed=True))
     projects: dict[str, str] = {}
@@ -118,12 +118,12 @@ def _show(by: str, report: Report, pricing: Cost) -> None:
         Column("COST", right=True),
     ]
     rows = [*(cells(name, its) for name, its in report.rows.items()), cells("Total", report.total, "bold")]
-    screen = columns.screen_width() - len(columns.GAP)
+    screen = columns.screen_width() - len(GAP)
     heading, *lines, total = columns.table(titles, rows, screen - _SHORTEST_BAR)
     room = max(0, min(_LONGEST_BAR, screen - len(click.unstyle(heading))))
     highest = max(its.usd or 0 for its in report.rows.values()) or 1
     bars = (columns.styled(_bar((its.usd or 0) / highest * room), "cyan") for its in report.rows.values())
-    charted = (f"{line}{columns.GAP}{bar}".rstrip() for line, bar in zip(lines, bars, strict=True))
+    charted = (f"{line}{GAP}{bar}".rstrip() for line, bar in zip(lines, bars, strict=True))
     columns.write([heading, *charted, total])
 
 

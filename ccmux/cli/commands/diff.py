@@ -5,17 +5,16 @@ import shutil
 import signal
 import subprocess
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
+from ccmux import isolation
 from ccmux.cli import options, output
+from ccmux.cli.shell import Shell
 from ccmux.sessions import lookup
-from ccmux.worktrees import diff, linked
-
-if TYPE_CHECKING:
-    from ccmux.sessions.store import Session
-    from ccmux.system.git import Git
+from ccmux.sessions.record import Session
+from ccmux.system.git import Git
+from ccmux.worktrees import diff
 
 # All that a terminal would obey, but for git's colours.
 _CONTROL = re.compile(
@@ -32,8 +31,8 @@ def command(name: str | None, stat: bool) -> None:
     On a terminal it goes through git's pager. In a pipe it is a patch for `git apply`.
     """
     session = lookup.find(name)
-    for note in linked.collect(session):
-        output.warn(note)
+    isolation.of(session).collect(shell := Shell())
+    shell.flush()
     if sys.stdout.isatty():
         _page(session, stat)
     else:
@@ -41,8 +40,8 @@ def command(name: str | None, stat: bool) -> None:
             sys.stdout.buffer.writelines(lines)
 
 
-def _page(session: "Session", stat: bool) -> None:
-    git = linked.git_at(session, session.repo)
+def _page(session: Session, stat: bool) -> None:
+    git = isolation.of(session).git_at(session.repo)
     colour = not os.environ.get("NO_COLOR") and git.maybe("config", "--get-colorbool", "color.diff", "true") == "true"
     with diff.lines(session, stat=stat, colour=colour, width=shutil.get_terminal_size().columns) as lines:
         if not (first := next(lines, None)):
@@ -59,10 +58,14 @@ def _page(session: "Session", stat: bool) -> None:
             pager.stdin.writelines(_CONTROL.sub(b"?", line) for line in lines)
 
 
-def _pager(git: "Git") -> str:
+def _pager(git: Git) -> str:
     """The one that `git diff` would use."""
     wanted = git.maybe("config", "--type=bool-or-str", "pager.diff")
     if wanted == "false":
         return "cat"
-    pager = wanted if wanted not in (None, "true") and "GIT_PAGER" not in os.environ else git.maybe("var", "GIT_PAGER")
+    pager = (
+        wanted
+        if wanted not in (None, "true") and "GIT_PAGER" not in os.environ
+        else git.best_effort("var", "GIT_PAGER")
+    )
     return pager if pager and (pager not in ("less", "pager") or shutil.which(pager)) else "cat"

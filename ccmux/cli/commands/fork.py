@@ -2,6 +2,7 @@ import click
 
 from ccmux import config
 from ccmux.cli import options, starting
+from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput
 from ccmux.sessions import lookup
 from ccmux.workflows import fork
@@ -20,4 +21,5 @@ def command(names: tuple[str, ...], prompt: str, detach: bool, as_json: bool) ->
     if len(names) not in (1, 2):
         raise BadInput("fork takes the session to copy, and a name for the copy", "see: ccmux fork --help")
     source = lookup.find(names[0] if len(names) == 2 else None)
-    starting.announce(fork.fork(config.load(), source, names[-1], prompt=prompt), detach=detach, as_json=as_json)
+    session = fork.fork(config.load(), source, names[-1], shell := Shell(), prompt=prompt)
+    starting.announce(session, shell, detach=detach, as_json=as_json)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from ccmux import config, masking, paths, text
+from ccmux import config, isolation, masking, paths, text
 from ccmux.agents import guard_policy
 from ccmux.cli import options, output, tables
-from ccmux.cli.tables import Column
+from ccmux.display.columns import Column
 from ccmux.errors import BadInput
 from ccmux.guard import denials, judge
 from ccmux.guard.policy import Policy
@@ -78,7 +78,7 @@ def allow(name: str | None, places: tuple[str, ...], lifted: tuple[str, ...]) ->
         output.say(f"{session.name} may now change {paths.tilde(paths.expand(place))}")
     for rule in lifted:
         output.say(f"{rule} is now off for {session.name}")
-    if places and session.sandboxed:
+    if places and not isolation.of(session).trusted:
         output.warn("its sandbox still keeps it to the worktree")
 
 

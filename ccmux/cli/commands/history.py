@@ -1,4 +1,5 @@
 import re
+import string
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,16 +7,20 @@ from typing import Any
 
 import click
 
-from ccmux import paths, text
+from ccmux import config, paths, text
 from ccmux.cli import columns, conversation_table, options, output, resuming
 from ccmux.cli.defaulting import ListByDefault
 from ccmux.cli.filters import everything, filter_options, query_words
-from ccmux.cli.progress import progress_bar
+from ccmux.cli.shell import Shell
+from ccmux.display.columns import cut, width
+from ccmux.display.export import markdown
 from ccmux.errors import BadInput, Taken
-from ccmux.history import selection
+from ccmux.history import search, selection
 from ccmux.history.conversations import Conversation
 from ccmux.history.conversations import as_json as to_json
 from ccmux.history.selection import Filters
+from ccmux.system import files
+from ccmux.workflows import conversation_changes
 
 _ids_flag = click.option("-q", "--ids", is_flag=True, help="Print only the ids.")
 _tools_flag = click.option("--tools", is_flag=True, help="Include tool calls, their output and thinking, in full.")
@@ -71,7 +76,6 @@ def list_(filters: Filters, ids: bool, template: str | None, as_json: bool) -> N
 
 
 def _formatted(template: str, conversation: Conversation) -> str:
-    import string
 
     fields = to_json(conversation) | {"short_id": conversation.short_id, "prs": " ".join(conversation.prs)}
     parts = []
@@ -82,8 +86,8 @@ def _formatted(template: str, conversation: Conversation) -> str:
                 raise BadInput(f"--format has no field {name or '{}'}", f"there are: {', '.join(fields)}")
             if name is not None:
                 value = string.Formatter().convert_field(fields[name], conversion)
-                width = re.match(r"(?:.?[<>^])?[ +0-]*(\d*)", spec or "")
-                parts.append(" " * int((width and width[1]) or 0) if value is None else format(value, spec or ""))
+                padded = re.match(r"(?:.?[<>^])?[ +0-]*(\d*)", spec or "")
+                parts.append(" " * int((padded and padded[1]) or 0) if value is None else format(value, spec or ""))
     except ValueError as error:
         raise BadInput(f"--format can't be used: {error}", "write it as in Python: '{short_id} {title:.40}'") from None
     return text.plain("".join(parts))
@@ -96,7 +100,6 @@ def _formatted(template: str, conversation: Conversation) -> str:
 @options.json_flag
 def show(conversations: tuple[str, ...], brief: bool, tools: bool, as_json: bool) -> None:
     """Print the facts of conversations, and what was said, with secrets masked."""
-    from ccmux import config
     from ccmux.cli import conversation_view
 
     found = resuming.all_named(everything(), conversations, latest=True)
@@ -124,14 +127,12 @@ def grep(
     words: tuple[str, ...], regex: bool, tools: bool, most: int, filters: Filters, ids: bool, as_json: bool
 ) -> None:
     """Find a phrase in prompts and answers, subagents' too. Case is ignored."""
-    from ccmux.history import search
 
     pattern = (search.expression if regex else search.phrase)(" ".join(words))
     chosen = selection.matching(everything(), filters._replace(hidden=True, limit=None))
     limit = 1 if ids else most or None
     if tools:
-        with progress_bar("Searching") as progress:
-            hits = search.in_everything(pattern, chosen, limit, progress)
+        hits = search.in_everything(pattern, chosen, limit, Shell())
     else:
         hits = search.in_messages(pattern, chosen, limit)
     found = [each for each in chosen if each.key in hits][: filters.limit]
@@ -151,10 +152,10 @@ def grep(
 def _hit_line(hit: Sequence[str], screen: int) -> str:
     role, before, match, after = hit
     room = screen - len(f"    {role}: ")
-    match = columns.cut(match, room)
-    room -= columns.width(match)
-    before = columns.cut(before, max(room // 3, room - columns.width(after)), keep_end=True)
-    after = columns.cut(after, room - columns.width(before))
+    match = cut(match, room)
+    room -= width(match)
+    before = cut(before, max(room // 3, room - width(after)), keep_end=True)
+    after = cut(after, room - width(before))
     return f"    {columns.styled(f'{role}:', 'dim')} {before}{columns.styled(match, 'bold red')}{after}"
 
 
@@ -169,8 +170,6 @@ def _hit_json(hit: Sequence[str]) -> dict[str, Any]:
 @_tools_flag
 def export(conversations: tuple[str, ...], file: Path | None, tools: bool) -> None:
     """Write conversations as Markdown, with secrets masked."""
-    from ccmux.display.export import markdown
-    from ccmux.system import files
 
     found = resuming.all_named(everything(), conversations, latest=True)
     paragraphs = (paragraph for each in found for paragraph in markdown(each, details=tools))
@@ -191,7 +190,6 @@ def export(conversations: tuple[str, ...], file: Path | None, tools: bool) -> No
 @click.argument("title", nargs=-1, required=True)
 def rename(conversation: str, title: tuple[str, ...]) -> None:
     """Give a conversation a title, which Claude Code uses too."""
-    from ccmux.workflows import conversation_changes
 
     found = resuming.named(everything(), conversation)
     conversation_changes.rename(found, " ".join(title))
@@ -205,7 +203,6 @@ def rename(conversation: str, title: tuple[str, ...]) -> None:
 @options.yes_flag
 def rm(conversations: tuple[str, ...], filters: Filters, empty: bool, yes: bool) -> None:
     """Move conversations to the trash: those named, and those that the filters match."""
-    from ccmux.workflows import conversation_changes
 
     if not (conversations or filters.narrows or empty):
         raise BadInput("nothing was chosen", "name conversations, or give a filter such as --older 8w or --empty")

@@ -1,19 +1,20 @@
 import time
-from typing import TYPE_CHECKING, TypeAlias
 
 import click
 
 from ccmux import config, text
 from ccmux.agents import costs, status
 from ccmux.cli import options, output, tables
-from ccmux.cli.tables import Column
+from ccmux.config_schema import Cost
+from ccmux.display import styles, wording
+from ccmux.display.columns import Column
 from ccmux.sessions import store
+from ccmux.sessions.lifecycle import Phase, State
+from ccmux.sessions.record import Session
+from ccmux.system.git import GitError
 from ccmux.worktrees import changes
 
-if TYPE_CHECKING:
-    from ccmux.config_schema import Cost
-
-Row: TypeAlias = "tuple[store.Session, status.Status, changes.Changes | None]"
+Row = tuple[Session, status.Status, changes.Changes | GitError | None]
 
 
 @click.command("list", epilog=options.examples("ccmux list", "ccmux list --status waiting --json"))
@@ -21,10 +22,10 @@ Row: TypeAlias = "tuple[store.Session, status.Status, changes.Changes | None]"
 @click.option(
     "--status",
     "states",
-    type=click.Choice(status.STATES),
+    type=click.Choice([state.value for state in State]),
     multiple=True,
     metavar="STATUS",
-    help=f"Show only these: {', '.join(status.STATES)}. Can be repeated.",
+    help=f"Show only these: {', '.join(State)}. Can be repeated.",
 )
 @options.json_flag
 def command(with_closed: bool, states: tuple[str, ...], as_json: bool) -> None:
@@ -32,7 +33,9 @@ def command(with_closed: bool, states: tuple[str, ...], as_json: bool) -> None:
 
     Under CHANGES, ↑ counts the commits that the session's target branch lacks, and ↓ those that the session lacks.
     """
-    found = [(session, status.read(session)) for session in store.sessions(closed=with_closed or "closed" in states)]
+    found = [
+        (session, status.read(session)) for session in store.sessions(closed=with_closed or State.CLOSED in states)
+    ]
     found = [(session, now) for session, now in found if not states or now.state in states]
     changed = changes.of_all([session for session, _ in found])
     rows = [(session, now, its) for (session, now), its in zip(found, changed, strict=True)]
@@ -48,7 +51,7 @@ def command(with_closed: bool, states: tuple[str, ...], as_json: bool) -> None:
         _say_today(spent, pricing, as_json)
 
 
-def _say_today(spent: "costs.Costs", pricing: "Cost", as_json: bool) -> None:
+def _say_today(spent: costs.Costs, pricing: Cost, as_json: bool) -> None:
     today = spent.today.show(pricing)
     if not as_json and (today or not spent.current):
         so_far = "" if spent.current else " (the index is not up to date; ccmux cost waits for it)"
@@ -57,9 +60,9 @@ def _say_today(spent: "costs.Costs", pricing: "Cost", as_json: bool) -> None:
         output.warn(f"today's {today} is over the daily budget of {costs.Amount(pricing.budget_usd).show(pricing)}")
 
 
-def _as_json(row: Row, spent: "costs.Costs | None") -> dict[str, object]:
+def _as_json(row: Row, spent: costs.Costs | None) -> dict[str, object]:
     session, now, changed = row
-    counts = changed and {"uncommitted": len(changed.uncommitted), "ahead": changed.ahead, "behind": changed.behind}
+    counts = vars(changed) | {"uncommitted": len(changed.uncommitted)} if isinstance(changed, changes.Changes) else None
     return status.as_json(session, now) | {"changes": counts, "usd": spent and spent.sessions[session.id].usd}
 
 
@@ -77,21 +80,12 @@ def _show(rows: list[Row], amounts: dict[str, str]) -> None:
         [
             (
                 session.label if several else session.name,
-                tables.cell(now.state, status.STYLES.get(now.state, "")),
+                tables.cell(now.state, styles.STATES[now.state]),
                 session.branch,
-                _summary(changed) if changed else "no worktree" if session.phase == "open" else "",
+                wording.changes(changed) if session.phase is Phase.OPEN else "",
                 amounts.get(session.id, ""),
                 text.age(time.time() - session.created_at),
             )
             for session, now, changed in rows
         ],
     )
-
-
-def _summary(changed: "changes.Changes") -> str:
-    parts = (
-        changed.uncommitted and text.count(len(changed.uncommitted), "file"),
-        changed.ahead and f"↑{changed.ahead}",
-        changed.behind and f"↓{changed.behind}",
-    )
-    return " ".join(str(part) for part in parts if part) or "none"

@@ -6,7 +6,7 @@ from ccmux import config, text
 from ccmux.agents import status
 from ccmux.cli import options, output, tables
 from ccmux.cli.durations import DAY, Duration
-from ccmux.cli.tables import Column
+from ccmux.display.columns import Column
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.runs import logs
 from ccmux.sessions import lookup

@@ -5,13 +5,15 @@ from pathlib import Path
 import click
 
 from ccmux import paths, text
-from ccmux.cli import options, output
+from ccmux.cli import options, output, tables
 from ccmux.cli.defaulting import ListByDefault
 from ccmux.display import labels
+from ccmux.display.columns import Column
 from ccmux.errors import BadInput, NotFound
 from ccmux.history import masked, memory_changes
 from ccmux.history import memories as library
 from ccmux.history.memories import Memory
+from ccmux.popups import overlay
 
 _some_memories = click.argument("memories", nargs=-1, required=True, metavar="MEMORY...")
 
@@ -33,7 +35,6 @@ def command(context: click.Context) -> None:
     if not output.has_terminal():
         context.invoke(list_, query=())
         return
-    from ccmux.popups import overlay
 
     if not overlay.reopen("memory"):
         from ccmux.popups.memory import Memories
@@ -213,8 +214,6 @@ def _with_words(query: Sequence[str]) -> list[Memory]:
 
 
 def _table(found: Sequence[Memory]) -> None:
-    from ccmux.cli import tables
-    from ccmux.cli.tables import Column
 
     rows = [
         (masked.line(each.type, 12), each.label, masked.line(each.description, 200), tables.cell(each.marker, "yellow"))

@@ -1,17 +1,14 @@
-from typing import TYPE_CHECKING
-
 import click
 
 from ccmux import config
 from ccmux.agents import status
 from ccmux.cli import closing, options, output
+from ccmux.cli.shell import Shell
+from ccmux.display import wording
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions import lookup
 from ccmux.workflows import merge
-
-if TYPE_CHECKING:
-    from ccmux.sessions.store import Session
-    from ccmux.worktrees.combine import How
+from ccmux.worktrees.combine import How
 
 
 @click.command(
@@ -25,6 +22,7 @@ if TYPE_CHECKING:
 @click.option("--keep", is_flag=True, help="Leave the session open.")
 @click.option("--no-verify", is_flag=True, help="Skip git's pre-merge-commit and commit-msg hooks.")
 @click.option("-y", "--yes", is_flag=True, help="Hand a conflict to the agent without asking.")
+@options.json_flag
 def command(
     name: str | None,
     squash: bool,
@@ -34,6 +32,7 @@ def command(
     keep: bool,
     no_verify: bool,
     yes: bool,
+    as_json: bool,
 ) -> int:
     """Merge a session into the branch that it came from, and close it.
 
@@ -42,26 +41,29 @@ def command(
     if squash + rebase + no_ff > 1:
         raise BadInput("--squash, --rebase and --no-ff don't go together", "give one of them")
     how: How = "squash" if squash else "rebase" if rebase else "no-ff" if no_ff else "merge"
-    settings, session = config.load(), lookup.find(name)
+    settings, session, shell = config.load(), lookup.find(name), Shell(yes)
+
+    def report(result: str, commit: str | None = None) -> None:
+        if as_json:
+            shell.result_json([{"name": session.name, "result": result, "commit": commit}])
+
     try:
-        merged = merge.merge(settings, session, output.say, how=how, target=target, keep=True, verify=not no_verify)
+        merged = merge.merge(settings, session, shell, how=how, target=target, verify=not no_verify)
     except merge.Conflict as conflict:
-        _offer(session, conflict, yes)
+        report("conflict")
+        if not yes and not (output.has_terminal() and status.read(session).interactive):
+            raise CcmuxError(conflict.problem, f"{conflict.fix}, or add -y to hand it to the agent") from None
+        if not merge.hand_to_agent(session, conflict, shell):
+            raise
+        output.say(f"The agent has it. When it is done, merge again: ccmux wait {session.name}")
         return 1
-    closing.tell(f"Merged {session.name} into {merged.target}, which is now at {merged.commit[:10]}", merged.notes)
+    except CcmuxError:
+        report("failed")
+        raise
+    shell.done(wording.merged(session, merged))
+    report("merged", merged.commit)
     if not keep:
         with closing.outliving(session):
-            notes = merge.close_after(settings, session, merged, closing.say)
-            closing.tell(f"Closed {session.name}; to undo that: ccmux reopen {session.name}", notes)
+            merge.close_after(settings, session, merged, shell)
+            shell.done(wording.closed(session))
     return 0
-
-
-def _offer(session: "Session", conflict: "merge.Conflict", yes: bool) -> None:
-    from ccmux.agents import send
-
-    if not yes and not (output.has_terminal() and status.read(session).interactive):
-        raise CcmuxError(conflict.problem, f"{conflict.fix}, or add -y to hand it to the agent")
-    output.warn(str(conflict))
-    if output.confirm(f"Hand the conflict to the agent of {session.name}?", yes):
-        send.send(session, conflict.prompt)
-        output.say(f"The agent has it. When it is done, merge again: ccmux wait {session.name}")

@@ -4,6 +4,7 @@ import click
 
 from ccmux import config
 from ccmux.cli import options, starting
+from ccmux.cli.shell import Shell
 from ccmux.workflows import create
 
 
@@ -19,6 +20,6 @@ from ccmux.workflows import create
 @starting.request_options
 def command(name: str, detach: bool, as_json: bool, **asked: Any) -> None:
     """Start Claude Code in a new tmux window, on the branch ccmux/NAME in a worktree of its own, under the guard."""
-    settings = config.load()
-    created = create.create(settings, starting.request(settings, name, **asked))
-    starting.announce(created, detach=detach, as_json=as_json)
+    settings, shell = config.load(), Shell()
+    session = create.create(settings, starting.request(settings, name, **asked), shell)
+    starting.announce(session, shell, detach=detach, as_json=as_json)

@@ -1,9 +1,10 @@
 import click
 
-from ccmux.agents import wait, windows
+from ccmux.agents import notices, wait, windows
 from ccmux.cli import options, output
 from ccmux.errors import CcmuxError
-from ccmux.system.tmux import LightTmux
+from ccmux.sessions import lookup
+from ccmux.system.tmux import Tmux
 
 
 @click.command("next", epilog=options.examples("ccmux next"))
@@ -11,10 +12,10 @@ from ccmux.system.tmux import LightTmux
 def command(client: str | None) -> None:
     """Go to the agent that has waited longest for you, other than the one you are looking at."""
     waiting = [(session, now) for session, now in wait.waiting() if now.window]
-    here = windows.current_session_id(LightTmux()) if len(waiting) > 1 else None
+    here = lookup.window_tag() if len(waiting) > 1 else None
     for session, now in waiting:
         if now.window and session.id != here:
-            attach = windows.focus(now.window, LightTmux, client)
+            attach = windows.focus(now.window, client)
             if attach and client:
                 _tell(client, f"{session.name} is waiting in another tmux server")
             elif attach and output.has_terminal():
@@ -28,6 +29,5 @@ def command(client: str | None) -> None:
 
 
 def _tell(client: str, message: str) -> None:
-    from ccmux.agents import notices
 
-    notices.tell_client(LightTmux(), client, f"ccmux: {message}")
+    notices.tell_client(Tmux(), client, f"ccmux: {message}")

@@ -2,6 +2,7 @@ import click
 
 from ccmux import config, text
 from ccmux.cli import options, output
+from ccmux.cli.shell import Shell
 from ccmux.integrations import obsidian
 
 
@@ -15,7 +16,7 @@ def command() -> None:
 @options.json_flag
 def sync(everything: bool, as_json: bool) -> None:
     """Write a note for each session, and send any handoff that Obsidian missed."""
-    synced = obsidian.sync(config.load(), output.warn, everything=everything)
+    synced = obsidian.sync(config.load(), Shell(), everything=everything)
     if as_json:
         output.result_json(vars(synced))
     else:

@@ -2,7 +2,7 @@ import click
 
 from ccmux import text
 from ccmux.cli import options, output, tables
-from ccmux.cli.tables import Column
+from ccmux.display.columns import Column
 from ccmux.sessions import lookup, store
 from ccmux.worktrees import overlap
 from ccmux.worktrees.overlap import Overlap

@@ -8,7 +8,7 @@ from ccmux.audit import excerpts, posture, posture_fix, severity
 from ccmux.cli import columns, filters, findings, options, output
 from ccmux.cli.findings import styled
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.worktrees import linked
+from ccmux.sessions import lookup
 
 
 @click.command("posture", epilog=options.examples("ccmux posture --explain", "ccmux posture --fix"))
@@ -21,7 +21,7 @@ def command(min_severity: str, explain: bool, fix: bool, yes: bool, as_json: boo
     """Check Claude Code's settings, those of every project, and ccmux's own for risks."""
     if fix and as_json:
         raise BadInput("--fix and --json don't go together", "give one of them")
-    projects = posture.projects(filters.everything(), linked.sandbox_at)
+    projects = posture.projects(filters.everything(), lookup.sandbox_at)
     if fix:
         _fix(projects, yes)
         return

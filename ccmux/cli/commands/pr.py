@@ -1,6 +1,7 @@
 import click
 
 from ccmux.cli import options, output
+from ccmux.cli.shell import Shell
 from ccmux.sessions import lookup
 from ccmux.workflows import pull_requests
 
@@ -20,12 +21,10 @@ def command(
     Run it again to push further commits.
     """
     opened = pull_requests.open_for(
-        lookup.find(name), output.warn, draft=draft, reviewers=reviewers, title=title, target=target
+        lookup.find(name), shell := Shell(), draft=draft, reviewers=reviewers, title=title, target=target
     )
     outcome = "and opened a pull request" if opened.is_new else "where it already has a pull request"
-    output.say(f"Pushed {opened.branch} to {opened.remote}, {outcome}")
-    for note in opened.notes:
-        output.say(f"  {note}")
+    shell.done(f"Pushed {opened.branch} to {opened.remote}, {outcome}")
     if as_json:
         output.result_json({"url": opened.url, "new": opened.is_new, "branch": opened.branch, "remote": opened.remote})
     else:

@@ -2,6 +2,7 @@ import click
 
 from ccmux import config
 from ccmux.cli import closing, options, output
+from ccmux.cli.shell import Shell
 from ccmux.workflows import prune
 
 _DONE = {"close": "Closed", "mend": "Mended", "skip": "Kept", "fail": "Failed on"}
@@ -17,24 +18,17 @@ def command(dry_run: bool, as_json: bool) -> int:
     It says why it keeps each of the others. `ccmux reopen` undoes any close.
     """
     closing.outlive_the_window()
-    outcomes = []
-    for outcome in prune.prune(config.load(), closing.say, dry_run=dry_run):
-        outcomes.append(outcome)
+    shell, rows = Shell(), []
+    for outcome in prune.prune(config.load(), shell, dry_run=dry_run):
+        session, action, reason = outcome.session, outcome.action, outcome.reason
         if not as_json:
-            verb = (_PLANNED if dry_run else _DONE)[outcome.action]
-            closing.tell(f"{verb} {outcome.session.label}: {outcome.reason}", outcome.notes, err=False)
+            shell.done(f"{(_PLANNED if dry_run else _DONE)[action]} {session.label}: {reason}", err=False)
+        notes = shell.take_notes()
+        rows.append(
+            {"name": session.name, "project": session.project, "action": action, "reason": reason, "notes": notes}
+        )
     if as_json:
-        output.result_json([_as_json(outcome) for outcome in outcomes])
-    elif not outcomes:
+        shell.result_json(rows)
+    elif not rows:
         output.say("No sessions, and nothing to mend.")
-    return int(any(outcome.action == "fail" for outcome in outcomes))
-
-
-def _as_json(outcome: "prune.Outcome") -> dict[str, object]:
-    return {
-        "name": outcome.session.name,
-        "project": outcome.session.project,
-        "action": outcome.action,
-        "reason": outcome.reason,
-        "notes": outcome.notes,
-    }
+    return int(any(row["action"] == "fail" for row in rows))

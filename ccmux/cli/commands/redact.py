@@ -3,7 +3,7 @@ import click
 from ccmux import paths, text
 from ccmux.audit import redaction, report
 from ccmux.cli import columns, findings, options, output
-from ccmux.cli.progress import progress_bar
+from ccmux.cli.shell import Shell
 from ccmux.display import redactions
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.workflows import conversation_changes
@@ -29,16 +29,14 @@ def command(fingerprints: tuple[str, ...], every: bool, saved_work: bool, yes: b
         chosen = [secret for secret in audit.secrets if not secret.dismissed]
         if dismissed := [secret.fingerprint for secret in audit.secrets if secret.dismissed]:
             output.say(f"Dismissed secrets are redacted only when named: {text.some(dismissed, 10)}")
-    with progress_bar("Looking for copies") as progress:
-        plan = redaction.plan(audit, chosen, conversation_changes.running(), saved_work=saved_work, progress=progress)
+    plan = redaction.plan(audit, chosen, conversation_changes.running(), saved_work=saved_work, reporter=Shell())
     outcome = redaction.Outcome({}, plan.running, plan.failed if chosen else audit.unreadable)
     if plan.files:
         columns.write([*map(findings.secret_line, chosen), "", *map(text.plain, redactions.files(plan)), ""])
         for line in redactions.warnings(plan):
             output.say(line)
         output.require_yes(redactions.question(plan), yes)
-        with progress_bar("Redacting") as progress:
-            outcome = redaction.apply(plan, conversation_changes.running(), progress)
+        outcome = redaction.apply(plan, conversation_changes.running(), Shell())
     output.say(redactions.done(outcome) if plan.files else "Nothing was changed." if chosen else "No secret was found.")
     for line in redactions.left(outcome.running, plan.saved_work):
         output.say(line)

@@ -2,6 +2,7 @@ import click
 
 from ccmux import config
 from ccmux.cli import options, starting
+from ccmux.cli.shell import Shell
 from ccmux.sessions import ending
 from ccmux.workflows import reopen
 
@@ -16,5 +17,5 @@ def command(name: str, new_name: str | None, detach: bool, as_json: bool) -> Non
 
     Of several closed sessions with that name, it takes the one that was closed last. `ccmux trash` has the others.
     """
-    reopened = reopen.reopen(config.load(), ending.find(name), name=new_name)
-    starting.announce(reopened, detach=detach, as_json=as_json)
+    reopened = reopen.reopen(config.load(), ending.find(name), shell := Shell(), name=new_name)
+    starting.announce(reopened, shell, detach=detach, as_json=as_json)

@@ -3,6 +3,7 @@ import click
 from ccmux import config
 from ccmux.agents import status
 from ccmux.cli import options, output
+from ccmux.cli.shell import Shell
 from ccmux.errors import CcmuxError
 from ccmux.sessions import lookup
 from ccmux.workflows import restore
@@ -17,16 +18,17 @@ def command(names: tuple[str, ...], as_json: bool) -> int:
     A run that was interrupted goes on. One that had ended is not run again.
     """
     sessions = [lookup.find(name) for name in names] or restore.windowless()
-    restored, failed = [], False
-    for session, result in restore.restore_all(config.load(), sessions):
-        if isinstance(result, CcmuxError):
-            output.warn(f"{session.name} was not restored: {result}")
+    settings, shell, restored, failed = config.load(), Shell(), [], False
+    for session in sessions:
+        try:
+            if restore.restore(settings, session, shell):
+                shell.done(f"Restored {session.name}")
+                restored.append(session)
+            else:
+                output.say(f"{session.name} has its window already")
+        except CcmuxError as error:  # it does not hold up the rest
+            output.warn(f"{session.name} was not restored: {error}")
             failed = True
-        elif result:
-            output.say(f"Restored {session.name}")
-            restored.append(session)
-        else:
-            output.say(f"{session.name} has its window already")
     if as_json:
         output.result_json([status.as_json(session, status.read(session)) for session in restored])
     elif restored:

@@ -3,9 +3,12 @@ from pathlib import Path
 
 import click
 
+from ccmux import config
 from ccmux.cli import filters, options, resuming
+from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput
 from ccmux.history.selection import Filters
+from ccmux.workflows import resume
 
 
 @click.command(
@@ -31,8 +34,6 @@ def command(conversation: str | None, copy: bool, folder: Path | None) -> None:
             raise BadInput("--in needs a conversation", "name one; ccmux history list shows them")
         resuming.browse(sys.argv[1:], Filters(), copy=copy)
         return
-    from ccmux import config
-    from ccmux.workflows import resume
 
     found = resuming.named(filters.everything(), conversation, latest=True)
-    resuming.go(resume.resume(config.load(), found, copy=copy, folder=folder))
+    resuming.go(resume.resume(config.load(), found, shell := Shell(), copy=copy, folder=folder), shell)

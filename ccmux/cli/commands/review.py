@@ -4,6 +4,7 @@ import click
 
 from ccmux import paths
 from ccmux.cli import filters, options, resuming
+from ccmux.cli.shell import Shell
 from ccmux.workflows import resume
 
 
@@ -16,4 +17,4 @@ def command(conversation: str, focus: tuple[str, ...]) -> None:
     target = (
         paths.expand(conversation) if is_folder else resuming.named(filters.everything(), conversation, latest=True)
     )
-    resuming.go(resume.review(target, " ".join(focus)))
+    resuming.go(resume.review(target, " ".join(focus)), Shell())

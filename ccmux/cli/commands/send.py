@@ -11,7 +11,7 @@ from ccmux.cli import options, output
 from ccmux.cli.durations import SECOND, Duration
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions import lookup, store
-from ccmux.sessions.store import Session
+from ccmux.sessions.record import Session
 
 
 @click.command(

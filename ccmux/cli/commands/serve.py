@@ -6,6 +6,7 @@ import click
 
 from ccmux import config, paths, text
 from ccmux.cli import options, output, tables
+from ccmux.display.columns import Column
 from ccmux.errors import BadInput
 
 
@@ -80,7 +81,7 @@ def _list(as_json: bool) -> None:
         )
     elif found:
         tables.show(
-            [*map(tables.Column, ("ISSUE", "SESSION", "STATE", "AGE")), tables.Column("DETAIL", shrink=True)],
+            [*map(Column, ("ISSUE", "SESSION", "STATE", "AGE")), Column("DETAIL", shrink=True)],
             [
                 (
                     str(each.issue),

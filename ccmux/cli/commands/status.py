@@ -5,8 +5,18 @@ import click
 from ccmux.agents import status
 from ccmux.cli import options, output
 from ccmux.sessions import store
+from ccmux.sessions.lifecycle import State
 
-_ORDER = ("waiting", "failed", "done", "working", "starting", "queued", "idle", "stopped")
+_ORDER = (
+    State.WAITING,
+    State.FAILED,
+    State.DONE,
+    State.WORKING,
+    State.STARTING,
+    State.QUEUED,
+    State.IDLE,
+    State.STOPPED,
+)
 
 
 @click.command("status", epilog=options.examples("ccmux status", "ccmux status --json"))

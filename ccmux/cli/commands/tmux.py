@@ -4,7 +4,7 @@ from ccmux import config
 from ccmux.agents import keys
 from ccmux.cli import options, output
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.system.tmux import LightTmux
+from ccmux.system.tmux import Tmux
 
 
 @click.group("tmux", epilog=options.examples("ccmux tmux setup"))
@@ -22,7 +22,7 @@ def setup(undo: bool) -> None:
     \b
       run-shell -b 'ccmux tmux setup'
     """
-    tmux, key = LightTmux(), config.load().tmux.key
+    tmux, key = Tmux(), config.load().tmux.key
     if tmux.maybe("show-options", "-s", "exit-empty") is None:
         raise CcmuxError("no tmux server is running", "ccmux new starts one, and binds the key in it")
     if undo:

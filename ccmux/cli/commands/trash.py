@@ -3,11 +3,16 @@ from pathlib import Path
 
 import click
 
-from ccmux import paths, text, trash
-from ccmux.cli import options, output, tables
+from ccmux import config, paths, text, trash
+from ccmux.cli import options, output, starting, tables
 from ccmux.cli.durations import DAY, Duration
-from ccmux.cli.tables import Column
+from ccmux.cli.shell import Shell
+from ccmux.display.columns import Column
 from ccmux.errors import NotFound
+from ccmux.history import memory_changes
+from ccmux.sessions import store
+from ccmux.workflows import empty_trash, reopen
+from ccmux.worktrees import archive
 
 
 @click.group("trash", epilog=options.examples("ccmux trash list", "ccmux trash empty --older-than 30"))
@@ -38,8 +43,6 @@ def restore(items: tuple[str, ...], new_name: str | None) -> None:
             _reopen(item, new_name)
             continue
         if item.kind == "memory":
-            from ccmux.history import memory_changes
-
             memory_changes.restore(item)
         else:
             trash.restore(item)
@@ -52,7 +55,6 @@ def restore(items: tuple[str, ...], new_name: str | None) -> None:
 @options.yes_flag
 def empty(items: tuple[str, ...], older_than: float | None, yes: bool) -> None:
     """Delete items for good: those that you name, or else all. No branch is deleted."""
-    from ccmux.workflows import empty_trash
 
     chosen = _named(items) if items else trash.items()
     if older_than is not None:
@@ -76,11 +78,6 @@ def _named(names: tuple[str, ...]) -> list[trash.Item]:
 
 
 def _reopen(item: trash.Item, name: str | None) -> None:
-    from ccmux import config
-    from ccmux.cli import starting
-    from ccmux.sessions import store
-    from ccmux.workflows import reopen
-    from ccmux.worktrees import archive
 
     session = store.get(item.id)
     if not session:
@@ -88,7 +85,9 @@ def _reopen(item: trash.Item, name: str | None) -> None:
             f"this copy of {item.name} belongs to no session that ccmux knows",
             f"take what you need from {paths.tilde(item.folder / archive.FILES)}",
         )
-    starting.announce(reopen.reopen(config.load(), session, name=name), detach=True, as_json=False)
+    starting.announce(
+        reopen.reopen(config.load(), session, shell := Shell(), name=name), shell, detach=True, as_json=False
+    )
 
 
 def _as_json(item: trash.Item, size: int) -> dict[str, object]:

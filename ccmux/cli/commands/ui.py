@@ -1,7 +1,6 @@
 import click
 
 from ccmux.cli import filters, findings, options, output
-from ccmux.web import browser, data, server
 
 
 @click.command("ui", epilog=options.examples("ccmux ui", "ccmux ui --port 8400 --no-open"))
@@ -12,6 +11,8 @@ def command(port: int, no_open: bool) -> None:
 
     The page is served on 127.0.0.1 only. Its address holds a token that is new on every run.
     """
+    from ccmux.web import browser, data, server  # aiohttp is slow to load
+
     with server.listen(port) as listener:
         audit = findings.audit()
         site = server.Site(listener, data.Snapshot(filters.everything(), audit))

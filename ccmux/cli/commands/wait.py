@@ -3,11 +3,12 @@ import click
 from ccmux.agents import status, wait
 from ccmux.cli import options, output
 from ccmux.cli.durations import SECOND, Duration
-from ccmux.sessions import lookup
+from ccmux.sessions import lifecycle, lookup
+from ccmux.sessions.lifecycle import State
 
 TIMED_OUT = 124
 # Where the sessions differ, the first of these decides.
-_CODES = {"failed": 1, "stopped": 4, "closed": 4, "waiting": 3, "idle": 0, "done": 0}
+_CODES = {State.FAILED: 1, State.STOPPED: 4, State.CLOSED: 4, State.WAITING: 3, State.IDLE: 0, State.DONE: 0}
 
 
 @click.command(
@@ -36,7 +37,7 @@ def command(names: tuple[str, ...], timeout: float | None, any_one: bool, as_jso
         for session, now in results:
             output.result(f"{session.name}: {now.state}{f' ({now.detail})' if now.detail else ''}")
     states = [now.state for _, now in results]
-    if (all if any_one else any)(state in wait.BUSY for state in states):
+    if (all if any_one else any)(state in lifecycle.BUSY for state in states):
         output.warn(f"still working after {timeout:g} s")
         return TIMED_OUT
     return next(code for state, code in _CODES.items() if state in states)

@@ -1,0 +1,69 @@
+"""GitHub, through `gh`, and the remotes that lead to it."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from ccmux import paths
+from ccmux.errors import CcmuxError
+from ccmux.system.git import REPOSITORY_VARIABLES, Git
+
+
+def require_gh() -> None:
+    if not shutil.which("gh"):
+        raise CcmuxError("gh is not installed, or not on PATH", "install it from https://cli.github.com, and log in")
+
+
+def remotes_of(git: Git) -> dict[str, str]:
+    listed = git.attempt("config", "-z", "--get-regexp", r"^remote\..*\.url$").out.split("\0")[:-1]
+    found = {key[len("remote.") : -len(".url")]: url for key, _, url in (entry.partition("\n") for entry in listed)}
+    if not found:
+        raise CcmuxError(f"{paths.tilde(git.folder)} has no remote", "add one: git remote add origin URL")
+    return found
+
+
+def push_remote(git: Git, remotes: dict[str, str], branch: str | None, target: str | None) -> str:
+    keys = [f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote"] if branch else []
+    choices = [*(git.maybe("config", key) for key in keys), "origin", git.maybe("config", f"branch.{target}.remote")]
+    if remote := next((name for name in choices if name in remotes), None):
+        return remote
+    if len(remotes) > 1:
+        raise CcmuxError("there are several remotes, and none is origin", "choose: git config remote.pushDefault NAME")
+    return next(iter(remotes))
+
+
+def repository_at(url: str) -> str:
+    """`owner/name`, or nothing for a remote that is a folder."""
+    found = re.fullmatch(r"(?:(?!file:)\w+://[^/]+/|[^/]+:)([\w.-]+/[\w.-]+?)(?:\.git)?/?", url)
+    return found[1].lower() if found else ""
+
+
+def existing_pull(repo: Path, branch: str, owner: str) -> str | None:
+    for pull in gh_json(repo, list, "pr", "list", f"--head={branch}", "--json=url,headRepositoryOwner"):
+        if not owner or (pull["headRepositoryOwner"] or {}).get("login", "").lower() == owner:
+            return str(pull["url"])
+    return None
+
+
+def gh_json(repo: Path, kind: type, *arguments: str) -> Any:
+    said = gh(repo, *arguments)
+    with contextlib.suppress(ValueError):
+        if isinstance(value := json.loads(said), kind):
+            return value
+    raise CcmuxError(f"gh {' '.join(arguments[:2])} did not print the JSON that was asked for", "upgrade gh")
+
+
+def gh(repo: Path, *arguments: str, stdin: str = "") -> str:
+    dropped = (*REPOSITORY_VARIABLES, "CLICOLOR_FORCE", "GH_FORCE_TTY")
+    env = {name: value for name, value in os.environ.items() if name not in dropped}
+    done = subprocess.run(
+        ["gh", *arguments], cwd=repo, env=env, input=stdin, capture_output=True, encoding="utf-8", errors="replace"
+    )
+    if done.returncode:
+        raise CcmuxError(f"gh {' '.join(arguments[:2])} failed", done.stderr.strip().replace("\n", "\n  "))
+    return done.stdout

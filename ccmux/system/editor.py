@@ -1,0 +1,19 @@
+"""The user's editor."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from ccmux.errors import CcmuxError
+
+
+class EditorFailed(CcmuxError):
+    pass
+
+
+def edit(path: Path) -> None:
+    """It takes the terminal until the editor ends."""
+    # Not click.edit, which in click 8.2 puts the file's name in a shell command. An agent may have chosen that name.
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    if code := subprocess.call(["/bin/sh", "-c", f'{editor} "$1"', "sh", path]):
+        raise EditorFailed(f"{editor} exited with status {code}", "set VISUAL or EDITOR to your editor")

@@ -1,0 +1,180 @@
+"""Finishing or undoing a step that has written its intent. It is the same whether it ended, failed or was killed."""
+
+import contextlib
+import dataclasses
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from ccmux import config, isolation, paths, text, trash
+from ccmux.agents import start, stop
+from ccmux.errors import CcmuxError, NotFound
+from ccmux.integrations import handoffs, obsidian
+from ccmux.reporter import Reporter
+from ccmux.sessions import projects, store
+from ccmux.sessions.lifecycle import Intent, Phase
+from ccmux.sessions.record import Session
+from ccmux.system import files, locks, log
+from ccmux.system.git import Git
+from ccmux.worktrees import archive, extract, heads, lineage, linked, relocation
+
+
+@contextlib.contextmanager
+def locked(session: Session, reporter: Reporter) -> Iterator[Session]:
+    """The session, whole and ours alone. A step that is begun in the block is finished or undone as the block ends."""
+    with locks.held(session.files.lock):
+        if not (now := _settle(session, reporter)):
+            raise NotFound(f"the start of {session.name} was cut short, and is now undone", "start it again")
+        try:
+            yield now
+        except BaseException:
+            with log.suppress(CcmuxError, OSError):  # the intent stays, for the next command
+                _settle(session, reporter)
+            raise
+        _settle(session, reporter)
+
+
+def recover(session: Session, reporter: Reporter) -> Session | None:
+    """The session as it is once no step is under way. None if its creation was undone."""
+    if session.intent is Intent.CREATE:  # its lock would make a folder for a session that may be gone
+        return _settle(session, reporter)
+    with locks.held(session.files.lock):
+        return _settle(session, reporter)
+
+
+def abandoned() -> list[Session]:
+    """The sessions with a step whose process has died."""
+    return [
+        session
+        for session in store.unfinished()
+        if not locks.is_held(projects.lock(session.git_dir) if session.intent is Intent.CREATE else session.files.lock)
+    ]
+
+
+def everything(reporter: Reporter) -> None:
+    for session in abandoned():
+        try:
+            recover(session, reporter)
+        except (CcmuxError, OSError) as error:
+            reporter.note(f"the {session.intent} of {session.name} was cut short, and can't be mended yet: {error}")
+
+
+def creations(git_dir: Path) -> None:
+    """The caller holds the project's lock, so whoever was making a session of it is gone."""
+    for session in store.unfinished():
+        if (session.intent, session.git_dir) == (Intent.CREATE, git_dir):
+            # Once the launcher has reported, the session is whole, even if its creator died before it could say so.
+            if session.files.status.exists() or _was_worked_in(session):
+                finish_creation(session)
+            else:
+                undo_creation(session)
+
+
+def finish_creation(session: Session) -> Session:
+    return store.update(session, lambda now: dataclasses.replace(store.moved(now, Intent.CREATE), intent=None))
+
+
+def undo_creation(session: Session) -> None:
+    start.abort(session)
+    if admin_dir := session.admin_dir():
+        # By hand, because `git worktree remove` refuses one that is only half checked out.
+        shutil.rmtree(session.worktree, ignore_errors=True)
+        shutil.rmtree(admin_dir)
+        isolation.of(session).release()
+    files.remove_empty_parents(session.worktree / ".git", session.shelf.parent)
+    if session.owns_branch and session.git_dir.exists():
+        (session.git_dir / "refs/heads" / f"{session.branch}.lock").unlink(missing_ok=True)
+        Git(session.repo).best_effort("update-ref", "-d", f"refs/heads/{session.branch}", session.base)
+    shutil.rmtree(session.files.folder, ignore_errors=True)
+    if session.phase is Phase.QUEUED:
+        store.save(dataclasses.replace(session, intent=None, base="", owns_branch=False, port=0))
+    else:
+        store.forget(session)
+
+
+def _settle(stale: Session, reporter: Reporter) -> Session | None:
+    session = store.get(stale.id)
+    if not session or not session.intent:
+        return session
+    if session.intent is Intent.CREATE:
+        with projects.locked(session.git_dir):
+            creations(session.git_dir)
+        return store.get(session.id)
+    if session.intent is Intent.MERGE:
+        _note_landing(session)
+    elif session.phase is Phase.OPEN:
+        _put_in_place(session, reporter)
+    elif not _tidy_closed(session, reporter):
+        return session
+    return store.end(session)
+
+
+def _note_landing(session: Session) -> None:
+    with projects.locked(session.git_dir):  # a fast-forward outlives a killed merge, and holds this until it ends
+        landing, git = session.landing, heads.git_in(session)
+        tip = landing and session.git_dir.is_dir() and git.tip(landing.target)
+        if landing and tip and git.is_ancestor(landing.commit, tip):
+            lineage.record(session, landing)
+
+
+def _put_in_place(session: Session, reporter: Reporter) -> None:
+    """Undo a close, or finish a reopen."""
+    with projects.locked(session.git_dir):
+        if relocation.is_used(session) and (item := trash.get(session.id)) and session.git_dir.is_dir():
+            extract.objects(heads.git_in(session), item)  # `git gc` may have run since
+        relocation.move_back(session)
+    archive.withdraw(session, reporter)
+
+
+def _tidy_closed(session: Session, reporter: Reporter) -> bool:
+    """Finish a close, or undo a reopen. Returns whether all went well."""
+    try:
+        relocation.clear(session, reporter)
+        with projects.locked(session.git_dir):
+            relocation.remove_empty_folders(session)
+            isolation.of(session).release()
+            if session.intent is Intent.CLOSE and session.git_dir.is_dir():
+                _settle_branch(session, reporter)
+        if session.intent is Intent.CLOSE and (note := handoffs.publish(session)):
+            reporter.note(f"handoff: {paths.tilde(note)}")
+            obsidian.send_handoff(config.load(), note, reporter)
+    except (CcmuxError, OSError) as error:
+        reporter.note(f"could not tidy up ({text.one_line(str(error))}); ccmux prune tries again")
+        return False
+    finally:
+        stop.close_window(session)
+    return True
+
+
+def _settle_branch(session: Session, reporter: Reporter) -> None:
+    git, branch = heads.git_in(session), session.branch
+    if not (tip := git.tip(branch)):
+        return
+    last = lineage.last_landing(session)
+    target = last.target if last and last.tip == tip else session.target
+    wanted = any(
+        branch in (other.branch, other.target) for other in store.claimed() if other.git_dir == session.git_dir
+    )
+    if not session.owns_branch or branch == target or wanted:
+        reporter.note(f"kept the branch {branch}")
+    elif not (into := lineage.merged_into(session, tip, target)):
+        reporter.note(f"kept the branch {branch}" + (f", which is not merged into {target}" if target else ""))
+    # git refuses if any checkout has the branch, or is rebasing it.
+    elif git.tip(branch) != tip or git.attempt("branch", "--quiet", "-D", "--", branch).code:
+        reporter.note(f"kept the branch {branch}, which is in use")
+    else:
+        why = "has no commits" if tip == session.base else f"is merged into {into}"
+        reporter.note(f"deleted the branch {branch}, which {why}")
+
+
+def _was_worked_in(session: Session) -> bool:
+    """Someone may have found the stray worktree and used it."""
+    try:
+        admin_dir = linked.validate(session)
+    except linked.InvalidWorktree:
+        return False
+    git = isolation.of(session).git()
+    # git writes the index when the checkout is complete. Before that, every file looks changed.
+    return (admin_dir / "index").exists() and (
+        git.commit_of("HEAD") != session.base or bool(git.run("status", "--porcelain", "--untracked-files=normal"))
+    )
