@@ -28,7 +28,7 @@ def fit(columns: Sequence[Column], wanted: Sequence[int], room: int, comfortable
     while len(widths) > 1 and excess(comfortable if any(columns[at].optional for at in widths) else NARROWEST) > 0:
         del widths[max(widths, key=lambda at: (columns[at].optional, at))]
     shrinking = [at for at in reversed(widths) if columns[at].shrink]
-    widths |= {at: min(widths[at], room) for at in shrinking}
+    widths = {at: min(length, room) for at, length in widths.items()}
     for _ in range(excess(room) if shrinking else 0):
         widths[max(shrinking, key=widths.__getitem__)] -= 1
     return widths

@@ -16,4 +16,6 @@ def edit(path: Path) -> None:
     # Not click.edit, which in click 8.2 puts the file's name in a shell command. An agent may have chosen that name.
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     if code := subprocess.call(["/bin/sh", "-c", f'{editor} "$1"', "sh", path]):
-        raise EditorFailed(f"{editor} exited with status {code}", "set VISUAL or EDITOR to your editor")
+        raise EditorFailed(
+            f"the editor failed: {editor} exited with status {code}", "set VISUAL or EDITOR to your editor"
+        )

@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccmux import text
-from ccmux.agents import send, status
+from ccmux.agents import send
 from ccmux.agents.activity import WORKING, Activity
 from ccmux.claude import events, screen
 from ccmux.errors import BadInput
+from ccmux.sessions.lifecycle import State
 
 HOOKS = ["SessionStart", "UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure"]
 anything = st.recursive(st.none() | st.booleans() | st.floats() | st.integers() | st.text(), st.lists, max_leaves=3)
@@ -29,7 +30,7 @@ def test_whatever_came_before_the_registry_is_followed_within_two_seconds(histor
     for event, entry in history:
         activity.hear(event, 0)
         state, detail = activity.update(entry, 0)
-        assert state in status.STATES and detail.isascii() and detail.isprintable() and "#" not in detail
+        assert state in list(State) and detail.isascii() and detail.isprintable() and "#" not in detail
     for tick in range(1, 20):
         state, _ = activity.update({"status": said, "statusUpdatedAt": 7}, tick / 10)
     assert state in {"idle": ("idle", "failed"), "busy": ("working",), "waiting": ("waiting",)}[said]

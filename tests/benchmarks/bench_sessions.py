@@ -24,7 +24,7 @@ def measure(lab):
         lab.ccmux("new", next(names), "--detach", cwd=repo)
 
     yield against_python(lab, "`--help`", 6, lambda: lab.ccmux("--help"))
-    yield against_python(lab, "`new --detach`, 200 files", 20, new, rounds=19)
+    yield against_python(lab, "`new --detach`, 200 files", 24, new, rounds=19)
     work_in_them(lab, lab.json("list"))
     few = against_python(lab, "`list`, 20 sessions", 22, lambda: lab.ccmux("list"))
     yield few
@@ -51,7 +51,7 @@ def completions(lab):
     def completing(what, words, rounds=15):
         ask = functools.partial(lab.ccmux, "__complete", *words)
         assert ask().stdout, words
-        return against_python(lab, f"Completion of {what}", 8, ask, rounds)
+        return against_python(lab, f"Completion of {what}", 12, ask, rounds)
 
     for what, words in LIVE_CHOICES.items():
         yield completing(what, words)

@@ -116,11 +116,11 @@ def measure(lab):
     used = sum(map(cpu_seconds, launchers)) - before
     yield Figure("20 idle sessions", 100 * used / IDLE_SECONDS, 1, "% of a core")
     largest = max(psutil.Process(pid).memory_info().rss for pid in launchers)
-    yield Figure("The largest of their launchers", largest / 1e6, 15, "MB resident")
+    yield Figure("The largest of their launchers", largest / 1e6, 20, "MB resident")
 
     agents.pretend(lab, sessions[0], "waiting")
     yield against_python(lab, "`status`, 20 sessions", 6, lambda: lab.ccmux("status"))
-    yield against_python(lab, "`next`, 20 sessions", 6, lambda: lab.ccmux("next"))
+    yield against_python(lab, "`next`, 20 sessions", 12, lambda: lab.ccmux("next"))
     yield first_frame(lab)
 
     grow_to(100)

@@ -17,7 +17,7 @@ from ccmux.sessions import close, create, lookup, projects, start, store
 from ccmux.sessions.finish import holding
 settings = config.load()
 project = projects.find(settings, "app")
-def die(*_):
+def die(*_, **__):
     os._exit(0)
 """
 STEPS = (

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import stat
 import sys
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -144,12 +145,12 @@ def test_an_interrupted_build_keeps_what_it_had_and_ends_the_same(monkeypatch):
     monkeypatch.setattr("ccmux.history.parallel.BATCH_BYTES", 1000)
     monkeypatch.setattr("ccmux.history.parallel._cores", lambda: 1)
 
-    def interrupt(done, size):
+    def interrupt(label, done, size):
         if done > size / 2:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        index.update(interrupt)
+        index.update(mock.Mock(advance=interrupt))
     assert 0 < index.read_as_it_is(conversations.select)[0].prompts < 30
     assert everything() == whole
 

@@ -49,7 +49,7 @@ def test_a_name_is_made_from_the_prompt_and_the_limits_are_kept(lab, repo):
         "auto", "--prompt", "Fix the login bug!", "--max-iter", "7", "--timeout", "1h30m", "-d", cwd=repo
     )
     assert (started["name"], started["sandboxed"]) == ("fix-the-login-bug-2", False)
-    run = spec.of(lookup.find(started["name"]))
+    run = lookup.find(started["name"]).run
     assert run == spec.Run("Fix the login bug!", [], loop=True, max_iterations=7, timeout_seconds=5400)
 
 

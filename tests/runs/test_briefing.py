@@ -62,7 +62,7 @@ def test_an_echo_of_any_prompt_never_completes(goal, quoted, ending):
 @given(st.text(st.characters(exclude_categories=())))
 def test_any_quoted_text_is_accepted_and_sent_literally(words):
     request = spec.request(spec.Run("Solve it", quoted=[words]), create.Request("job", None, prompt=words))
-    run = spec.Run(**json.loads(json.dumps(request.run)))
+    run = spec.Run(**json.loads(json.dumps(vars(request.run))))
     line = json.loads(briefing.opening(run, Progress(), knows_project=True))
     *_, quoted, last = (block["text"] for block in line["message"]["content"])
     assert request.prompt == "" and line["client_composed"] is True

@@ -88,7 +88,7 @@ def test_a_pipe_hangs_neither_the_list_nor_overlap(boxed, monkeypatch):
     boxed.unwatched("mkdir sub; mkfifo sub/.gitignore")
     with monkeypatch.context() as patched:
         patched.setitem(hardening._PATIENCE, "status", 0.2)
-        assert changes.of_all([boxed.session]) == [None]
+        assert "look for a pipe" in str(*changes.of_all([boxed.session]))
     boxed.unwatched("mv sub/.gitignore sub/.gitattributes; echo 1 > sub/file")
     monkeypatch.setitem(hardening._PATIENCE, "update-index", 0.2)
     [(_, error)] = overlap.Finder().find([boxed.session]).skipped

@@ -1,5 +1,6 @@
 """Earlier releases: their code, from git, and what they stored."""
 
+import os
 import shutil
 import sys
 import sysconfig
@@ -36,3 +37,4 @@ def unpack(lab, version):
             else:
                 (lab.home / entry.name).write_bytes(archive.extractfile(entry).read().replace(ROOT, bytes(lab.root)))
             (lab.home / entry.name).chmod(entry.mode)
+            os.utime(lab.home / entry.name, (1e9, 1e9))  # a file and its copy in the trash had the same time

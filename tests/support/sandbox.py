@@ -64,8 +64,8 @@ class Boxed:
         self.worktree = self.session.worktree
 
     @staticmethod
-    def prepare(settings, session, reporter):
-        isolation.of(session).prepare(settings, linked.validate(session), reporter)
+    def prepare(settings, session, reporter=None):
+        isolation.of(session).prepare(settings, linked.validate(session), reporter or Reporter())
 
     def command(self, script, role="command"):
         return [*box.prefix(self.session.files, role), "/bin/sh", "-ec", script]

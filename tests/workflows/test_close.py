@@ -224,7 +224,7 @@ def test_a_queued_session_is_only_marked(lab, repo):
     settings = config.load()
     session = create.queued(settings, create.Request("a", projects.find(settings, str(repo))))
     store.save(session)
-    assert (shut(session), phase(session), trash.items()) == ("", "closed", [])
+    assert (shut(session), phase(session), trash.items()) == ("", "cancelled", [])
     with pytest.raises(CcmuxError, match="never started"):
         bring_back()
 
@@ -235,7 +235,7 @@ def test_a_queued_session_whose_start_was_killed_is_undone_and_closed(lab, repo)
     store.save(create.queued(settings, request))
     half = half_made(make(repo, id=request.id), Phase.QUEUED)
     assert lab.ccmux("close", "a").stderr == "Closed a\n"
-    assert (phase(half), half.worktree.exists(), lab.git(repo, "branch")) == ("closed", False, "* main")
+    assert (phase(half), half.worktree.exists(), lab.git(repo, "branch")) == ("cancelled", False, "* main")
 
 
 def test_emptying_warns_of_commits_whose_branch_was_deleted_after_the_close(lab, repo):
