@@ -11,7 +11,8 @@ from ccmux.config_schema import Config
 from tests.support.commands import every_command, parse
 from tests.support.lab import CHECKOUT
 
-PAGES = {path.name: path.read_text() for path in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]}
+FILES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md")]
+PAGES = {str(path.relative_to(CHECKOUT)): path.read_text() for path in FILES}
 MANUAL = "\n".join(text for name, text in PAGES.items() if name != "CHANGELOG.md")
 COMMANDS = dict(every_command())
 
@@ -51,7 +52,7 @@ def test_every_command_and_option_is_documented():
 
 
 def test_the_configuration_page_has_exactly_the_keys_that_there_are():
-    tables = PAGES["configuration.md"].partition("\n## ")[2].partition("## Environment")[0]
+    tables = PAGES["docs/configuration.md"].partition("\n## ")[2].partition("## Environment")[0]
     documented = re.findall(r"^\| `([\w.*]+)` \|", tables, re.M)
     assert sorted(documented) == sorted(config_keys())
 
@@ -69,8 +70,8 @@ def test_every_example_is_a_valid_command_line(source, monkeypatch):
 
 
 def test_every_link_leads_to_a_file_and_heading():
-    for path in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]:
-        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[path.name]):
+    for path in FILES:
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
             target = path.parent / file if file else path
             assert target.exists(), f"{path.name}: {file}"
             if anchor:

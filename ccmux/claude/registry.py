@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccmux import text
-from ccmux.system import processes
 from ccmux.system.files import open_untrusted
 from ccmux.system.loose_json import parse_object
 
@@ -51,6 +50,8 @@ def _is_alive(pid: int, record: dict[str, Any], path: Path) -> bool:
         # Exact, and no change of the clock can upset it.
         state, *fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
         return state != b"Z" and fields[18] == ticks.encode()
+
+    from ccmux.system import processes  # psutil would cost every launcher 1 MB
 
     started = processes.started_at(pid)
     noted = record["startedAt"] / 1000 if isinstance(record.get("startedAt"), int | float) else path.stat().st_mtime

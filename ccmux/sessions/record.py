@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ccmux.paths import SessionFiles
 from ccmux.sessions.lifecycle import Intent, Phase
-from ccmux.system.git import read_pointer
+from ccmux.system.files import read_pointer
 
 MAX_ITERATIONS = 50
 MARKER = "CCMUX_COMPLETE"

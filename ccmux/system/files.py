@@ -107,3 +107,12 @@ def remove_empty_parents(path: Path, below: Path) -> None:
             if below not in folder.parents:
                 break
             folder.rmdir()
+
+
+def read_pointer(pointer: Path, prefix: str = "") -> Path | None:
+    """Where one of git's one-line pointer files leads."""
+    if pointer.is_symlink() or not pointer.is_file():
+        return None
+    line = os.fsdecode(pointer.read_bytes()).rstrip("\r\n").removeprefix(prefix)
+    target = pointer.parent / line
+    return target.parent.resolve() / target.name

@@ -52,15 +52,6 @@ def _runner() -> Any:
     return git.Git("/")
 
 
-def read_pointer(pointer: Path, prefix: str = "") -> Path | None:
-    """Where one of git's one-line pointer files leads."""
-    if pointer.is_symlink() or not pointer.is_file():
-        return None
-    line = os.fsdecode(pointer.read_bytes()).rstrip("\r\n").removeprefix(prefix)
-    target = pointer.parent / line
-    return target.parent.resolve() / target.name
-
-
 @dataclass(frozen=True)
 class Git:
     """Runs git in one folder. `options` go before the subcommand. Output is decoded as file names are."""

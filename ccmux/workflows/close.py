@@ -18,7 +18,7 @@ from ccmux.sessions import ending, projects, store
 from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Session
 from ccmux.system import log
-from ccmux.system.git import read_pointer
+from ccmux.system.files import read_pointer
 from ccmux.workflows import recover
 from ccmux.worktrees import archive, changes, heads, linked, relocation
 

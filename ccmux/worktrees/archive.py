@@ -27,7 +27,8 @@ from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions.record import Session
 from ccmux.system import files, trees
-from ccmux.system.git import Git, GitError, read_pointer
+from ccmux.system.files import read_pointer
+from ccmux.system.git import Git, GitError
 from ccmux.worktrees import heads
 from ccmux.worktrees.rebuildable import Rebuildable
 

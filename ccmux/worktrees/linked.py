@@ -7,7 +7,7 @@ from pathlib import Path
 from ccmux import isolation, paths
 from ccmux.errors import CcmuxError
 from ccmux.sessions.record import Session
-from ccmux.system.git import read_pointer
+from ccmux.system.files import read_pointer
 from ccmux.worktrees.branches import Start
 
 

@@ -9,7 +9,8 @@ from ccmux import isolation
 from ccmux.reporter import Reporter
 from ccmux.sessions.record import Session
 from ccmux.system import trees
-from ccmux.system.git import Git, read_pointer
+from ccmux.system.files import read_pointer
+from ccmux.system.git import Git
 
 _GITLINK = "160000 "
 

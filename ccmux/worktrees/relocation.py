@@ -15,7 +15,8 @@ from ccmux.errors import Taken
 from ccmux.reporter import Reporter
 from ccmux.sessions.record import Session
 from ccmux.system import files, trees
-from ccmux.system.git import Git, read_pointer
+from ccmux.system.files import read_pointer
+from ccmux.system.git import Git
 from ccmux.worktrees import linked
 
 
