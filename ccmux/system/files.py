@@ -1,5 +1,6 @@
 """File reads and writes that a crash, a full disk or a planted link can't turn into harm."""
 
+import codecs
 import contextlib
 import itertools
 import os
@@ -67,10 +68,19 @@ def write_users_file(path: Path, content: str | bytes) -> Path | None:
     return backup
 
 
-def read_users_text(path: Path) -> str:
-    """A text file as a person saved it, less any BOM and carriage returns."""
+def read_users_text(path: Path, errors: str = "strict") -> str:
+    """A text file as a person saved it, less any BOM and carriage returns. `errors` is as for `bytes.decode`.
+
+    UTF-16, which PowerShell's `>` writes, is always refused: git and Claude Code would misread it too.
+    """
+    data = path.read_bytes()
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:64]:
+        raise BadInput(
+            f"{path} is not UTF-8 text: it is saved as UTF-16, or is binary",
+            "save it as UTF-8, as with: iconv -f UTF-16 -t UTF-8",
+        )
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return data.decode("utf-8-sig", errors).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise BadInput(f"{path} is not UTF-8 text (byte {error.start})", "save it as UTF-8") from None
 

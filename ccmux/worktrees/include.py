@@ -7,6 +7,7 @@ from pathlib import Path
 from ccmux import isolation, text
 from ccmux.reporter import Reporter
 from ccmux.sessions.record import Session
+from ccmux.system import files
 from ccmux.system.git import Git
 
 
@@ -14,6 +15,7 @@ def copy(session: Session, reporter: Reporter) -> None:
     patterns = session.repo / ".worktreeinclude"
     if not patterns.is_file() or not isolation.of(session).trusted:
         return
+    files.read_users_text(patterns, "replace")  # git would find no pattern in UTF-16, and say nothing
     listed = Git(session.repo).entries("ls-files", "-z", "--others", "--ignored", f"--exclude-from={patterns}")
     names = [name for name in listed if _is_free(session.worktree, name)]
     # Asked of the worktree, whose branch may ignore other things: nothing that is copied may show in `git status`.

@@ -10,29 +10,47 @@ from pathlib import Path, PurePosixPath
 from ccmux import isolation
 from ccmux.config_schema import Close
 from ccmux.sessions.record import Session
-from ccmux.system import log
+from ccmux.system import files, log
 from ccmux.system.git import GitError
 
-DEFAULTS = (
-    *("node_modules/", ".next/", ".nuxt/", ".svelte-kit/", ".turbo/", ".parcel-cache/", ".angular/"),
-    *(".venv/", "venv/", "__pycache__/", "*.egg-info/", ".tox/", ".nox/"),
-    *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/"),
-    *("build/", "dist/", "target/", "_build/", ".build/", ".gradle/", ".dart_tool/", ".zig-cache/"),
+# Names that only a tool uses. People also write in `build`, `dist`, `target` and `venv`.
+_TOOLS_NAMES = re.compile(
+    r"node_modules|__pycache__|.+\.egg-info|\.(next|nuxt|svelte-kit|turbo|parcel-cache|angular|tox|nox"
+    r"|pytest_cache|mypy_cache|ruff_cache|gradle|dart_tool|zig-cache)"
 )
+_CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"  # https://bford.info/cachedir/
+
+
+def made_by_tool(folder: Path) -> bool:
+    """Whether there is evidence of that: a name that only a tool uses, or the file by which one marks its folders."""
+    if _TOOLS_NAMES.fullmatch(folder.name) or os.path.isfile(folder / "pyvenv.cfg"):
+        return True
+    try:
+        with files.open_untrusted(folder / "CACHEDIR.TAG") as tag:
+            return tag.read(len(_CACHE_SIGNATURE)) == _CACHE_SIGNATURE
+    except OSError:
+        return False
 
 
 class Rebuildable:
     def __init__(self, options: Close, session: Session) -> None:
-        patterns = [*(DEFAULTS if options.rebuildable is None else options.rebuildable), *options.also_rebuildable]
+        patterns = [*(options.rebuildable or ()), *options.also_rebuildable]
+        self._takes_evidence = options.rebuildable is None
         self._folders = _compile(patterns)
         self._files = _compile([pattern for pattern in patterns if not pattern.endswith("/")])
         self._session = session
         self._shown: dict[PurePosixPath, set[str]] = {}
 
+    def matches(self, path: str, is_folder: bool) -> bool:
+        """Whether a tool made it, or the config says so. It starts no git: the caller knows that git ignores it."""
+        by_name, by_path = self._folders if is_folder else self._files
+        if by_name.match(path.rpartition("/")[2]) or by_path.match(path):
+            return True
+        return is_folder and self._takes_evidence and made_by_tool(self._session.worktree / path)
+
     def includes(self, path: str, found: os.stat_result) -> bool:
-        """Only if git ignores all of it. In a folder that is ignored for another reason, a name proves nothing."""
-        by_name, by_path = self._folders if stat.S_ISDIR(found.st_mode) else self._files
-        if not (by_name.match(path.rpartition("/")[2]) or by_path.match(path)):
+        """Only if git ignores all of it. In a folder that is ignored for another reason, a pattern proves nothing."""
+        if not self.matches(path, is_folder := stat.S_ISDIR(found.st_mode)):
             return False
         place = PurePosixPath(path)
         if ".git" in place.parts or self._is_repository(place):
@@ -40,9 +58,12 @@ class Rebuildable:
         owner = next(folder for folder in place.parents if not folder.name or self._is_repository(folder))
         if owner not in self._shown:
             self._shown[owner] = self._not_ignored(owner)
-        inside = place.relative_to(owner)
-        is_ignored = _key(str(inside)) not in self._shown[owner] and _key(str(inside.parent)) in self._shown[owner]
-        return is_ignored and not (stat.S_ISDIR(found.st_mode) and _holds_more(self._session.worktree / place, found))
+        inside, shown, folder = place.relative_to(owner), self._shown[owner], self._session.worktree / place
+        if not shown or _key(str(inside)) in shown:
+            return False
+        if _key(str(inside.parent)) not in shown and not (is_folder and made_by_tool(folder)):
+            return False
+        return not (is_folder and _holds_more(folder, found))
 
     def _is_repository(self, place: PurePosixPath) -> bool:
         return os.path.lexists(self._session.worktree / place / ".git")

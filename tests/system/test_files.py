@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from ccmux.errors import BadInput
 from ccmux.system import files
 from tests.support.lab import put
 
@@ -32,3 +33,12 @@ def test_an_untrusted_link_or_pipe_is_not_opened(lab):
     for name in ("pipe", "link"):
         with pytest.raises(OSError):
             files.open_untrusted(lab.home / name)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf_16_is_named_with_or_without_its_mark(tmp_path, encoding):
+    (file := tmp_path / "MEMORY.md").write_text(".env\r\n", encoding=encoding)
+    with pytest.raises(BadInput, match="UTF-16"):
+        files.read_users_text(file, "replace")
+    file.write_text(".env\r\n", encoding="utf-8-sig")
+    assert files.read_users_text(file) == ".env\n"

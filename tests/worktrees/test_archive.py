@@ -36,6 +36,16 @@ def test_only_ignored_folders_with_known_names_are_left_out(lab):
     assert not session.files.set_up.exists()
 
 
+def test_a_folder_is_left_out_only_on_evidence_that_a_tool_made_it(lab):
+    session = make(lab.make_repo(files=["src/app/main.py"], ignore="build/\ndist/\ntarget/\n*env/\nout/\n"))
+    kept = ["dist/notes.md", "out/CACHEDIR.TAG", "src/app/build/__init__.py", "venv/plan.md"]
+    for name in [*kept, "dist/node_modules/x.js", "env/pyvenv.cfg", "target/debug/app"]:
+        put(session.worktree / name)
+    put(session.worktree / "target/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
+    assert "can be rebuilt: env, target, dist/node_modules" in shut(session)
+    assert saved_files(session) == kept
+
+
 @pytest.mark.parametrize(
     ("options", "kept"),
     [
@@ -71,6 +81,7 @@ def test_what_git_status_overlooks_is_saved(lab, repo):
 
 def test_a_repository_deep_in_a_rebuildable_folder_is_saved(lab):
     session = make(lab.make_repo(ignore=".venv\n"))
+    put(session.worktree / ".venv/pyvenv.cfg")
     editable = shutil.move(lab.make_repo("lib"), put(session.worktree / ".venv/src/x").parent)
     commit = lab.commit(editable, "my-patch.py")
     shut(session)
@@ -79,8 +90,8 @@ def test_a_repository_deep_in_a_rebuildable_folder_is_saved(lab):
 
 
 def test_a_file_system_that_is_mounted_in_a_rebuildable_folder_is_not_emptied(lab):
-    session = make(lab.make_repo(ignore="build\n"))
-    done = on_a_small_disk(lab, session.worktree / "build/data", 'touch "$0/set"; ccmux close a || true; ls "$0"')
+    session = make(lab.make_repo(ignore=".next\n"))
+    done = on_a_small_disk(lab, session.worktree / ".next/data", 'touch "$0/set"; ccmux close a || true; ls "$0"')
     assert "unmount it first" in done.stderr and done.stdout == "set\n"
 
 
