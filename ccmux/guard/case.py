@@ -40,6 +40,7 @@ class Case:
         self.new_branches: list[str] = []
         self.reftable_head = ""  # so that git is asked only once
         self.stash: list[str] | None = None  # the branch of each entry, as the call goes on
+        self.destroys = False  # it deletes, overwrites or discards something in the worktree
         self._names_left = MAX_NAMES
 
     def report(self, name: str, words: str, advice: str = "", rule: Rule | None = None) -> None:
@@ -62,12 +63,21 @@ class Case:
 
     def replace(self, path: str, cwd: str) -> None:
         """Removing, moving or overwriting something, along with whatever is in it."""
+        self.lose(path, cwd, follow=False)
         path = self._absolute(path, cwd)
         if not path.startswith("/"):
             self._judge_by_end(path)
         for real in self._targets(path, follow=False):
             if self._check(real) and self.places and (below := self.places.protected_below(real)):
                 self._refuse(below[0], f"{real}, which holds {below[1]}")
+
+    def lose(self, path: str, cwd: str, follow: bool = True) -> None:
+        """What is at this path now will be gone."""
+        path = self._absolute(path, cwd)
+        self.destroys |= not path.startswith("/")
+        for real in self._targets(path, follow):
+            if self.places and self.places.listed(real)[0] == WORKTREE:
+                self.destroys |= SOME_NAME in real or os.path.lexists(real)
 
     def delete_tree(self, path: str, command: Command) -> None:
         whole = self._absolute(path, command.cwd)

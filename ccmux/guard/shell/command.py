@@ -31,6 +31,7 @@ class Command:
         self.stdin = stdin  # None unless it is piped or redirected
         self.reads: list[str] = []  # the files of its redirections
         self.writes: list[str] = []
+        self.appends: list[str] = []  # those of its writes that keep what is there
         self.source = ""  # as it was written, with any wrapper
         self.prints = True  # its output is not redirected
         self.place = ""  # "host" or "container", if it runs somewhere else

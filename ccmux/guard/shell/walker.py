@@ -209,6 +209,7 @@ class _Walker(Expander):
                 command.prints &= redirect.descriptor not in ("", "1")
                 targets = self.fields([redirect.target], scope)
                 command.writes += [path for path in targets if operator != ">&" or path.strip("0123456789-")]
+                command.appends += targets if operator.endswith(">>") else []
         self.commands.append(command)
         return command
 
