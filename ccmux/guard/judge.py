@@ -21,11 +21,15 @@ class Malformed(Exception):
 
 
 class Verdict:
-    """`action` is `deny`, `ask` or `pass`. The findings are those that led to it."""
+    """`action` is `deny`, `ask` or `pass`. The findings are those that led to it.
 
-    def __init__(self, action: str, findings: list[Finding]) -> None:
+    `destroys`: if it runs, the call may delete, overwrite or discard files in the worktree.
+    """
+
+    def __init__(self, action: str, findings: list[Finding], destroys: bool = False) -> None:
         self.action = action
         self.findings = findings
+        self.destroys = destroys
 
 
 def verdict(policy: Policy, tool: str, arguments: dict[str, object], cwd: str) -> Verdict:
@@ -33,8 +37,8 @@ def verdict(policy: Policy, tool: str, arguments: dict[str, object], cwd: str) -
     examine(case, tool, arguments, cwd, policy.variables)
     for action in ("deny", "ask"):
         if found := [finding for finding in case.findings.values() if policy.action(finding.rule) == action]:
-            return Verdict(action, found)
-    return Verdict("pass", [])
+            return Verdict(action, found, case.destroys)
+    return Verdict("pass", [], case.destroys)
 
 
 def examine(case: Case, tool: str, arguments: dict[str, object], cwd: str, variables: dict[str, str]) -> None:

@@ -49,6 +49,7 @@ _RUNS_CODE = """
     diff.*.command diff.*.textconv merge.*.driver difftool.*.cmd mergetool.*.cmd gpg.*program init.templatedir
     remote.*.uploadpack remote.*.receivepack url.*insteadof interactive.difffilter submodule.*.update protocol.*allow
 """
+_DISCARDERS = "apply checkout-index clean mv read-tree restore rm sparse-checkout stash submodule worktree"
 _WHOLE_TREE = (":/", ":/*", ":", ":(top)", "*", "./*", "**")
 
 
@@ -77,6 +78,7 @@ def check(command: Command, case: Case) -> None:
     kinds = {place: _kind(place, case) for place in _repositories(outer, command, cwd)}
     if not _changes(name, parsed) or set(kinds.values()) == {TEMP}:  # a scratch repository is the agent's to ruin
         return
+    case.destroys |= _touches_files(name, parsed)
     if name == "worktree":
         _check_worktree(parsed, command, cwd, case)
         return
@@ -127,6 +129,18 @@ def _changes(name: str, parsed: Arguments) -> bool:
     if name == "apply" and parsed.has("--check", "--stat", "--numstat"):
         return False
     return name in _CHANGERS.split()
+
+
+def _touches_files(name: str, parsed: Arguments) -> bool:
+    """Whether uncommitted work, or the only way back to it, could go."""
+    if name in ("merge", "rebase", "cherry-pick", "revert", "am"):
+        return parsed.has("--abort", "--skip")
+    if name in ("checkout", "switch"):
+        is_plain = name == "switch" or parsed.has("-b", "-B")
+        return not is_plain or parsed.has("-f", "--force", "--discard-changes")
+    if name == "reset":
+        return parsed.has("--hard", "--merge", "--keep")
+    return name in _DISCARDERS.split() and not parsed.has("--cached")
 
 
 def _config_key(parsed: Arguments) -> str | None:

@@ -124,6 +124,7 @@ _NO_OUTPUT_FLAGS = ("echo", "printf", "grep", "rg", "git", "aws", "gcloud", "az"
 # For these, a flag of `outputs` only says where they run.
 _RUN_IN_A_FOLDER = ("npm", "pnpm", "yarn", "bun", "make")
 
+_KEEPERS = ("touch", "mkdir", "mktemp", "chmod", "chown", "chgrp", "chattr", "chflags", "setfacl", "xattr")
 _REMOVERS = ("rm", "unlink", "rmdir", "srm")
 _TREE_REMOVERS = ("rimraf", "trash", "trash-put", "del-cli")
 # Each with its valued flags.
@@ -160,9 +161,18 @@ def check(command: Command, case: Case) -> None:
         _copy(command, case)
     for path in inline.calls(command, "delete"):
         case.delete_tree(path, command)
-    for path in command.writes + _written(command) + _named_outputs(command) + inline.calls(command, "write"):
+    written = _written(command)
+    kept = command.appends + (written if _keeps_content(command) else [])
+    for path in command.writes + written + _named_outputs(command) + inline.calls(command, "write"):
         if path != "-":
             case.write(path, cwd)
+            if path not in kept and not (case.places and os.path.isdir(absolute(path, cwd))):
+                case.lose(path, cwd)
+    case.destroys |= program in ("patch", "unzip") or (program == "tar" and bool(written))
+
+
+def _keeps_content(command: Command) -> bool:
+    return command.program in _KEEPERS or (command.program == "tee" and Arguments(command.args).has("-a", "--append"))
 
 
 def copied(command: Command) -> tuple[list[str], str] | None:
