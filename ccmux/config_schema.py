@@ -72,6 +72,7 @@ class Guard(Section, frozen=True):
     secret_paths: list[str] = []
     rules: dict[str, Literal["deny", "ask", "off"]] = {}
     block: list[GuardRule] = []
+    allow_unguarded: bool = False
 
 
 class Close(Section, frozen=True):
@@ -109,6 +110,13 @@ class Cost(Section, frozen=True):
     models: dict[str, Price] = {}
 
 
+class Auto(Section, frozen=True):
+    """0 is no limit."""
+
+    budget_usd: Rate = field(default=25, name="budgetUSD")
+    timeout_minutes: Rate = 120
+
+
 class Logs(Section, frozen=True):
     max_age_days: Amount = 30
     max_size_mb: Amount = field(default=100, name="maxSizeMB")
@@ -143,6 +151,7 @@ class N8n(Section, frozen=True):
 class Webhook(Section, frozen=True):
     label: str = "ccmux"
     associations: list[str] = field(default_factory=lambda: ["OWNER", "MEMBER", "COLLABORATOR"])
+    logins: list[str] = []
     max_running: Count = 2
     daily_cap: Count = 20
     budget_usd: Amount = field(default=5, name="budgetUSD")
@@ -161,6 +170,7 @@ class Config(Section, frozen=True):
     close: Close = Close()
     obsidian: Obsidian = Obsidian()
     cost: Cost = Cost()
+    auto: Auto = Auto()
     logs: Logs = Logs()
     autoclaw: Autoclaw = Autoclaw()
     sandbox: Sandbox = Sandbox()

@@ -60,6 +60,7 @@ class SessionFiles:
         self.starting = folder / "starting"  # locked until the launcher has taken over
         self.prompt = folder / "prompt"  # there until Claude Code has taken it
         self.set_up = folder / "set-up"  # there once the project's setup commands have passed
+        self.set_up_time = folder / "set-up-time"  # the seconds that they took, which count in a run's time limit
         self.outcome = folder / "outcome"  # why a run ended
         self.progress = folder / "run.json"  # how far a run has come
         self.log = folder / "log"

@@ -4,19 +4,22 @@ There is one for every session, so it does without SQLite, GitPython and the con
 """
 
 import contextlib
+import functools
+import math
 import os
 import select
 import signal
 import subprocess
 import sys
 import termios
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
 from ccmux import text
 from ccmux.agents import env_pipe, keys, panes, status
-from ccmux.agents.plan import Plan
+from ccmux.agents.plan import Plan, set_up_seconds
 from ccmux.agents.watcher import Watcher
 from ccmux.claude import folders, program
 from ccmux.errors import CcmuxError
@@ -70,14 +73,29 @@ class Launcher:
     def _set_up(self) -> bool:
         if not self._plan.setup or self._files.set_up.exists():
             return True
-        self._watcher.publish(State.STARTING, "setup")
+        began = time.monotonic() - set_up_seconds(self._files)
+        deadline = began + (self._plan.time_limit or math.inf)
         for written, command in self._plan.setup:
+            if time.monotonic() >= deadline:
+                return True  # the run's loop finds its time gone, and ends it
+            self._watcher.publish(State.STARTING, "setup")
             print(f"\x1b[1m$ {text.plain(written)}\x1b[0m", flush=True)
-            if failure := self._execute(command):
+            failure = self._execute(command, functools.partial(self._follow_set_up, deadline))
+            files.write(self._files.set_up_time, str(time.monotonic() - began))
+            if failure and time.monotonic() >= deadline:
+                return True
+            if failure:
                 self._ended(State.FAILED, f"the setup command {failure}")
                 return False
         self._files.set_up.touch()
         return True
+
+    def _follow_set_up(self, deadline: float, child: int) -> float:
+        if time.monotonic() >= deadline:
+            from ccmux.system import processes  # psutil would cost every launcher 1 MB
+
+            processes.end(processes.family(child))
+        return self._watcher.follow_set_up(child)
 
     def _see_run_through(self, loop: list[str]) -> None:
         """In a restored window, an interrupted run goes on, and one that has ended is not run again."""

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from ccmux.paths import SessionFiles
+
 
 class Plan(NamedTuple):
     session_id: str
@@ -17,6 +19,11 @@ class Plan(NamedTuple):
     forked_from: str | None
     # For a run: started first, with `claude` as further arguments. Exit status 0 means done.
     run: list[str] | None
+    time_limit: float | None  # a run's, in seconds
     icons: dict[str, str]
     notify: dict[str, Any]
     key: str  # of the menu; empty for none
+
+
+def set_up_seconds(where: SessionFiles) -> float:
+    return float(where.set_up_time.read_text()) if where.set_up_time.exists() else 0

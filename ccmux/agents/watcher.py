@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ccmux import text
-from ccmux.agents import activity, status
+from ccmux.agents import activity, asking, status
 from ccmux.agents.activity import Activity, Doing
 from ccmux.agents.notices import Notices
 from ccmux.agents.plan import Plan
@@ -38,6 +38,7 @@ class Watcher:
         self._pid = 0  # as Claude Code knows it, which in a sandbox is not as we do
         self._looked_at = self._held_terminal_at = -_SUSPENSION_SECONDS
         self._dialog: str | None = None
+        self._shown, self._asked = "", False  # at the last look during the set-up
         conversations = before.conversations if before else [plan.conversation]
         self.status = status.Status(State.STARTING, "", time.time(), conversations, window, claude_dir=plan.claude_dir)
         self._written = self.status
@@ -67,6 +68,16 @@ class Watcher:
         self._read_events()
         self._write()
         return _IDLE_POLL
+
+    def follow_set_up(self, child: int) -> float:
+        if (shown := self._look(time.monotonic())) is not None:
+            still, self._shown = text.plain(shown) if shown == self._shown else None, shown
+            with log.suppress(OSError):
+                # Twice in a row, so that a program that only reads the terminal's answer to a query is left alone.
+                asked, self._asked = self._asked, asking.waits_for_input(child, still)
+                waits = asked and self._asked
+                self.publish(*(Doing(State.WAITING, "setup needs input") if waits else Doing(State.STARTING, "setup")))
+        return _POLL
 
     def follow_agent(self, child: int) -> float:
         self._read_events()

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 from ccmux import config, isolation, text
 from ccmux.agents import status
+from ccmux.agents.plan import set_up_seconds
 from ccmux.claude import events, folders, headless, permissions, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
@@ -65,7 +66,7 @@ class Loop:
         assert session.run
         self._run = session.run
         self._progress = progress.read(session)
-        self._started = time.monotonic() - self._progress.seconds
+        self._started = time.monotonic() - (self._progress.seconds or set_up_seconds(session.files))
         self._saved = 0.0
         self._signal = 0
         self._complaints: collections.deque[str] = collections.deque(maxlen=20)
@@ -260,7 +261,8 @@ class Loop:
             raise self._over_budget()
         timeout = self._run.timeout_seconds
         if timeout and time.monotonic() - self._started >= timeout:
-            raise Ended("timeout", f"not finished after {spec.duration(timeout)}")
+            what = "its set-up was not" if set_up_seconds(self._session.files) >= timeout else "not"
+            raise Ended("timeout", f"{what} finished after {spec.duration(timeout)}")
         if time.monotonic() - self._saved >= _SAVE_SECONDS:
             self._save()
 

@@ -5,9 +5,10 @@ import math
 
 from ccmux import isolation, text
 from ccmux.claude import headless, permissions, program
+from ccmux.config_schema import Config
 from ccmux.errors import BadInput
 from ccmux.history import masked
-from ccmux.sessions import names, store
+from ccmux.sessions import names, projects, store
 from ccmux.sessions.projects import Project
 from ccmux.sessions.record import MARKER, Run, Session
 from ccmux.system import git
@@ -26,6 +27,16 @@ def request(run: Run, session: create.Request) -> create.Request:
     headless.check_arguments(session.claude_args)
     # With no first prompt of its own, the session never has the goal typed into it when someone takes it over.
     return dataclasses.replace(session, prompt="", run=run)
+
+
+def with_default_limits(settings: Config, run: Run, session: create.Request) -> Run:
+    """Claude Code makes up a price for a local model, so that has no budget unless the user gives one."""
+    llm = session.llm or projects.options(settings, session.project.repo).default_llm
+    if run.budget_usd is None and llm == "claude":
+        run = dataclasses.replace(run, budget_usd=settings.auto.budget_usd or None)
+    if run.timeout_seconds is None:
+        run = dataclasses.replace(run, timeout_seconds=settings.auto.timeout_minutes * 60 or None)
+    return run
 
 
 def free_name(project: Project, run: Run, stem: str | None = None) -> str:

@@ -104,10 +104,13 @@ def read(event: str, body: bytes, rules: Webhook) -> Issue | None:
     if repository and not (repository.full_name or repository.name):
         raise BadInput("the repository has no name")
     association = issue.author_association
-    trusted = association is UNSET or association.upper() in map(str.upper, rules.associations)
+    # GitHub reports a private member of an organisation as a stranger.
+    is_named = bool(issue.user and issue.user.login and issue.user.login.lower() in map(str.lower, rules.logins))
+    trusted = is_named or association is UNSET or association.upper() in map(str.upper, rules.associations)
     if action == "opened" and not trusted:
         advice = f"; add the label {rules.label} to start a run" if rules.label else ""
-        raise Ignored(f"the author is {text.one_line(str(association), 40)}, not in webhook.associations{advice}")
+        kind = text.one_line(str(association), 40)
+        raise Ignored(f"the author is {kind}, not in webhook.associations or webhook.logins{advice}")
     if action == "labeled" and not (
         rules.label and payload.label and payload.label.name.lower() == rules.label.lower()
     ):

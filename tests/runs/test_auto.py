@@ -8,14 +8,14 @@ import time
 import click
 import pytest
 
-from ccmux import state
+from ccmux import config, state
 from ccmux.cli.commands.auto import command
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.runs import fingerprint, progress, spec
+from ccmux.runs import fingerprint, progress, runner, spec
 from ccmux.runs.process import Process
 from ccmux.sessions import lookup, store
 from tests.support.lab import is_running, put
-from tests.support.runs import recorded, worked
+from tests.support.runs import auto, ended, recorded, worked
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,40 @@ def test_a_name_is_made_from_the_prompt_and_the_limits_are_kept(lab, repo):
     )
     assert (started["name"], started["sandboxed"]) == ("fix-the-login-bug-2", False)
     run = lookup.find(started["name"]).run
-    assert run == spec.Run("Fix the login bug!", [], loop=True, max_iterations=7, timeout_seconds=5400)
+    assert run == spec.Run("Fix the login bug!", [], loop=True, max_iterations=7, budget_usd=25, timeout_seconds=5400)
+
+
+@pytest.mark.parametrize(
+    ("configured", "arguments", "limits"),
+    [
+        ({}, [], (25, 7200)),
+        ({"budgetUSD": 3, "timeoutMinutes": 5}, [], (3, 300)),
+        ({"budgetUSD": 0, "timeoutMinutes": 0}, [], (None, None)),
+        ({"budgetUSD": 3}, ["--budget", "90"], (90, 7200)),
+        ({}, ["--llm", "autoclaw"], (None, 7200)),
+    ],
+)
+def test_a_run_has_limits_by_default(lab, repo, configured, arguments, limits):
+    lab.configure(auto=configured, autoclaw={"url": "http://127.0.0.1:9"})
+    command.main(["job", "-p", str(repo), "--prompt", "go on", "-d", *arguments], standalone_mode=False)
+    run = lookup.find("job").run
+    assert (run.budget_usd, run.timeout_seconds) == limits
+
+
+def test_the_timeout_ends_a_hung_set_up_and_all_that_it_started(lab, repo):
+    lab.configure(projects={"app": {"path": str(repo), "setup": ["sleep 901 & sleep 902", "touch second"]}})
+    session = auto(lab, repo, "--prompt", "go on", "--timeout", "1")
+    assert ended(session).detail == "timeout: its set-up was not finished after 1s"
+    assert "sleep" not in lab.process_names() and not (session.worktree / "second").exists()
+
+
+def test_the_set_up_uses_up_part_of_the_time(lab, repo):
+    session = recorded(lab, repo, run=spec.Run("go on", timeout_seconds=60))
+    put(session.files.set_up_time, "59.9")
+    loop = runner.Loop(config.load(), session, ["sh", "-c", "sleep 50"])
+    session.worktree.parent.mkdir(parents=True)
+    session.worktree.symlink_to(repo)
+    assert str(loop.work()) == "timeout: not finished after 1m"
 
 
 def test_the_timeout_holds_for_a_claude_code_that_never_answers(lab, repo):

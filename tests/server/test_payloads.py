@@ -51,6 +51,14 @@ def test_a_strangers_issue_waits_for_the_label(association):
     assert read(payload(association=association, action="labeled", label="CCMUX")).number == 7
 
 
+def test_a_private_member_is_trusted_by_login():
+    content = payload(association="NONE")
+    content["issue"]["user"] = {"login": "Private-Member"}
+    assert read(content, logins=["private-member"]).number == 7
+    with pytest.raises(Ignored, match=r"webhook\.logins"):
+        read(content, logins=["private"])
+
+
 def test_a_relays_payload_is_vouched_for():
     assert read({"action": "opened", "issue": {"number": 3, "title": "T", "body": None}}) == Issue("", 3, "T", "")
 

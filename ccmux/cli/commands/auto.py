@@ -27,8 +27,12 @@ from ccmux.workflows import create
 @click.option("--loop", is_flag=True, help="Send the agent back to work until it says that it has finished.")
 @click.option("--max-iter", type=int, metavar="N", help=f"Loop at most N times. Default: {record.MAX_ITERATIONS}.")
 @click.option("--until", metavar="MARKER", help=f"Loop until the agent ends with this. Default: {record.MARKER}.")
-@click.option("--budget", type=float, metavar="USD", help="Stop when this much is spent.")
-@click.option("--timeout", type=Duration(SECOND), help="Stop after this long: seconds, or 45m, 1h30m.")
+@click.option("--budget", type=float, metavar="USD", help="Stop when this much is spent. Default: auto.budgetUSD, 25.")
+@click.option(
+    "--timeout",
+    type=Duration(SECOND),
+    help="Stop after this long, set-up included: seconds, or 45m, 1h30m. Default: auto.timeoutMinutes, 2h.",
+)
 @starting.request_options
 def command(
     name: str | None,
@@ -62,6 +66,7 @@ def command(
     )
     if closed:
         run, request = resuming.taken_up(closed, run, request, shell)
+    run = spec.with_default_limits(settings, run, request)
     request = spec.request(run, request)
     if name is None:
         request = dataclasses.replace(
