@@ -116,7 +116,7 @@ def _work(session: Session, head: str | None, uncommitted: list[str]) -> tuple[s
     """Its commits, and a summary of its changes."""
     if not head:
         return "", ""
-    git, since = heads.git_in(session), lineage.fork_point(session, head)
+    git, since = heads.git_in(session), lineage.began_at(session, head)
     stat = ["--stat=100", f"--stat-count={_MAX_LINES}", "--find-renames", "--no-ext-diff", "--no-textconv"]
     commits = changed = None
     if since != head:

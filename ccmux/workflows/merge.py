@@ -145,7 +145,7 @@ def _sides(session: Session, tip: str, target: str) -> combine.Sides:
 def _land(
     session: Session, branch: str, tip: str, target: str, how: How, verify: bool, lock: int, reporter: Reporter
 ) -> Landing:
-    sides, since = _sides(session, tip, target), lineage.fork_point(session, tip)
+    sides, since = _sides(session, tip, target), lineage.began_at(session, tip)
     git, commit = sides.git, sides.target
     if git.is_ancestor(tip, sides.target):
         if not lineage.has_committed(session, tip):

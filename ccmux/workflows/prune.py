@@ -72,7 +72,7 @@ def _judge(session: Session, dry_run: bool) -> Outcome:
     if doing := stop.busy(session, now):
         return Outcome(session, "skip", f"its agent {doing}")
     head = heads.read(session, left.admin_dir).commit
-    if not head or not lineage.has_committed(session, head):
+    if not head or not lineage.has_work(session, head):
         reason = "it has no commits yet"
     elif into := lineage.merged_into(session, head, session.target):
         return Outcome(session, "close", f"it is merged into {into}")

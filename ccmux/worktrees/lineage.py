@@ -2,18 +2,25 @@
 
 import json
 import re
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Landing, Session
 from ccmux.system import files
 from ccmux.system.git import Git
 from ccmux.system.loose_json import parse_object, record_of
-from ccmux.worktrees import heads, snapshot
+from ccmux.worktrees import heads, rewrites, snapshot
 
 _MAX_TRIAL_MERGES = 20
 _CATCHING_UP = re.compile(
     r"$|(checkout|reset): |(merge|pull)[^:]*: Fast-forward|(rebase|pull)[^:]*\((start|finish|abort)\)"
 )
+
+
+class Unlanded(NamedTuple):
+    commits: list[str]  # newest first
+    taken: dict[str, str]  # the last of those that a squash or rebase has brought over, and where each arrived
 
 
 def record(session: Session, landing: Landing) -> None:
@@ -39,21 +46,47 @@ def target_tips(git: Git, target: str | None) -> dict[str, str]:
     return {name: commit for name, commit in tips.items() if commit}
 
 
-def fork_point(session: Session, head: str) -> str:
-    """The session's base, moved up past whatever it has since taken in from its target."""
+def unlanded(session: Session, head: str, tips: Iterable[str]) -> Unlanded:
+    """The commits of `head` whose work none of the tips has. `diff`, `list` and `merge` all go by this."""
+    git, tips, copies = heads.git_in(session), list(tips), rewrites.read(session.git_dir)
+    if last := last_landing(session):
+        copies.setdefault(last.tip, []).append(last.commit)
+    taken: dict[str, str] = {}
+    while True:
+        commits = git.run("rev-list", "--topo-order", head, "--not", *tips, *taken, "--").split()
+        if not (found := rewrites.first_arrived(git, copies, commits, tips)):
+            return Unlanded(commits, taken)
+        taken[found[0]] = found[1]
+
+
+def fork_point(session: Session, head: str, target: str | None = None) -> str:
+    """The commit from which the changes that would land are counted. It is `head` itself if none would."""
     git = heads.git_in(session)
-    if head == session.base:
+    if not (tips := list(target_tips(git, target or session.target).values())):
+        return session.base
+    left = unlanded(session, head, tips)
+    if not left.commits:
         return head
+    taken = [commit for commit, copy in left.taken.items() if not git.is_ancestor(copy, head)]
+    bases = (git.maybe("merge-base", "--all", head, *tips, *taken) or session.base).split()
+    return next((commit for commit in taken if commit in bases), bases[0])
+
+
+def began_at(session: Session, head: str) -> str:
+    """As `fork_point`, but work that has landed still counts."""
     if (landing := last_landing(session)) and landing.tip == head:
         return landing.since
-    tips = target_tips(git, session.target)
-    shared = git.maybe("merge-base", head, *tips.values()) if tips else None
-    if not shared or shared == session.base:
-        return session.base
-    if shared == head:
-        return session.base if has_committed(session, head) else head
-    later = git.is_ancestor(session.base, shared)
-    return shared if later or not git.is_ancestor(session.base, head) else session.base
+    since = fork_point(session, head)
+    return session.base if since == head and has_committed(session, head) else since
+
+
+def has_work(session: Session, head: str) -> bool:
+    """Whether it has committed, or came with commits that its target lacked, as a fork does."""
+    if has_committed(session, head) or last_landing(session):
+        return True
+    git = heads.git_in(session)
+    tips = target_tips(git, session.target).values()
+    return bool(tips) and not any(git.is_ancestor(head, tip) for tip in tips)
 
 
 def has_committed(session: Session, head: str) -> bool:
@@ -75,7 +108,10 @@ def has_committed(session: Session, head: str) -> bool:
 def merged_into(session: Session, commit: str, target: str | None) -> str | None:
     """The target or its upstream, whichever has the commit's work. It writes nothing to the repository."""
     tips = target_tips(heads.git_in(session), target)
-    return next((name for name, tip in tips.items() if contains(session, tip, commit)), None)
+    for name, tip in tips.items():
+        if not unlanded(session, commit, [tip]).commits or contains(session, tip, commit):
+            return name
+    return None
 
 
 def contains(session: Session, tip: str, commit: str) -> bool:
