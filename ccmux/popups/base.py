@@ -1,50 +1,38 @@
 """A list, a filter and a preview: what every popup is.
 
 A subclass sets the constants and overrides the methods under "What a popup provides". Those are plain blocking
-functions. All but the first `load` run in threads, and so does each action, which may call the methods under
-"What an action can do". Whatever they raise is shown, and stays until the next action or Esc.
+functions. All but the first `load` run in threads, and so does each action, which may call the methods of
+`Acting`. Whatever they raise is shown, and stays until the next action or Esc.
 """
 
 import os
-import signal
 import sys
 import threading
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import Future, wait
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from collections.abc import Collection, Sequence
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from rich.console import RenderableType
 from rich.text import Text
 from textual import events
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.containers import Container, Horizontal
-from textual.screen import Screen
 from textual.strip import Strip
 
 from ccmux import text
 from ccmux.display.columns import Column
 from ccmux.errors import CcmuxError
 from ccmux.popups import dialogs, look
+from ccmux.popups.acting import Acting, Action
 from ccmux.popups.jobs import Latest
-from ccmux.popups.widgets import Cell, KeyHints, Line, Preview, Table, lines_of
-from ccmux.reporter import Reporter
-from ccmux.system import log
+from ccmux.popups.widgets import Cell, KeyHints, Line, Preview, Table, key_name, lines_of
 
 __all__ = ["Action", "Cell", "Column", "Popup"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Value = TypeVar("Value")
 
 FIRST_ROWS = 100
 _MOVES = {"up": -1, "down": 1, "ctrl+up": -10, "ctrl+down": 10, "ctrl+home": -(10**9), "ctrl+end": 10**9}
-
-
-class Action(NamedTuple):
-    key: str  # enter, tab or ctrl+LETTER: plain letters go to the filter
-    label: str
-    method: str  # it is given the selected item, unless `needs_item` is off
-    needs_item: bool = True
 
 
 class _Row(NamedTuple, Generic[Item]):
@@ -54,19 +42,7 @@ class _Row(NamedTuple, Generic[Item]):
     words: str
 
 
-class _Reporter(Reporter):
-    def __init__(self, popup: "Popup[Any, Any]") -> None:
-        super().__init__()
-        self._popup = popup
-
-    def progress(self, line: str) -> None:
-        self._popup.say(line)
-
-    def confirm(self, question: str, detail: str = "") -> bool:
-        return self._popup.confirm(question, detail)
-
-
-class Popup(App[Result], Generic[Item, Result]):
+class Popup(Acting[Result], Generic[Item, Result]):
     HEADING: ClassVar[str]
     COLUMNS: ClassVar[Sequence[Column]]
     ACTIONS: ClassVar[Sequence[Action]] = ()
@@ -80,21 +56,20 @@ class Popup(App[Result], Generic[Item, Result]):
     def __init__(self, typed: str = "") -> None:
         for name in ("COLUMNS", "LINES"):  # if the tmux server has these, Textual believes them over a popup's size
             os.environ.pop(name, None)
-        super().__init__(ansi_color=True)  # else NO_COLOR makes it black on black
+        super().__init__()
         self.theme = look.THEME
         self.typed = typed  # what is in the filter
-        self.reporter = _Reporter(self)
+        self.marks: set[str] = set()
         self.preview_from_end = False
         self.first_key: str | None = None  # pressed as the popup opens
         self._table, self._preview = Table(self.COLUMNS), Preview()
-        self._count, self._notice = Line(id="count"), Line(id="notice")
+        self._count, self._hints = Line(id="count"), KeyHints([], id="keys")
         self._rows: list[_Row[Item]] = []
         self._shown: list[_Row[Item]] = []
         self._found: Collection[str] = ()
         self._previewed: str | None = None
         self._laid_out: tuple[RenderableType, int, list[Strip]] = ("", 0, [])
-        self._actor: threading.Thread | None = None
-        self._complete = self._acting = self._failed = self._hung_up = False
+        self._complete, self._loading = False, threading.Lock()
         self._loader, self._searcher, self._previewer = (Latest(self.guarded) for _ in range(3))
 
     # What a popup provides
@@ -121,72 +96,38 @@ class Popup(App[Result], Generic[Item, Result]):
         """A slower search. The items that it identifies join those that the filter has matched."""
         return ()
 
-    # What an action can do
+    def hints(self, offered: Sequence[Action]) -> list[tuple[str, str]]:
+        """The footer's keys and labels."""
+        return [*((one.key, one.label) for one in offered if one.key and one.footer), ("escape", "quit")]
 
-    def confirm(self, question: str, detail: str = "") -> bool:
-        return bool(self._answer(lambda: dialogs.Confirm(question, detail)))
-
-    def ask(self, question: str, default: str = "") -> str | None:
-        """None if the user cancels."""
-        return self._answer(lambda: dialogs.Ask(question, default))
-
-    def done(self, headline: str) -> None:
-        self.say("\n  ".join([headline, *self.reporter.take_notes()]))
-
-    def say(self, message: str) -> None:
-        self.call_later(self._tell, message, False)
-
-    def leave(self, result: Result) -> None:
-        """Close the popup. `run` returns the result."""
-        self.call_later(self.exit, result)
-
-    def suspended(self, function: Callable[[], Value]) -> Value:
-        """Give the terminal to a function, such as one that runs an editor."""
-        done: Future[Value] = Future()
-
-        def call() -> None:
-            with self.suspend():  # it does not resume after an exception
-                try:
-                    done.set_result(function())
-                except Exception as error:
-                    done.set_exception(error)
-
-        self.call_from_thread(call)
-        return done.result()
+    # What an action can do, besides
 
     @property
     def selected(self) -> Item | None:
         row = self._selected()
         return row.item if row else None
 
+    def select(self, key: str) -> None:
+        """Move the cursor to the item that is identified so, loading the items first."""
+        self._load()
+        self.call_later(self._point_to, key)
+
     def reload(self) -> None:
         """Load the items again. This follows every action anyway."""
-        self._loader.submit(lambda: self.call_later(self._take, self._load_rows(None), True))
+        self._loader.submit(self._load)
+
+    def toggle_mark(self, item: Item) -> None:
+        self.marks ^= {self.identify(item)}
+        self.call_later(lambda: self._point_at(self._table.cursor + 1))
+
+    def pick_action(self) -> None:
+        item = self.selected
+        actions = [action for action in self._offered(item) if action.method != "pick_action"]
+        at = self.choose("Actions", [(one.label, key_name(one.key), one.help) for one in actions])
+        if at is not None:
+            self._perform(actions[at], item)
 
     # The screen
-
-    def run(self, **options: Any) -> Result | None:
-        before = signal.signal(signal.SIGHUP, self._hang_up)
-        try:
-            return super().run(**options)
-        finally:
-            self._see_action_through()
-            signal.signal(signal.SIGHUP, before)
-
-    def _see_action_through(self) -> None:
-        """It may be closing the very window that we run in."""
-        if self._actor:
-            self._actor.join()
-
-    def _hang_up(self, *_: object) -> None:
-        """Leave without Textual 8's help: on the SIGCONT that comes with a hang-up, its threads can spin for ever."""
-
-        def leave() -> None:
-            self._see_action_through()
-            os._exit(128 + signal.SIGHUP)
-
-        self._hung_up = True
-        threading.Thread(target=leave).start()
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="top"):
@@ -196,8 +137,7 @@ class Popup(App[Result], Generic[Item, Result]):
             yield self._count
         yield Container(self._table, self._preview, id="body")
         yield self._notice
-        hints = [(action.key, action.label) for action in self.ACTIONS]
-        yield KeyHints([*hints, ("escape", "quit")], id="keys")
+        yield self._hints
 
     def on_mount(self) -> None:
         # Textual's stand-in for stdout has no encoding, and libtmux 0.62 asks for it when it is imported.
@@ -235,65 +175,47 @@ class Popup(App[Result], Generic[Item, Result]):
         if len(self.screen_stack) > 1:
             return False
         self._follow_filter()  # a quick typist's Enter overtakes the news that the filter has changed
-        if action := next((action for action in self.ACTIONS if action.key == key), None):
-            self._start(action)
+        item = self.selected
+        if action := next((action for action in self._offered(item) if key and action.key == key), None):
+            self.act(lambda: self._perform(action, item), self._load, lambda: self.call_later(self._request_preview))
+        elif len(key) > 1 and any(action.key == key for action in self.ACTIONS):
+            self.bell()
         elif key in _MOVES:
             self._point_at(self._table.cursor + _MOVES[key])
         elif key in ("pageup", "pagedown"):
             lines = max(1, self._preview.size.height - 1)
             self._preview.scroll_relative(y=lines if key == "pagedown" else -lines, animate=False)
         elif key == "escape" and self._failed:
-            self._tell("", False)
+            self._tell("", False, over_failure=True)
+        elif key == "escape" and self.marks:
+            self.marks = set()
+            self.reload()
         elif key in ("escape", "ctrl+c"):
             self.exit()
         else:
             return False
         return True
 
-    def _start(self, action: Action) -> None:
-        row = self._selected()
-        if self._acting or (action.needs_item and not row):
-            self.bell()
-            return
-        arguments = [row.item] if row and action.needs_item else []
+    def _offered(self, item: Item | None) -> list[Action]:
+        return [
+            action
+            for action in self.ACTIONS
+            if not action.needs_item or (item is not None and (not action.when or action.when(item)))
+        ]
 
-        def act() -> None:
-            self.guarded(lambda: getattr(self, action.method)(*arguments))
-            self._acting = False
-            self.call_later(self._request_preview)
-            self.reload()
+    def _perform(self, action: Action, item: Item | None) -> None:
+        arguments: list[object] = [item] if action.needs_item else []
+        if action.many:
+            arguments = [[row.item for row in self._rows if row.key in self.marks] or [item]]
+            self.marks = set()
+        if isinstance(action.method, str):
+            getattr(self, action.method)(*arguments)
+        else:
+            action.method(self, *arguments)
 
-        self._acting = True
-        self._tell("", False)
-        self._actor = threading.Thread(target=act)
-        self._actor.start()
-
-    def _answer(self, dialog: Callable[[], Screen[Value]]) -> Value | None:
-        answer: Future[Value | None] = Future()
-
-        def show() -> None:
-            self.push_screen(dialog(), answer.set_result)
-
-        self.call_later(show)
-        while not wait([answer], 0.2).done:
-            if self._hung_up or not self.is_running:
-                return None
-        return answer.result()
-
-    def guarded(self, job: Callable[[], Any]) -> None:
-        """Run a job, and show what it raises."""
-        try:
-            job()
-        except Exception as error:
-            log.failure(error)
-            known = isinstance(error, CcmuxError | OSError)
-            said = str(error) if known else f"unexpected {type(error).__name__}: {error}; see {log.path()}"
-            self.call_later(self._tell, "\n  ".join([said, *self.reporter.take_notes()]), True)
-
-    def _tell(self, message: str, failed: bool) -> None:
-        self._failed = failed
-        self._notice.show(Text(text.plain(message), "bold red" if failed else ""))
-        self._notice.display = bool(message)
+    def _load(self) -> None:
+        with self._loading:  # or an older list could overtake a newer
+            self.call_later(self._take, self._load_rows(None), True)
 
     def _tick(self) -> None:
         if not self._loader.busy:
@@ -343,6 +265,7 @@ class Popup(App[Result], Generic[Item, Result]):
         places = (at for at, row in enumerate(self._shown) if keep and row.key == keep.key)
         self._table.point_at(next(places, self._table.cursor if keep else 0))
         after = self._selected()
+        self._hints.offer(self.hints(self._offered(self.selected)))
         if not self.REFRESH_SECONDS or (before and before.key) != (after and after.key):
             self._request_preview()
 
@@ -351,7 +274,11 @@ class Popup(App[Result], Generic[Item, Result]):
 
     def _point_at(self, index: int) -> None:
         self._table.point_at(index)
+        self._hints.offer(self.hints(self._offered(self.selected)))
         self._request_preview()
+
+    def _point_to(self, key: str) -> None:
+        self._point_at(next((at for at, row in enumerate(self._shown) if row.key == key), self._table.cursor))
 
     def _lay_out(self, content: RenderableType, width: int) -> list[Strip]:
         if content is not self._laid_out[0] or width != self._laid_out[1]:

@@ -1,5 +1,6 @@
 """The questions that a popup asks."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from rich.text import Text
@@ -7,10 +8,11 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Input
+from textual.widgets import Input, TextArea
 
 from ccmux import text
-from ccmux.popups.widgets import KeyHints, Line
+from ccmux.display.columns import Column
+from ccmux.popups.widgets import KeyHints, Line, Table
 
 Answer = TypeVar("Answer")
 
@@ -37,7 +39,38 @@ def _shown(value: str) -> str:
     return _NEWLINE.join(text.plain(line).expandtabs(4) for line in value.splitlines())
 
 
-class _Dialog(ModalScreen[Answer]):
+class Editor(TextArea):
+    """Several lines. Enter is left to the screen; Ctrl-J, or a backslash and Enter as in Claude Code, breaks a line."""
+
+    def __init__(self, value: str = "", placeholder: str = "") -> None:
+        super().__init__(text.plain(value), compact=True, highlight_cursor_line=False, placeholder=placeholder)
+        self.cursor_blink = False
+
+    @property
+    def entered(self) -> str:
+        return self.text
+
+    def on_mount(self) -> None:
+        self.move_cursor(self.document.end)
+
+    def on_key(self, event: events.Key) -> None:
+        row, column = self.cursor_location
+        escaped = event.key == "enter" and self.document[row][:column].endswith("\\")
+        if escaped or event.key in ("ctrl+j", "shift+enter", "alt+enter"):
+            event.prevent_default().stop()
+            self.replace("\n", (row, column - escaped), (row, column), maintain_selection_offset=False)
+        elif event.key == "enter":
+            event.prevent_default()
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.prevent_default().stop()
+        pasted = text.plain(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+        self.replace(pasted, *self.selection, maintain_selection_offset=False)
+
+
+class Dialog(ModalScreen[Answer]):
+    """A box over the list. It composes a `Vertical(id="dialog")`, and calls `answer` from `press`."""
+
     _answered = False
 
     def on_key(self, event: events.Key) -> None:
@@ -57,7 +90,7 @@ class _Dialog(ModalScreen[Answer]):
             self.dismiss(value)
 
 
-class Confirm(_Dialog[bool]):
+class Confirm(Dialog[bool]):
     """Only `y` agrees, so that an Enter too many does no harm."""
 
     def __init__(self, question: str, detail: str) -> None:
@@ -76,17 +109,58 @@ class Confirm(_Dialog[bool]):
             self.answer(key in ("y", "Y"))
 
 
-class Ask(_Dialog[str | None]):
-    def __init__(self, question: str, default: str) -> None:
+class Ask(Dialog[str | None]):
+    def __init__(self, question: str, default: str, *, lines: bool = False) -> None:
         super().__init__()
-        self._question, self._field = question, Field(default)
+        self._question, self._field = question, Editor(default) if lines else Field(default)
+        self._keys = [("enter", "ok"), *[("ctrl+j", "new line")] * lines, ("escape", "cancel")]
 
     def compose(self) -> ComposeResult:
         with Vertical(id="dialog"):
             yield Line(Text(text.plain(self._question), "bold"))
             yield self._field
-            yield KeyHints([("enter", "ok"), ("escape", "cancel")], id="choices")
+            yield KeyHints(self._keys, id="choices")
 
     def press(self, key: str) -> None:
         if key in ("enter", "escape", "ctrl+c"):
             self.answer(self._field.entered if key == "enter" else None)
+
+
+class Choose(Dialog[int | None]):
+    """A list that typing narrows. Those that begin with what is typed come first."""
+
+    def __init__(self, question: str, choices: Sequence[Sequence[str]]) -> None:
+        super().__init__()
+        self._question, self._choices, self._field = question, choices, Field("", "type to search")
+        self._table = Table([Column("", shrink=True)] * len(choices[0] if choices else ""))
+        self._places: list[int] = []
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="dialog"):
+            yield Line(Text(text.plain(self._question), "bold"))
+            yield self._field
+            yield self._table
+            yield KeyHints([("enter", "ok"), ("escape", "cancel")], id="choices")
+
+    def on_mount(self) -> None:
+        self.on_input_changed()
+
+    def on_input_changed(self) -> None:
+        typed = self._field.entered.casefold()
+        lines = [" ".join(choice).casefold() for choice in self._choices]
+        found = [at for at, line in enumerate(lines) if all(word in line for word in typed.split())]
+        self._places = sorted(found, key=lambda at: not lines[at].startswith(typed))
+        self._table.show([self._choices[at] for at in self._places], "Nothing matches.")
+        self._table.point_at(0)
+
+    def on_table_clicked(self, event: Table.Clicked) -> None:
+        event.stop()
+        self.answer(self._places[event.index])
+
+    def press(self, key: str) -> None:
+        if key in ("up", "down"):
+            self._table.point_at(self._table.cursor + (1 if key == "down" else -1))
+        elif key in ("escape", "ctrl+c"):
+            self.answer(None)
+        elif key == "enter" and self._places:
+            self.answer(self._places[self._table.cursor])

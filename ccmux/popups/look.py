@@ -11,7 +11,7 @@ Field, Field:focus { width: 1fr; background: ansi_default; background-tint: tran
 Field:ansi > .input--cursor, Field:ansi > .input--selection {
     background: ansi_default !important; color: ansi_default !important; text-style: reverse !important;
 }
-Table, Preview, VerticalScroll {
+Table, Preview, VerticalScroll, Editor {
     overflow-x: hidden;
     scrollbar-size-vertical: 1;
     scrollbar-background: ansi_default;
@@ -25,12 +25,17 @@ Preview { height: 1fr; border-top: solid ansi_bright_black; scrollbar-gutter: st
 .-wide Table { width: 1fr; }
 .-wide Preview { width: 1fr; border-top: none; border-left: solid ansi_bright_black; padding-left: 1; }
 #notice { display: none; max-height: 50%; }
-Confirm, Ask { align: center middle; background: transparent; }
+Dialog { align: center middle; background: transparent; }
 #dialog {
     width: 90%; max-width: 100; height: auto; max-height: 90%; padding: 0 1;
     border: round ansi_blue; background: ansi_default;
 }
 #dialog VerticalScroll { height: auto; max-height: 55vh; margin-top: 1; }
-#dialog Field { margin-top: 1; }
+#dialog Field, #dialog Editor { margin-top: 1; }
+#dialog Table { height: auto; max-height: 55vh; }
+Editor, Editor:focus { height: auto; min-height: 3; max-height: 50vh; padding: 0; background: ansi_default; }
+Editor:ansi .text-area--cursor, Editor:ansi .text-area--selection {
+    background: ansi_default !important; color: ansi_default !important; text-style: reverse !important;
+}
 #choices { margin-top: 1; }
 """

@@ -1,11 +1,12 @@
 """What the dashboard shows that takes time to find out. It fills in after the first frame, and is kept fresh."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from ccmux import config
 from ccmux.agents import costs
 from ccmux.guard import denials
+from ccmux.popups.board import Note, Noter
 from ccmux.sessions import store
 from ccmux.sessions.record import Session
 from ccmux.system.git import GitError
@@ -19,13 +20,16 @@ _REST = 10  # after each look, wait so many times as long as it took: big reposi
 
 
 class Survey:
-    def __init__(self) -> None:
+    def __init__(self, noters: Sequence[Noter]) -> None:
+        self._noters = noters
+        self.notes: list[Mapping[str, Note]] = []
         self.changes: dict[str, Changes | GitError | None] = {}
         self.denials: dict[str, list[denials.Denial]] = {}
         self.costs: dict[str, str] = {}
         self.overlaps: dict[str, list[Overlap]] = {}
         self._finder = Finder()
         self._parts = {self._read_denials: 2, self._count_changes: 2, self._add_up_costs: 10, self._find_overlaps: 5}
+        self._parts[self._take_notes] = 5
         self._due: dict[object, float] = {}
 
     def expire(self) -> None:
@@ -41,6 +45,9 @@ class Survey:
                 finally:
                     due[part] = time.monotonic() + max(seconds, _REST * (time.monotonic() - started))
                 show()
+
+    def _take_notes(self, sessions: list[Session]) -> None:
+        self.notes = [noter(sessions) for noter in self._noters]
 
     def _read_denials(self, sessions: list[Session]) -> None:
         found = {session.id: denials.read(session.files.denials, limit=MAX_DENIALS) for session in sessions}

@@ -56,20 +56,23 @@ class Table(ScrollView, can_focus=False):
     def __init__(self, columns: Sequence[Column]) -> None:
         super().__init__()
         self._columns = columns
+        self._head = int(any(column.title for column in columns))  # how many lines the titles take
         self._rows: Sequence[Sequence[Cell]] = []
         self._widths: dict[int, int] | None = None
         self._instead = ""
         self.cursor = 0
 
     def show(self, rows: Sequence[Sequence[Cell]], instead: str) -> None:
+        if (rows, instead) == (self._rows, self._instead):
+            return
         self._rows, self._instead, self._widths = rows, instead, None
-        self.virtual_size = Size(0, len(rows) + 1)
+        self.virtual_size = Size(0, len(rows) + self._head)
         self.refresh(layout=True)
 
     def point_at(self, index: int) -> None:
         before, self.cursor = self.cursor, max(0, min(index, len(self._rows) - 1))
         if self.cursor != before:
-            top = min(self.cursor, max(self.scroll_offset.y, self.cursor - max(self.size.height, 2) + 2))
+            top = min(self.cursor, max(self.scroll_offset.y, self.cursor - max(self.size.height, 2) + 1 + self._head))
             self.scroll_to(y=top, animate=False, force=True)
             self.refresh()
 
@@ -81,15 +84,15 @@ class Table(ScrollView, can_focus=False):
         super().watch_scroll_y(old_value, new_value)
 
     def on_click(self, event: events.Click) -> None:
-        index = self.scroll_offset.y + event.y - 1
-        if event.y and index < len(self._rows):
+        index = self.scroll_offset.y + event.y - self._head
+        if event.y >= self._head and index < len(self._rows):
             self.post_message(self.Clicked(index, event.chain > 1))
 
     def render_line(self, y: int) -> Strip:
-        index, width = self.scroll_offset.y + y - 1, self.scrollable_content_region.width
+        index, width = self.scroll_offset.y + y - self._head, self.scrollable_content_region.width
         if not self._rows:
-            line = Text(self._instead if y == 1 else "", "dim")
-        elif y == 0:
+            line = Text(self._instead if y == self._head else "", "dim")
+        elif y < self._head:
             line = self._line([Text(column.title, "bold") for column in self._columns], width)
         elif index < len(self._rows):
             line = self._line(self._rows[index], width)
@@ -158,22 +161,32 @@ class Line(Widget):
         return self._content
 
 
+def key_name(key: str) -> str:
+    return key.replace("ctrl+", "^").replace("escape", "esc")
+
+
 class KeyHints(Line):
     """Keys and what they do, to click on. Textual's Footer hides what doesn't fit in one line; this wraps."""
 
     def __init__(self, hints: Sequence[tuple[str, str]], id: str) -> None:
-        self._hints = [
-            Text.assemble((key.replace("ctrl+", "^").replace("escape", "esc"), "bold"), " ", label, meta={"key": key})
-            for key, label in hints
-        ]
-        super().__init__(Text(" " * _GAP).join(self._hints), id)
+        self._hints = hints
+        super().__init__(self._wrapped(0), id)
+
+    def offer(self, hints: Sequence[tuple[str, str]]) -> None:
+        if hints != self._hints:
+            self._hints = hints
+            self.on_resize()
 
     def on_resize(self) -> None:
+        self.show(self._wrapped(self.size.width))
+
+    def _wrapped(self, width: int) -> Text:
         """Textual would part a key from its label, even at a no-break space."""
-        lines = [self._hints[0]]
-        for hint in self._hints[1:]:
-            if lines[-1].cell_len + _GAP + hint.cell_len > self.size.width:
+        lines: list[Text] = []
+        for key, label in self._hints:
+            hint = Text.assemble((key_name(key), "bold"), " ", label, meta={"key": key})
+            if not lines or 0 < width < lines[-1].cell_len + _GAP + hint.cell_len:
                 lines.append(hint)
             else:
                 lines[-1] = Text.assemble(lines[-1], " " * _GAP, hint)
-        self.show(Text("\n").join(lines))
+        return Text("\n").join(lines)

@@ -44,7 +44,7 @@ def test_it_shows_who_waits_and_what_each_has_done(lab, repo):
     wait_for(lambda: row(terminal, "app:asking")[-5:] == ["±1", "↑1", "↓1", "conflict", "1"], terminal.screen)
     assert "permission prompt" in screen and "Denied (r): Bash a bad call" in screen
     assert "\x1b[32mgreen words" in terminal.screen(colour=True)
-    assert "enter go  ^s send  ^n new  ^d diff  ^g merge  ^x close  esc quit" in screen
+    assert "enter go  ^s send  ^n new  ^d diff  ^g merge  ^x close  ^p more  esc quit" in screen
     assert "a hint" not in screen
     terminal.resize(50, 24)
     terminal.wait_for("xx…")
@@ -57,7 +57,7 @@ def test_it_shows_who_waits_and_what_each_has_done(lab, repo):
     terminal.keys("NPage", "NPage")
     terminal.wait_for("+[bold]a note")
     terminal.keys("C-s")
-    terminal.wait_for("Send to app:asking")
+    terminal.wait_for("Send to asking")
     terminal.enter("hello")
     terminal.wait_for("so nothing was sent")
     pretend(lab, far, "working")
@@ -141,3 +141,18 @@ def test_it_starts_the_first_session_from_anywhere_and_without_colour(lab, repo)
 
 def test_it_needs_a_terminal(lab):
     assert "needs a terminal" in lab.refused("dashboard")
+
+
+def test_keys_typed_ahead_reach_the_dialog_that_they_are_for(lab, repo):
+    for name in ("one", "two", "three"):
+        agents.new(lab, name, repo)
+    terminal = Terminal(lab, "ccmux", "dashboard")
+    terminal.wait_for("3/3")
+    terminal.keys("C-s", "first", "C-j", "second\\", "Enter", "third")
+    screen = terminal.wait_for("third")
+    assert re.search(r"first +│.*\n.*│ second +│.*\n.*│ third", screen), screen
+    terminal.keys("Escape")
+    terminal.wait_until_gone("third")
+    terminal.keys("Tab", "Tab", "C-p", "clos", "Enter", "y")
+    wait_for(lambda: [session.name for session in store.opened()] == ["three"], terminal.screen)
+    terminal.wait_for("1/1")
