@@ -48,6 +48,17 @@ def read() -> Document:
         return {}
 
 
+def read_other(file: Path, kind: Any) -> Any:
+    """Another file of settings, checked as strictly as the config."""
+    try:
+        with file.open("rb") as source:
+            content = source.read(MAX_BYTES + 1)
+        return _checked(parse(content) if content.strip() else {}, kind, "")
+    except ConfigError as error:
+        fix = "correct it" if error.fix == _FIX else error.fix
+        raise ConfigError(error.problem.replace(str(path()), paths.tilde(file), 1), fix) from None
+
+
 def parse(content: bytes) -> Document:
     if len(content) > MAX_BYTES:
         raise ConfigError(f"{path()} is larger than {text.size(MAX_BYTES)}", _FIX)

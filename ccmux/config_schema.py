@@ -34,6 +34,15 @@ class Project(Section, frozen=True):
     settings: str = ""
 
 
+class ProjectFile(Section, frozen=True, omit_defaults=True):
+    """`.ccmux.json`."""
+
+    setup: str | list[str] = []
+    teardown: str | list[str] = []
+    pre_merge: str | list[str] = []
+    panes: list[Pane] = []
+
+
 class Ports(Section, frozen=True):
     start: Annotated[int, Meta(ge=1024, le=65000)] = 20000
     block_size: Annotated[int, Meta(ge=1, le=500)] = 10

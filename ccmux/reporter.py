@@ -20,6 +20,10 @@ class Reporter:
     def confirm(self, question: str, detail: str = "") -> bool:
         return False
 
+    def offer(self, question: str, detail: str = "") -> bool | None:
+        """A question that the work can do without, and that no `-y` answers. None if there is nobody to ask."""
+        return None
+
     @property
     def has_notes(self) -> bool:
         return bool(self._notes)

@@ -10,13 +10,13 @@ from ccmux import config_schema, text
 from ccmux.agents import start, stop
 from ccmux.config_schema import Config
 from ccmux.reporter import Reporter
-from ccmux.sessions import projects
+from ccmux.sessions import project_file
 from ccmux.sessions.record import Session
 from ccmux.system import processes
 
 
 def teardown(settings: Config, session: Session) -> list[str]:
-    return config_schema.commands(projects.options(settings, session.repo).teardown)
+    return config_schema.commands(project_file.effective(settings, session.repo).teardown)
 
 
 def run(session: Session, command: str, reporter: Reporter) -> int:

@@ -77,6 +77,7 @@ def as_json(session: Session, status: Status) -> dict[str, object]:
     return {
         "name": session.name,
         "project": session.project,
+        "group": session.group,
         "status": status.state,
         "detail": status.detail,
         "since": status.since,

@@ -45,6 +45,13 @@ class Shell(Reporter):
             output.warn(detail)
         return output.confirm(question, self._yes)
 
+    def offer(self, question: str, detail: str = "") -> bool | None:
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            return None
+        if detail:
+            output.warn(detail)
+        return output.confirm(question, yes=False)
+
     def done(self, headline: str, *, err: bool = True) -> None:
         for line in (headline, *(f"  {note}" for note in self.take_notes())):
             _say(line, err=err)

@@ -38,6 +38,23 @@ def find(name: str | None, *, closed: bool = False) -> Session:
     return max(matches, key=lambda session: session.closed_at or 0)
 
 
+def group(name: str) -> list[Session]:
+    """The attempts, oldest first, that are not closed in the group NAME or PROJECT:NAME. There may be none."""
+    known = store.sessions()
+    matches = [one for one in known if one.group and name in (one.group, f"{one.project}:{one.group}")]
+    here = _git_dir_here(known)
+    matches = [one for one in matches if one.git_dir == here] or matches
+    if len(labels := sorted({f"{one.project}:{one.group}" for one in matches})) > 1:
+        raise BadInput(f"several projects have a group {name}", f"say which: {' or '.join(labels)}")
+    return matches
+
+
+def other_attempts(session: Session) -> list[Session]:
+    """The rest of its group, as far as they are not closed. The session itself may be."""
+    same = (one for one in store.sessions() if (one.group, one.git_dir) == (session.group, session.git_dir))
+    return [one for one in same if one.group and one.id != session.id]
+
+
 def current(known: list[Session]) -> Session | None:
     """By the working directory, else by the tmux window."""
     live, folder = [session for session in known if session.phase is Phase.OPEN], _cwd()

@@ -2,8 +2,12 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Container
 
+from anyascii import anyascii
+
+from ccmux import masking, text
 from ccmux.errors import BadInput
 
 BRANCH_PREFIX = "ccmux/"
@@ -18,6 +22,11 @@ _FAULTS = (
     (r"\.\.|\.\Z", "holds .. or ends with ., which git refuses"),
     (r"\.lock(/|\Z)", "has a part that ends with .lock, which git refuses"),
 )
+_FILLER = (
+    "an?|the|this|that|these|those|its?|is|are|be|to|of|in|on|at|for|from|with|and|or|so|as|by|i|we|you|me|my|our|"
+    "please|can|could|would|should|der|die|das|de[nms]?|eine?|und|les?|las?|une?|du|et|el|los|del"
+)
+_MAX_WORDS, _MAX_LENGTH = 5, 40
 
 
 def check(name: str) -> None:
@@ -27,8 +36,27 @@ def check(name: str) -> None:
 
 
 def suggest(words: str) -> str:
-    """A valid name that recalls the words."""
-    return "-".join(re.findall("[a-z0-9]+", words.lower())[:5])[:40].rstrip("-") or "task"
+    """A valid name that recalls the first words, in whatever script. No secret gets into it: a branch is pushed."""
+    start = text.plain(words.lstrip()[:4000])
+    for secret in masking.find(start):
+        start = start.replace(secret.value, " ")
+    start = re.sub(
+        r"\bhttps?://\S*/(\S+/\S+)|['’]", r"\1", unicodedata.normalize("NFC", start)
+    )  # a link's end tells most
+    spelt = anyascii(re.sub("([\u3400-\u9fff])", r" \1 ", start))  # each Han character is a word
+    found = re.findall("[a-z0-9]+", spelt.lower().replace("'", ""))
+    name = "-".join(([word for word in found if not re.fullmatch(_FILLER, word)] or found)[:_MAX_WORDS])
+    return (name if len(name) <= _MAX_LENGTH else name[: _MAX_LENGTH + 1].rsplit("-", 1)[0][:_MAX_LENGTH]) or "task"
+
+
+def is_prompt(argument: str) -> bool:
+    """It has white space, or is in a script that is written without."""
+    return any(letter.isspace() or unicodedata.category(letter) == "Lo" for letter in argument)
+
+
+def of_attempts(stem: str, count: int) -> list[str]:
+    """The stem is the name of their group."""
+    return [stem] if count == 1 else [f"{stem}-{number}" for number in range(1, count + 1)]
 
 
 def first_free(stem: str, *taken: Container[str]) -> str:

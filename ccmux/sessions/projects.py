@@ -2,17 +2,20 @@
 
 import contextlib
 import hashlib
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ccmux import config, config_schema, paths, text
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, NotFound, Taken
 from ccmux.sessions import lookup, store
 from ccmux.sessions.record import Session
-from ccmux.system import locks
+from ccmux.system import files, locks
 from ccmux.system.git import Git
+from ccmux.system.loose_json import parse_object
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def register(name: str | None = None) -> Project:
         project = _at(settings, _here())
         if not project:
             raise NotFound(f"{paths.tilde(Path.cwd())} is not in a git repository", "run ccmux init inside one")
-        if _key_of(settings, project.repo):
+        if key_of(settings, project.repo):
             if name not in (None, project.name):
                 raise Taken(f"this is already the project {project.name}", "rename it with: ccmux config edit")
             return project
@@ -67,9 +70,35 @@ def register(name: str | None = None) -> Project:
 
 
 def options(settings: Config, repo: Path) -> config_schema.Project:
-    """The user's config for a repository, or the defaults."""
-    key = _key_of(settings, repo)
+    """The user's config for a repository, or the defaults. For its commands, see `project_file.effective`."""
+    key = key_of(settings, repo)
     return settings.projects[key] if key else config_schema.Project(path=str(repo))
+
+
+def main_checkout(repo: Path) -> Path | None:
+    """For a bare repository, the user's worktree that has its default branch, or else their first."""
+    if (repo / ".git").exists() or not repo.is_dir():
+        return repo if repo.is_dir() else None
+    git, ours = Git(repo), {session.worktree for session in store.claimed()}
+    entries = [entry.split("\0") for entry in git.run("worktree", "list", "--porcelain", "-z").split("\0\0")[1:-1]]
+    found = {Path(entry[0].removeprefix("worktree ")).resolve(): entry for entry in entries}
+    theirs = [folder for folder in found if folder not in ours and folder.name[0] != "." and folder.is_dir()]
+    default = f"branch refs/heads/{git.current_branch()}"
+    return min(theirs, key=lambda folder: default not in found[folder], default=None)
+
+
+def answers(repo: Path) -> dict[str, Any]:
+    """What the user has approved or declined for a project."""
+    with contextlib.suppress(FileNotFoundError):
+        return parse_object(_answers_file(repo).read_bytes())
+    return {}
+
+
+def remember(repo: Path, given: dict[str, Any]) -> None:
+    """None forgets an answer."""
+    with locks.held(paths.lock("answers")):
+        kept = {key: answer for key, answer in (answers(repo) | given).items() if answer is not None}
+        files.write(_answers_file(repo), json.dumps(kept, indent=2))
 
 
 def lock(git_dir: Path) -> Path:
@@ -83,6 +112,10 @@ def locked(git_dir: Path) -> contextlib.AbstractContextManager[int]:
 
 def folder_name(project: str) -> str:
     return re.sub(r"[^\w.-]+", "-", project).lstrip(".-") or "project"
+
+
+def _answers_file(repo: Path) -> Path:
+    return paths.ccmux_dir() / "projects" / f"{_digest(repo)}.json"
 
 
 def _here() -> Path:
@@ -112,10 +145,10 @@ def _at(settings: Config, folder: Path) -> Project | None:
             repo = Path(checkout).resolve()
         else:
             repo = git_dir.parent if git_dir.name == ".git" and main.maybe("config", "core.bare") != "true" else git_dir
-    return Project(_key_of(settings, repo) or _default_name(settings, repo, git_dir), repo, git_dir)
+    return Project(key_of(settings, repo) or _default_name(settings, repo, git_dir), repo, git_dir)
 
 
-def _key_of(settings: Config, repo: Path) -> str | None:
+def key_of(settings: Config, repo: Path) -> str | None:
     """A bare repository may be registered by the folder that holds it, as in `app/.bare`."""
     places = (repo, repo.parent) if repo.name in (".bare", ".git") else (repo,)
     return next((key for key, entry in settings.projects.items() if paths.expand(entry.path).resolve() in places), None)

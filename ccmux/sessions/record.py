@@ -61,6 +61,10 @@ class Session:
     llm: str = "claude"
     sandboxed: bool = False  # it picks the kind of isolation
     run: Run | None = None
+    group: str | None = None  # shared by the attempts at one prompt
+    subfolder: str = ""  # of the worktree, in which the agent starts
+    adopted: bool = False  # the worktree is the user's: ccmux neither made it nor removes it
+    kept_shelf: str = ""  # set where the worktree's path does not end in the name: after a rename or an adoption
     intent: Intent | None = None  # the step that is under way, or was cut short
     landing: Landing | None = None  # what a merge that is under way will have done
 
@@ -71,7 +75,7 @@ class Session:
     @property
     def shelf(self) -> Path:
         """The folder that holds the project's worktrees."""
-        return self.worktree.parents[self.name.count("/")]
+        return Path(self.kept_shelf) if self.kept_shelf else self.worktree.parents[self.name.count("/")]
 
     @property
     def label(self) -> str:

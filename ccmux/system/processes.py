@@ -35,6 +35,14 @@ def marked(variable: str, value: str, folder: Path) -> list[psutil.Process]:
     return found
 
 
+def ancestors_environments() -> list[dict[str, str]]:
+    found = []
+    for process in psutil.Process().parents():
+        with contextlib.suppress(psutil.Error, OSError):  # it has ended, or is not ours
+            found.append(process.environ())
+    return found
+
+
 def is_running(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -21,7 +21,7 @@ from ccmux.sessions.record import Run, Session
 from ccmux.system import files
 from ccmux.system.git import Git
 from ccmux.workflows import recover
-from ccmux.worktrees import branches, include, linked
+from ccmux.worktrees import branches, furnishing, linked
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Request:
     sandboxed: bool = False
     run: Run | None = None
     forked_from: str | None = None
+    group: str | None = None
     id: str = field(default_factory=lambda: os.urandom(6).hex())
 
 
@@ -55,9 +56,9 @@ def create(
             _keep_out_of_status(session)
             linked.add(session, origin, lock)
             linked.validate(session)
-            include.copy(session, reporter)
             if prepare:
                 prepare(session)
+            furnishing.furnish(session, reporter)
             if request.prompt.strip():
                 files.write(session.files.prompt, request.prompt)
             start.start(settings, session, reporter)
@@ -130,6 +131,7 @@ def _record(settings: Config, request: Request, phase: Phase, origin: branches.S
         llm=_llm(settings, request),
         sandboxed=request.sandboxed,
         run=request.run,
+        group=request.group,
     )
 
 

@@ -147,7 +147,7 @@ def test_an_existing_branch_local_or_remote(lab, repo):
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [
-        (["a..b"], 2, "try: a-b"),
+        (["x..y"], 2, "try: x-y"),
         (["a", "--base", "mian"], 1, "did you mean main?"),
         (["a", "--base=--force"], 1, "no branch, tag or commit --force"),
         (["a", "--branch", "nope"], 1, "has no branch nope"),
