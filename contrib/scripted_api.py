@@ -6,6 +6,7 @@ the request, so one server can serve any number of conversations. A turn is the 
     {"tool": "Bash", "input": {"command": "ls"}}    a tool call; "text" goes before it
     {"tools": [{"tool": ..., "input": ...}, ...]}   several at once
     {"status": 400, "error": "boom"}                an HTTP error
+    {"limited_until": 1798720813, "text": "..."}    a subscription's usage limit until then, and the turn after it
 
 A turn may also have "delay" (seconds), "until" (a threading.Event to wait for) and "usage". A function of the request
 that returns a turn will do too. With no script to play, the answer is "done".
@@ -109,7 +110,11 @@ class _Handler(BaseHTTPRequestHandler):
         time.sleep(turn.get("delay", 0))
         if "until" in turn:
             turn["until"].wait(120)
-        if "status" in turn:
+        if time.time() < turn.get("limited_until", 0):
+            reset = str(turn["limited_until"])
+            quota = {"status": "rejected", "representative-claim": "five_hour", "reset": reset, "5h-reset": reset}
+            self._fail(429, "usage limit reached", {f"anthropic-ratelimit-unified-{k}": v for k, v in quota.items()})
+        elif "status" in turn:
             self._fail(turn["status"], turn.get("error", "scripted failure"))
         elif body.get("stream"):
             events = _events(_message(turn, body["model"]))
@@ -119,14 +124,18 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._reply(200, json.dumps(_message(turn, body["model"])))
 
-    def _fail(self, status: int, message: str) -> None:
-        kind = {401: "authentication_error", 404: "not_found_error"}.get(status, "invalid_request_error")
-        self._reply(status, json.dumps({"type": "error", "error": {"type": kind, "message": message}}))
+    def _fail(self, status: int, message: str, headers: Json | None = None) -> None:
+        kinds = {401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error"}
+        error = {"type": kinds.get(status, "invalid_request_error"), "message": message}
+        self._reply(status, json.dumps({"type": "error", "error": error}), headers=headers)
 
-    def _reply(self, status: int, payload: str, content_type: str = "application/json") -> None:
+    def _reply(
+        self, status: int, payload: str, content_type: str = "application/json", headers: Json | None = None
+    ) -> None:
         try:
             self.send_response(status)
-            self.send_header("content-type", content_type)
+            for name, value in {"content-type": content_type, **(headers or {})}.items():
+                self.send_header(name, value)
             self.send_header("content-length", str(len(payload.encode())))
             self.send_header("request-id", _new_id("req"))
             self.end_headers()
