@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from ccmux import isolation
 from ccmux.agents import status
 from ccmux.history import reading, transcripts
+from ccmux.history.conversations import Conversation
 from ccmux.history.transcripts import File
+from ccmux.sessions import store
 from ccmux.sessions.record import Session
 
 
@@ -40,6 +42,12 @@ class Owners:
         while directory and directory not in self._by_worktree:
             directory = directory.rpartition(os.sep)[0]
         return self._by_worktree.get(directory, [])
+
+
+def with_sessions(found: Iterable[Conversation]) -> list[Conversation]:
+    owners = Owners(store.sessions(closed=True))
+    owned = ((each, owners.of(each.sandbox, each.id, each.directory, each.started)) for each in found)
+    return [each._replace(session=owner.label) if owner else each for each, owner in owned]
 
 
 def held_by(session: Session) -> list[str]:

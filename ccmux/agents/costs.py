@@ -20,7 +20,7 @@ _SPENT = """
     WHERE is_owned(sandbox, conversation) GROUP BY 1, 2"""
 _PLACES = """
     SELECT sandbox, conversation, coalesce(directory, ''), started FROM files LEFT JOIN facts ON file = id
-    WHERE kind = 'main' AND (sandbox != '' OR active >= ? OR is_held(conversation))"""
+    WHERE kind IN ('main', 'gone') AND (sandbox != '' OR active >= ? OR is_held(conversation))"""
 _TODAY = "SELECT sum(usd), coalesce(max(usd IS NULL), 0) FROM spending WHERE quarter >= ?"
 
 

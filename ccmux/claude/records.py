@@ -32,6 +32,7 @@ _BULK = (
     b'ment":{"type":',
     b'shot":{"messageId":',
 )
+_QUEUED = b'ment":{"type":"queued_command"'
 _BRACE = ord("{")  # found sooner than b"{"
 _OPENING = 20
 
@@ -67,6 +68,7 @@ class Usage(Struct, gc=False):
     server_tool_use: ServerTools | None = None
     iterations: "list[Usage] | None" = None
     speed: str | None = None
+    inference_geo: str | None = None
     type: str = ""  # of an iteration, as is the model
     model: str | None = None
 
@@ -82,10 +84,25 @@ class Progress(Struct, gc=False):
     message: "Record | str | None" = None  # a subagent's record, of which this may be the only copy
 
 
+class Origin(Struct, gc=False):
+    kind: str = "human"
+
+
+class Attachment(Struct, gc=False, rename="camel"):
+    type: str = ""
+    prompt: str | list[Block] = ""
+    command_mode: str = "prompt"
+    origin: Origin | None = None
+    is_meta: bool = False
+
+
 class Record(Struct, gc=False, rename="camel"):
     is_sidechain: bool = False
     type: str = ""
     message: Message | str | None = None
+    request_id: str | None = None  # the API's
+    request_ref: str = ""  # Claude Code's own
+    requested_model: str = ""
     uuid: str = ""
     timestamp: Time | None = None
     entrypoint: str = ""
@@ -106,6 +123,9 @@ class Record(Struct, gc=False, rename="camel"):
     continued_in_session_id: str = ""
     relocated_cwd: str = ""
     pr_url: str = ""
+    attachment: Attachment | None = None
+    operation: str = ""  # on the queue of prompts, as is the content
+    content: Raw = _NULL
 
 
 _decoder = msgspec.json.Decoder(Record, strict=False)  # a gateway may give a count as "12" or 12.0
@@ -117,24 +137,24 @@ def lines(file: BufferedReader) -> Iterator[bytes]:
         yield line
 
 
-def skim(file: BufferedReader, length: int) -> Iterator[Record]:
-    """The records that start in the next `length` bytes, less most of the bulk. The file is left after the last.
+def skim(file: BufferedReader, end: int) -> Iterator[tuple[int, Record]]:
+    """The records that start before `end`, with their offsets, less most of the bulk. The file is left after the last.
 
     The first records are all given, and the last one, so that the times of both ends are known.
     """
-    opening, bulk = _OPENING, b""
+    opening, bulk, position = _OPENING, b"", file.tell()
     decode, readline = _decoder.decode, file.readline
-    while length > 0 and (line := readline(MAX_LINE)):
-        length -= len(line)
+    while (offset := position) < end and (line := readline(MAX_LINE)):
+        position += len(line)
         if line[-1] != 10 and len(line) < MAX_LINE:  # it has no newline, and may still be being written
             if whole := _mended(line.removeprefix(codecs.BOM_UTF8)):
-                yield from filter(None, [parse(bulk), whole])
+                yield from ((offset, each) for each in (parse(bulk), whole) if each)
                 return
             file.seek(-len(line), os.SEEK_CUR)
             break
         if opening:
             opening -= 1
-        elif line.startswith(_BULK, line.find(_BRACE, 1) - 6):
+        elif line.startswith(_BULK, key := line.find(_BRACE, 1) - 6) and not line.startswith(_QUEUED, key):
             bulk = line
             continue
         try:
@@ -145,9 +165,9 @@ def skim(file: BufferedReader, length: int) -> Iterator[Record]:
             record = mended
         if record.cwd:
             bulk = b""
-        yield record
+        yield offset, record
     if last := parse(bulk):
-        yield last
+        yield offset, last
 
 
 def parse(line: bytes) -> Record | None:
@@ -196,15 +216,19 @@ def value(raw: Raw) -> Any:
 
 
 def blocks(record: Record) -> list[Block]:
-    if record.type not in ("user", "assistant") or not isinstance(record.message, Message):
+    if record.type in ("user", "assistant") and isinstance(record.message, Message):
+        content = record.message.content
+    elif (queued := record.attachment) and queued.type == "queued_command":  # it joined a turn that was running
+        is_typed = queued.command_mode == "prompt" and (queued.origin or Origin()).kind == "human"
+        content = queued.prompt if is_typed and not queued.is_meta else []
+    else:
         return []
-    content = record.message.content
     return [Block("text", content)] if isinstance(content, str) else content
 
 
 def prompt(record: Record) -> str:
-    """What a person typed or, in a sidechain, the task that a subagent was given. Empty for other user records."""
-    if record.is_meta or record.is_compact_summary:
+    """What a person typed or, in a sidechain, the task that a subagent was given. Empty for other records."""
+    if record.is_meta or record.is_compact_summary or record.type == "assistant":
         return ""
     texts = []
     for block in blocks(record):
@@ -213,6 +237,31 @@ def prompt(record: Record) -> str:
         if block.type == "text" and (typed := _typed(block.text)):
             texts.append(typed)
     return "\n".join(texts)
+
+
+class Queue:
+    """Early versions of 2.1 record a prompt that joins a running turn only as it enters the queue and is removed."""
+
+    def __init__(self) -> None:
+        self._waiting: list[str] = []
+        self._removed: list[str] = []
+
+    def follow(self, record: Record) -> Record:
+        """A removal becomes the prompt that it stands for. Where an attachment has it too, only the first is one."""
+        if record.type == "attachment" and (typed := prompt(record)):
+            self._waiting = [each for each in self._waiting if each != typed]
+            if typed in self._removed:
+                self._removed.remove(typed)
+                return Record()
+        elif record.operation == "enqueue":
+            if isinstance(content := value(record.content), str) and (typed := _typed(content)):
+                self._waiting.append(typed)
+        elif record.operation == "remove" and self._waiting and not value(record.content):
+            self._removed.append(self._waiting.pop(0))
+            return Record(type="user", message=Message(content=self._removed[-1]), timestamp=record.timestamp)
+        elif record.operation:
+            self._waiting = self._waiting[1:] if record.operation == "dequeue" else []
+        return record
 
 
 def _typed(text: str) -> str:

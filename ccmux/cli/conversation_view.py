@@ -22,7 +22,7 @@ _MAX_MARKDOWN = 50_000
 def as_json(conversation: Conversation, *, brief: bool, details: bool) -> dict[str, Any]:
     prompts = {"first_prompt": conversation.first_prompt, "last_prompt": conversation.last_prompt}
     turns = () if brief else reading.turns(conversation.file, details=details)
-    messages = [{"role": role, "time": time and time.isoformat(), "text": said} for role, said, time in turns]
+    messages = [{"role": role, "time": time and time.isoformat(), "text": said} for role, said, time, _ in turns]
     return conversations.as_json(conversation) | prompts | ({} if brief else {"messages": messages})
 
 

@@ -2,6 +2,10 @@
 
 import click
 
+from ccmux import text
+from ccmux.cli import output
+from ccmux.errors import BadInput
+
 
 class ListByDefault(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
@@ -10,4 +14,15 @@ class ListByDefault(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         is_named = args and (args[0] in ctx.help_option_names or self.get_command(ctx, args[0]))
         stands_alone = not args and (self.invoke_without_command or ctx.resilient_parsing)
+        if args and not is_named and not args[0].startswith("-"):
+            ctx.meta["first word"] = args[0], list(self.commands)
         return super().parse_args(ctx, args if is_named or stands_alone else ["list", *args])
+
+
+def suspect_typo(*, is_for_script: bool) -> None:
+    """For a `list` that was left out and has found nothing: its first word may have been meant for a command."""
+    word, commands = click.get_current_context().meta.get("first word", ("", []))
+    if near := text.did_you_mean(word, commands):
+        if not is_for_script:
+            raise BadInput(f"there is no command {word}, and nothing has that word", near)
+        output.say(near)

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from ccmux.agents.conversations import with_sessions
 from ccmux.cli.durations import Duration
 from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput
@@ -90,4 +91,4 @@ def read_ids(file: str) -> list[str]:
 
 
 def everything() -> list[Conversation]:
-    return conversations.load(Shell())
+    return with_sessions(conversations.load(Shell()))

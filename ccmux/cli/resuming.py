@@ -5,16 +5,23 @@ from collections.abc import Sequence
 
 import click
 
+from ccmux.agents.conversations import held_by
 from ccmux.cli import filters, output
 from ccmux.history import index, selection
 from ccmux.history.conversations import Conversation
 from ccmux.popups import overlay
 from ccmux.reporter import Reporter
+from ccmux.sessions import lookup
 from ccmux.workflows.resume import Outcome
 
 
 def named(everything: Sequence[Conversation], wanted: str, *, latest: bool = False) -> Conversation:
-    """On a terminal, a name that fits several is settled by asking."""
+    """A session's name stands for its current conversation. On a terminal, a doubt is settled by asking."""
+    if its := selection.of_session(everything, wanted):
+        session = lookup.find(wanted, closed=True)
+        order = {name: position for position, name in enumerate(held_by(session))}
+        if its := selection.of_session(its, session.label):
+            return max(its, key=lambda each: (order.get(each.id, -1), each.active or 0))
     try:
         return selection.find(everything, wanted, latest=latest)
     except selection.Ambiguous as error:
@@ -32,7 +39,11 @@ def all_named(everything: Sequence[Conversation], names: Sequence[str], *, lates
     found = []
     for name in names:
         if name == "-":
-            found += [selection.find_by_id(everything, start) for start in filters.read_ids("-")]
+            for word in filters.read_ids("-"):
+                if selection.of_session(everything, word):
+                    found.append(named(everything, word))
+                elif selection.is_id_start(word):
+                    found.append(selection.find_by_id(everything, word))
         else:
             found.append(named(everything, name, latest=latest))
     return list({each.key: each for each in found}.values())

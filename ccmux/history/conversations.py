@@ -53,6 +53,7 @@ class Conversation(NamedTuple):
     prs: list[str]
     first_prompt: str
     last_prompt: str
+    session: str = ""  # PROJECT:NAME, once `agents.conversations.with_sessions` has looked
 
     @property
     def key(self) -> Key:
@@ -80,12 +81,12 @@ class Conversation(NamedTuple):
     def words(self) -> str:
         """What a query is matched against."""
         parts = (self.id, self.other_titles, self.directory, self.branch, self.first_prompt, self.last_prompt)
-        return "\n".join(parts)
+        return "\n".join((*parts, self.session))
 
 
 def load(reporter: Reporter | None = None) -> list[Conversation]:
     """All of them, hidden ones too, the most recently active first."""
-    return index.read(select, reporter)
+    return index.read(select, reporter, with_text=True)
 
 
 def select(db: sqlite3.Connection, limit: int = -1) -> list[Conversation]:
@@ -138,7 +139,8 @@ def files_of(chosen: Iterable[Conversation]) -> dict[Key, list[File]]:
 
     def query(db: sqlite3.Connection) -> dict[Key, list[File]]:
         found: dict[Key, list[File]] = {key: [] for key in keys}
-        for row in db.execute(f"SELECT {', '.join(File._fields)} FROM files ORDER BY kind != 'main', kind DESC, path"):
+        order = "kind != 'main', kind DESC, path"
+        for row in db.execute(f"SELECT {', '.join(File._fields)} FROM files WHERE kind != 'gone' ORDER BY {order}"):
             file = File(*row)
             found.get((file.sandbox, file.conversation), []).append(file)
         return found
@@ -166,6 +168,7 @@ def as_json(conversation: Conversation) -> dict[str, Any]:
         "prs": conversation.prs,
         "path": conversation.path,
         "sandboxed": bool(conversation.sandbox),
+        "session": conversation.session.partition(":")[2] or None,
     }
 
 

@@ -15,14 +15,14 @@ from ccmux.system import locks
 
 Result = TypeVar("Result")
 
-FORMAT = 6  # raise it with every change to what is stored
+FORMAT = 7  # raise it with every change to what is stored
 QUARTER = 900  # spending is kept by the quarter of an hour, because every time zone's days start on one
 SEPARATOR = "\x1e"  # between the messages of a row of `texts`
 
 _SCHEMA = """
 CREATE TABLE files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, base TEXT, conversation TEXT, sandbox TEXT, kind TEXT,
-    inode INTEGER, size INTEGER, changed INTEGER, read_to INTEGER DEFAULT 0, checksum INTEGER
+    inode INTEGER, size INTEGER, changed INTEGER, read_to INTEGER DEFAULT 0, checksum INTEGER, has_text INTEGER
 );
 CREATE INDEX files_by_conversation ON files (conversation);
 CREATE TABLE facts (
@@ -30,15 +30,15 @@ CREATE TABLE facts (
     sources TEXT, user_title TEXT, agent_title TEXT, ai_title TEXT, summary TEXT, continued_in TEXT, prs TEXT,
     first_prompt TEXT, last_prompt TEXT
 );
-CREATE TABLE texts (file INTEGER, roles TEXT, body TEXT);
+CREATE TABLE texts (file INTEGER, roles TEXT, body TEXT, offsets TEXT);
 CREATE INDEX texts_by_file ON texts (file);
 CREATE TABLE batches (id INTEGER PRIMARY KEY, file INTEGER, responses BLOB);
 CREATE INDEX batches_by_file ON batches (file);
 CREATE TABLE holders (key INTEGER, batch INTEGER, PRIMARY KEY (key, batch)) WITHOUT ROWID;
 CREATE TABLE spending (
-    file INTEGER, batch INTEGER, quarter INTEGER, model TEXT, fast INTEGER, band INTEGER, input INTEGER, output INTEGER,
+    file INTEGER, batch INTEGER, quarter INTEGER, model TEXT, mode INTEGER, band INTEGER, input INTEGER, output INTEGER,
     cache_read INTEGER, cache_write_5m INTEGER, cache_write_1h INTEGER, searches INTEGER, usd REAL,
-    PRIMARY KEY (file, batch, quarter, model, fast, band)
+    PRIMARY KEY (file, batch, quarter, model, mode, band)
 ) WITHOUT ROWID;
 CREATE TABLE prices (model TEXT PRIMARY KEY, card TEXT);
 CREATE TABLE stamps (name TEXT PRIMARY KEY, value TEXT);

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from ccmux import masking, text
 from ccmux.claude import records
 from ccmux.claude.records import Message, Progress, Record, Usage
-from ccmux.history import ledger, transcripts
+from ccmux.history import ledger, prices, transcripts
 from ccmux.history.database import QUARTER, SEPARATOR
-from ccmux.history.masked import cut, line, printable
-from ccmux.history.prices import BAND
+from ccmux.history.masked import line, printable
+from ccmux.history.prices import BAND, FAST, REGIONAL, VERTEX
 
 _EPOCH, _EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=UTC) for year in (1970, 2000, 2200))
 # For each type of record: the fact that it gives, and its field for that.
@@ -30,7 +30,7 @@ _MAX_LISTED = 50
 _PRIME = 7640891576956012829  # the remainder of an id is its hash
 
 
-_Seen = tuple[Usage, str, datetime | None, str]  # with the model, the time, and the conversation that asked
+_Seen = tuple[Usage, str, datetime | None, Record]  # with the model and the time
 
 
 class Piece(NamedTuple):
@@ -40,6 +40,7 @@ class Piece(NamedTuple):
     start: int
     end: int
     is_first: bool  # `start` is known to be where a line starts
+    with_text: bool  # only a search needs what was said
 
 
 class Facts(NamedTuple):
@@ -80,6 +81,7 @@ class Digest(NamedTuple):
     responses: bytes
     roles: str  # a letter for each message of the body: u, a, or for a subagent U, A
     body: bytes
+    offsets: str  # of each message's record
 
 
 def read(piece: Piece) -> Digest | None:
@@ -90,17 +92,16 @@ def read(piece: Piece) -> Digest | None:
             start = file.seek(piece.start - (not piece.is_first))
             if not piece.is_first:
                 start += len(file.readline(piece.end - start))
-            reader.take(records.skim(file, piece.end - start))
+            reader.take(records.skim(file, piece.end))
             read_to = file.tell() if file.tell() > start else 0
             checksum = transcripts.checksum(file, read_to)
     except OSError:
         return None
-    roles, body = "".join(reader.roles), _body(reader.texts)
-    responses = ledger.pack(_batch(reader.responses, reader.conversation))
-    if piece.file.kind != "main":
-        return Digest(read_to, checksum, reader.conversation, Facts(), responses, roles.upper(), body.encode())
-    prompts = [said for role, said in zip(roles, body.split(SEPARATOR), strict=False) if role == "u"]
-    return Digest(read_to, checksum, reader.conversation, reader.facts(prompts), responses, roles, body.encode())
+    is_main, responses = piece.file.kind == "main", ledger.pack(_batch(reader.responses, reader.conversation))
+    said = reader.said if piece.with_text else []
+    roles, offsets = "".join(role for role, _, _ in said), " ".join(str(offset) for _, _, offset in said)
+    texts = roles if is_main else roles.upper(), _body([each for _, each, _ in said]).encode(), offsets
+    return Digest(read_to, checksum, reader.conversation, reader.facts() if is_main else Facts(), responses, *texts)
 
 
 class _Reader:
@@ -108,8 +109,9 @@ class _Reader:
 
     def __init__(self, piece: Piece) -> None:
         self.conversation = piece.file.conversation
-        self.roles: list[str] = []
-        self.texts: list[str] = []
+        self.said: list[tuple[str, str, int]] = []  # the role, the text and the offset
+        self._with_text = piece.with_text
+        self._queue = records.Queue()
         self.responses: dict[str, _Seen] = {}
         self._at_the_top = piece.start == 0
         self._times: list[datetime] = []
@@ -119,9 +121,9 @@ class _Reader:
         self._prs: dict[str, None] = {}
         self._summaries: dict[str, str] = {}  # by the record that each was written after
 
-    def take(self, found: Iterable[Record]) -> None:
+    def take(self, found: Iterable[tuple[int, Record]]) -> None:
         times, sources, responses, summaries = self._times, self._sources, self.responses, self._summaries
-        for record in found:
+        for offset, record in found:
             kind, message, time = record.type, record.message, record.timestamp
             if time:
                 times.append(time)
@@ -136,28 +138,30 @@ class _Reader:
             if summaries and record.uuid in summaries:
                 self._notes["summary"] = summaries[record.uuid]
             if kind == "assistant" and type(message) is Message:
-                for block in message.content if type(message.content) is list else records.blocks(record):
+                for block in records.blocks(record) if self._with_text else ():
                     if block.text and block.type == "text":
-                        self.roles.append("A" if record.is_sidechain else "a")
-                        self.texts.append(block.text)
+                        self.said.append(("A" if record.is_sidechain else "a", block.text, offset))
             elif kind == "progress" and type(data := record.data) is Progress and type(data.message) is Record:
-                message = data.message.message if data.message.type == "assistant" else None
-                time = data.message.timestamp or time
+                record = data.message
+                message, time = record.message if record.type == "assistant" else None, record.timestamp or time
             else:
-                self._take_other(record)
+                self._take_other(self._queue.follow(record), offset)
                 continue
             if type(message) is Message and (usage := message.usage):
-                # One response is a record for each block. Their counts of output grow, so the highest is the true one.
                 name = message.id or record.uuid or f"{self.conversation} {time}"
+                # Anthropic's ids are unique, but a gateway may give every response the same one.
+                if len(name) < 28 or name[:5] != "msg_0" or (record.request_ref and not record.request_id):
+                    asked = record.request_ref or record.request_id
+                    name = f"{name} {asked or (usage.input_tokens, usage.cache_read_input_tokens)}"
+                # One response is a record for each block. Their counts of output grow, so the highest is the true one.
                 if not (seen := responses.get(name)) or usage.output_tokens >= seen[0].output_tokens:
-                    responses[name] = usage, message.model, time, record.request_session_id or record.session_id
+                    responses[name] = usage, message.model, time, record
 
-    def _take_other(self, record: Record) -> None:
-        if record.type == "user":
+    def _take_other(self, record: Record, offset: int) -> None:
+        if record.type in ("user", "attachment"):
             self._at_the_top = False
             if prompt := records.prompt(record):
-                self.roles.append("U" if record.is_sidechain else "u")
-                self.texts.append(prompt)
+                self.said.append(("U" if record.is_sidechain else "u", prompt, offset))
         elif record.type == "pr-link":
             self._prs[record.pr_url] = None
         elif record.type in _NOTES:
@@ -170,7 +174,8 @@ class _Reader:
             else:
                 self._notes[fact] = note
 
-    def facts(self, prompts: list[str]) -> Facts:
+    def facts(self) -> Facts:
+        prompts = [printable(said) for role, said, _ in self.said if role == "u"]
         times = sorted(self._times)  # they nearly are, so it is quick
         times = times[bisect.bisect(times, _EARLIEST) : bisect.bisect(times, _LATEST)]
         return Facts(
@@ -182,8 +187,8 @@ class _Reader:
             branch=_name(self._branch),
             sources=_listed(list(map(_name, self._sources))),
             prs=_listed([line(url, _KEPT) for url in self._prs]),
-            first_prompt=cut(next(filter(str.strip, prompts), ""), _KEPT),
-            last_prompt=cut(next(filter(str.strip, reversed(prompts)), ""), _KEPT),
+            first_prompt=line(next(filter(str.strip, prompts), ""), _KEPT),
+            last_prompt=line(next(filter(str.strip, reversed(prompts)), ""), _KEPT),
             **{name: line(note, _KEPT) for name, note in self._notes.items()},
         )
 
@@ -195,12 +200,12 @@ def _body(texts: list[str]) -> str:
 
 
 def _batch(responses: dict[str, _Seen], conversation: str) -> ledger.Batch:
-    for name, (usage, _, time, asker) in [item for item in responses.items() if item[1][0].iterations]:
+    for name, (usage, _, time, record) in [item for item in responses.items() if item[1][0].iterations]:
         advice = (step for step in usage.iterations or () if step.type == "advisor_message")  # others repeat the usage
         for number, step in enumerate(advice):
-            responses[f"{name} advice {number}"] = step, step.model or "", time, asker
+            responses[f"{name} advice {number}"] = step, step.model or "", time, record
     batch: ledger.Batch = collections.defaultdict(list)
-    for name, (usage, model, time, asker) in responses.items():
+    for name, (usage, model, time, record) in responses.items():
         written, cache_read = usage.cache_creation_input_tokens or 0, usage.cache_read_input_tokens or 0
         fresh, output, for_an_hour = usage.input_tokens, usage.output_tokens, 0
         if split := usage.cache_creation:
@@ -214,8 +219,12 @@ def _batch(responses: dict[str, _Seen], conversation: str) -> ledger.Batch:
             since = time - _EPOCH  # several times as quick as time.timestamp()
             quarter = (since.days * 86400 + since.seconds) // QUARTER
         searches = usage.server_tool_use.web_search_requests if usage.server_tool_use else 0
+        asker = record.request_session_id or record.session_id
+        # Past spending is stored under these keys, so a copy would count twice if they were ever made in another way.
         key, is_own = int.from_bytes(name.encode()) % _PRIME, asker == conversation or not asker
-        group = quarter, _name(model) or "unknown", 1 if usage.speed == "fast" else 0, prompt and (prompt - 1) // BAND
+        mode = FAST * (usage.speed == "fast") | REGIONAL * (usage.inference_geo == "us")
+        mode |= prices.place(record.requested_model) or VERTEX * name.startswith("msg_vrtx_")
+        group = quarter, _name(model) or "unknown", mode, prompt and (prompt - 1) // BAND
         batch[group].append((key, is_own, fresh, output, cache_read, written, for_an_hour, searches))
     return batch
 

@@ -1,13 +1,14 @@
 """Keeping the index in step with the transcripts."""
 
 import contextlib
+import os
 import sqlite3
 import subprocess
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from ccmux import paths
-from ccmux.history import database, prices, transcripts
+from ccmux.history import database, past, prices, transcripts
 from ccmux.history.transcripts import File
 from ccmux.history.writer import Writer
 from ccmux.reporter import Reporter
@@ -31,39 +32,46 @@ class Known(NamedTuple):
 class Work(NamedTuple):
     stale: list[tuple[File, Known | None]]
     gone: list[int]
+    recalled: list[str]  # the paths of past spending that the index lacks
+    lacks_text: bool
     reprice: bool
     version: int  # of the index that it was worked out from
 
     @property
     def needed(self) -> bool:
-        return bool(self.stale or self.gone or self.reprice)
+        return bool(self.stale or self.gone or self.recalled or self.lacks_text or self.reprice)
 
 
 def read(
     query: Callable[[sqlite3.Connection], Result],
     reporter: Reporter | None = None,
     wanted: Callable[[File], bool] | None = None,
+    *,
+    with_text: bool = False,
 ) -> Result:
-    """Bring the index up to date, for all conversations or the wanted ones, and ask it something."""
+    """Bring the index up to date, for all conversations or the wanted ones, and ask it something.
+
+    What was said is indexed only `with_text`, or in a file that has it indexed already.
+    """
 
     def action(db: sqlite3.Connection) -> Result:
-        if (work := _survey(db, wanted)).needed:
+        if (work := _survey(db, wanted, with_text)).needed:
             with locks.held(database.lock()):
-                _apply(db, _still(db, work, wanted), reporter)
+                _apply(db, _still(db, work, wanted, with_text), reporter, with_text)
                 if not wanted:
-                    db.execute("REPLACE INTO stamps VALUES ('built', '')")
+                    db.execute("REPLACE INTO stamps VALUES (?, '')", ("searchable" if with_text else "built",))
         return _consistently(db, query)
 
     return database.using(action)
 
 
 def update(reporter: Reporter | None = None) -> None:
-    read(lambda _: None, reporter)
+    read(lambda _: None, reporter, with_text=True)
 
 
 def is_built() -> bool:
-    """Whether it has ever held all conversations."""
-    return read_as_it_is(lambda db: bool(db.execute("SELECT 1 FROM stamps WHERE name = 'built'").fetchone()))
+    """Whether it has ever held the text of all conversations."""
+    return read_as_it_is(lambda db: bool(db.execute("SELECT 1 FROM stamps WHERE name = 'searchable'").fetchone()))
 
 
 def read_as_it_is(query: Callable[[sqlite3.Connection], Result]) -> Result:
@@ -107,39 +115,45 @@ def start(file: File, known: Known | None) -> int:
         return 0
 
 
-def _survey(db: sqlite3.Connection, wanted: Callable[[File], bool] | None = None) -> Work:
+def _survey(db: sqlite3.Connection, wanted: Callable[[File], bool] | None, with_text: bool = False) -> Work:
     version = _version(db)
     rows = {row[0]: row for row in db.execute(f"SELECT path, {', '.join(Known._fields)} FROM files")}
     found, passed_over = transcripts.walk(wanted)
+    is_new = not db.execute("SELECT 1 FROM stamps WHERE name IN ('built', 'searchable')").fetchone()
+    absent = past.recorded() - rows.keys() - {file.path for file in found} if is_new else set()
     stale = []
     for file in found:
         row = rows.pop(file.path, None)
         if not row or row[3:6] != file[5:]:
             stale.append((file, Known(*row[1:]) if row else None))
-    gone = [row[1] for row in rows.values() if row[2] not in passed_over]
-    return Work(stale, gone, not prices.are_current(db), version)
+    gone = [row[1] for row in rows.values() if row[2] and row[2] not in passed_over]
+    recalled = sorted(path for path in absent if not os.path.exists(path))
+    lacks_text = with_text and bool(db.execute("SELECT 1 FROM files WHERE NOT has_text LIMIT 1").fetchone())
+    return Work(stale, gone, recalled, lacks_text, not prices.are_current(db), version)
 
 
-def _still(db: sqlite3.Connection, work: Work, wanted: Callable[[File], bool] | None) -> Work:
+def _still(db: sqlite3.Connection, work: Work, wanted: Callable[[File], bool] | None, with_text: bool = False) -> Work:
     """What is left to do now that we hold the lock: another process may just have done it."""
-    return work if work.version == _version(db) else _survey(db, wanted)
+    return work if work.version == _version(db) else _survey(db, wanted, with_text)
 
 
 def _version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA data_version").fetchone()[0])
 
 
-def _apply(db: sqlite3.Connection, work: Work, reporter: Reporter | None) -> None:
-
+def _apply(db: sqlite3.Connection, work: Work, reporter: Reporter | None, with_text: bool = False) -> None:
     db.execute("PRAGMA cache_size = -32000")  # not for readers, whom filling it only slows
-    writer = Writer(db)
+    writer = Writer(db, reporter, with_text)
     with db:
         db.execute("BEGIN IMMEDIATE")
         if work.reprice:
             writer.renew_prices()
         # Oldest first: where nothing else tells a response from its copy, the one that was indexed first counts.
         stale = sorted(work.stale, key=lambda item: item[0].changed)
-        writer.write([(file, known and known.id, start(file, known)) for file, known in stale], work.gone, reporter)
+        writer.keep_spending(work.gone, work.recalled)
+        writer.write([(file, known and known.id, start(file, known)) for file, known in stale])
+        if with_text:
+            writer.add_text()
     if writer.removed_text:
         db.executescript("PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 60000;")
 

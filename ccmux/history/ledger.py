@@ -13,7 +13,7 @@ import msgspec
 from ccmux.history import prices
 from ccmux.history.database import QUARTER
 
-Group = tuple[int, str, int, int]  # the quarter of an hour, the model, whether in fast mode, the band of prompt length
+Group = tuple[int, str, int, int]  # the quarter of an hour, the model, its mode for `prices`, the band of prompt length
 # A hash of the message's id; whether the conversation made it, rather than copied it; and the counts of input, output,
 # cache reads, both kinds of cache writes, and web searches.
 Response = tuple[int, bool, int, int, int, int, int, int]

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib.util
 import json
+import operator
 import os
 import re
 import sqlite3
@@ -13,7 +14,9 @@ from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any
 
 from ccmux import config, paths
+from ccmux.claude import folders
 from ccmux.config_schema import Cost
+from ccmux.system.loose_json import at, parse_object
 
 if TYPE_CHECKING:
     from genai_prices.data_snapshot import DataSnapshot
@@ -21,6 +24,13 @@ if TYPE_CHECKING:
 
 
 BAND = 100_000  # a long prompt can cost more a token; the thresholds are multiples of this
+
+FAST, REGIONAL, VERTEX = 1, 2, 4  # the bits of a response's mode; Vertex's ids don't name the region
+
+# From Anthropic's pricing page, for what genai-prices lacks. Regions cost more from Claude 4.5 on.
+_REGIONAL_FACTOR = 1.1
+_ONE_PRICE_EVERYWHERE = r"claude-(v?[1-4]\b|(opus|sonnet)-4(-[01])?(?![.-]\d\b))"
+_FAST_FACTORS = {"claude-opus-4-6": 6, "claude-opus-4-7": 6}
 
 # From when, whether in fast mode, and for each kind of token its rates: [above this many tokens of prompt, USD].
 Period = tuple[float, bool, list[list[tuple[int, float]]]]
@@ -39,25 +49,42 @@ _RATES = (
 class Prices:
     def __init__(self, own: dict[str, list[float]], cards: dict[str, list[Period]]) -> None:
         self._own = own
+        self._regional = REGIONAL | VERTEX * _is_vertex_regional()
         self._cards = cards
 
-    def usd(self, when: float, model: str, fast: int, band: int, counts: Sequence[int]) -> float | None:
+    def usd(self, when: float, model: str, mode: int, band: int, counts: Sequence[int]) -> float | None:
         """None for a model with no known price. The counts are in the order of _RATES."""
         name = model.partition("[")[0]
         if own := self._own.get(model) or self._own.get(name):
             return float(sum(rate * count for rate, count in zip(own, counts, strict=False)) / 1e6)
         if name not in self._cards:
             self._cards[name] = _card(name)
+        is_dearer = (mode | place(name)) & self._regional and not re.search(_ONE_PRICE_EVERYWHERE, name.lower())
         for since, is_fast, kinds in self._cards[name]:
-            if since <= when and is_fast == fast:
-                total = 0.0
-                for tiers, count in zip(kinds, counts, strict=True):
-                    for above, rate in tiers:
-                        if above <= band * BAND:
-                            total += count * rate
-                            break
-                return total
+            if since <= when and is_fast == mode & FAST:
+                *tokens, searches = map(operator.mul, counts, _in_band(kinds, band))
+                return float(sum(tokens) * (_REGIONAL_FACTOR if is_dearer else 1) + searches)
         return None
+
+
+def _in_band(kinds: list[list[tuple[int, float]]], band: int) -> list[float]:
+    return [next((rate for above, rate in tiers if above <= band * BAND), 0) for tiers in kinds]
+
+
+@functools.lru_cache(256)
+def place(model: str) -> int:
+    """What a model's id says of where it ran."""
+    if "anthropic.claude" in model or "locations/" in model:
+        return 0 if re.search(r"\bglobal[./]", model) else REGIONAL
+    return VERTEX if "@" in model else 0
+
+
+def _is_vertex_regional() -> bool:
+    """Claude Code uses a region unless it is told not to."""
+    settings = {}
+    with contextlib.suppress(OSError):  # few have the file, and posture reports one that can't be read
+        settings = parse_object((folders.config_dir() / "settings.json").read_text("utf-8-sig", "replace"))
+    return (at(settings, "env.CLOUD_ML_REGION", str) or os.environ.get("CLOUD_ML_REGION")) != "global"
 
 
 def of_response(settings: Cost, model: str, input: int, output: int, cache_read: int, cache_write: int) -> float | None:
@@ -76,15 +103,15 @@ def stored(db: sqlite3.Connection) -> Iterator[Prices]:
 
 
 def are_current(db: sqlite3.Connection) -> bool:
-    return _stamp(db, "list") == _list_stamp() and _stamp(db, "config") == _config_stamp()
+    return all(_stamp(db, name) == stamp for name, stamp in _stamps().items())
 
 
 def renew(db: sqlite3.Connection) -> bool:
     """Take in a new genai-prices, and the config's models. Returns whether any price may have changed."""
 
-    stamps = {"list": _list_stamp(), "config": _config_stamp()}
+    stamps = _stamps()
     stamps["own"] = json.dumps(_own(config.load().cost))
-    changed = [name for name in ("list", "own") if _stamp(db, name) != stamps[name]]
+    changed = [name for name in ("list", "own", "vertex") if _stamp(db, name) != stamps[name]]
     if "list" in changed:
         db.execute("DELETE FROM prices")
     db.executemany("REPLACE INTO stamps VALUES (?, ?)", stamps.items())
@@ -109,14 +136,14 @@ def _stamp(db: sqlite3.Connection, name: str) -> str:
     return next((value for (value,) in db.execute("SELECT value FROM stamps WHERE name = ?", (name,))), "")
 
 
-def _list_stamp() -> str:
+def _stamps() -> dict[str, str]:
     package = importlib.util.find_spec("genai_prices")
     assert package and package.origin
-    return _file_stamp(os.path.join(os.path.dirname(package.origin), "data.py"))
-
-
-def _config_stamp() -> str:
-    return _file_stamp(os.path.join(paths.ccmux_dir(), "config.json"))
+    return {
+        "list": _file_stamp(os.path.join(os.path.dirname(package.origin), "data.py")),
+        "config": _file_stamp(os.path.join(paths.ccmux_dir(), "config.json")),
+        "vertex": str(_is_vertex_regional()),
+    }
 
 
 def _file_stamp(path: str) -> str:
@@ -151,14 +178,15 @@ def _periods(known: "ModelInfo") -> list[Period]:
     conditional: list[Any] = [*(known.prices if isinstance(known.prices, list) else ()), *(known.price_variants or ())]
     days = {date(1970, 1, 1)} | {getattr(price.constraint, "start_date", date(1970, 1, 1)) for price in conditional}
     starts = [datetime(day.year, day.month, day.day, tzinfo=UTC) for day in sorted(days, reverse=True)]
-    return [
-        (start.timestamp(), fast, _rates(known.get_prices(start, {"speed": "fast"} if fast else None)))
-        for start in starts
-        for fast in (False, True)
-    ]
+    periods = []
+    for start in starts:
+        standard, fast = (known.get_prices(start, context) for context in (None, {"speed": "fast"}))
+        factor = _FAST_FACTORS.get(known.id, 1) if fast == standard else 1
+        periods += [(start.timestamp(), False, _rates(standard, 1)), (start.timestamp(), True, _rates(fast, factor))]
+    return periods
 
 
-def _rates(prices: Any) -> list[list[tuple[int, float]]]:
+def _rates(prices: Any, factor: float) -> list[list[tuple[int, float]]]:
     rates: dict[str, list[tuple[int, float]]] = {}
     for name, unit, stand_in in _RATES:
         price = getattr(prices, name)
@@ -166,5 +194,6 @@ def _rates(prices: Any) -> list[list[tuple[int, float]]]:
             rates[name] = rates.get(stand_in, [])
         else:
             tiers = [(tier.start, tier.price) for tier in reversed(getattr(price, "tiers", []))]
-            rates[name] = [(above, float(rate) / unit) for above, rate in [*tiers, (0, getattr(price, "base", price))]]
+            tiers.append((0, getattr(price, "base", price)))
+            rates[name] = [(above, float(rate) * (factor if "mtok" in name else 1) / unit) for above, rate in tiers]
     return list(rates.values())

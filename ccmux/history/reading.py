@@ -20,6 +20,7 @@ class Turn(NamedTuple):
     role: str  # user, assistant, tool (a call), output, error, thinking, or note for what Claude Code put in
     text: str
     time: datetime | None
+    offset: int = 0  # of its record in the file
 
 
 class Gist(NamedTuple):
@@ -30,8 +31,8 @@ class Gist(NamedTuple):
 
 def turns(file: File, *, details: bool = False) -> Iterator[Turn]:
     """Prompts, answers, and a line for each tool call and error. With `details`, everything, in full."""
-    for record in _records(file):
-        for turn in unmasked_turns(record):
+    for offset, record in _records(file):
+        for turn in unmasked_turns(record, offset):
             if details or turn.role in SPOKEN:
                 yield turn._replace(text=masked.whole(turn.text))
             elif turn.role in ("tool", "error"):
@@ -45,7 +46,7 @@ def gist(files: Iterable[File]) -> Gist:
     todos = _Todos()
     for file in files:
         todos = _Todos()
-        for record in _records(file):
+        for _, record in _records(file):
             if record.type == "user" and (not first or first.startswith("/clear")):
                 first = records.prompt(record) or first
             for block in records.blocks(record):
@@ -55,11 +56,10 @@ def gist(files: Iterable[File]) -> Gist:
     return Gist(masked.whole(first), masked.whole(last), [masked.line(todo, 300) for todo in todos.open()])
 
 
-def unmasked_turns(record: Record) -> Iterator[Turn]:
+def unmasked_turns(record: Record, offset: int) -> Iterator[Turn]:
     """For callers that mask what they keep. A call is its tool and main argument, a blank line, and the others."""
-    prompt = records.prompt(record) if record.type == "user" else ""
-    if prompt:
-        yield Turn("user", prompt, record.timestamp)
+    if prompt := records.prompt(record):
+        yield Turn("user", prompt, record.timestamp, offset)
     for block in () if prompt else records.blocks(record):
         if block.type == "tool_use":
             role, said = "tool", _call(block.name, records.value(block.input))
@@ -70,15 +70,16 @@ def unmasked_turns(record: Record) -> Iterator[Turn]:
         else:
             role, said = "assistant" if record.type == "assistant" else "note", block.text
         if said.strip():
-            yield Turn(role, said, record.timestamp)
+            yield Turn(role, said, record.timestamp, offset)
 
 
-def _records(file: File) -> Iterator[Record]:
+def _records(file: File) -> Iterator[tuple[int, Record]]:
     """Claude Code 1.0 put the records of subagents among the conversation's own."""
+    queue = records.Queue()
     with file.open() as opened:
         for line in records.lines(opened):
             if (record := records.parse(line)) and not (record.is_sidechain and file.kind == "main"):
-                yield record
+                yield opened.tell() - len(line), queue.follow(record)
 
 
 def _call(tool: str, given: Any) -> str:

@@ -33,7 +33,7 @@ class Filters(NamedTuple):
     newer: float | None = None
     named: bool | None = None
     source: str | None = None  # app or term
-    ids: Sequence[str] | None = None  # or their starts
+    ids: Sequence[str] | None = None  # or their starts, or the names of sessions
     sort: str = "active"
     reverse: bool = False
     limit: int | None = None
@@ -89,10 +89,28 @@ def find_by_id(everything: Sequence[Conversation], start: str) -> Conversation:
     return found[0]
 
 
+def terms(typed: str) -> list[str]:
+    """Its words, and the phrases that are in double quotes. A quote that is not yet closed runs to the end."""
+    found = re.findall(r'["“]([^"”]*+)(?:["”](?!\S)|\Z)|(\S+)', typed)
+    return list(dict.fromkeys(filter(None, (" ".join((phrase or word).split()) for phrase, word in found))))
+
+
+def as_typed(arguments: Iterable[str]) -> str:
+    """With the quotes put back that the shell took off a phrase."""
+    return " ".join(f'"{it}"' if len(it.split()) > 1 and not re.search('["“]', it) else it for it in arguments)
+
+
 def piped_ids(lines: Iterable[str]) -> list[str]:
-    """The first word of each line, if it looks like an id, so that the rows of a table can be piped."""
-    words = (word for line in lines for word in text.plain(line).split()[:1])
-    return [word.lower() for word in words if re.fullmatch(r"[0-9a-fA-F][0-9a-fA-F-]{3,35}", word)]
+    """The first word of each line, so that the rows of a table can be piped."""
+    return [word for line in lines for word in text.plain(line).split()[:1]]
+
+
+def is_id_start(word: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-fA-F][0-9a-fA-F-]{3,35}", word))
+
+
+def of_session(everything: Iterable[Conversation], name: str) -> list[Conversation]:
+    return [each for each in everything if each.session and name in (each.session, each.session.partition(":")[2])]
 
 
 def is_under(directory: str, folder: str) -> bool:
@@ -116,7 +134,7 @@ def _tests(filters: Filters) -> list[Callable[[Conversation], bool]]:
     now = time.time()
     if not filters.hidden:
         tests.append(lambda each: not each.hidden)
-    if words := " ".join(filters.query).casefold().split():
+    if words := terms(as_typed(filters.query).casefold()):
         tests.append(lambda each: all(map(each.words.casefold().__contains__, words)))
     if filters.directory is not None:
         exact = spellings(filters.directory)
@@ -132,6 +150,6 @@ def _tests(filters: Filters) -> list[Callable[[Conversation], bool]]:
     if filters.source:  # before it recorded an entrypoint, Claude Code ran in terminals only
         tests.append(lambda each: (each.source.partition(">")[0] or "term") == filters.source)
     if filters.ids is not None:
-        starts = tuple(filters.ids)
-        tests.append(lambda each: each.id.lower().startswith(starts))
+        names, starts = set(filters.ids), tuple(word.lower() for word in filters.ids if is_id_start(word))
+        tests.append(lambda each: each.id.lower().startswith(starts) or each.session.partition(":")[2] in names)
     return tests

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccmux.history import conversations, days, index
-from ccmux.history.conversations import Conversation
 from ccmux.history.database import QUARTER
 from ccmux.reporter import Reporter
 from ccmux.system import files, log
@@ -17,6 +16,9 @@ from ccmux.system import files, log
 TOKEN_KINDS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
 
 _SUMS = ", ".join(f"sum({name})" for name in (*TOKEN_KINDS, "usd"))
+_GONE = """
+    SELECT sandbox, conversation, coalesce(nullif(moved_to, ''), directory), started FROM files JOIN facts ON file = id
+    WHERE kind = 'gone'"""
 
 
 class Sum(NamedTuple):
@@ -27,6 +29,16 @@ class Sum(NamedTuple):
     cache_write_1h: int = 0
     usd: float | None = None  # of the tokens that have a price; None if none has
     unpriced: frozenset[str] = frozenset()  # the models of those that have none
+
+
+class Spender(NamedTuple):
+    """A conversation, whose transcript may be gone."""
+
+    sandbox: str
+    id: str
+    directory: str = ""
+    started: float | None = None
+    title: str | None = None  # None if it is gone
 
 
 class Report(NamedTuple):
@@ -50,13 +62,14 @@ def by_model(since: float = 0, reporter: Reporter | None = None) -> Report:
     return _report((model, its) for (model,), its in index.read(lambda db: _sums(db, "model", since), reporter))
 
 
-def by_conversation(
-    name: Callable[[str, Conversation | None], str], since: float = 0, reporter: Reporter | None = None
-) -> Report:
-    """`name` gives the row for an id and its conversation, which is None if only its subagents' files are left."""
-    known, sums = index.read(lambda db: (conversations.select(db), _sums(db, "sandbox, conversation", since)), reporter)
-    by_key = {each.key: each for each in known}
-    return _report((name(key[1], by_key.get((key[0], key[1]))), its) for key, its in sums)
+def by_conversation(name: Callable[[Spender], str], since: float = 0, reporter: Reporter | None = None) -> Report:
+    def query(db: sqlite3.Connection) -> Report:
+        known = {row[:2]: Spender(*row) for row in db.execute(_GONE)}
+        known |= {it.key: Spender(*it.key, it.directory, it.started, it.title) for it in conversations.select(db)}
+        sums = _sums(db, "sandbox, conversation", since)
+        return _report((name(known.get(tuple(key)) or Spender(*key)), its) for key, its in sums)
+
+    return index.read(query, reporter)
 
 
 def project_of(directory: str) -> str:

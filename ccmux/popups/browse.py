@@ -12,6 +12,7 @@ from rich.markdown import Markdown
 from rich.text import Text
 
 from ccmux import config, paths, text
+from ccmux.agents.conversations import with_sessions
 from ccmux.display import labels
 from ccmux.history import conversations, index, search, selection
 from ccmux.history.conversations import Conversation
@@ -64,7 +65,7 @@ class _Conversations(Popup[Conversation, Result]):
         parts: list[RenderableType] = [Text(" · ".join(filter(None, (*facts, item.sandbox and "sandboxed"))), "dim")]
         typed = self.typed
         if self._is_search(typed):
-            for role, before, match, after in search.in_messages(search.phrase(typed), [item], 5).get(item.key, ()):
+            for role, before, match, after, *_ in search.in_messages(search.query(typed), [item], 5).get(item.key, ()):
                 parts.append(Text.assemble((f"{role}: ", "dim"), before, (match, "bold red"), after))
         messages = [message for message in search.messages(item) if message[0] in labels.SPEAKERS]
         between = max(0, len(messages) - _FIRST_MESSAGES - _LAST_MESSAGES)
@@ -75,7 +76,7 @@ class _Conversations(Popup[Conversation, Result]):
 
     @staticmethod
     def _is_search(typed: str) -> bool:
-        wanted = text.plain(typed).strip()
+        wanted = "".join(selection.terms(text.plain(typed)))
         return len(wanted.encode()) >= _SHORTEST_SEARCH
 
 
@@ -119,7 +120,7 @@ class Browse(_Conversations[resume.Outcome]):
 
     def load(self, limit: int | None) -> Sequence[Conversation]:
         if limit is None:
-            return selection.matching(conversations.load(), self._chosen)
+            return selection.matching(with_sessions(conversations.load()), self._chosen)
         if self._chosen.sort != "active" or self._chosen.reverse:
             return []
         return selection.matching(index.read_as_it_is(lambda db: conversations.select(db, limit)), self._chosen)

@@ -42,7 +42,7 @@ class Snapshot:
     def _search(self, words: str) -> dict[str, list[search.Hit]]:
         if not database.path().exists():
             raise CcmuxError("the history has changed", "start ccmux ui again")
-        found = search.in_messages(search.phrase(words), self._conversations, 3) if words.strip() else {}
+        found = search.in_messages(search.query(words), self._conversations, 3) if words.strip() else {}
         return {name: hits for (_, name), hits in found.items()}
 
     def _contexts(self, fingerprint: str) -> list[str] | None:

@@ -64,3 +64,19 @@ def test_review_starts_the_real_command(lab, api, repo):
 
     wait_for(asked, lambda: lab.screen({"window": "@1"}))
     wait_for(lambda: [each["title"] for each in lab.json("history")] == ["security-review app"])
+
+
+def test_a_prompt_typed_during_a_turn_is_shown_found_and_counted(lab, api, repo):
+    flag = lab.root / "go-on"
+    api.scripts["job"] = [bash(f"touch started; while [ ! -e {flag} ]; do sleep 0.1; done"), "The answer."]
+    command = ("claude", "--allowedTools", "Bash", "--", "[[job]] go")
+    lab.tmux("new-session", "-d", "-x", "100", "-y", "40", "-c", repo, *command)
+    wait_for((repo / "started").exists, lambda: lab.screen({"window": "@0"}))
+    lab.tmux("send-keys", "-t", "@0", "keep the zebra column", "Enter")
+    [transcript] = lab.home.glob(".claude/projects/*/*.jsonl")
+    wait_for(lambda: "zebra" in transcript.read_text())
+    flag.touch()
+    wait_for(lambda: '"type":"queued_command"' in transcript.read_text())
+    [found] = lab.json("history", "grep", "column", "zebra")
+    assert (found["prompts"], [hit["role"] for hit in found["hits"]]) == (2, ["user"])
+    assert lab.ccmux("history", "show", found["id"]).stdout.count("keep the zebra column") == 1

@@ -151,7 +151,7 @@ def test_grep(lab):
     known = conversations.load()
 
     def roles(find, words):
-        return [hit.role for hit in find(search.phrase(words), known, None).get(known[0].key, ())]
+        return [hit.role for hit in find(search.query(selection.as_typed([words])), known, None).get(known[0].key, ())]
 
     for find in (search.in_messages, search.in_everything):
         for words in ('"A\\B"', "100%", "привет MIR", "привет"):
@@ -238,3 +238,48 @@ def test_a_hit_is_one_line_of_a_narrow_terminal(lab):
     terminal = Terminal(lab, "sh", "-c", "ccmux history grep needle; echo END; cat", size=(50, 9))
     row, hit, end = terminal.wait_for("END").strip().split("\n")
     assert "Fix it" in row and hit.startswith("    assistant: …") and " needle 語" in hit and end == "END"
+
+
+@pytest.mark.parametrize("tools", [(), ("--tools",)])
+def test_grep_finds_all_the_words_in_any_order_and_quotes_make_a_phrase(lab, tools):
+    together = Transcript(user("a pool"), user("the pool of\nconnections leaks"), ago=10)
+    apart = Transcript(*[user("connections")] * 5, answer("a pool"), ago=20)
+    Transcript(user("only a pool"))
+
+    def found(*words):
+        return {each["id"]: each["hits"] for each in lab.json("history", "grep", *tools, *words)}
+
+    hits = found("Connections", "pool")
+    assert [[hit["text"] for hit in its] for its in hits.values()] == [
+        ["the pool of connections leaks"],
+        ["connections", "a pool", "connections"],
+    ]
+    for hit in hits[apart.id]:
+        assert hit["text"] in Path(hit["file"]).read_text()[hit["offset"] :].partition("\n")[0]
+    assert list(found("leaks", "pool of connections")) == list(found('leaks "of connections"')) == [together.id]
+    assert not found("connections pool")
+
+
+@given(st.lists(st.lists(st.text("ab%_\\é", min_size=1), min_size=1, max_size=3).map(" ".join), unique=True))
+def test_each_argument_is_one_term(arguments):
+    assert selection.terms(selection.as_typed(arguments)) == arguments
+
+
+def test_a_mistyped_command_is_pointed_out_unless_it_finds_something(lab):
+    shop = Transcript(user("the shop"))
+    assert "did you mean list?" in lab.refused("history", "lsit", code=2)
+    assert "did you mean dupes?" in lab.refused("memory", "dupse", code=2)
+    assert lab.ccmux("history", "shop", "-q").stdout.split() == [shop.id]
+    assert lab.json("history", "shot") == []
+
+
+def test_a_sessions_name_stands_for_its_conversation(lab, repo):
+    session = lab.new("okapi", repo)
+    its = Transcript(user("its own"), cwd="/moved/away", id=session["conversation"])
+    Transcript(user("okapi"))
+    for name in ("okapi", "app:okapi"):
+        assert [(each["id"], each["session"]) for each in lab.json("history", "show", name)] == [(its.id, "okapi")]
+    assert its.id in lab.ccmux("history", "okapi", "-q").stdout
+    assert lab.ccmux("history", "--from", put(lab.home / "names", "okapi\n"), "-q").stdout.split() == [its.id]
+    lab.ccmux("close", "okapi")
+    assert "its own" in lab.ccmux("history", "export", "okapi").stdout

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ccmux.claude import folders
 from ccmux.config_schema import Cost
-from ccmux.history import index, ledger, money, prices, spending
+from ccmux.history import database, index, ledger, money, past, prices, spending
 from tests.support.history import Transcript, answer, total, user
 from tests.support.lab import put
 from tests.support.terminal import Terminal
@@ -34,7 +34,55 @@ def test_a_copy_counts_once_and_for_the_original(sign):
         original.append({"type": "continued-in", "continuedInSessionId": "copy"})
     assert (total().output, original.indexed.cost, copy.indexed.cost) == (2000, 0.025, 0.025)
     original.path.unlink()
-    assert (total().output, copy.indexed.cost) == (2000, 0.05)
+    assert (total().output, copy.indexed.cost) == (2000, 0.025)
+    database.discard()
+    assert (total().output, copy.indexed.cost) == (2000, 0.025)
+
+
+@pytest.mark.parametrize("mark", ["requestRef", "requestId"])
+def test_a_gateway_that_repeats_one_id(mark):
+    replies = [answer(id="msg_1", **{mark: str(n)}) for n in range(10) for _ in range(1 + n % 3)]
+    Transcript(*replies)
+    Transcript(*replies[:5])
+    assert total().output == 10_000
+
+
+def test_anthropics_own_id_counts_once_under_any_request():
+    Transcript(*(answer(id="msg_01" + "a" * 22, requestId=request) for request in ("req_1", "req_2")))
+    assert total().output == 1000
+
+
+def test_past_cost_outlives_the_transcript_and_the_cache_and_returns_once(lab, repo):
+    old = Transcript(user("go"), answer(), cwd=repo, ago=40 * 86400)
+    subagent = old.beside("subagents/agent-a.jsonl", old.lines(answer()))
+    Transcript(answer())
+
+    def rows():
+        return [lab.json("cost", "--by", by)["rows"] for by in ("day", "project")]
+
+    before, content = rows(), old.path.read_text()
+    old.path.unlink()
+    subagent.unlink()
+    database.discard()
+    assert rows() == before
+    assert "its transcript is gone" in lab.ccmux("cost", "--by", "session").stdout
+    put(old.path.parents[1] / "moved" / old.path.name, content)
+    assert total().output == 3000
+    put(old.path, content)
+    assert total().output == 3000 and old.indexed.title == "go"
+
+
+def test_damaged_past_spending_is_set_aside_and_made_again():
+    old = Transcript(answer())
+    index.update()
+    past.path().write_bytes(b"x" * 9999)
+    for _ in range(2):
+        Transcript(answer())
+        index.update()
+    old.path.unlink()
+    database.discard()
+    assert total().output == 3000
+    assert [file.stat().st_size for file in past.path().parent.glob("*.damaged-*")] == [9999]
 
 
 def test_a_first_build_finds_copies_after_it_has_stopped_remembering_keys(monkeypatch):
@@ -55,13 +103,16 @@ def test_however_files_share_responses_grow_and_go_each_counts_once_at_its_highe
         held = {}
         for transcript in transcripts:
             transcript.path.unlink(missing_ok=True)
-        index.update()
+        database.discard()
+        past.path().unlink(missing_ok=True)
         for transcript, responses in steps:
             if responses:
+                if not transcript.path.exists():  # a new file takes the place of what the old one held
+                    held.pop(transcript.id, None)
                 transcript.append(*(answer(id=id, model=m, usage={"output_tokens": n}) for id, n, m in responses))
                 held.setdefault(transcript.id, []).extend(responses)
-            elif held.pop(transcript.id, None):
-                transcript.path.unlink()
+            else:
+                transcript.path.unlink(missing_ok=True)
             highest = {id: n for id, n, _ in sorted(each for its in held.values() for each in its)}
             assert total().output == sum(highest.values())
 
@@ -99,8 +150,15 @@ def test_advice_counts_under_its_own_model():
         ),
         ("claude-opus-4-8", {"output_tokens": MILLION, "speed": "fast"}, 50),
         ("claude-opus-4-8[1m]", {"output_tokens": MILLION, "speed": "standard"}, 25),
-        ("us.anthropic.claude-opus-4-5-20251101-v1:0", {"output_tokens": MILLION}, 25),
-        ("claude-opus-4-5@20251101", {"server_tool_use": {"web_search_requests": 100}, "input_tokens": MILLION}, 6),
+        ("claude-opus-4-7", {"output_tokens": MILLION, "speed": "fast"}, 150),
+        ("claude-opus-4-6", {"cache_read_input_tokens": MILLION, "speed": "fast", "inference_geo": "us"}, 3.3),
+        ("global.anthropic.claude-opus-4-5-20251101-v1:0", {"output_tokens": MILLION}, 25),
+        ("us.anthropic.claude-opus-4-5-20251101-v1:0", {"output_tokens": MILLION}, 27.5),
+        ("arn:aws:bedrock:eu-west-1:1:inference-profile/eu.anthropic.claude-sonnet-5", {"output_tokens": MILLION}, 11),
+        ("us.anthropic.claude-opus-4-1-20250805-v1:0", {"output_tokens": MILLION}, 75),
+        ("apac.anthropic.claude-sonnet-4-20250514-v1:0", {"output_tokens": MILLION}, 15),
+        ("claude-3-5-haiku@20241022", {"output_tokens": MILLION}, 4),
+        ("claude-opus-4-5@20251101", {"server_tool_use": {"web_search_requests": 100}, "input_tokens": MILLION}, 6.5),
         ("claude-sonnet-4-5", {"input_tokens": 200_000}, 0.6),
         ("claude-sonnet-4-5", {"input_tokens": 200_001}, 1.200006),
     ],
@@ -108,6 +166,13 @@ def test_advice_counts_under_its_own_model():
 def test_prices(model, usage, usd):
     Transcript(*(answer(model=model, usage={"output_tokens": 0} | usage) for _ in range(2)))
     assert total().usd == pytest.approx(2 * usd)
+
+
+def test_the_place_is_known_from_the_request_and_vertex_can_be_global():
+    Transcript(answer(requestedModel="eu.anthropic.claude-opus-4-7"), answer(id="msg_vrtx_1"))
+    assert total().usd == pytest.approx(0.055)
+    put(folders.config_dir() / "settings.json", '{"env": {"CLOUD_ML_REGION": "global"}}')
+    assert total().usd == pytest.approx(0.0525)
 
 
 @given(
@@ -126,6 +191,7 @@ def test_the_stored_rates_give_what_genai_prices_gives(model, counts, fast, when
         cache_write_tokens=for_minutes + for_an_hour,
         cache_write_1h_tokens=for_an_hour,
     )
+    fast = fast and model not in ("claude-opus-4-6", "claude-opus-4-7")  # it has no price for these
     context = {"speed": "fast"} if fast else None
     theirs = calc_price(usage, model, provider_id="anthropic", genai_request_timestamp=when, price_context=context)
     ours = prices.Prices({}, {}).usd(when.timestamp(), model, fast, max(0, prompt - 1) // prices.BAND, [*counts, 0])

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from ccmux import masking, paths
 from ccmux.claude import folders, records
 from ccmux.errors import CcmuxError
-from ccmux.history import conversations, database, digest, index, search, spending, transcripts, writer
+from ccmux.history import conversations, database, digest, index, past, reading, search, spending, transcripts, writer
 from ccmux.paths import SessionFiles
 from tests.support import make_history
 from tests.support.history import SECRET, Transcript, answer, call, titled, total, user
@@ -48,7 +48,7 @@ def test_a_generated_history_equals_its_truth(lab):
     assert models == truth["tokens_by_model"]
 
     listed = {each["id"]: each for each in lab.json("history", "list", "--all")}
-    spent = spending.by_conversation(lambda name, _: name).rows
+    spent = spending.by_conversation(lambda spender: spender.id).rows
     hits = {each["id"]: len(each["hits"]) for each in lab.json("history", "grep", truth["needle"], "--max", "0")}
     assert listed.keys() == truth["sessions"].keys()
     assert any(its["copied_from"] for its in truth["sessions"].values()) and hits
@@ -96,12 +96,54 @@ def test_a_rewritten_transcript_is_read_again_and_its_old_text_is_gone(how):
     assert b"the old words" not in cache_bytes()
 
 
-def test_a_deleted_transcript_leaves_nothing():
+def test_a_deleted_transcript_leaves_its_cost_and_no_text():
     transcript = Transcript(user("forget me"), answer())
     index.update()
     transcript.path.unlink()
-    assert (conversations.load(), total().output) == ([], 0)
-    assert b"forget me" not in cache_bytes()
+    assert (conversations.load(), total().output) == ([], 1000)
+    assert b"forget me" not in cache_bytes() + past.path().read_bytes()
+
+
+def test_cost_indexes_no_text_and_a_search_then_adds_it_once(monkeypatch):
+    monkeypatch.setattr(writer, "PIECE_BYTES", 300)
+    transcript = Transcript(user("one"), answer("the okapi"), user("two"), answer("the zebra"))
+    assert total().output == 2000 and b"okapi" not in cache_bytes()
+    transcript.append(user("three"))
+    assert total().output == 2000
+    later = everything()
+    assert [said for _, said in later[0][0][1]] == ["one", "the okapi", "two", "the zebra", "three"]
+    database.discard()
+    assert everything() == later
+
+
+def queued(prompt, mode="prompt", kind="human"):
+    attachment = {"type": "queued_command", "prompt": prompt, "commandMode": mode, "origin": {"kind": kind}}
+    return {"attachment": attachment, "type": "attachment"}
+
+
+def queue(operation, content=None):
+    return {"type": "queue-operation", "operation": operation} | ({"content": content} if content else {})
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        [queued("a zebra")],
+        [queued([{"type": "text", "text": "a zebra"}, {"type": "image"}])],
+        [queue("enqueue", "a zebra"), queue("remove", "a zebra"), queued("a zebra")],
+        [queue("enqueue", "<task-notification>\n"), queue("enqueue", "a zebra"), queue("remove")],
+        [queue("enqueue", "a zebra"), queue("remove"), queued("a zebra")],
+        [queue("enqueue", "a zebra"), queued("a zebra"), queue("remove")],
+        [queue("enqueue", "a zebra"), queue("dequeue"), user("a zebra"), queue("remove")],
+    ],
+)
+def test_a_prompt_typed_during_a_turn_counts_once(written):
+    others = [queued("zebra ended", "task-notification"), queued("zebra of another agent", kind="peer")]
+    its = Transcript(user("go"), *[answer() for _ in range(25)], *written, *others, answer()).indexed
+    assert (its.prompts, its.last_prompt) == (2, "a zebra")
+    assert [turn.text for turn in reading.turns(its.file) if turn.role == "user"] == ["go", "a zebra"]
+    for find in (search.in_messages, search.in_everything):
+        assert [hit.role for hit in find(search.query("zebra"), [its], None)[its.key]] == ["user"]
 
 
 def test_new_rules_of_the_masker_rebuild_it(monkeypatch):

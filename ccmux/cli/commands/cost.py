@@ -14,8 +14,7 @@ from ccmux.config_schema import Cost
 from ccmux.display import labels
 from ccmux.display.columns import GAP, Column
 from ccmux.history import days, money, spending
-from ccmux.history.conversations import Conversation
-from ccmux.history.spending import Report, Sum
+from ccmux.history.spending import Report, Spender, Sum
 from ccmux.sessions import store
 
 _PERIODS = {"day": "%Y-%m-%d", "month": "%Y-%m"}
@@ -81,19 +80,19 @@ def command(by: str, since: float, as_json: bool) -> None:
         output.say("No tokens were used in that time." if since else "No conversation has used any tokens.")
 
 
-def _namer(by: str) -> Callable[[str, Conversation | None], str]:
+def _namer(by: str) -> Callable[[Spender], str]:
     """A session's conversations go by the session, or by its project's folder."""
 
     owners = Owners(store.sessions(closed=True))
     projects: dict[str, str] = {}
 
-    def name(conversation_id: str, conversation: Conversation | None) -> str:
-        if not conversation:
-            return f"{conversation_id[:8]} {_UNKNOWN}".strip() if by == "session" else _UNKNOWN
-        owner = owners.of(conversation.sandbox, conversation.id, conversation.directory, conversation.started)
+    def name(spender: Spender) -> str:
+        owner = owners.of(*spender[:4])
         if by == "session":
-            return owner.label if owner else f"{conversation.short_id} {text.one_line(conversation.title, 60)}".strip()
-        directory = str(owner.repo) if owner else conversation.directory
+            title = _UNKNOWN if spender.title is None else text.one_line(spender.title, 60)
+            return owner.label if owner else f"{spender.id[:8]} {title}".strip()
+        if not (directory := str(owner.repo) if owner else spender.directory):
+            return _UNKNOWN
         if directory not in projects:
             projects[directory] = labels.folder(spending.project_of(directory))
         return projects[directory]

@@ -1,7 +1,6 @@
 import re
 import string
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import click
 
 from ccmux import config, paths, text
 from ccmux.cli import columns, conversation_table, options, output, resuming
-from ccmux.cli.defaulting import ListByDefault
+from ccmux.cli.defaulting import ListByDefault, suspect_typo
 from ccmux.cli.filters import everything, filter_options, query_words
 from ccmux.cli.shell import Shell
 from ccmux.display.columns import cut, width
@@ -35,7 +34,7 @@ _some_conversations = click.argument("conversations", nargs=-1, required=True, m
 def command() -> None:
     """Work with every Claude Code conversation on this machine. With no command, list them.
 
-    A CONVERSATION is the start of an id, a title, or a part of a title. A - reads ids from stdin.
+    A CONVERSATION is a session's name, the start of an id, a title, or a part of a title. A - reads ids from stdin.
     """
 
 
@@ -58,6 +57,8 @@ def list_(filters: Filters, ids: bool, template: str | None, as_json: bool) -> N
     known = everything()
     matches = selection.matching(known, filters._replace(limit=None))
     found = matches[: filters.limit]
+    if not found:
+        suspect_typo(is_for_script=as_json or ids or template is not None)
     if as_json:
         output.result_json([to_json(each) for each in found])
     elif template is not None:
@@ -114,7 +115,9 @@ def show(conversations: tuple[str, ...], brief: bool, tools: bool, as_json: bool
 
 
 @command.command(
-    epilog=options.examples("ccmux history grep connection pool", "ccmux history grep -E 'ERR-[0-9]+' --tools --here")
+    epilog=options.examples(
+        "ccmux history grep leak 'connection pool'", "ccmux history grep -E 'ERR-[0-9]+' --tools --here"
+    )
 )
 @click.argument("words", nargs=-1, required=True, metavar="TEXT...")
 @click.option("-E", "--regex", is_flag=True, help="TEXT is a regular expression.")
@@ -126,9 +129,8 @@ def show(conversations: tuple[str, ...], brief: bool, tools: bool, as_json: bool
 def grep(
     words: tuple[str, ...], regex: bool, tools: bool, most: int, filters: Filters, ids: bool, as_json: bool
 ) -> None:
-    """Find a phrase in prompts and answers, subagents' too. Case is ignored."""
-
-    pattern = (search.expression if regex else search.phrase)(" ".join(words))
+    """Find the conversations with all the words, in any order, in prompts and answers. Quotes make a phrase."""
+    pattern = search.expression(" ".join(words)) if regex else search.query(selection.as_typed(words))
     chosen = selection.matching(everything(), filters._replace(hidden=True, limit=None))
     limit = 1 if ids else most or None
     if tools:
@@ -149,8 +151,8 @@ def grep(
         columns.write(lines)
 
 
-def _hit_line(hit: Sequence[str], screen: int) -> str:
-    role, before, match, after = hit
+def _hit_line(hit: search.Hit, screen: int) -> str:
+    role, before, match, after = hit[:4]
     room = screen - len(f"    {role}: ")
     match = cut(match, room)
     room -= width(match)
@@ -159,9 +161,8 @@ def _hit_line(hit: Sequence[str], screen: int) -> str:
     return f"    {columns.styled(f'{role}:', 'dim')} {before}{columns.styled(match, 'bold red')}{after}"
 
 
-def _hit_json(hit: Sequence[str]) -> dict[str, Any]:
-    role, *parts = hit
-    return {"role": role, "text": "".join(parts)}
+def _hit_json(hit: search.Hit) -> dict[str, Any]:
+    return {"role": hit.role, "text": hit.before + hit.match + hit.after, "file": hit.file, "offset": hit.offset}
 
 
 @command.command(epilog=options.examples("ccmux history export fix-login -o fix-login.md"))

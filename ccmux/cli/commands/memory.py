@@ -6,11 +6,11 @@ import click
 
 from ccmux import paths, text
 from ccmux.cli import options, output, tables
-from ccmux.cli.defaulting import ListByDefault
+from ccmux.cli.defaulting import ListByDefault, suspect_typo
 from ccmux.display import labels
 from ccmux.display.columns import Column
 from ccmux.errors import BadInput, NotFound
-from ccmux.history import masked, memory_changes
+from ccmux.history import masked, memory_changes, selection
 from ccmux.history import memories as library
 from ccmux.history.memories import Memory
 from ccmux.popups import overlay
@@ -51,7 +51,8 @@ def command(context: click.Context) -> None:
 @options.json_flag
 def list_(query: tuple[str, ...], kind: str | None, under: str | None, here: bool, gone: bool, as_json: bool) -> None:
     """List memories, those with every word of QUERY."""
-    found = _with_words(query)
+    if not (found := _with_words(query)):
+        suspect_typo(is_for_script=as_json)
     for folder in filter(None, (under, str(memory_changes.project_root(Path.cwd())) if here else None)):
         found = [memory for memory in found if library.place_under(memory, folder) is not None]
     found = [
@@ -89,7 +90,7 @@ def show(memory: str, as_json: bool) -> None:
 @options.json_flag
 def grep(words: tuple[str, ...], as_json: bool) -> None:
     """Find the memories with all the words, and print their lines that have any."""
-    wanted = " ".join(words).casefold().split()
+    wanted = selection.terms(selection.as_typed(words).casefold())
     found = [
         (memory, [line for line in masked.whole(memory.body).split("\n") if any(w in line.casefold() for w in wanted)])
         for memory in _with_words(words)
@@ -209,7 +210,7 @@ def _named(names: Sequence[str]) -> list[Memory]:
 
 
 def _with_words(query: Sequence[str]) -> list[Memory]:
-    words = " ".join(query).casefold().split()
+    words = selection.terms(selection.as_typed(query).casefold())
     return [memory for memory in library.load() if not words or all(map(memory.words.__contains__, words))]
 
 
