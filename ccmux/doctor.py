@@ -1,18 +1,18 @@
 """The checks of `ccmux doctor`. Each one tries the thing itself."""
 
 import json
-import re
 import shutil
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ccmux import config, paths, text
-from ccmux.agents import guard_policy
-from ccmux.claude import backends, program
+from ccmux.agents import guard_policy, keys, versions
+from ccmux.claude import backends
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.isolation import sandbox
@@ -20,6 +20,7 @@ from ccmux.sessions import projects, store
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
 from ccmux.system import log
+from ccmux.system.tmux import Tmux
 
 
 class Finding(NamedTuple):
@@ -34,13 +35,12 @@ class Doubt(CcmuxError):
 
 
 def examine() -> list[Finding]:
-    checks = {
-        "tmux": lambda: _version(["tmux", "-V"], (3, 2), "install tmux 3.2a or later"),
-        "git": lambda: _version(["git", "--version"], (2, 38), "install git 2.38 or later"),
-        "Claude Code": lambda: _version(["claude", "--version"], program.MINIMUM_VERSION, program.INSTALL),
+    checks: dict[str, Callable[[], str]] = {
+        **{tool.name: partial(versions.check, tool) for tool in (versions.TMUX, versions.GIT, versions.CLAUDE)},
         "config": _config,
         "state": lambda: text.count(len(store.sessions()), "session"),
         "log": lambda: f"{paths.tilde(log.path())}; CCMUX_DEBUG=1 adds each git and tmux call",
+        "menu": _menu,
         "guard": _guard,
         "sandbox": _sandbox,
         "autoclaw": lambda: backends.check(config.load()),
@@ -57,18 +57,15 @@ def _finding(name: str, check: Callable[[], str]) -> Finding:
         return Finding(name, "fail", str(error), "check that it is there, and that you may use it")
 
 
-def _version(command: list[str], minimum: tuple[int, ...], fix: str) -> str:
-    if not shutil.which(command[0]):
-        raise CcmuxError(f"{command[0]} is not on PATH", fix)
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=30)
-    found = re.search(r"(\d+(?:\.\d+)+)[a-z]?", done.stdout)
-    if done.returncode or not found:
-        raise CcmuxError(
-            f"`{' '.join(command)}` gave no version: {text.one_line(done.stderr or done.stdout, 200)}", fix
-        )
-    if tuple(map(int, found[1].split("."))) < minimum:
-        raise CcmuxError(f"{found[0]} is older than {'.'.join(map(str, minimum))}", fix)
-    return found[0]
+def _menu() -> str:
+    tmux, wanted = Tmux(), config.load().tmux.key
+    if not wanted:
+        return "it has no key, since tmux.key is empty"
+    if not shutil.which("tmux") or not tmux.is_running():
+        return f"prefix + {wanted} once a session has started, or a spare key if that one is bound"
+    if key := keys.current(tmux):
+        return f"prefix + {key}"
+    return f"prefix + {keys.planned(tmux, wanted)}, after: ccmux tmux setup"
 
 
 def _config() -> str:

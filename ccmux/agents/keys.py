@@ -6,48 +6,73 @@ import shlex
 
 from ccmux import paths
 from ccmux.errors import BadInput, Taken
+from ccmux.reporter import Reporter
 from ccmux.system.tmux import POPUP, Tmux, TmuxError, literal, quoted
 
 _TITLE = "ccmux-menu"  # in the binding, where it marks it as ours
 _REFUSED = "@ccmux_no_keys"
+_SCRATCH = "ccmux-scratch"  # a key table, in which tmux shows how it spells a key
+_SPARE = ("g", "G", "C-g", *"aehjkuvy", "M-g", *(f"F{number}" for number in range(12, 0, -1)))
 _FOLDERS = ("CCMUX_DIR", "CCMUX_WORKTREE_BASE", "CLAUDE_CONFIG_DIR", "XDG_CACHE_HOME")
 
 
-def install(tmux: Tmux, key: str) -> None:
-    """Bind the key, unless it is the user's. An earlier key of ours is freed."""
-    bound = _binding(tmux, key)
-    if bound and _TITLE not in bound:
-        raise Taken(
-            f"prefix + {key} is bound already, and stays so: {bound}", "pick a key: ccmux config set tmux.key G"
-        )
-    tmux.batch([*_unbinding(tmux), ("bind-key", "-T", "prefix", "--", key, *_menu()), ("set-option", "-gu", _REFUSED)])
+def install(tmux: Tmux, wanted: str) -> str:
+    """Bind the key or, if tmux or the user has it, the first spare one. Returns it. An earlier key of ours is freed."""
+    name, bound = _bindings(tmux, wanted)
+    key = _choose(wanted, name, bound)
+    tmux.batch([*_unbinding(bound), ("bind-key", "-T", "prefix", "--", key, *_menu()), ("set-option", "-gu", _REFUSED)])
+    return key
 
 
-def install_unless_refused(tmux: Tmux, key: str) -> None:
-    if key and _TITLE not in _binding(tmux, key) and not tmux.run("show-options", "-gqv", _REFUSED):
-        install(tmux, key)
+def install_unless_refused(tmux: Tmux, wanted: str, reporter: Reporter) -> None:
+    if not wanted or tmux.run("show-options", "-gqv", _REFUSED):
+        return
+    name, bound = _bindings(tmux, wanted)
+    key = _choose(wanted, name, bound)
+    if _TITLE not in bound.get(name if key == wanted else key, "") and install(tmux, wanted) != wanted:
+        reporter.note(f"prefix + {wanted} is bound already, so prefix + {key} opens the ccmux menu")
 
 
 def remove(tmux: Tmux) -> None:
     """Free our key, and keep new sessions from binding it again in this server."""
-    tmux.batch([*_unbinding(tmux), ("set-option", "-g", _REFUSED, "1")])
+    tmux.batch([*_unbinding(_bindings(tmux)[1]), ("set-option", "-g", _REFUSED, "1")])
 
 
-def _binding(tmux: Tmux, key: str) -> str:
+def current(tmux: Tmux) -> str | None:
+    """The key that opens the menu in a server that is running."""
+    return next((shlex.split(key)[0] for key, command in _bindings(tmux)[1].items() if _TITLE in command), None)
+
+
+def planned(tmux: Tmux, wanted: str) -> str:
+    """The key that a new session would bind in a server that is running."""
+    return _choose(wanted, *_bindings(tmux, wanted))
+
+
+def _choose(wanted: str, name: str, bound: dict[str, str]) -> str:
+    for key, listed in ((wanted, name), *zip(_SPARE, _SPARE, strict=True)):
+        if _TITLE in bound.get(listed, _TITLE):
+            return key
+    raise Taken(f"prefix + {wanted} and every spare key are bound already", "pick one: ccmux config set tmux.key KEY")
+
+
+def _bindings(tmux: Tmux, key: str = "g") -> tuple[str, dict[str, str]]:
+    """The key as tmux lists it, and the prefix table. All is listed: from 3.7, a list of one key is not printed."""
     try:
-        return " ".join(tmux.run("list-keys", "-T", "prefix", "--", key).split())
+        listing = tmux.batch(
+            [("bind-key", "-T", _SCRATCH, "--", key, "list-keys"), ("list-keys",), ("unbind-key", "-aqT", _SCRATCH)]
+        )
     except TmuxError as error:
-        if "invalid key" in error.problem:
-            raise BadInput(
-                f"tmux has no key {key}", "set one such as g, C-g or F5: ccmux config set tmux.key g"
-            ) from None
-        return ""
+        if "unknown key" not in error.problem:
+            raise
+        raise BadInput(f"tmux has no key {key}", "set one such as g, C-g or F5: ccmux config set tmux.key g") from None
+    rows = re.findall(r"(?m)^bind-key\s+(?:-r\s+)?-T (\S+)\s+(\S+)\s+(.*)", listing)
+    name = next((listed for table, listed, _ in rows if table == _SCRATCH), key)
+    return name, {listed: command for table, listed, command in rows if table == "prefix"}
 
 
-def _unbinding(tmux: Tmux) -> list[tuple[str, ...]]:
-    lines = (tmux.maybe("list-keys", "-T", "prefix") or "").split("\n")
-    found = [re.match(r"bind-key\s+-T prefix\s+(\S+)", line) for line in lines if _TITLE in line]
-    return [("unbind-key", "-T", "prefix", "--", shlex.split(match[1])[0]) for match in found if match]
+def _unbinding(bound: dict[str, str]) -> list[tuple[str, ...]]:
+    ours = (shlex.split(key)[0] for key, command in bound.items() if _TITLE in command)
+    return [("unbind-key", "-T", "prefix", "--", key) for key in ours]
 
 
 def _menu() -> list[str]:

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import IO
 
 from ccmux import text
-from ccmux.agents import env_pipe, keys, panes, status
+from ccmux.agents import env_pipe, panes, status
 from ccmux.agents.plan import Plan, set_up_seconds
 from ccmux.agents.watcher import Watcher
 from ccmux.claude import folders, program
@@ -50,8 +50,6 @@ class Launcher:
     def run(self) -> None:
         self._tmux.maybe("set-option", "-w", "-t", self._window.pane, WINDOW_TAG, self._plan.session_id)
         self._watcher.show()
-        with log.suppress(CcmuxError):  # the key is the user's; `ccmux tmux setup` says so
-            keys.install_unless_refused(self._tmux, self._plan.key)
         while not self._set_up():
             if self._ask("Press Enter to try again, or type skip to start the agent anyway.") == "skip":
                 break

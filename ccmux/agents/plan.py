@@ -22,7 +22,6 @@ class Plan(NamedTuple):
     time_limit: float | None  # a run's, in seconds
     icons: dict[str, str]
     notify: dict[str, Any]
-    key: str  # of the menu; empty for none
 
 
 def set_up_seconds(where: SessionFiles) -> float:

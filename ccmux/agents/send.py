@@ -4,7 +4,6 @@ Enter is pressed only when the prompt can be seen in the input box. While there 
 gives Enter to it and not to a dialog, so one that opens at that very moment is not answered.
 """
 
-import os
 import re
 import tempfile
 import time
@@ -18,7 +17,7 @@ from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions.lifecycle import State
 from ccmux.sessions.record import Session
 from ccmux.system import locks
-from ccmux.system.tmux import Tmux, literal
+from ccmux.system.tmux import Tmux
 
 TIMEOUT = 60.0
 
@@ -142,18 +141,10 @@ class _Box:
             raise self.trouble("did not show the prompt, so it was not submitted")
 
     def type(self, keys: str, *, as_paste: bool = False) -> None:
-        """Through a buffer: send-keys would go to copy mode, and to every pane if they are synchronized."""
-        buffer = f"ccmux-{os.urandom(6).hex()}"
         with tempfile.NamedTemporaryFile(dir=self.session.files.folder) as file:
             file.write(keys.encode())
             file.flush()
-            self._tmux.batch(
-                [
-                    ("copy-mode", "-q", "-t", self._pane),  # in copy mode, tmux doesn't mark a paste as one
-                    ("load-buffer", "-b", buffer, literal(file.name)),
-                    ("paste-buffer", "-drp" if as_paste else "-dr", "-b", buffer, "-t", self._pane),
-                ]
-            )
+            self._tmux.paste(self._pane, file.name, bracketed=as_paste)
 
     def trouble(self, what: str) -> CcmuxError:
         return CcmuxError(f"{self.session.name} {what}", f"look at it: ccmux peek {self.session.name}")

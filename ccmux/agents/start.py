@@ -7,12 +7,12 @@ import signal
 import msgspec
 
 from ccmux import config_schema, isolation, paths
-from ccmux.agents import env_pipe, guard_policy, status, windows
+from ccmux.agents import env_pipe, guard_policy, keys, status, versions, windows
 from ccmux.agents.plan import Plan
 from ccmux.claude import backends, program
 from ccmux.claude import settings as claude_settings
 from ccmux.config_schema import Config
-from ccmux.errors import Taken
+from ccmux.errors import CcmuxError, Taken
 from ccmux.reporter import Reporter
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
@@ -26,6 +26,7 @@ MARKER = "CCMUX_AGENT"  # holds the session's id, in every process that the sess
 
 def start(settings: Config, session: Session, reporter: Reporter) -> None:
     """Start Claude Code, in its conversation if it has one, in a window without the focus."""
+    versions.require(settings)
     admin_dir, isolated = linked.validate(session), isolation.of(session)
     with locks.held(session.files.starting):
         if locks.is_held(session.files.alive):
@@ -39,6 +40,10 @@ def start(settings: Config, session: Session, reporter: Reporter) -> None:
             # LD_LIBRARY_PATH or PATH stands for this folder.
             window = windows.open_window(tmux, session.name, isolated.safe_folder, launcher)
             send({**plan._replace(window=window)._asdict(), "env": env}, lambda: windows.is_running(tmux, window))
+    try:
+        keys.install_unless_refused(tmux, settings.tmux.key, reporter)
+    except CcmuxError as error:  # the agent matters more
+        reporter.note(f"the menu has no key: {error}")
 
 
 def abort(session: Session) -> None:
@@ -96,5 +101,4 @@ def _plan(settings: Config, session: Session, claude: str) -> Plan:
         time_limit=session.run.timeout_seconds if session.run else None,
         icons=msgspec.to_builtins(settings.tmux.icons),
         notify=msgspec.to_builtins(settings.notify),
-        key=settings.tmux.key,
     )

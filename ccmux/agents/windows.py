@@ -21,7 +21,7 @@ def open_window(tmux: Tmux, name: str, folder: Path, command: Sequence[str]) -> 
     deadline = time.monotonic() + 2
     while not (window := tmux.maybe("new-window", "-t", f"={TMUX_SESSION}:", *what)):
         try:
-            return tmux.run("new-session", "-s", TMUX_SESSION, *what)
+            return tmux.new_session("-s", TMUX_SESSION, *what)
         except TmuxError:  # another ccmux has just made it, or the server is on its way out
             if time.monotonic() > deadline:
                 raise

@@ -7,14 +7,16 @@ from typing import Any, TypeVar
 import click
 
 from ccmux import paths
-from ccmux.agents import status, windows
+from ccmux.agents import keys, status, windows
 from ccmux.claude import program
 from ccmux.cli import options, output
 from ccmux.cli.shell import Shell
 from ccmux.config_schema import Config
-from ccmux.errors import BadInput
+from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
+from ccmux.system import log
+from ccmux.system.tmux import Tmux
 from ccmux.workflows import create, pull_requests
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -99,6 +101,9 @@ def announce(session: Session, shell: Shell, *, detach: bool, as_json: bool) -> 
         output.result_json(status.as_json(session, now))
     else:
         output.say(f"Started {session.name} on the branch {session.branch}, in {paths.tilde(session.worktree)}")
+        with log.suppress(CcmuxError):
+            if now.window and (key := keys.current(Tmux(now.window.socket))):
+                output.say(f"  the menu: prefix + {key}")
     attach = windows.focus(now.window) if now.window and not detach else None
     if attach and output.has_terminal():
         output.hand_over(attach)

@@ -1,8 +1,10 @@
 """tmux. Name targets by `@id` or `%id` only: names match by prefix, and split on `.` and `:`."""
 
+import functools
 import os
 import re
 import shutil
+import subprocess
 from collections.abc import Sequence
 
 from ccmux.errors import CcmuxError
@@ -17,6 +19,14 @@ POPUP = ("display-popup", "-EE", "-w", "96%", "-h", "92%")
 
 _SEPARATOR = "\x1f"
 _GONE = "can't find|no such|no current|no server running|error connecting|server exited"
+# The variables that describe the user and the terminal. Any other may be one project's, and a secret.
+_OF_THE_LOGIN = (
+    r"HOME|USER|LOGNAME|SHELL|PATH|TZ|TMPDIR|LANG|LANGUAGE|LOCALE_ARCHIVE|EDITOR|VISUAL|PAGER|NO_COLOR|COLORTERM"
+    r"|LC_(ALL|COLLATE|CTYPE|MESSAGES|MONETARY|NUMERIC|TIME|TERMINAL)|TERM|TERM_PROGRAM|TERMINFO(_DIRS)?|ZDOTDIR"
+    r"|TMUX|TMUX_TMPDIR|XDG_\w+_(HOME|DIRS?)|(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|SSH_AUTH_SOCK"
+    r"|WSL_(DISTRO_NAME|INTEROP)|LD_LIBRARY_PATH|GIT_CONFIG_NOSYSTEM|CLAUDE_CONFIG_DIR|CLAUDE_CODE_TMPDIR"
+    r"|CCMUX_(DIR|WORKTREE_BASE|TIMEZONE|DEBUG)|(CLAUDE_CODE_)?DISABLE_\w+|DO_NOT_TRACK"
+)
 
 
 class TmuxError(CcmuxError):
@@ -66,6 +76,34 @@ class Tmux:
         if done.returncode:
             raise TmuxError(f"tmux {commands[0][0]} failed: {' '.join(done.stderr)}")
         return "\n".join(done.stdout)
+
+    def is_running(self) -> bool:
+        return self.maybe("show-options", "-s", "exit-empty") is not None
+
+    def new_session(self, *args: str) -> str:
+        """This may start the server, whose environment every later pane and popup inherits, whatever its project."""
+        env = {name: value for name, value in os.environ.items() if re.fullmatch(_OF_THE_LOGIN, name)}
+        with log.timed(line := self.command_line(("new-session", *args))):
+            done = subprocess.run(line, env=env, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+        if done.returncode:
+            raise TmuxError(f"tmux new-session failed: {' '.join(done.stderr.split())}")
+        return done.stdout.rstrip("\n")
+
+    def paste(self, pane: str, file: str, *, bracketed: bool = False) -> None:
+        """Type a file's bytes as they are. send-keys would go to copy mode, and to all synchronized panes."""
+        buffer = f"ccmux-{os.urandom(6).hex()}"
+        self.batch(
+            [
+                ("copy-mode", "-q", "-t", pane),  # in copy mode, tmux doesn't mark a paste as one
+                ("load-buffer", "-b", buffer, literal(file)),
+                ("paste-buffer", f"-dr{'p' * bracketed}{'S' * self._escapes_pastes}", "-b", buffer, "-t", pane),
+            ]
+        )
+
+    @functools.cached_property
+    def _escapes_pastes(self) -> bool:
+        """From 3.7 on, control characters are spelled out unless there is a -S, which older servers refuse."""
+        return bool(re.search(r"\[-\w*S", self.run("list-commands", "paste-buffer")))
 
     def rows(self, command: Command, *fields: str) -> list[list[str]]:
         """The given format variables, for each line of a command that takes `-F`."""

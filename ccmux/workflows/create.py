@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ccmux import config, paths
-from ccmux.agents import start
+from ccmux.agents import start, versions
 from ccmux.claude import program
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, Taken
@@ -47,6 +47,7 @@ def create(
     """Make the branch, the worktree and the window. `prepare` may fill the worktree before anything starts in it."""
     _check(request)
     program.find()
+    versions.require(settings)
     if request.sandboxed:
         sandbox.check(settings, _llm(settings, request))
     with projects.locked(request.project.git_dir) as lock:

@@ -11,11 +11,12 @@ from tests.support.lab import put, wait_for
 
 
 def binding(lab, key):
-    return lab.tmux("list-keys", "-T", "prefix", key, check=False)
+    rows = (line.split(maxsplit=4) for line in lab.tmux("list-keys", "-T", "prefix").split("\n"))
+    return next((row[4] for row in rows if row[3] == key), "")
 
 
 def choose(terminal, key):
-    terminal.keys("C-b", "g")
+    terminal.keys("C-b", wait_for(lambda: keys.current(Tmux())))
     terminal.wait_for("Next waiting")
     terminal.keys(key)
 
@@ -28,7 +29,6 @@ def test_new_binds_the_menu_and_w_goes_to_whoever_has_waited_longest(lab, repo):
     lab.configure(notify={"message": False})
     terminal = attach(lab)
     sessions = {name: agents.new(lab, name, repo) for name in ("a", "b", "c")}
-    wait_for(lambda: binding(lab, "g"))
     choose(terminal, "w")
     terminal.wait_for("no agent is waiting for you")
     assert "no agent is waiting" in lab.refused("next")
@@ -86,14 +86,16 @@ def test_the_menu_opens_the_other_popups_and_keeps_their_errors(lab):
 def test_a_users_binding_stays_and_ours_can_be_moved_and_undone(lab, repo):
     assert "no tmux server" in lab.refused("tmux", "setup")
     put(lab.home / ".tmux.conf", "bind g display mine\n")
-    agents.launch(lab, agents.new(lab, "a", repo))
+    lab.tmux("new-session", "-d", "cat")
     before = lab.tmux("list-keys")
-    assert "bound already" in lab.refused("tmux", "setup")
-    assert "mine" in binding(lab, "g")
-    for key in ("G", "C-g"):
+    assert "prefix + G, after" in lab.ccmux("doctor").stdout
+    assert "the menu: prefix + G\n" in lab.ccmux("new", "a", "-d", cwd=repo).stderr
+    assert "g is bound already, so prefix + G opens" in lab.ccmux("tmux", "setup").stderr
+    assert "mine" in binding(lab, "g") and "Dashboard" in binding(lab, "G")
+    for key in ("F5", "^G"):
         lab.configure(tmux={"key": key})
         lab.ccmux("tmux", "setup")
-    assert "Dashboard" in binding(lab, "C-g") and not binding(lab, "G")
+    assert "Dashboard" in binding(lab, "C-g") and not binding(lab, "G") and not binding(lab, "F5")
     lab.ccmux("tmux", "setup", "--undo")
     agents.launch(lab, agents.new(lab, "b", repo))
     assert lab.tmux("list-keys") == before
@@ -105,7 +107,7 @@ def test_the_documented_lines_work_in_tmux_conf(lab, repo):
     put(lab.home / ".tmux.conf", "run-shell -b 'ccmux tmux setup'\nset -g status-right '#(ccmux status) %H:%M'\n")
     lab.tmux("new-session", "-d", ";", "set", "-g", "status-interval", "1")
     terminal = attach(lab)
-    wait_for(lambda: binding(lab, "g"))
+    wait_for(lambda: keys.current(Tmux()))
     pretend(lab, agents.new(lab, "a", repo), "working")
     terminal.wait_for("1 working")
     assert lab.tmux("list-panes", "-aF", "#{pane_in_mode}").split() == ["0"] * 3

@@ -101,6 +101,7 @@ class Lab:
             "TMUX_TMPDIR": str(self.tmp),
             "GIT_CONFIG_NOSYSTEM": "1",
             "CCMUX_LAB": str(self.root),  # marks the processes that are ours to end
+            "XDG_LAB_DIR": str(self.root),  # and so does this, which a tmux server that ccmux starts keeps
         }
         put(self.home / ".gitconfig", GIT_CONFIG)
         put(self.home / ".tmux.conf", "")
@@ -220,7 +221,10 @@ class Lab:
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
-                if process.environ().get("CCMUX_LAB") == str(self.root) and process.pid != os.getpid():
+                if (
+                    str(self.root) in map(process.environ().get, ("CCMUX_LAB", "XDG_LAB_DIR"))
+                    and process.pid != os.getpid()
+                ):
                     found.append(process)
         return found
 

@@ -17,19 +17,19 @@ def command() -> None:
 def setup(undo: bool) -> None:
     """Bind prefix + g (tmux.key in the config) to the ccmux menu, in the running tmux server.
 
-    A binding of your own is never replaced. To have the menu in every server, add this line to ~/.tmux.conf:
+    If you or tmux have bound that key, a spare one is used. To have the menu in every server, add to ~/.tmux.conf:
 
     \b
       run-shell -b 'ccmux tmux setup'
     """
     tmux, key = Tmux(), config.load().tmux.key
-    if tmux.maybe("show-options", "-s", "exit-empty") is None:
+    if not tmux.is_running():
         raise CcmuxError("no tmux server is running", "ccmux new starts one, and binds the key in it")
     if undo:
         keys.remove(tmux)
         output.say('The menu is unbound in this tmux server. For all of them: ccmux config set tmux.key ""')
     elif key:
-        keys.install(tmux, key)
-        output.say(f"prefix + {key} opens the ccmux menu.")
+        bound = keys.install(tmux, key)
+        output.say(f"prefix + {key} is bound already, so " * (bound != key) + f"prefix + {bound} opens the ccmux menu.")
     else:
         raise BadInput("tmux.key is empty, so there is no key to bind", "choose one: ccmux config set tmux.key g")

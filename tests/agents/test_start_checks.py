@@ -1,0 +1,45 @@
+"""What a start checks, and what it leaves in the tmux server."""
+
+import shutil
+
+import psutil
+import pytest
+
+from tests.support import agents
+from tests.support.lab import put, wait_for
+
+
+def reporting(lab, tool, version):
+    """The real program, but for its version. Returns the file in which it counts the times that it was asked."""
+    real, asked = shutil.copy(shutil.which(tool), lab.root / tool), put(lab.root / "asked", "")
+    lab.program(tool, f'#!/bin/sh\ncase $1 in -V | --v*) echo >>{asked}; exec echo {version};; esac; exec {real} "$@"')
+    return asked
+
+
+@pytest.mark.parametrize(("tool", "version"), [("git", "2.34.1"), ("tmux", "3.1c"), ("claude", "2.1.128")])
+def test_nothing_starts_on_a_program_that_is_too_old(lab, repo, tool, version):
+    agents.new(lab, "before", repo)
+    lab.ccmux("close", "before")
+    reporting(lab, tool, version)
+    for command in (("new", "a", "-d"), ("reopen", "before", "-d")):
+        assert f"{version} is older than" in lab.refused(*command, cwd=repo)
+    assert [(each["name"], each["window"]) for each in lab.json("list")] == [("before", None)]
+
+
+@pytest.mark.parametrize("version", ["next-3.8", "master"])
+def test_a_program_that_has_passed_is_asked_once(lab, repo, version):
+    asked = reporting(lab, "tmux", version)
+    for name in "ab":
+        agents.new(lab, name, repo)
+    assert asked.read_text() == "\n"
+
+
+def test_the_first_callers_variables_stay_in_its_session(lab, repo):
+    secrets = dict.fromkeys(("CLIENT_A_TOKEN", "ANTHROPIC_API_KEY", "DATABASE_URL", "LC_SECRET"), "only-for-a")
+    first = lab.new("first", repo, env=secrets)
+    assert secrets.items() <= lab.launch_of(first)["env"].items()
+    server = psutil.Process(int(lab.tmux("display", "-p", "#{pid}")))
+    assert "only-for-a" not in f"{server.environ()} {lab.tmux('show-environment', '-g')} {lab.tmux('show-environment')}"
+    lab.tmux("new-window", "-d", "-c", lab.make_repo("other"), "ccmux new second --detach")
+    wait_for(lambda: len(lab.json("list")) == 2)
+    assert "only-for-a" not in lab.launch_of(lab.listed("second"))["env"].values()
