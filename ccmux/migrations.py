@@ -6,10 +6,14 @@ import sqlite3
 from pathlib import Path
 
 from ccmux import paths
+from ccmux.system import files
 
 
 def _to_format_2(db: sqlite3.Connection) -> None:
-    """Format 1 had no intents: what a kill had left on disk stood for them, and an empty base for `cancelled`."""
+    """Format 1 had no intents: what a kill had left on disk stood for them, and an empty base for `cancelled`.
+
+    Nor did a session keep a copy of its record.
+    """
     if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'sessions'").fetchone():
         return
     home = paths.ccmux_dir()
@@ -27,6 +31,8 @@ def _to_format_2(db: sqlite3.Connection) -> None:
         elif any(map(os.path.lexists, left)):
             record["intent"] = "reopen"
         db.execute("UPDATE sessions SET phase = ?, record = ? WHERE id = ?", (phase, json.dumps(record), key))
+        if phase != "creating":
+            files.write(home / "sessions" / key / "record.json", json.dumps(record | {"phase": phase}))
 
 
 STEPS = {1: _to_format_2}  # by the format that they start from

@@ -6,11 +6,12 @@ are being filled or deleted, and hold nothing that exists only there.
 
 import contextlib
 import errno
+import filecmp
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from ccmux.system import files, locks, trees
 
 RECORD = "item.json"
 DAMAGED = "damaged"  # the kind of an item whose record can't be read
+LARGE = 500_000_000  # bytes
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ def items() -> list[Item]:
     return sorted(found, key=lambda item: item.trashed_at)
 
 
+def size() -> int:
+    """A session's was noted as it was saved, so that no close has to walk the whole trash."""
+    return sum(item.meta.get("size") or item.size() for item in items())
+
+
 def get(item_id: str) -> Item | None:
     try:
         record = json.loads((root() / item_id / RECORD).read_bytes())
@@ -86,19 +93,29 @@ def find(wanted: str) -> Item:
 
 
 def put(kind: str, name: str, places: Sequence[Path], meta: Mapping[str, Any] | None = None) -> Item:
-    """Move files and folders here as one item, all or none. Those that don't exist are passed over."""
+    """Move files and folders here as one item, all or none. Those that don't exist are passed over.
+
+    The first place goes last. So after a kill the caller still finds it, and its next call fills the same item.
+    """
     with _locked():
         present = [path.absolute() for path in places if os.path.lexists(path)]
         if not present:
             raise NotFound(f"{name} is already gone")
         item = Item(os.urandom(6).hex(), kind, name, time.time(), present, dict(meta or {}))
+        journal = root() / ".moving"
+        if journal.exists() and (begun := get(journal.read_text())) and _is_unfinished(begun, present[0]):
+            item = replace(item, id=begun.id, paths=list(dict.fromkeys([*begun.paths, *present])))
+        moves = [move for move in zip(item.paths, item.stored, strict=True) if move[0] in present]
         try:
+            files.write(journal, item.id)
             _write_record(item, item.folder)  # first, so that whatever a kill leaves here can be restored
-            _move_all(list(zip(item.paths, item.stored, strict=True)))
+            _move_all(moves[::-1])
         except BaseException:
             if not any(map(os.path.lexists, item.stored)):
                 trees.remove(item.folder)
             raise
+        finally:
+            journal.unlink(missing_ok=True)
     return item
 
 
@@ -121,18 +138,23 @@ def filling(item: Item) -> Iterator[Path]:
         trees.remove(draft)
 
 
-def restore(item: Item) -> None:
-    """Put back what `put` took, all or none, and never over something else."""
+def restore(item: Item, finish: Callable[[], object] = lambda: None) -> None:
+    """Put back what `put` took, all or none, and never over something else.
+
+    The item goes only after `finish`, so that a restore that was killed can be run again.
+    """
     with _locked():
         if not get(item.id):
             raise NotFound(f"{item.name} is no longer in the trash")
         if not item.paths:
             raise NotFound(f"the record of {item.name} is damaged", f"copy its files from {paths.tilde(item.folder)}")
         moves = [move for move in zip(item.stored, item.paths, strict=True) if os.path.lexists(move[0])]
-        for _, place in moves:
+        for stored, place in moves:
             _require_no_planted_link(place)
-            _require_free(place)
+            if not _has_all_of(place, stored):
+                _require_free(place)
         _move_all(moves)
+        finish()
         _delete(item.folder)
 
 
@@ -187,6 +209,9 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
     with contextlib.ExitStack() as undo:
         for source, destination in moves:
             files.private_folder(destination.parent)
+            if _has_all_of(destination, source):  # a move between two disks was killed once it had copied
+                copied.append(source)
+                continue
             _require_free(destination)
             try:
                 source.rename(destination)
@@ -202,6 +227,18 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
         undo.pop_all()
     for source in copied:
         trees.remove(source)
+
+
+def _is_unfinished(item: Item, first: Path) -> bool:
+    return item.paths[:1] == [first] and (not os.path.lexists(item.stored[0]) or _has_all_of(item.stored[0], first))
+
+
+def _has_all_of(copy: Path, source: Path) -> bool:
+    if source.is_symlink() or copy.is_symlink():
+        return source.is_symlink() and copy.is_symlink() and source.readlink() == copy.readlink()
+    if source.is_dir():
+        return copy.is_dir() and all(_has_all_of(copy / each.name, each) for each in source.iterdir())
+    return copy.is_file() and filecmp.cmp(source, copy, shallow=False)
 
 
 def _copy_whole(source: Path, destination: Path) -> None:

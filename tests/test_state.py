@@ -1,8 +1,13 @@
 import contextlib
 import sqlite3
+from pathlib import Path
+
+import pytest
 
 from ccmux import state
 from ccmux.sessions import store
+from ccmux.sessions.record import Run
+from tests.support.finishing import bring_back, make, on_a_small_disk, shut
 from tests.support.lab import put
 
 
@@ -15,11 +20,48 @@ def test_a_newer_format_is_refused_untouched(lab, repo):
     assert state.database().read_bytes() == before
 
 
-def test_a_damaged_database_is_named_and_kept(lab, repo):
+def scramble_a_record(path):
+    path.write_bytes(path.read_bytes().replace(b'"name": "live"', b'"name"; "live"'))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        Path.unlink,
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(b"junk" * 3000),
+        lambda path: path.write_bytes(path.read_bytes()[:4096].ljust(path.stat().st_size, b"\0")),
+        scramble_a_record,
+    ],
+)
+def test_a_lost_database_is_rebuilt_with_every_session(lab, repo, damage):
+    make(repo, "live", run=Run("go", budget_usd=2))
+    put((closed := make(repo, "shut")).worktree / "work.txt", "unsaved")
+    shut(closed, force=True)
+    before = store.sessions(closed=True)
+    damage(state.database())
+    assert "is now rebuilt" in lab.ccmux("trash", "list").stderr
+    assert store.sessions(closed=True) == before
+    assert make(repo, "new").port != before[0].port
+    assert (bring_back("shut").session.worktree / "work.txt").read_text() == "unsaved"
+
+
+def test_a_damaged_database_is_kept_and_a_forgotten_session_stays_so(repo):
+    store.forget(make(repo))
     put(state.database(), "not a database" * 100)
-    assert "state.db is damaged" in lab.refused("new", "a", cwd=repo)
-    assert state.database().read_text() == "not a database" * 100
-    assert lab.git(repo, "branch", "--list", "ccmux/*") == ""
+    assert store.sessions(closed=True) == []
+    assert [file.read_text() for file in state.database().parent.glob("*.damaged-*")] == ["not a database" * 100]
+
+
+def test_on_a_full_disk_sessions_are_listed_and_the_trash_is_emptied(lab, repo):
+    make(repo, "live")
+    put((closed := make(repo, "shut")).worktree / "big", "x" * 200_000)
+    shut(closed, force=True)
+    script = """cp -a ~/.ccmux "$0/ccmux"; export CCMUX_DIR="$0/ccmux" XDG_CACHE_HOME="$0/cache"
+        cat /dev/zero >"$0/full" 2>/dev/null || ccmux list; ccmux trash list; ccmux trash empty -y; ls "$0/ccmux/trash"
+    """
+    done = on_a_small_disk(lab, lab.home / "disk", script)
+    assert "live" in done.stdout and "Deleted 1 item" in done.stderr and done.stdout.count(closed.id) == 1
 
 
 def test_it_is_private_and_in_wal_mode():

@@ -66,6 +66,26 @@ def test_a_kill_leaves_each_file_in_its_place_or_in_the_trash(lab, places):
     assert step > 2
 
 
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_removal_and_a_restore_that_were_killed_finish_when_run_again(lab, places, disks):
+    def visible():
+        return {path: about for path, about in files_in(lab.home / "claude").items() if ".ccmux-" not in path}
+
+    before = visible()
+    for step in itertools.count():
+        killed = [killed_at(step, lambda: trash.put("conversation", "talk", places))]
+        if places[0].exists():
+            trash.put("conversation", "talk", places)
+        (item,) = trash.items()
+        assert visible() == {}
+        killed.append(killed_at(step, lambda item=item: trash.restore(item)))
+        if trash.items():
+            trash.restore(item)
+        assert (visible(), trash.items()) == (before, [])
+        if not any(killed):
+            break
+
+
 def test_a_name_that_fits_two_items_needs_an_id(lab):
     first, second = (trash.put("memory", "style", [put(lab.home / "style.md")]) for _ in range(2))
     with pytest.raises(BadInput, match=f"{second.id}, {first.id}"):

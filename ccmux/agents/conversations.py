@@ -2,14 +2,18 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from ccmux import isolation
 from ccmux.agents import status
+from ccmux.claude import folders
 from ccmux.history import reading, transcripts
 from ccmux.history.conversations import Conversation
 from ccmux.history.transcripts import File
 from ccmux.sessions import store
 from ccmux.sessions.record import Session
+
+GONE = "its conversation is gone, so the agent starts afresh (Claude Code deletes transcripts after cleanupPeriodDays)"
 
 
 class Owners:
@@ -62,6 +66,11 @@ def files(session: Session) -> list[File]:
     found, _ = transcripts.walk(lambda file: file.conversation in names, {isolated.sandbox_id: isolated.claude_dir})
     mains = {file.conversation: file for file in sorted(found, key=lambda file: file.changed) if file.kind == "main"}
     return [mains[name] for name in dict.fromkeys(names) if name in mains]
+
+
+def current_file(session: Session) -> Path | None:
+    """The transcript that its agent would resume."""
+    return folders.transcript(held_by(session)[-1], isolation.of(session).claude_dir)
 
 
 def gist(session: Session) -> reading.Gist:

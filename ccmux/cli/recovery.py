@@ -1,11 +1,16 @@
 """What comes before each command on sessions."""
 
+from ccmux import state
+from ccmux.cli import output
 from ccmux.cli.shell import Shell
 from ccmux.sessions import store
 
 
 def mend_what_kills_left() -> None:
-    if store.unfinished():
+    before, unfinished = state.inode(), store.unfinished()
+    if state.inode() != before and store.sessions(closed=True):
+        output.warn("state.db was missing or damaged, and is now rebuilt from what each session keeps")
+    if unfinished:
         from ccmux.workflows import recover  # seldom needed, and `next` would load all the workflows for it
 
         recover.everything(shell := Shell())

@@ -17,6 +17,7 @@ class Ending:
     commit: str | None
     uncommitted: list[str]
     handoff_file: Path | None
+    had_transcript: bool = True
 
     @property
     def handoff(self) -> str:
@@ -44,12 +45,13 @@ def of(session: Session) -> Ending:
     try:
         stored = parse_object((session.files.folder / "ending.json").read_bytes())
         handoff = stored["handoff"] and handoffs_dir() / stored["handoff"]
-        return Ending(stored["commit"], stored["uncommitted"], handoff)
+        return Ending(stored["commit"], stored["uncommitted"], handoff, stored.get("had_transcript", True))
     except (FileNotFoundError, KeyError, TypeError):  # the work itself is in the trash
         return Ending(None, [], None)
 
 
 def write(session: Session, ending: Ending) -> None:
     handoff = ending.handoff_file and ending.handoff_file.name
-    stored = {"commit": ending.commit, "uncommitted": ending.uncommitted, "handoff": handoff}
+    stored: dict[str, object] = {"commit": ending.commit, "uncommitted": ending.uncommitted, "handoff": handoff}
+    stored["had_transcript"] = ending.had_transcript
     files.write(session.files.folder / "ending.json", json.dumps(stored))

@@ -13,9 +13,9 @@ from ccmux import state
 from ccmux.sessions import lifecycle
 from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Landing, Run, Session
+from ccmux.system import files
 from ccmux.system.loose_json import record_of
 
-_SCHEMA = "CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, phase TEXT NOT NULL, record TEXT NOT NULL);"
 _PATHS = ("repo", "git_dir", "worktree")
 _PARTS = {"run": Run, "landing": Landing}
 _IN_USE = "phase NOT IN ('closed', 'cancelled')"
@@ -55,7 +55,7 @@ def fresh(session: Session) -> Session:
 
 
 def save(session: Session) -> None:
-    with state.transaction(_SCHEMA) as db:
+    with state.transaction(state.SESSIONS) as db:
         _write(db, session)
 
 
@@ -116,6 +116,8 @@ class Claim:
 
     def forget(self, session: Session) -> None:
         self.db.execute("DELETE FROM sessions WHERE id = ?", (session.id,))
+        (copy := session.files.folder / state.RECORD).unlink(missing_ok=True)
+        files.remove_empty_parents(copy, session.files.folder.parent)
 
     def save(self, session: Session) -> Session:
         _write(self.db, session)
@@ -128,12 +130,12 @@ def claiming(schema: str = "") -> Iterator[Claim]:
 
     A caller that brings the `schema` of its own tables can write to them in the same transaction.
     """
-    with state.transaction(_SCHEMA + schema) as db:
+    with state.transaction(state.SESSIONS + schema) as db:
         yield Claim(db)
 
 
 def _select(condition: str, *values: object) -> list[Session]:
-    rows = state.query(_SCHEMA, f"SELECT * FROM sessions WHERE {condition} ORDER BY rowid", values)
+    rows = state.query(state.SESSIONS, f"SELECT * FROM sessions WHERE {condition} ORDER BY rowid", values)
     return list(map(_read, rows))
 
 
@@ -145,13 +147,13 @@ def _read(row: sqlite3.Row) -> Session:
 
 
 def _write(db: sqlite3.Connection, session: Session) -> None:
+    encoded = functools.partial(json.dumps, default=lambda it: str(it) if isinstance(it, Path) else vars(it))
     record = {name: value for name, value in vars(session).items() if name not in ("id", "phase")}
     db.execute(
         "INSERT INTO sessions VALUES (?, ?, ?) "
         "ON CONFLICT (id) DO UPDATE SET phase = excluded.phase, record = excluded.record",
-        (
-            session.id,
-            session.phase,
-            json.dumps(record, default=lambda it: str(it) if isinstance(it, Path) else vars(it)),
-        ),
+        (session.id, session.phase, encoded(record)),
     )
+    # Not while it is being created: if that is never committed, the copy would lay claim to a later session's worktree.
+    if session.phase is not Phase.CREATING:
+        files.write(session.files.folder / state.RECORD, encoded(record | {"phase": session.phase}))

@@ -47,11 +47,11 @@ def copy(source: Path, destination: Path) -> None:
         shutil.copystat(source, destination)
 
 
-def copy_entries(source: Path, destination: Path, entries: Iterable[Entry]) -> None:
+def copy_entries(source: Path, destination: Path, entries: Iterable[Entry], *, link: bool = True) -> None:
     """Copy what `walk` gave."""
     folders = []
     for path, found in entries:
-        copy_one(f"{source}/{path}", f"{destination}/{path}", found)
+        copy_one(f"{source}/{path}", f"{destination}/{path}", found, link=link)
         if stat.S_ISDIR(found.st_mode):
             folders.append(path)
     for path in reversed(folders):
@@ -89,8 +89,8 @@ def _open_up(folder: str, found: os.stat_result) -> None:
         os.chmod(folder, 0o700)
 
 
-def copy_one(source: str, destination: str, found: os.stat_result) -> None:
-    """Sockets and devices hold nothing, and are passed over."""
+def copy_one(source: str, destination: str, found: os.stat_result, *, link: bool = True) -> None:
+    """Sockets and devices hold nothing, and are passed over. Turn `link` off if the original may yet be written to."""
     if stat.S_ISDIR(found.st_mode):
         os.mkdir(destination, 0o700)
     elif stat.S_ISLNK(found.st_mode):
@@ -99,9 +99,10 @@ def copy_one(source: str, destination: str, found: os.stat_result) -> None:
         os.mkfifo(destination, stat.S_IMODE(found.st_mode))
     elif stat.S_ISREG(found.st_mode):
         # The original is about to go, so a hard link is as good as a copy, and takes no time or space.
-        with contextlib.suppress(OSError):
-            os.link(source, destination, follow_symlinks=False)
-            return
+        if link:
+            with contextlib.suppress(OSError):
+                os.link(source, destination, follow_symlinks=False)
+                return
         os.close(os.open(destination, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
         shutil.copyfile(source, destination, follow_symlinks=False)
         flush(destination)

@@ -4,12 +4,14 @@ Everything is saved before anything is removed, and one write to the session's r
 write, a failure leaves the session open and whole. What follows it only tidies up, and is left to `recover`.
 """
 
+import contextlib
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ccmux import isolation, paths, text
-from ccmux.agents import project_commands, stop
+from ccmux import isolation, paths, text, trash
+from ccmux.agents import conversations, project_commands, stop
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.integrations import handoffs
@@ -19,6 +21,7 @@ from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Session
 from ccmux.system import log
 from ccmux.system.files import read_pointer
+from ccmux.system.git import GitError
 from ccmux.workflows import recover
 from ccmux.worktrees import archive, changes, heads, linked, relocation
 
@@ -43,16 +46,35 @@ def close(
             return store.update(session, _cancelled)
         if session.is_closed:
             return session
-        left = remains(session)
-        if not force:
-            _collect(session, Reporter(), force)
-            check(session, left)
-        if stop.end_processes(session) and not force:
-            _collect(session, Reporter(), force)
-            check(session, left)  # the agent may have written more before it ended
-        store.begin(session, Intent.CLOSE)
-        _save_and_decide(settings, session, left, reporter, force, handoff)
+        if session.adopted:
+            _let_go(settings, session, reporter, force, handoff)
+        else:
+            _remove(settings, session, reporter, force, handoff)
     return store.fresh(session)
+
+
+def _remove(settings: Config, session: Session, reporter: Reporter, force: bool, handoff: bool) -> None:
+    left = remains(session)
+    if not force:
+        _collect(session, Reporter(), force)
+        check(session, left)
+    if stop.end_processes(session) and not force:
+        _collect(session, Reporter(), force)
+        check(session, left)  # the agent may have written more before it ended
+    store.begin(session, Intent.CLOSE)
+    _save_and_decide(settings, session, left, reporter, force, handoff)
+
+
+def _let_go(settings: Config, session: Session, reporter: Reporter, force: bool, handoff: bool) -> None:
+    """An adopted worktree is the user's, and stays as it is."""
+    stop.end_processes(session)
+    store.begin(session, Intent.CLOSE)
+    _collect(session, reporter, force, closing=True)
+    admin_dir = session.admin_dir()
+    commit = heads.git_in(session, admin_dir).best_effort("rev-parse", "HEAD") if admin_dir else None
+    _write_ending(settings, session, commit, session.worktree.is_dir(), reporter, handoff)
+    store.update(session, lambda now: store.moved(now, Intent.CLOSE))
+    reporter.note(f"left the worktree in place: {paths.tilde(session.worktree)}")
 
 
 def _cancelled(now: Session) -> Session:
@@ -88,11 +110,22 @@ def check(session: Session, left: Remains) -> None:
     if (left.admin_dir / "locked").exists():
         raise Unsaved(f"the worktree of {session.name} is locked", f"run `git worktree unlock` on it, or {anyway}")
     if not left.worktree:
+        if relocation.is_out_of_reach(session):
+            raise Unsaved(
+                f"the folder that held the worktree of {session.name} is gone too, so its disk may only be unmounted",
+                f"bring back {paths.tilde(session.shelf)}; or, if it is gone for good: ccmux close -f {session.name}",
+            )
         return
-    head = heads.read(session, left.admin_dir)
+    try:
+        head, dirty = heads.read(session, left.admin_dir), changes.uncommitted(session)
+    except GitError as error:
+        raise Unsaved(
+            f"git can't read the worktree of {session.name}: {text.one_line(error.fix)}",
+            f"its index or HEAD may be damaged; {anyway}",
+        ) from None
     if head.operation:
         raise Unsaved(f"{session.name} is in the middle of {head.operation}", f"finish it, or {anyway}")
-    if dirty := changes.uncommitted(session):
+    if dirty:
         raise Unsaved(
             f"{session.name} has {text.count(len(dirty), 'uncommitted file')} ({text.some(dirty)})",
             f"commit them, or {anyway}",
@@ -106,16 +139,26 @@ def check(session: Session, left: Remains) -> None:
 def _save_and_decide(
     settings: Config, session: Session, left: Remains, reporter: Reporter, force: bool, handoff: bool
 ) -> None:
-    saved = None
-    if left.worktree and project_commands.teardown(settings, session):
-        saved = _save(settings, session, left, None)  # first, since a teardown destroys things too
-        _tear_down(settings, session, reporter, force)
+    def save(link: bool) -> archive.Saved:
+        with _saving(session):
+            saved = archive.save(settings, session, left.worktree, left.admin_dir, link=link)
+        may_be_dirty = bool(force and left.worktree and left.admin_dir)
+        _write_ending(settings, session, saved.head.commit, may_be_dirty, reporter, handoff)
+        return saved
+
     _collect(session, reporter, force, closing=True)
+    before = None
+    if left.worktree and project_commands.teardown(settings, session):
+        before = save(link=False)  # first, since a teardown destroys things too
+        _tear_down(settings, session, reporter, force)
+        _collect(session, reporter, force, closing=True)
     for _ in range(3):
         left = remains(session)
-        if not saved or not saved.is_current(left.worktree, left.admin_dir):
-            saved = _save(settings, session, left, saved)
-        _write_ending(settings, session, left, saved, reporter, force, handoff)
+        if before:
+            with _saving(session):
+                saved = archive.save_later(settings, session, before, left.worktree, left.admin_dir)
+        else:
+            saved = save(link=True)
         if _decide(session, left, saved):
             _account(session, saved, reporter)
             return
@@ -143,9 +186,10 @@ def _tear_down(settings: Config, session: Session, reporter: Reporter, force: bo
             reporter.note(failure)
 
 
-def _save(settings: Config, session: Session, left: Remains, earlier: archive.Saved | None) -> archive.Saved:
+@contextlib.contextmanager
+def _saving(session: Session) -> Iterator[None]:
     try:
-        return archive.save(settings, session, left.worktree, left.admin_dir, earlier)
+        yield
     except OSError as error:
         cause = ": ".join(map(str, filter(None, (error.filename, error.strerror)))) or str(error)
         raise CcmuxError(
@@ -154,24 +198,18 @@ def _save(settings: Config, session: Session, left: Remains, earlier: archive.Sa
 
 
 def _write_ending(
-    settings: Config,
-    session: Session,
-    left: Remains,
-    saved: archive.Saved,
-    reporter: Reporter,
-    force: bool,
-    handoff: bool,
+    settings: Config, session: Session, commit: str | None, may_be_dirty: bool, reporter: Reporter, handoff: bool
 ) -> None:
     dirty: list[str] = []
-    if force and left.worktree and left.admin_dir:
+    if may_be_dirty:
         with log.suppress(CcmuxError):  # a damaged index must not keep a session open
             dirty = changes.uncommitted(session)
     try:
-        file = handoffs.draft(settings, session, saved.head.commit, dirty, reporter) if handoff else None
+        file = handoffs.draft(settings, session, commit, dirty, reporter) if handoff else None
     except (CcmuxError, OSError) as error:
         file = None
         reporter.note(f"no handoff could be written: {text.one_line(str(error))}")
-    ending.write(session, ending.Ending(saved.head.commit, dirty, file))
+    ending.write(session, ending.Ending(commit, dirty, file, bool(conversations.current_file(session))))
 
 
 def _decide(session: Session, left: Remains, saved: archive.Saved) -> bool:
@@ -190,8 +228,13 @@ def _decide(session: Session, left: Remains, saved: archive.Saved) -> bool:
 def _account(session: Session, saved: archive.Saved, reporter: Reporter) -> None:
     if saved.copied:
         reporter.note(f"saved in the trash: {text.some(saved.copied)}")
+    if (later := saved.item.folder / archive.LATER).is_dir():
+        reporter.note(f"what the teardown wrote is apart, in {paths.tilde(later)}")
     if saved.left_out:
         by_depth = sorted(saved.left_out, key=lambda path: path.count("/"))
         reporter.note(f"left out, as they can be rebuilt: {text.some(by_depth, 8)}")
     if not saved.head.branch and heads.is_stray(session, saved.head.commit):
         reporter.note(f"its detached commits are on {archive.pin(session.id)}, until you empty the trash")
+    with log.suppress(OSError):
+        if (size := trash.size()) > trash.LARGE:
+            reporter.note(f"the trash has grown large ({text.size(size)}): ccmux trash list, ccmux trash empty")

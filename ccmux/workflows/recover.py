@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+import os
 import shutil
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,9 +16,10 @@ from ccmux.reporter import Reporter
 from ccmux.sessions import projects, store
 from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Session
-from ccmux.system import files, locks, log
+from ccmux.system import locks, log, trees
 from ccmux.system.git import Git
-from ccmux.worktrees import archive, extract, heads, lineage, linked, relocation
+from ccmux.worktrees import archive, extract, given, heads, lineage, linked, relocation
+from ccmux.worktrees.tool_made import made_by_tool
 
 
 @contextlib.contextmanager
@@ -65,12 +68,14 @@ def creations(git_dir: Path) -> None:
         if (session.intent, session.git_dir) == (Intent.CREATE, git_dir):
             # Once the launcher has reported, the session is whole, even if its creator died before it could say so.
             if session.files.status.exists() or _was_worked_in(session):
+                _finish_checkout(session)
                 finish_creation(session)
             else:
                 undo_creation(session)
 
 
 def finish_creation(session: Session) -> Session:
+    relocation.note_shelf(session)
     return store.update(session, lambda now: dataclasses.replace(store.moved(now, Intent.CREATE), intent=None))
 
 
@@ -81,7 +86,7 @@ def undo_creation(session: Session) -> None:
         shutil.rmtree(session.worktree, ignore_errors=True)
         shutil.rmtree(admin_dir)
         isolation.of(session).release()
-    files.remove_empty_parents(session.worktree / ".git", session.shelf.parent)
+    relocation.remove_empty_folders(session)
     if session.owns_branch and session.git_dir.exists():
         (session.git_dir / "refs/heads" / f"{session.branch}.lock").unlink(missing_ok=True)
         Git(session.repo).best_effort("update-ref", "-d", f"refs/heads/{session.branch}", session.base)
@@ -175,6 +180,24 @@ def _was_worked_in(session: Session) -> bool:
         return False
     git = isolation.of(session).git()
     # git writes the index when the checkout is complete. Before that, every file looks changed.
-    return (admin_dir / "index").exists() and (
-        git.commit_of("HEAD") != session.base or bool(git.run("status", "--porcelain", "--untracked-files=normal"))
-    )
+    if (admin_dir / "index").exists() and (
+        git.commit_of("HEAD") != session.base or git.run("status", "--porcelain", "--untracked-files=normal")
+    ):
+        return True
+
+    tracked = {".git", *heads.git_in(session).entries("ls-tree", "-r", "-z", "--name-only", session.base)}
+
+    def skip(path: str, found: os.stat_result) -> bool:
+        return path in tracked or (stat.S_ISDIR(found.st_mode) and made_by_tool(session.worktree / path))
+
+    others = [entry for entry in trees.walk(session.worktree, skip) if stat.S_ISREG(entry[1].st_mode)]
+    return len(given.among(session, others)) < len(others)
+
+
+def _finish_checkout(session: Session) -> None:
+    """If git was killed too. No file that is there is overwritten."""
+    if (admin_dir := session.admin_dir()) and not (admin_dir / "index").exists():
+        for name in ("index.lock", "locked"):
+            (admin_dir / name).unlink(missing_ok=True)
+        isolation.of(session).git().run("read-tree", "HEAD")
+        isolation.of(session).git().attempt("checkout-index", "--all", "--quiet")

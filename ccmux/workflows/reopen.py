@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from ccmux import isolation, paths, text, trash
-from ccmux.agents import start, status
+from ccmux.agents import conversations, start, status
 from ccmux.claude import program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound, Taken
@@ -18,7 +18,7 @@ from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Session
 from ccmux.system import files, trees
 from ccmux.workflows import recover
-from ccmux.worktrees import archive, extract, heads, linked, relocation
+from ccmux.worktrees import archive, extract, furnishing, heads, linked, relocation
 from ccmux.worktrees.branches import Start
 
 
@@ -35,9 +35,19 @@ def reopen(
         with projects.locked(closed.git_dir) as lock:
             session = _bring_back(settings, closed, name or closed.name, item, lock, reporter)
         isolation.of(session).git().attempt("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
+    try:
+        if not item and not session.adopted:
+            furnishing.furnish(session, reporter)
+        elif item and item.meta["left_out"]:
+            furnishing.add_dependencies(session, reporter)
+    except CcmuxError as error:  # the work is back, and a window matters more
+        reporter.note(f"nothing was copied from the main checkout: {text.one_line(str(error))}")
     isolation.of(session).collect(reporter)
     if conversation:
         status.make_current(session.files, conversation)
+    if (last := ending.of(session)).had_transcript and not conversations.current_file(session):
+        summary = f"; its handoff is {paths.tilde(last.handoff_file)}" if last.handoff_file else ""
+        reporter.note(conversations.GONE + summary)
     try:
         start.start(settings, session, reporter)
     except CcmuxError as error:
@@ -67,21 +77,25 @@ def _check(session: Session, item: trash.Item | None) -> None:
 def _bring_back(
     settings: Config, closed: Session, name: str, item: trash.Item | None, lock: int, reporter: Reporter
 ) -> Session:
-    session = dataclasses.replace(closed, name=name, worktree=closed.shelf / name, intent=Intent.REOPEN)
+    session = dataclasses.replace(closed, name=name, intent=Intent.REOPEN)
+    if name != closed.name and not closed.adopted:
+        session = dataclasses.replace(session, worktree=closed.shelf / name, kept_shelf="")
     _require_place(session, store.claimed())
     store.begin(closed, Intent.REOPEN)
-    if item and (item.folder / archive.GIT).is_dir():
-        session = _unpack(session, item, reporter)
-    else:
-        session = _check_out(session, item, lock, reporter)
-    if not item or item.meta["left_out"] or not (item.folder / archive.FILES).is_dir():
-        session.files.set_up.unlink(missing_ok=True)
+    if not session.adopted:
+        if item and (item.folder / archive.GIT).is_dir():
+            session = _unpack(session, item, reporter)
+        else:
+            session = _check_out(session, item, lock, reporter)
+        if not item or item.meta["left_out"] or not (item.folder / archive.FILES).is_dir():
+            session.files.set_up.unlink(missing_ok=True)
     with store.claiming() as claim:
         _require_place(session, claim.others)
         from_its_own = msgspec.structs.replace(settings.ports, start=closed.port)
         port = ports.free_block(from_its_own, (other.port for other in claim.others))
         session = claim.save(store.moved(dataclasses.replace(session, port=port), Intent.REOPEN))
     relocation.move_back(session)
+    relocation.note_shelf(session)
     if item and item.meta["left_out"]:
         reporter.note(f"not saved, as they can be rebuilt: {text.some(item.meta['left_out'])}")
     if port != closed.port:
@@ -96,6 +110,9 @@ def _require_place(session: Session, others: list[Session]) -> None:
             raise Taken(f"the open session {other.name} has the place of {session.name}", fix)
         if (other.name, other.git_dir) == (session.name, session.git_dir):
             raise Taken(f"there is a newer session {other.name}", fix)
+    if session.adopted:  # it stayed where it was
+        linked.validate(session)
+        return
     place = session.worktree
     if linked.is_in_the_way(place):
         raise Taken(f"{paths.tilde(place)} already exists", f"move it away, or {fix}")
@@ -109,8 +126,12 @@ def _unpack(session: Session, item: trash.Item, reporter: Reporter) -> Session:
     extract.objects(git, item)
     admin_dir.parent.mkdir(exist_ok=True)
     trees.copy(item.folder / archive.GIT, admin_dir)
+    if (damaged := admin_dir / archive.DAMAGED_INDEX).exists():
+        damaged.unlink()
+        heads.git_in(session, admin_dir).run("read-tree", item.meta["commit"] or "--empty")
+        reporter.note("its index was damaged, so it has a new one, with nothing staged")
     if (item.folder / archive.FILES).is_dir():
-        extract.worktree(git, item, relocation.worktree(session))
+        extract.worktree(session, item, relocation.worktree(session), reporter)
     else:
         relocation.worktree(session).mkdir(parents=True)
         inside = heads.git_in(session, admin_dir)
@@ -148,7 +169,7 @@ def _check_out(session: Session, item: trash.Item | None, lock: int, reporter: R
     (staged.worktree / ".git").unlink()
     if item and (item.folder / archive.FILES).is_dir():
         trees.remove(staged.worktree)
-        extract.worktree(git, item, staged.worktree)
+        extract.worktree(session, item, staged.worktree, reporter)
     return session
 
 

@@ -1,7 +1,8 @@
 """Saving a worktree in the trash.
 
     worktree/        each file that is not byte for byte as HEAD has it
-    unchanged.json   the other files, and the folders
+    unchanged.json   the other files, the folders, and what the main checkout gave and still has
+    after-teardown/  what the teardown wrote. All the rest is as it was before that
     git/             the worktree's own git dir: index, HEAD, reflog, a rebase in progress, submodules
     objects.pack     what only those need, and `git gc` would take
 
@@ -18,22 +19,24 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ccmux import paths, trash
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
+from ccmux.sessions.lifecycle import Intent
 from ccmux.sessions.record import Session
 from ccmux.system import files, trees
 from ccmux.system.files import read_pointer
 from ccmux.system.git import Git, GitError
-from ccmux.worktrees import heads
+from ccmux.worktrees import given, heads
 from ccmux.worktrees.rebuildable import Rebuildable
 
 KIND = "session"
 FILES, UNCHANGED, GIT, PACK = "worktree", "unchanged.json", "git", "objects.pack"
+LATER, DAMAGED_INDEX = "after-teardown", "index.damaged"
 
 _STATE_FILE = re.compile(r"(?!FETCH_HEAD|COMMIT_EDITMSG)[A-Z_]+|(rebase-merge|rebase-apply|sequencer)/[a-z-]+")
 _OBJECT_ID = re.compile(rb"\b[0-9a-f]{7,64}\b")
@@ -60,14 +63,14 @@ def pin(session_id: str) -> str:
     return f"refs/ccmux/closed/{session_id}"
 
 
-def save(
-    settings: Config, session: Session, worktree: Path | None, admin_dir: Path | None, earlier: Saved | None
-) -> Saved:
+def save(settings: Config, session: Session, worktree: Path | None, admin_dir: Path | None, *, link: bool) -> Saved:
     """Either folder may be gone. Without its git dir nothing is known of the worktree, so all of it is copied.
 
-    Files that were saved `earlier`, and that a teardown has since deleted or reset, stay saved.
+    With `link`, the copies are hard links, through which a teardown would write.
     """
     git_entries = _git_entries(admin_dir)
+    if admin_dir and not heads.is_readable(session, admin_dir):
+        admin_dir = None
     entries, left_out = (
         _survey(worktree, Rebuildable(settings.close, session) if admin_dir else None) if worktree else ([], [])
     )
@@ -92,14 +95,39 @@ def save(
     with trash.filling(item) as folder:
         if worktree:
             committed = _blobs(heads.git_in(session), head.commit) if admin_dir and head.commit else {}
-            copied = _save_files(worktree, entries, committed, folder, earlier)
+            copied = _save_files(session, entries, committed, folder, link)
             _lock_nested_worktrees(session)
         if admin_dir:
             (folder / GIT).mkdir(0o700)
-            trees.copy_entries(admin_dir, folder / GIT, git_entries)
+            trees.copy_entries(admin_dir, folder / GIT, git_entries, link=link)
+            git = heads.git_in(session, admin_dir)
+            if has_damaged_index(session, admin_dir):
+                (folder / GIT / "index").rename(folder / GIT / DAMAGED_INDEX)
+                git = git.with_env(GIT_INDEX_FILE=str(folder / "no-index"))
             wanted = [*_mentioned(admin_dir, git_entries), *filter(None, (tip, branch_tip))]
-            _save_objects(heads.git_in(session, admin_dir), wanted, head.commit, folder / PACK)
+            _save_objects(git, wanted, head.commit, folder / PACK)
+        item.meta["size"] = trees.size(folder)
     return Saved(item, head, copied, left_out, entries, git_entries)
+
+
+def save_later(
+    settings: Config, session: Session, saved: Saved, worktree: Path | None, admin_dir: Path | None
+) -> Saved:
+    """Put what was written since, such as a teardown's dump of a database, beside what is saved."""
+    entries, left_out = (
+        _survey(worktree, Rebuildable(settings.close, session) if admin_dir else None) if worktree else ([], [])
+    )
+    known, later = set(_marks(saved.entries)), saved.item.folder / LATER
+    for path, found in entries:
+        if not stat.S_ISDIR(found.st_mode) and not known.issuperset(_marks([(path, found)])):
+            trees.remove(files.private_folder((later / path).parent) / Path(path).name)
+            trees.copy_one(f"{worktree}/{path}", f"{later}/{path}", found)
+    return replace(saved, entries=entries, left_out=left_out, git_entries=_git_entries(admin_dir))
+
+
+def has_damaged_index(session: Session, admin_dir: Path) -> bool:
+    git = heads.git_in(session, admin_dir)
+    return (admin_dir / "index").exists() and bool(git.attempt("ls-files", "--unmerged").code)
 
 
 def discard(item_id: str, git_dir: Path) -> None:
@@ -116,12 +144,29 @@ def withdraw(session: Session, reporter: Reporter) -> None:
 
     If the worktree has lost any of it since, as by a teardown, the copy stays in the trash under a new id.
     """
-    if (item := trash.get(session.id)) and _has_more(item.folder / FILES, session.worktree):
+    item = trash.get(session.id)
+    if item and _is_needed(item, session):
         new_id = os.urandom(6).hex()
         heads.git_in(session).best_effort("update-ref", pin(new_id), pin(session.id))
         kept = item.folder.rename(trash.root() / new_id) / FILES
         reporter.note(f"files that have left the worktree since they were saved are in {paths.tilde(kept)}")
+    elif item and session.intent is Intent.REOPEN and (item.folder / LATER).is_dir():
+        own = trash.Item(f"{item.id}-teardown-{int(item.trashed_at)}", KIND, f"{item.name}-teardown", time.time(), [])
+        if not trash.get(own.id):
+            with trash.filling(replace(own, meta={"git_dir": str(session.git_dir)})) as folder:
+                trees.copy(item.folder / LATER, folder / FILES)
+        reporter.note(f"what its teardown wrote is in {paths.tilde(own.folder / FILES)}")
     discard(session.id, session.git_dir)
+
+
+def _is_needed(item: trash.Item, session: Session) -> bool:
+    """A teardown may have reset the index, too."""
+    index, admin_dir = item.folder / GIT / "index", session.admin_dir()
+    if index.exists() and admin_dir and session.intent is Intent.CLOSE:
+        git = heads.git_in(session, admin_dir)
+        if git.attempt("ls-files", "--stage") != git.with_env(GIT_INDEX_FILE=str(index)).attempt("ls-files", "--stage"):
+            return True
+    return _has_more(item.folder / FILES, session.worktree)
 
 
 def _has_more(copies: Path, worktree: Path) -> bool:
@@ -185,9 +230,10 @@ def _blobs(git: Git, commit: str) -> dict[str, str]:
 
 
 def _save_files(
-    worktree: Path, entries: list[trees.Entry], committed: dict[str, str], folder: Path, earlier: Saved | None
+    session: Session, entries: list[trees.Entry], committed: dict[str, str], folder: Path, link: bool
 ) -> list[str]:
-    folders, unchanged, copied = [], [], []
+    worktree, folders, unchanged, from_main, copied = session.worktree, [], [], [], []
+    originals = given.among(session, (entry for entry in entries if entry[0] not in committed))
     files.private_folder(folder / FILES)
     for path, found in entries:
         mode = stat.S_IMODE(found.st_mode)
@@ -195,29 +241,16 @@ def _save_files(
             folders.append((path, mode))
         elif stat.S_ISREG(found.st_mode) and path in committed and _is_blob(f"{worktree}/{path}", committed[path]):
             unchanged.append((path, mode, committed[path], found.st_mtime_ns))
+        elif path in originals:
+            from_main.append((path, mode, found.st_mtime_ns, originals[path]))
         elif not stat.S_ISSOCK(found.st_mode):
             files.private_folder((folder / FILES / path).parent)
-            trees.copy_one(f"{worktree}/{path}", f"{folder / FILES}/{path}", found)
+            # A file with another name elsewhere can be written to after the close.
+            trees.copy_one(f"{worktree}/{path}", f"{folder / FILES}/{path}", found, link=link and found.st_nlink == 1)
             if not stat.S_ISLNK(found.st_mode):
                 copied.append(path)
-    carried = _carry_over(earlier, entries, {row[0] for row in unchanged}, folder) if earlier else set()
-    listed = {"folders": folders, "files": [row for row in unchanged if row[0] not in carried]}
-    files.write(folder / UNCHANGED, json.dumps(listed))
-    return copied + sorted(carried)
-
-
-def _carry_over(earlier: Saved, entries: list[trees.Entry], unchanged: set[str], folder: Path) -> set[str]:
-    is_folder = {path: stat.S_ISDIR(found.st_mode) for path, found in entries}
-    gone = {
-        path
-        for path in earlier.copied
-        if (path in unchanged or path not in is_folder)
-        and all(is_folder.get(str(parent), True) for parent in Path(path).parents)
-    }
-    for path in gone:
-        files.private_folder((folder / FILES / path).parent)
-        trees.copy(earlier.item.folder / FILES / path, folder / FILES / path)
-    return gone
+    files.write(folder / UNCHANGED, json.dumps({"folders": folders, "files": unchanged, "given": from_main}))
+    return copied
 
 
 def _is_blob(path: str, blob: str) -> bool:

@@ -1,4 +1,4 @@
-"""Bringing a saved worktree and its objects out of the trash: the reverse of saving.py."""
+"""Bringing a saved worktree and its objects out of the trash: the reverse of archive.py."""
 
 import json
 import os
@@ -10,9 +10,11 @@ from typing import IO, Any
 
 from ccmux import paths, trash
 from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
+from ccmux.sessions.record import Session
 from ccmux.system import trees
 from ccmux.system.git import Git, GitError
-from ccmux.worktrees import archive
+from ccmux.worktrees import archive, given, heads
 
 
 def objects(git: Git, item: trash.Item) -> None:
@@ -25,13 +27,14 @@ def objects(git: Git, item: trash.Item) -> None:
         raise GitError("git unpack-objects failed", os.fsdecode(complaint).strip())
 
 
-def worktree(git: Git, item: trash.Item, top: Path) -> None:
+def worktree(session: Session, item: trash.Item, top: Path, reporter: Reporter) -> None:
     """Make the folder anew. No filter or hook runs, so each file comes back byte for byte."""
     listed = json.loads((item.folder / archive.UNCHANGED).read_bytes())
     top.mkdir(parents=True)
     for path, _ in listed["folders"]:
         os.mkdir(f"{top}/{path}", 0o700)
-    _write_blobs(git, item, listed["files"], top)
+    _write_blobs(heads.git_in(session), item, listed["files"], top)
+    given.copy_again(session, listed.get("given", []), top, reporter)
     copies = item.folder / archive.FILES
     for path, found in trees.walk(copies):
         if not (stat.S_ISDIR(found.st_mode) and (top / path).is_dir()):

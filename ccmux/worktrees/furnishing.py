@@ -13,6 +13,7 @@ from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
+from ccmux.system import files
 from ccmux.system.git import Git
 from ccmux.worktrees import dependencies, submodules
 
@@ -34,6 +35,8 @@ class Source:
     @classmethod
     def at(cls, folder: Path) -> "Source":
         git, listing, patterns = Git(folder), ("ls-files", "-z", "--others", "--ignored"), folder / ".worktreeinclude"
+        if patterns.is_file():
+            files.read_users_text(patterns, "replace")  # git would find no pattern in UTF-16, and say nothing
         included = git.entries(*listing, f"--exclude-from={patterns}") if patterns.is_file() else []
         return cls(folder, git.entries(*listing, "--exclude-standard", "--directory"), included)
 
@@ -67,6 +70,13 @@ def furnish(
             _copy_included(source, git, reporter)
     if isolated.trusted:
         submodules.fill(git, [source.folder for source in origins], reporter)
+
+
+def add_dependencies(session: Session, reporter: Reporter) -> None:
+    """For a reopened worktree, which has all else."""
+    isolated = isolation.of(session)
+    for source in sources(session.repo):
+        _clone_dependencies(source, isolated.git(), reporter, with_caches=isolated.trusted)
 
 
 def _clone_dependencies(source: Source, git: Git, reporter: Reporter, *, with_caches: bool) -> None:

@@ -39,6 +39,11 @@ def read(session: Session, admin_dir: Path) -> Head:
     return Head(git.commit_of("HEAD"), git.current_branch(), operation(admin_dir))
 
 
+def is_readable(session: Session, admin_dir: Path) -> bool:
+    """A crash can leave HEAD empty, and git then takes the folder for no git dir at all."""
+    return not git_in(session, admin_dir).attempt("rev-parse", "--git-dir").code
+
+
 def operation(admin_dir: Path) -> str | None:
     return next((what for name, what in _OPERATIONS.items() if (admin_dir / name).exists()), None)
 

@@ -13,8 +13,9 @@ from pathlib import Path
 from ccmux import isolation, paths
 from ccmux.errors import Taken
 from ccmux.reporter import Reporter
+from ccmux.sessions import store
 from ccmux.sessions.record import Session
-from ccmux.system import files, trees
+from ccmux.system import files, log, trees
 from ccmux.system.files import read_pointer
 from ccmux.system.git import Git
 from ccmux.worktrees import linked
@@ -78,7 +79,25 @@ def clear(session: Session, reporter: Reporter) -> None:
 def remove_empty_folders(session: Session) -> None:
     """The caller holds the project's lock, since other sessions use them too."""
     files.remove_empty_parents(git_dir(session), session.git_dir)
-    files.remove_empty_parents(session.worktree, session.shelf.parent)
+    if session.adopted:
+        return
+    # The shelf stays for a session that has lost its worktree, or it would look as if its disk had gone.
+    is_shared = any(other.shelf == session.shelf and other.id != session.id for other in store.opened())
+    innermost = session.worktree / ".git" if session.worktree.is_dir() else session.worktree
+    files.remove_empty_parents(innermost, session.shelf if is_shared else session.shelf.parent)
+
+
+def note_shelf(session: Session) -> None:
+    with log.suppress(OSError):
+        files.write(session.files.folder / "shelf", str(session.shelf.stat().st_ino))
+
+
+def is_out_of_reach(session: Session) -> bool:
+    """Whether the folder that held its worktree is gone, or is another, as the mount point of an absent disk is."""
+    noted = session.files.folder / "shelf"
+    if not session.shelf.is_dir():
+        return True
+    return noted.exists() and noted.read_text() != str(session.shelf.stat().st_ino)
 
 
 def _link(session: Session, admin_dir: Path) -> None:

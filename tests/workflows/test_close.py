@@ -137,12 +137,12 @@ def test_a_rebase_can_be_finished_after_a_reopen(lab, repo, new_name):
 @pytest.mark.parametrize("new_name", [None, "deep/er"])
 def test_submodule_work_comes_back(lab, repo, new_name):
     local = ("-c", "protocol.file.allow=always")
-    lab.git(repo, *local, "submodule", "add", "-q", lab.make_repo("lib", ignore="build\n"), "vendor/lib")
+    lab.git(repo, *local, "submodule", "add", "-q", lab.make_repo("lib", ignore=".tox\n"), "vendor/lib")
     lab.git(repo, "commit", "-qm", "Add lib")
     session = make(repo)
     lab.git(session.worktree, *local, "submodule", "update", "-q", "--init")
-    put(session.worktree / "vendor/lib/build/lib.o")
-    assert "rebuilt: vendor/lib/build" in shut(session)
+    put(session.worktree / "vendor/lib/.tox/lib.o")
+    assert "rebuilt: vendor/lib/.tox" in shut(session)
     bring_back()
 
     commit = lab.commit(session.worktree / "vendor/lib", "unpushed.c")
@@ -245,7 +245,7 @@ def test_emptying_warns_of_commits_whose_branch_was_deleted_after_the_close(lab,
     assert empty_trash.only_here(trash.get(session.id)) == ""
     lab.git(repo, "merge", "-q", "--squash", "ccmux/a")
     lab.git(repo, "branch", "-D", "ccmux/a")
-    assert empty_trash.only_here(trash.get(session.id)) == "commits that are on no branch"
+    assert empty_trash.only_here(trash.get(session.id)).endswith(" Change work.py)")
     lab.git(repo, "commit", "-qm", "Squashed")
     assert empty_trash.only_here(trash.get(session.id)) == ""
 
@@ -284,8 +284,8 @@ def test_two_closes_at_once_save_once(lab, repo):
 def test_a_file_that_is_written_during_the_close_is_saved(lab, repo, monkeypatch):
     session, save = make(repo), archive.save
 
-    def save_then_write(*arguments):
-        saved = save(*arguments)
+    def save_then_write(*arguments, link):
+        saved = save(*arguments, link=link)
         if not (session.worktree / "late.txt").exists():
             put(session.worktree / "late.txt")
         return saved
@@ -297,7 +297,9 @@ def test_a_file_that_is_written_during_the_close_is_saved(lab, repo, monkeypatch
 
 def test_a_worktree_that_keeps_changing_is_not_removed(lab, repo, monkeypatch):
     session, save = make(repo), archive.save
-    monkeypatch.setattr(archive, "save", lambda *given: (save(*given), put(session.worktree / os.urandom(4).hex()))[0])
+    monkeypatch.setattr(
+        archive, "save", lambda *given, link: (save(*given, link=link), put(session.worktree / os.urandom(4).hex()))[0]
+    )
     with pytest.raises(CcmuxError, match="keeps writing"):
         shut(session, force=True)
     assert len(lab.git(session.worktree, "status", "--porcelain").split("\n")) == 3

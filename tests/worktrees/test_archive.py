@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -125,9 +126,11 @@ def test_what_a_teardown_deletes_or_writes_is_saved_and_setup_runs_again(lab, re
     session = make(repo)
     for path in (session.worktree / ".env", session.worktree / "db/dev.sqlite", session.files.set_up):
         put(path)
-    shut(session)
-    bring_back()
-    assert {".env", "db/dev.sqlite", "log.txt"} <= set(files_in(session.worktree))
+    before = files_in(session.worktree)
+    assert "what the teardown wrote is apart" in shut(session)
+    assert "what its teardown wrote is in" in bring_back().notes[0]
+    assert files_in(session.worktree) == before
+    assert (trash.find("a-teardown").folder / archive.FILES / "log.txt").read_text() == "down\n"
     assert not session.files.set_up.exists()
 
 
@@ -153,4 +156,52 @@ def test_what_a_teardown_deleted_is_kept_though_the_close_does_not_happen(lab, r
     assert f"are in ~/{copy.parent.relative_to(lab.home)}" in said
     kept = trash.get(copy.parents[1].name)
     assert lab.git(repo, "rev-parse", archive.pin(kept.id)) == session.base
-    assert empty_trash.only_here(kept) == "files that may be nowhere else"
+    assert empty_trash.only_here(kept) == "files that may be nowhere else (.env)"
+
+
+def test_what_is_saved_is_the_state_before_the_teardown(lab, repo):
+    teardown = "cp README.md .env; echo more >> new/untracked.sh; git reset -q --hard HEAD~1"
+    lab.configure(projects={"app": {"path": str(repo), "teardown": teardown}})
+    messy(lab, (session := make(repo)).worktree)
+    before = state_of(lab, session.worktree)
+    shut(session, force=True)
+    collect_garbage(lab, repo)
+    bring_back()
+    assert state_of(lab, session.worktree) == before
+
+
+def test_what_was_staged_is_kept_if_a_teardown_resets_it_and_the_close_is_killed(lab, repo):
+    lab.configure(projects={"app": {"path": str(repo), "teardown": "git reset -q; kill -9 $PPID"}})
+    messy(lab, (session := make(repo)).worktree)
+    lab.ccmux("close", "-f", "a", check=False)
+    (kept,) = lab.json("trash", "list")
+    index = {"GIT_INDEX_FILE": f"{kept['folder']}/git/index"}
+    assert (phase(session), lab.git(repo, "show", ":README.md", env=index)) == ("open", "staged only")
+
+
+def test_no_copy_is_kept_of_what_the_main_checkout_gave_and_still_has(lab):
+    repo = lab.make_repo(ignore=".env*\n.claude\nlinked\n")
+    session = make(repo)
+    for name in (".env", ".env.edited", ".env.later", ".env.gone", ".claude/rules/a.md", "untracked.txt"):
+        put(session.worktree / name, put(repo / name, "TOKEN=1\n").read_text()).chmod(0o640)
+    put(session.worktree / ".env.edited", "TOKEN=2\n")
+    os.utime(put(session.worktree / ".env.from-here"), (1, 1))
+    put(repo / ".env.from-here")
+    (repo / "linked").symlink_to(put(session.worktree / "linked/only-here").parent)
+    before = files_in(session.worktree)
+    shut(session, force=True)
+    assert saved_files(session) == [".env.edited", ".env.from-here", "linked/only-here", "untracked.txt"]
+    put(repo / ".env.later", "TOKEN=3\n")
+    (repo / ".env.gone").unlink()
+    changed, gone = bring_back().notes
+    assert changed.endswith("changed since: .env.later") and gone.endswith("no longer has: .env.gone")
+    del before[".env.gone"]
+    assert files_in(session.worktree) == before | {".env.later": ("0o100640", b"TOKEN=3\n")}
+
+
+def test_a_close_says_when_the_trash_has_grown_large(repo):
+    first, second = make(repo, "a"), make(repo, "b")
+    for session in (first, second):
+        os.truncate(put(session.worktree / ".env"), 300_000_000)
+    assert "grown large" not in shut(first)
+    assert "the trash has grown large (600.0 MB)" in shut(second)
