@@ -254,8 +254,9 @@ def test_grep_finds_all_the_words_in_any_order_and_quotes_make_a_phrase(lab, too
         ["the pool of connections leaks"],
         ["connections", "a pool", "connections"],
     ]
-    for hit in hits[apart.id]:
-        assert hit["text"] in Path(hit["file"]).read_text()[hit["offset"] :].partition("\n")[0]
+    find, its = search.in_everything if tools else search.in_messages, apart.indexed
+    for hit in find(search.query("pool connections"), [its], None)[its.key]:
+        assert hit.match in Path(hit.file).read_text()[hit.offset :].partition("\n")[0]
     assert list(found("leaks", "pool of connections")) == list(found('leaks "of connections"')) == [together.id]
     assert not found("connections pool")
 

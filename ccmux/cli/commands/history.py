@@ -162,7 +162,7 @@ def _hit_line(hit: search.Hit, screen: int) -> str:
 
 
 def _hit_json(hit: search.Hit) -> dict[str, Any]:
-    return {"role": hit.role, "text": hit.before + hit.match + hit.after, "file": hit.file, "offset": hit.offset}
+    return {"role": hit.role, "text": hit.before + hit.match + hit.after}
 
 
 @command.command(epilog=options.examples("ccmux history export fix-login -o fix-login.md"))
