@@ -58,6 +58,7 @@ class SessionFiles:
         self.alive = folder / "alive"  # locked for as long as the launcher lives
         self.lock = folder / "turn"  # held for a step of the life cycle. Take it before the project's lock
         self.starting = folder / "starting"  # locked until the launcher has taken over
+        self.name = folder / "name"  # there if it was renamed under a running launcher
         self.prompt = folder / "prompt"  # there until Claude Code has taken it
         self.set_up = folder / "set-up"  # there once the project's setup commands have passed
         self.set_up_time = folder / "set-up-time"  # the seconds that they took, which count in a run's time limit

@@ -80,8 +80,17 @@ def widen(session: Session, places: Sequence[Path], names: Sequence[str]) -> Non
         _save(session, stored, widenings)
 
 
+def follow_rename(session: Session) -> None:
+    with locks.held(_lock(session)):
+        if session.files.policy.exists():
+            _save(
+                session, _installed(session) | {"session": session.name, "branch": session.branch}, _widenings(session)
+            )
+
+
 def _check_claude_settings(session: Session) -> None:
-    projects = [folder / name for folder in (session.worktree, session.repo) for name in SETTINGS_FILES]
+    starts = (session.worktree, session.worktree / session.subfolder, session.repo)
+    projects = [folder / name for folder in starts for name in SETTINGS_FILES]
     for path in filter(os.path.isfile, [*projects, folders.config_dir() / "settings.json"]):
         if not isolation.of(session).trusted and not path.resolve().is_relative_to(session.worktree):
             continue  # a sandbox sees no other settings, and its links are not followed out
@@ -140,6 +149,7 @@ def _for_session(settings: Config, session: Session) -> Stored:
         **({} if isolated.trusted else {home: TEMP}),
     }
     stored = _stored(settings, session.worktree.resolve(), home, claude, own)
+    stored["places"] |= {str(session.worktree / session.subfolder / name): "claude-settings" for name in SETTINGS_FILES}
     stored["variables"] |= {"CCMUX_SESSION": session.name, "CCMUX_PORT": str(session.port), GIT_DIR: str(git_dir)}
     if not isolated.trusted:  # it has none of the caller's variables
         stored["variables"] |= {"TMPDIR": "/tmp", **_xdg_folders(home)}

@@ -161,7 +161,7 @@ class Launcher:
 
     def _ask(self, choices: str) -> str:
         termios.tcflush(0, termios.TCIFLUSH)  # keys that were meant for the agent
-        print(f"{choices}\nTo end the session: ccmux close {self._plan.name}", flush=True)
+        print(f"{choices}\nTo end the session: ccmux close {self._plan.current_name()}", flush=True)
         answer = sys.stdin.buffer.readline()
         if not answer:
             raise SystemExit(0)

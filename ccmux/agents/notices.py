@@ -53,7 +53,7 @@ class Notices:
     def announce(self, before: Status, now: Status) -> None:
         if what := news(before, now):
             with log.suppress(CcmuxError, OSError):
-                self._announce(f"{self._plan.name} {what}{f' ({now.detail})' if now.detail else ''}", now)
+                self._announce(f"{self._plan.current_name()} {what}{f' ({now.detail})' if now.detail else ''}", now)
 
     def reap(self) -> None:
         self._commands = [command for command in self._commands if command.poll() is None]
@@ -81,7 +81,7 @@ class Notices:
                 subprocess.Popen(
                     ["/bin/sh", "-c", self._plan.notify["command"]],
                     cwd="/",  # a sandboxed agent controls the worktree
-                    env=os.environ | told,
+                    env=os.environ | told | {"CCMUX_SESSION": self._plan.current_name()},
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,

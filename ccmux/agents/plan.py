@@ -1,5 +1,6 @@
 """What a session's launcher is told to do. It holds no ccmux logic of its own, so that it can stay small."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccmux.paths import SessionFiles
@@ -22,6 +23,10 @@ class Plan(NamedTuple):
     time_limit: float | None  # a run's, in seconds
     icons: dict[str, str]
     notify: dict[str, Any]
+
+    def current_name(self) -> str:
+        renamed = SessionFiles(Path(self.folder)).name
+        return renamed.read_text() if renamed.exists() else self.name
 
 
 def set_up_seconds(where: SessionFiles) -> float:

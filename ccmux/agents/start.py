@@ -1,25 +1,27 @@
-"""Opening the window of a session whose worktree is ready."""
+"""Opening a session's window, and starting its agent there."""
 
+import contextlib
 import json
 import os
 import signal
+from collections.abc import Callable, Iterator
 
 import msgspec
 
 from ccmux import config_schema, isolation, paths
-from ccmux.agents import env_pipe, guard_policy, keys, status, versions, windows
+from ccmux.agents import env_pipe, guard_policy, inherited, keys, status, versions, windows
 from ccmux.agents.plan import Plan
 from ccmux.claude import backends, program
 from ccmux.claude import settings as claude_settings
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, Taken
 from ccmux.reporter import Reporter
-from ccmux.sessions import projects
+from ccmux.sessions import project_file, projects
 from ccmux.sessions.record import Session
 from ccmux.system import files, locks
 from ccmux.system.git import REPOSITORY_VARIABLES
 from ccmux.system.tmux import Tmux
-from ccmux.worktrees import linked
+from ccmux.worktrees import dependencies, linked
 
 MARKER = "CCMUX_AGENT"  # holds the session's id, in every process that the session starts
 
@@ -27,23 +29,59 @@ MARKER = "CCMUX_AGENT"  # holds the session's id, in every process that the sess
 def start(settings: Config, session: Session, reporter: Reporter) -> None:
     """Start Claude Code, in its conversation if it has one, in a window without the focus."""
     versions.require(settings)
-    admin_dir, isolated = linked.validate(session), isolation.of(session)
-    with locks.held(session.files.starting):
-        if locks.is_held(session.files.alive):
-            raise Taken(f"{session.name} already has a window", f"go to it: ccmux attach {session.name}")
-        env, tmux = backends.environment(settings, session.llm, environment(session)), Tmux()
-        _write_settings(settings, session, env)
-        plan = _plan(settings, session, isolated.prepare(settings, admin_dir, reporter))
-        with env_pipe.offering(session.files.folder) as (pipe, send):
-            launcher = [*paths.module_command("ccmux.agents.launcher"), str(pipe)]
-            # The launcher and the popups start in the tmux server's environment, where an empty entry in
-            # LD_LIBRARY_PATH or PATH stands for this folder.
-            window = windows.open_window(tmux, session.name, isolated.safe_folder, launcher)
-            send({**plan._replace(window=window)._asdict(), "env": env}, lambda: windows.is_running(tmux, window))
+    linked.validate(session)
+    with window(session) as launch:
+        launch(settings, reporter)
+    bind_key(settings, reporter)
+
+
+def bind_key(settings: Config, reporter: Reporter) -> None:
     try:
-        keys.install_unless_refused(tmux, settings.tmux.key, reporter)
+        keys.install_unless_refused(Tmux(), settings.tmux.key, reporter)
     except CcmuxError as error:  # the agent matters more
         reporter.note(f"the menu has no key: {error}")
+
+
+@contextlib.contextmanager
+def window(session: Session) -> Iterator[Callable[[Config, Reporter], None]]:
+    """Open the window, so that its launcher loads while the worktree is filled. The function starts the agent."""
+    isolated, tmux = isolation.of(session), Tmux()
+    with locks.held(session.files.starting), env_pipe.offering(session.files.folder) as (pipe, send):
+        if locks.is_held(session.files.alive):
+            raise Taken(f"{session.name} already has a window", f"go to it: ccmux attach {session.name}")
+        launcher = [*paths.module_command("ccmux.agents.launcher"), str(pipe)]
+        # The launcher and the popups start in the tmux server's environment, where an empty entry in
+        # LD_LIBRARY_PATH or PATH stands for this folder.
+        opened = windows.open_window(tmux, session.name, isolated.safe_folder, launcher)
+
+        def launch(settings: Config, reporter: Reporter) -> None:
+            env = backends.environment(settings, session.llm, environment(session))
+            _write_settings(settings, session, env)
+            plan = _plan(settings, session, isolated.prepare(settings, linked.validate(session), reporter))
+            session.files.name.unlink(missing_ok=True)
+            send({**plan._replace(window=opened)._asdict(), "env": env}, lambda: windows.is_running(tmux, opened))
+
+        try:
+            yield launch
+        except BaseException:
+            tmux.maybe("kill-window", "-t", opened)
+            raise
+
+
+def follow_rename(session: Session) -> None:
+    """Tell the guard, the launcher and the window of a new name and branch."""
+    guard_policy.follow_rename(session)
+    files.write(session.files.name, session.name)
+    if live := status.read(session).window:
+        Tmux(live.socket).maybe("rename-window", "-t", live.pane, "--", session.name)
+
+
+def setup(settings: Config, session: Session) -> list[str]:
+    """The project's setup commands, or else the installs that the user has accepted and the worktree needs."""
+    commands = config_schema.commands(project_file.effective(settings, session.repo).setup)
+    if commands or not isolation.of(session).trusted:
+        return commands
+    return dependencies.accepted(projects.answers(session.repo), session.worktree)
 
 
 def abort(session: Session) -> None:
@@ -58,7 +96,7 @@ def environment(session: Session) -> dict[str, str]:
     for name in ("CCMUX_DIR", "CCMUX_WORKTREE_BASE", "CLAUDE_CONFIG_DIR"):
         if env.get(name):  # a relative one would mean another folder in the worktree
             env[name] = str(paths.expand(env[name]))
-    return isolation.of(session).environment(env) | {
+    return isolation.of(session).environment(inherited.without_checkout(env, session)) | {
         MARKER: session.id,
         "CCMUX_SESSION": session.name,
         "CCMUX_WORKTREE": str(session.worktree),
@@ -83,7 +121,7 @@ def _write_settings(settings: Config, session: Session, env: dict[str, str]) -> 
 
 
 def _plan(settings: Config, session: Session, claude: str) -> Plan:
-    project, isolated = projects.options(settings, session.repo), isolation.of(session)
+    project, isolated = project_file.effective(settings, session.repo), isolation.of(session)
     arguments = [*backends.arguments(settings, session.llm), *session.claude_args]
     return Plan(
         session_id=session.id,
@@ -91,9 +129,19 @@ def _plan(settings: Config, session: Session, claude: str) -> Plan:
         folder=str(session.files.folder),
         worktree=str(session.worktree),
         window="",
-        setup=[(command, shell_command(session, command)) for command in config_schema.commands(project.setup)],
+        setup=[
+            (command, shell_command(session, command))
+            for command in ([] if session.adopted else setup(settings, session))
+        ],
         panes=[msgspec.to_builtins(pane) | {"wrapper": isolated.prefix("command")} for pane in project.panes],
-        claude=[*isolated.prefix("agent"), claude, *arguments, "--settings", str(session.files.settings)],
+        claude=[
+            *isolated.prefix("agent"),
+            *_into_subfolder(session),
+            claude,
+            *arguments,
+            "--settings",
+            str(session.files.settings),
+        ],
         claude_dir=str(isolated.claude_dir),
         conversation=session.first_conversation,
         forked_from=session.forked_from and isolated.lend(session.forked_from),
@@ -102,3 +150,11 @@ def _plan(settings: Config, session: Session, claude: str) -> Plan:
         icons=msgspec.to_builtins(settings.tmux.icons),
         notify=msgspec.to_builtins(settings.notify),
     )
+
+
+def _into_subfolder(session: Session) -> list[str]:
+    """By a shell, which works inside a sandbox too. The branch may lack the folder."""
+    folder = session.worktree / session.subfolder
+    if not session.subfolder or not folder.is_dir() or folder.resolve() != folder:
+        return []
+    return ["/bin/sh", "-c", 'cd -- "$0"; exec "$@"', str(folder)]

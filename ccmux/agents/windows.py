@@ -21,7 +21,9 @@ def open_window(tmux: Tmux, name: str, folder: Path, command: Sequence[str]) -> 
     deadline = time.monotonic() + 2
     while not (window := tmux.maybe("new-window", "-t", f"={TMUX_SESSION}:", *what)):
         try:
-            return tmux.new_session("-s", TMUX_SESSION, *what)
+            # In one call, before tmux looks for unattached sessions to destroy.
+            keep = ("set-option", "-t", f"={TMUX_SESSION}:", "destroy-unattached", "off")
+            return tmux.new_session("-s", TMUX_SESSION, *what, then=[keep])
         except TmuxError:  # another ccmux has just made it, or the server is on its way out
             if time.monotonic() > deadline:
                 raise

@@ -5,6 +5,7 @@ GROUPS = {
         "new": "Start an agent in a new window, on its own worktree",
         "fork": "Copy a session: conversation, commits and uncommitted work",
         "auto": "Start a run that works unattended",
+        "rename": "Rename a session, its window and its branch",
         "restore": "Bring back the sessions whose windows are gone",
     },
     "Steer": {

@@ -52,7 +52,7 @@ class Commands(click.Group):
 @click.group(
     cls=Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog='Start with: ccmux new fix-login --prompt "Fix the login bug"',
+    epilog='Start with: ccmux new "Fix the flaky login test"',
 )
 @click.version_option(__version__, "-V", "--version", message="ccmux %(version)s")
 @click.pass_context

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 import click
 
 from ccmux import paths
-from ccmux.agents import keys, status, windows
+from ccmux.agents import keys, rows, status, windows
 from ccmux.claude import program
 from ccmux.cli import options, output
 from ccmux.cli.shell import Shell
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.sessions import projects
+from ccmux.sessions import names, projects
 from ccmux.sessions.record import Session
 from ccmux.system import log
 from ccmux.system.tmux import Tmux
@@ -21,6 +21,7 @@ from ccmux.workflows import create, pull_requests
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+name_or_prompt = click.argument("name", required=False, metavar='[NAME | "A PROMPT"]')
 detach_flag = click.option("-d", "--detach", is_flag=True, help="Stay where you are.")
 
 _REQUEST_OPTIONS = (
@@ -50,7 +51,7 @@ def request_options(function: Function) -> Function:
 
 def request(
     settings: Config,
-    name: str,
+    name: str | None,
     *,
     prompt: str | None,
     prompt_file: Path | None,
@@ -62,8 +63,14 @@ def request(
     sandbox: bool,
     claude_args: tuple[str, ...],
 ) -> create.Request:
+    if name is not None and names.is_prompt(name) and name.strip():
+        if prompt is not None or prompt_file:
+            raise BadInput("that is two prompts: a name has no white space", f"call it {names.suggest(name)}")
+        name, prompt = None, name
+    if name is not None:
+        names.check(name)
     asked = create.Request(
-        name=name,
+        name=name or (f"pr-{pr}" if pr and not prompt and not prompt_file else ""),
         project=projects.find(settings, project),
         prompt=read_prompt(prompt, prompt_file),
         base=base,
@@ -93,22 +100,26 @@ def read_prompt(prompt: str | None, file: Path | None) -> str:
     return content.strip("\n")
 
 
-def announce(session: Session, shell: Shell, *, detach: bool, as_json: bool) -> None:
-    """Say what was made, and take the user there."""
-    now = status.read(session)
-    shell.flush()
+def announce(made: Session | list[Session], shell: Shell, *, detach: bool, as_json: bool) -> None:
+    """Say what was made, and take the user to it, or to the first."""
+    sessions = made if isinstance(made, list) else [made]
+    first, window = sessions[0], status.read(sessions[0]).window
+    with log.suppress(CcmuxError):
+        if window and not as_json and (key := keys.current(Tmux(window.socket))):
+            shell.note(f"the menu: prefix + {key}")
     if as_json:
-        output.result_json(status.as_json(session, now))
+        shell.flush()
+        shown = [rows.as_json(rows.of(session)) for session in sessions]
+        output.result_json(shown if isinstance(made, list) else shown[0])
+    elif len(sessions) > 1:
+        shell.done(f"Started {first.name} to {sessions[-1].name}, in {paths.tilde(first.shelf)}")
     else:
-        output.say(f"Started {session.name} on the branch {session.branch}, in {paths.tilde(session.worktree)}")
-        with log.suppress(CcmuxError):
-            if now.window and (key := keys.current(Tmux(now.window.socket))):
-                output.say(f"  the menu: prefix + {key}")
-    attach = windows.focus(now.window) if now.window and not detach else None
+        shell.done(f"Started {first.name} on the branch {first.branch}, in {paths.tilde(first.worktree)}")
+    attach = windows.focus(window) if window and not detach else None
     if attach and output.has_terminal():
         output.hand_over(attach)
     if (attach or detach) and not as_json:
-        output.say(f"  go to it: ccmux attach {session.name}")
+        output.say(f"  go to it: ccmux attach {first.name}")
 
 
 class WithClaudeArguments(click.Command):

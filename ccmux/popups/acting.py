@@ -52,6 +52,9 @@ class _Reporter(Reporter):
     def confirm(self, question: str, detail: str = "") -> bool:
         return self._popup.confirm(question, detail)
 
+    def offer(self, question: str, detail: str = "") -> bool | None:
+        return self._popup.confirm(question, detail)
+
 
 class Acting(App[Result]):
     """Keys wait from an action's start until it shows a dialog, says something or ends: they may be for the dialog."""

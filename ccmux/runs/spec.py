@@ -7,11 +7,8 @@ from ccmux import isolation, text
 from ccmux.claude import headless, permissions, program
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput
-from ccmux.history import masked
-from ccmux.sessions import names, projects, store
-from ccmux.sessions.projects import Project
+from ccmux.sessions import projects
 from ccmux.sessions.record import MARKER, Run, Session
-from ccmux.system import git
 from ccmux.workflows import create
 
 NOT_TRUSTED = (
@@ -37,16 +34,6 @@ def with_default_limits(settings: Config, run: Run, session: create.Request) -> 
     if run.timeout_seconds is None:
         run = dataclasses.replace(run, timeout_seconds=settings.auto.timeout_minutes * 60 or None)
     return run
-
-
-def free_name(project: Project, run: Run, stem: str | None = None) -> str:
-    """A name that recalls the goal, or is made from the stem, and that no session or branch of the project has."""
-    stem = stem or names.suggest(masked.whole(run.goal))
-    taken = {session.name for session in store.claimed() if session.git_dir == project.git_dir}
-    ours = (branch for branch in git.Git(project.repo).branches() if branch.startswith(names.BRANCH_PREFIX))
-    taken |= {branch.removeprefix(names.BRANCH_PREFIX) for branch in ours}
-    taken |= {name.partition("/")[0] for name in taken}
-    return names.first_free(stem, taken)
 
 
 def is_trusted(session: Session) -> bool:

@@ -22,6 +22,7 @@ class Intent(StrEnum):
     CLOSE = "close"
     REOPEN = "reopen"
     MERGE = "merge"
+    RENAME = "rename"
 
 
 MOVES = {
@@ -29,6 +30,7 @@ MOVES = {
     (Phase.QUEUED, Intent.CREATE): Phase.OPEN,
     (Phase.QUEUED, Intent.CLOSE): Phase.CANCELLED,
     (Phase.OPEN, Intent.MERGE): Phase.OPEN,
+    (Phase.OPEN, Intent.RENAME): Phase.OPEN,
     (Phase.OPEN, Intent.CLOSE): Phase.CLOSED,
     (Phase.CLOSED, Intent.REOPEN): Phase.OPEN,
 }

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +9,12 @@ import msgspec
 
 from ccmux import config, config_schema, paths
 from ccmux.config_schema import Config
-from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions import projects
 from ccmux.system import processes
 
 NAME = ".ccmux.json"
+QUESTION = "Use them, until the file changes?"
 _OF_AN_AGENT = ("CCMUX_AGENT", "CLAUDECODE")
 
 
@@ -59,13 +58,8 @@ def is_approved(repo: Path, proposal: Proposal) -> bool:
 
 
 def approve(repo: Path, proposal: Proposal) -> None:
-    if is_asked_by_an_agent():
-        raise CcmuxError(f"{NAME} can't be approved from inside a session", how_to_approve(proposal))
+    """The caller has shown it, and made sure that it is the user who agrees."""
     projects.remember(repo, {NAME: proposal.content})
-
-
-def how_to_approve(proposal: Proposal) -> str:
-    return f"in a terminal of your own: cd {shlex.quote(str(proposal.path.parent))} && ccmux init"
 
 
 def is_asked_by_an_agent() -> bool:
@@ -76,7 +70,7 @@ def is_asked_by_an_agent() -> bool:
 def _offer(repo: Path, proposal: Proposal, reporter: Reporter) -> bool:
     declined = f"declined {NAME}"
     if projects.answers(repo).get(declined) != proposal.content and not is_asked_by_an_agent():
-        answer = reporter.offer("Use them, until the file changes?", str(proposal))
+        answer = reporter.offer(QUESTION, str(proposal))
         if answer is not None:
             projects.remember(repo, {NAME if answer else declined: proposal.content})
         if answer:

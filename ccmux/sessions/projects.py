@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,9 @@ class Project:
     name: str
     repo: Path  # the main checkout, or the git dir of a bare repository
     git_dir: Path
+    # Where it was looked up from.
+    checkout: Path | None = field(default=None, compare=False)
+    subfolder: str = field(default="", compare=False)
 
 
 def find(settings: Config, wanted: str | None = None) -> Project:
@@ -81,10 +84,12 @@ def main_checkout(repo: Path) -> Path | None:
         return repo if repo.is_dir() else None
     git, ours = Git(repo), {session.worktree for session in store.claimed()}
     entries = [entry.split("\0") for entry in git.run("worktree", "list", "--porcelain", "-z").split("\0\0")[1:-1]]
-    found = {Path(entry[0].removeprefix("worktree ")).resolve(): entry for entry in entries}
-    theirs = [folder for folder in found if folder not in ours and folder.name[0] != "." and folder.is_dir()]
-    default = f"branch refs/heads/{git.current_branch()}"
-    return min(theirs, key=lambda folder: default not in found[folder], default=None)
+    branches = {
+        Path(entry[0].removeprefix("worktree ")).resolve(): entry[2].partition("refs/heads/")[2] for entry in entries
+    }
+    theirs = [folder for folder, branch in branches.items() if branch and folder not in ours and folder.is_dir()]
+    default = git.current_branch()
+    return min(theirs, key=lambda folder: branches[folder] != default, default=None)
 
 
 def answers(repo: Path) -> dict[str, Any]:
@@ -145,7 +150,10 @@ def _at(settings: Config, folder: Path) -> Project | None:
             repo = Path(checkout).resolve()
         else:
             repo = git_dir.parent if git_dir.name == ".git" and main.maybe("config", "core.bare") != "true" else git_dir
-    return Project(key_of(settings, repo) or _default_name(settings, repo, git_dir), repo, git_dir)
+    name, place = key_of(settings, repo) or _default_name(settings, repo, git_dir), folder.resolve()
+    if sandboxed or not top:
+        return Project(name, repo, git_dir, sandboxed.worktree if sandboxed else None)
+    return Project(name, repo, git_dir, top[0], str(place.relative_to(top[0])) if top[0] in place.parents else "")
 
 
 def key_of(settings: Config, repo: Path) -> str | None:

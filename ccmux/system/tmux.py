@@ -80,10 +80,10 @@ class Tmux:
     def is_running(self) -> bool:
         return self.maybe("show-options", "-s", "exit-empty") is not None
 
-    def new_session(self, *args: str) -> str:
+    def new_session(self, *args: str, then: Sequence[Command] = ()) -> str:
         """This may start the server, whose environment every later pane and popup inherits, whatever its project."""
         env = {name: value for name, value in os.environ.items() if re.fullmatch(_OF_THE_LOGIN, name)}
-        with log.timed(line := self.command_line(("new-session", *args))):
+        with log.timed(line := self.command_line(("new-session", *args), *then)):
             done = subprocess.run(line, env=env, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
         if done.returncode:
             raise TmuxError(f"tmux new-session failed: {' '.join(done.stderr.split())}")

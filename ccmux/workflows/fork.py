@@ -9,12 +9,12 @@ from ccmux.claude import folders
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
-from ccmux.sessions import projects, store
+from ccmux.sessions import names, projects, store
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
 from ccmux.workflows import create, restore
-from ccmux.worktrees import linked, nested, snapshot
+from ccmux.worktrees import linked, uncommitted
 
 
 def fork(
@@ -27,31 +27,17 @@ def fork(
     conversation: str | None = None,
 ) -> Session:
     """Copy the conversation, the commits and the uncommitted work. The source is not changed."""
+    names.check(name)
     if source.phase is not Phase.OPEN:
         raise CcmuxError(f"{source.name} is {source.phase}, so there is nothing to copy")
     linked.validate(source)
     if not conversation:
         restore.check_conversation_is_in_reach(source)
     isolation.of(source).collect(reporter)
-    git = isolation.of(source).git()
-    with snapshot.scratch(source.git_dir) as scratch:
-        head, tree = git.run("rev-parse", "HEAD"), scratch.tree_of(source)
-        options = ["--cached", "--binary", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"]
-        staged = git.attempt("diff-index", *options, head).out
-
-        def copy_work(session: Session) -> None:
-            ours = isolation.of(session).git()
-            try:
-                scratch.seen_by(ours).run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
-            finally:
-                ours.run("read-tree", head)  # the index must not name an object that goes with the scratch store
-            if staged and ours.attempt("apply", "--cached", "--whitespace=nowarn", stdin=staged).code:
-                reporter.note(f"what is staged in {source.name} is copied, but not staged")
-            ours.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
-            nested.copy(source, session, reporter)
-
-        request = _like(source, name, head, conversation or _written_conversation(source))
-        return create.create(settings, dataclasses.replace(request, prompt=prompt), reporter, copy_work)
+    with uncommitted.of(isolation.of(source).git(), source.git_dir, reporter, source) as work:
+        request = _like(source, name, work.head, conversation or _written_conversation(source))
+        like = source.worktree if isolation.of(source).trusted else None
+        return create.create(settings, dataclasses.replace(request, prompt=prompt, like=like), reporter, work.copy_to)
 
 
 def of_conversation(settings: Config, conversation: str, folder: Path, name: str, reporter: Reporter) -> Session:
@@ -72,7 +58,7 @@ def of_conversation(settings: Config, conversation: str, folder: Path, name: str
 def _like(source: Session, name: str, base: str | None, conversation: str | None) -> create.Request:
     return create.Request(
         name=name,
-        project=projects.of(source),
+        project=dataclasses.replace(projects.of(source), subfolder=source.subfolder),
         base=base,
         target=source.target,
         claude_args=source.claude_args,

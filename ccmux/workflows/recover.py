@@ -13,7 +13,7 @@ from ccmux.agents import start, stop
 from ccmux.errors import CcmuxError, NotFound
 from ccmux.integrations import handoffs, obsidian
 from ccmux.reporter import Reporter
-from ccmux.sessions import projects, store
+from ccmux.sessions import names, projects, store
 from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Session
 from ccmux.system import locks, log, trees
@@ -81,7 +81,7 @@ def finish_creation(session: Session) -> Session:
 
 def undo_creation(session: Session) -> None:
     start.abort(session)
-    if admin_dir := session.admin_dir():
+    if not session.adopted and (admin_dir := session.admin_dir()):
         # By hand, because `git worktree remove` refuses one that is only half checked out.
         shutil.rmtree(session.worktree, ignore_errors=True)
         shutil.rmtree(admin_dir)
@@ -107,6 +107,8 @@ def _settle(stale: Session, reporter: Reporter) -> Session | None:
         return store.get(session.id)
     if session.intent is Intent.MERGE:
         _note_landing(session)
+    elif session.intent is Intent.RENAME:
+        _finish_rename(session)
     elif session.phase is Phase.OPEN:
         _put_in_place(session, reporter)
     elif not _tidy_closed(session, reporter):
@@ -120,6 +122,13 @@ def _note_landing(session: Session) -> None:
         tip = landing and session.git_dir.is_dir() and git.tip(landing.target)
         if landing and tip and git.is_ancestor(landing.commit, tip):
             lineage.record(session, landing)
+
+
+def _finish_rename(session: Session) -> None:
+    git, renamed = heads.git_in(session), names.BRANCH_PREFIX + session.name
+    if session.owns_branch and not git.tip(session.branch) and git.tip(renamed):
+        session = store.update(session, lambda now: dataclasses.replace(now, branch=renamed))
+    start.follow_rename(session)
 
 
 def _put_in_place(session: Session, reporter: Reporter) -> None:

@@ -1,8 +1,11 @@
 """The branch that a new session works on, where it starts and where it will merge."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from ccmux import text
+from ccmux import paths, text
 from ccmux.errors import CcmuxError, NotFound, Taken
 from ccmux.sessions.names import BRANCH_PREFIX
 from ccmux.system.git import Git
@@ -20,14 +23,7 @@ class Start:
 def fresh(git: Git, name: str, base: str | None) -> Start:
     """A branch of the session's own, from `base` or the project's current branch."""
     branch, known = BRANCH_PREFIX + name, git.branches()
-    if branch in known:
-        raise Taken(
-            f"the branch {branch} already exists",
-            f"choose another name, or work on that branch: ccmux new {name} --branch {branch}",
-        )
-    for other in known:
-        if other.startswith(f"{branch}/") or branch.startswith(f"{other}/"):
-            raise Taken(f"git can't have a branch {branch} beside {other}", f"choose another name, or rename {other}")
+    require_free(branch, known)
     if base in known:
         return Start(branch, True, known[base], base)
     current = _current(git, known)
@@ -44,6 +40,37 @@ def fresh(git: Git, name: str, base: str | None) -> Start:
         )
     local = next((local for local, refs in _remote_branches(git).items() if f"refs/remotes/{base}" in refs), None)
     return Start(branch, True, commit, local if local in known else current)
+
+
+def require_free(branch: str, known: Collection[str]) -> None:
+    if branch in known:
+        raise Taken(
+            f"the branch {branch} already exists",
+            f"choose another name, or work on that branch: ccmux new --branch {branch}",
+        )
+    for other in known:
+        if other.startswith(f"{branch}/") or branch.startswith(f"{other}/"):
+            raise Taken(f"git can't have a branch {branch} beside {other}", f"choose another name, or rename {other}")
+
+
+def of_worktree(git: Git, worktree: Path) -> Start:
+    """The branch that a worktree is on already. Its work began where it left the target."""
+    if not (branch := Git(worktree).current_branch()):
+        raise CcmuxError(f"{paths.tilde(worktree)} is on no branch", "put it on one there: git switch -c NAME")
+    start = existing(git, branch)
+    shared = start.target and git.maybe("merge-base", start.commit, f"refs/heads/{start.target}")
+    return replace(start, commit=shared or start.commit)
+
+
+def account(git: Git, start: Start, base: str | None, target: str | None) -> str:
+    """Where it starts and where it will merge, and whether that start lacks commits that have been fetched."""
+    base = (base or start.target or "") if start.is_new and not start.upstream else start.branch
+    fields = "--format=%(refname:strip=2) %(upstream:short) %(upstream:track,nobracket)"
+    listing = git.run("for-each-ref", fields, f"refs/heads/{base}") if base else ""
+    behind = re.match(rf"{re.escape(base)} (\S+) .*behind (\d+)", listing)
+    where = start.commit[:7] if start.commit.startswith(base) else f"{base} ({start.commit[:7]})"
+    line = f"from {where}, " + (f"to merge into {target}" if target else "with no branch to merge into")
+    return line + (f"; {base} is {text.count(int(behind[2]), 'commit')} behind {behind[1]}" if behind else "")
 
 
 def existing(git: Git, branch: str) -> Start:

@@ -4,6 +4,7 @@ import filecmp
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from ccmux.errors import CcmuxError
 from ccmux.system import trees
 
 MODULES = "node_modules"
+VIRTUALENVS = (".venv", "venv")
+ANSWER = "install "  # before a lockfile's path, the key of the command that the user has accepted for it
 # Each lockfile and its command. Of those in one table, a folder's first is the one that counts.
 NODE = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
@@ -26,7 +29,6 @@ _PYTHON = {
     "poetry.lock": "poetry install",
     "pdm.lock": "pdm sync",
     "Pipfile.lock": "pipenv sync --dev",
-    "requirements.txt": "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt",
 }
 _OTHERS = ({"Gemfile.lock": "bundle install"}, {"composer.lock": "composer install"}, {"mix.lock": "mix deps.get"})
 # What package managers keep there. Any other dot folder is a build's cache, which may hold values from `.env`.
@@ -37,8 +39,20 @@ _BATCHES = 8
 
 def installs(folder: Path) -> dict[str, str]:
     """The lockfiles in a folder, one for each language, and the commands that they call for."""
-    found = ([lock for lock in table.items() if (folder / lock[0]).is_file()] for table in (NODE, _PYTHON, *_OTHERS))
+    python = dict(_PYTHON)
+    if venv := next((name for name in VIRTUALENVS if (folder / name).is_dir()), None):
+        python["requirements.txt"] = f"python3 -m venv {venv} && {venv}/bin/pip install -r requirements.txt"
+    found = ([lock for lock in table.items() if (folder / lock[0]).is_file()] for table in (NODE, python, *_OTHERS))
     return dict(locks[0] for locks in found if locks)
+
+
+def accepted(answers: Mapping[str, object], checkout: Path) -> list[str]:
+    """The commands that the user has accepted, as far as this checkout needs them."""
+    locks = {
+        checkout / key.removeprefix(ANSWER): str(yes) for key, yes in answers.items() if key.startswith(ANSWER) and yes
+    }
+    has_a_copy = {lock for lock in locks if lock.name in NODE and lock.with_name(MODULES).exists()}
+    return [command for lock, command in locks.items() if lock.is_file() and lock not in has_a_copy]
 
 
 def fits(source: Path, checkout: Path, modules: str) -> bool:

@@ -35,9 +35,10 @@ class Source:
     @classmethod
     def at(cls, folder: Path) -> "Source":
         git, listing, patterns = Git(folder), ("ls-files", "-z", "--others", "--ignored"), folder / ".worktreeinclude"
+        included = []
         if patterns.is_file():
-            files.read_users_text(patterns, "replace")  # git would find no pattern in UTF-16, and say nothing
-        included = git.entries(*listing, f"--exclude-from={patterns}") if patterns.is_file() else []
+            files.read_users_text(patterns, "replace")  # git would find no pattern in UTF-16, and not say so
+            included = git.entries(*listing, f"--exclude-from={patterns}")
         return cls(folder, git.entries(*listing, "--exclude-standard", "--directory"), included)
 
     @property

@@ -1,13 +1,16 @@
 """A session's worktree: making it, and proving that it is ours."""
 
 import dataclasses
+import itertools
 import os
 from pathlib import Path
 
 from ccmux import isolation, paths
 from ccmux.errors import CcmuxError
+from ccmux.sessions import projects
 from ccmux.sessions.record import Session
 from ccmux.system.files import read_pointer
+from ccmux.system.git import Git
 from ccmux.worktrees.branches import Start
 
 
@@ -21,12 +24,63 @@ def is_in_the_way(place: Path) -> bool:
 
 
 def add(session: Session, start: Start, lock: int) -> None:
-    # If we are killed, git keeps the lock, so that the next `new` does not clear up under its feet.
-    git = dataclasses.replace(isolation.of(session).git_at(session.repo), keep_open=[lock])
+    register(session, start, lock)
+    check_out(session, lock)
+    run_hook(session, start.commit, lock)
+
+
+def register(session: Session, start: Start, lock: int, like: Path | None = None) -> None:
+    """Make the branch and an empty worktree. It is as sparse as the checkout that it is `like`, or the main one."""
+    git = _holding(isolation.of(session).git_at(like or _main(session)), lock)
     what = ["--no-track", "-b", start.branch] if start.is_new else []
-    git.run("worktree", "add", "--quiet", *what, "--", session.worktree, start.commit if start.is_new else start.branch)
+    at = start.commit if start.is_new else start.branch
+    git.run("worktree", "add", "--quiet", "--no-checkout", *what, "--", session.worktree, at)
     if start.upstream:
         git.run("branch", "--quiet", f"--set-upstream-to={start.upstream}", "--", start.branch)
+
+
+def check_out(session: Session, lock: int) -> None:
+    admin_dir, isolated = validate(session), isolation.of(session)
+    if isolated.trusted:
+        _lend_keys(session.git_dir, admin_dir)
+    git = _holding(isolated.git(), lock)
+    if not git.maybe("config", "checkout.workers"):
+        git = git.with_options("-c", "checkout.workers=0")  # one for each core
+    git.run("reset", "--hard", "--quiet", "--no-recurse-submodules")
+
+
+def run_hook(session: Session, commit: str, lock: int) -> None:
+    """As `git worktree add` does, run the main checkout's post-checkout hook: the branch's may be a stranger's."""
+    isolated = isolation.of(session)
+    if not isolated.trusted:
+        return
+    folder = Git(_main(session)).run("rev-parse", "--path-format=absolute", "--git-path", "hooks")
+    git = _holding(isolated.git(), lock).with_options("-c", f"core.hooksPath={folder}")
+    done = git.attempt("hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(commit), commit, "1")
+    if done.code:
+        said = [*done.err.strip().splitlines()[-20:], f"mend it, and try again; it is in {paths.tilde(folder)}"]
+        raise CcmuxError(f"the post-checkout hook failed with status {done.code}", "\n  ".join(said))
+
+
+def _main(session: Session) -> Path:
+    return projects.main_checkout(session.repo) or session.repo
+
+
+def _holding(git: Git, lock: int) -> Git:
+    """If we are killed, git keeps the lock, so that the next `new` does not clear up under its feet."""
+    return dataclasses.replace(git, keep_open=[lock])
+
+
+def _lend_keys(git_dir: Path, admin_dir: Path) -> None:
+    """git-crypt looks in each worktree's own git dir.
+
+    A copy would end up in the trash, and through a link to the folder `git-crypt lock` would delete the user's key.
+    """
+    for key in itertools.chain(git_dir.glob("git-crypt/keys/*"), git_dir.glob("worktrees/*/git-crypt/keys/*")):
+        link = admin_dir / "git-crypt/keys" / key.name
+        if key.is_file() and not os.path.lexists(link):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(key.resolve())
 
 
 def validate(session: Session) -> Path:

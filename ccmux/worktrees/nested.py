@@ -26,7 +26,10 @@ def copy(source: Session, destination: Session, reporter: Reporter) -> None:
         top = source.worktree / path
         if not os.path.lexists(top / ".git"):
             continue
-        if isolation.of(source).nested_git(top) and (git_dirs := _linked_git_dirs(top)) is not None:
+        if (
+            all(isolation.of(one).trusted for one in (source, destination))
+            and (git_dirs := _linked_git_dirs(top)) is not None
+        ):
             _copy_repository(top, destination.worktree / path, git_dirs)
         else:
             reporter.note(f"the repository {path} inside {source.name} is not copied")

@@ -32,3 +32,20 @@ def test_a_name_is_valid_exactly_when_git_takes_it_and_it_is_no_option(lab, name
 @given(st.text())
 def test_a_suggestion_is_always_valid(words):
     assert is_valid(names.suggest(words))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "name"),
+    [
+        ("Please fix the flaky login test, and don't touch the rest", "fix-flaky-login-test-dont"),
+        ("Größe der Übersicht ändern", "grosse-ubersicht-andern"),
+        ("Исправь тест входа", "isprav-test-vkhoda"),
+        ("ログインを直す", "roguinwo-zhi-su"),
+        ("Fix https://github.com/acme/shop/issues/12", "fix-issues-12"),
+        ("Rotate ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8" + " now", "rotate-now"),
+        ("internationalization localization accessibility", "internationalization-localization"),
+        ("?!", "task"),
+    ],
+)
+def test_a_name_recalls_the_prompt(prompt, name):
+    assert names.suggest(prompt) == name

@@ -191,8 +191,8 @@ STEPS = {
     "before the worktree": ("git", "worktree add", "{act}; exit 1"),
     "half way through the checkout": (
         "git",
-        "worktree add",
-        '{real} "$@"; rm "$2"/.git/worktrees/a/index "$HOME"/worktrees/app/a/README.md; {act}; exit 1',
+        "reset --hard",
+        '{real} "$@"; rm "$HOME"/code/app/.git/worktrees/a/index "$2"/README.md; {act}; exit 1',
     ),
     "while copying": ("git", "check-ignore", "{act}; exit 1"),
     "before the window": ("tmux", "new-", "{act}; exit 1"),

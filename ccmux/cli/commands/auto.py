@@ -22,7 +22,7 @@ from ccmux.workflows import create
         "ccmux auto --resume fix-login",
     ),
 )
-@click.argument("name", required=False)
+@starting.name_or_prompt
 @click.option("--resume", metavar="CLOSED_NAME", help="Take up a closed session's work, from its commits and handoff.")
 @click.option("--loop", is_flag=True, help="Send the agent back to work until it says that it has finished.")
 @click.option("--max-iter", type=int, metavar="N", help=f"Loop at most N times. Default: {record.MAX_ITERATIONS}.")
@@ -55,7 +55,7 @@ def command(
     closed = None if resume is None else ending.find(resume)
     if closed and asked["project"] is None:
         asked["project"] = str(closed.repo)
-    request = starting.request(settings, name or "", **asked)
+    request = starting.request(settings, name, **asked)
     run = Run(
         goal=request.prompt,
         loop=loop or max_iter is not None or until is not None,
@@ -68,9 +68,9 @@ def command(
         run, request = resuming.taken_up(closed, run, request, shell)
     run = spec.with_default_limits(settings, run, request)
     request = spec.request(run, request)
-    if name is None:
+    if closed and name is None:
         request = dataclasses.replace(
-            request, name=spec.free_name(request.project, run, closed.name if closed else None)
+            request, name=create.free_name(settings, request.project, closed.name, closed=False)
         )
     session = create.create(settings, request, shell)
     output.say(f"This run is {isolation.of(session).description}. Limits: {spec.limits(run)}.")

@@ -1,10 +1,16 @@
+import contextlib
+import dataclasses
+import os
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from ccmux import config
-from ccmux.cli import options, starting
+from ccmux import config, paths
+from ccmux.cli import options, output, starting
 from ccmux.cli.shell import Shell
+from ccmux.errors import BadInput, CcmuxError
+from ccmux.system import editor, files
 from ccmux.workflows import create
 
 
@@ -12,14 +18,67 @@ from ccmux.workflows import create
     "new",
     cls=starting.WithClaudeArguments,
     epilog=options.examples(
-        'ccmux new fix-login --prompt "Fix the login bug"',
+        'ccmux new "Fix the flaky login test"',
+        'ccmux new -n 3 "Make the import faster"',
         "ccmux new docs --base origin/main --detach -- --model sonnet",
     ),
 )
-@click.argument("name")
+@starting.name_or_prompt
+@click.option(
+    "-n", "--attempts", type=click.IntRange(1, create.MAX_ATTEMPTS), metavar="N", help="Start N attempts at the prompt."
+)
+@click.option(
+    "--with-changes", is_flag=True, help="Start where this checkout stands, with a copy of its uncommitted work."
+)
+@click.option(
+    "--adopt",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    metavar="PATH",
+    help="Take over a worktree that exists. A close leaves it in place.",
+)
 @starting.request_options
-def command(name: str, detach: bool, as_json: bool, **asked: Any) -> None:
-    """Start Claude Code in a new tmux window, on the branch ccmux/NAME in a worktree of its own, under the guard."""
+def command(
+    name: str | None,
+    attempts: int | None,
+    with_changes: bool,
+    adopt: str | None,
+    detach: bool,
+    as_json: bool,
+    **asked: Any,
+) -> None:
+    """Start Claude Code in a new tmux window, on the branch ccmux/NAME in a worktree of its own, under the guard.
+
+    An argument with white space is the first prompt, and the name is made from it. With neither, your editor opens.
+    """
+    if (asked["pr"] and (adopt or with_changes)) or (adopt and asked["project"]):
+        raise BadInput("--adopt and --with-changes say where the session starts", "leave out --pr, and with --adopt -p")
     settings, shell = config.load(), Shell()
-    session = create.create(settings, starting.request(settings, name, **asked), shell)
-    starting.announce(session, shell, detach=detach, as_json=as_json)
+    asked["project"] = adopt or asked["project"]
+    request = starting.request(settings, name, **asked)
+    request = dataclasses.replace(request, with_changes=with_changes, adopt=bool(adopt))
+    with contextlib.ExitStack() as stack:
+        if not (request.name or request.prompt.strip() or request.branch or adopt):
+            request = dataclasses.replace(request, prompt=stack.enter_context(_from_the_editor()))
+        sessions = create.attempts(settings, request, attempts or 1, shell)
+    starting.announce(sessions if attempts else sessions[0], shell, detach=detach, as_json=as_json)
+
+
+@contextlib.contextmanager
+def _from_the_editor() -> Iterator[str]:
+    """The file is kept unless the block ends well."""
+    if not output.has_terminal():
+        raise BadInput("new needs a prompt or a name", 'for example: ccmux new "Fix the flaky login test"')
+    draft = paths.ccmux_dir() / f"prompt-{os.urandom(3).hex()}.md"
+    files.write(draft, "")
+    try:
+        editor.edit(draft)
+        if not draft.read_bytes().strip():
+            raise CcmuxError("the prompt is empty, so nothing was started")
+        yield starting.read_prompt(None, draft)
+    except BaseException:
+        if draft.exists() and draft.read_bytes().strip():
+            output.warn(f"your prompt is kept: --prompt-file {paths.tilde(draft)}")
+        else:
+            draft.unlink(missing_ok=True)
+        raise
+    draft.unlink()
