@@ -40,6 +40,7 @@ def suggest(words: str) -> str:
     start = text.plain(words.lstrip()[:4000])
     for secret in masking.find(start):
         start = start.replace(secret.value, " ")
+    start = re.sub(r"\b(?=\w*\d)\w{20,}", " ", start, flags=re.ASCII)  # a hash, or a secret of no known shape
     start = re.sub(
         r"\bhttps?://\S*/(\S+/\S+)|['’]", r"\1", unicodedata.normalize("NFC", start)
     )  # a link's end tells most

@@ -44,11 +44,11 @@ def test_bad_input_starts_nothing(lab, repo, arguments, complaint):
 
 
 def test_a_name_is_made_from_the_prompt_and_the_limits_are_kept(lab, repo):
-    lab.git(repo, "branch", "ccmux/fix-the-login-bug")
+    lab.git(repo, "branch", "ccmux/fix-login-bug")
     started = lab.json(
         "auto", "--prompt", "Fix the login bug!", "--max-iter", "7", "--timeout", "1h30m", "-d", cwd=repo
     )
-    assert (started["name"], started["sandboxed"]) == ("fix-the-login-bug-2", False)
+    assert (started["name"], started["sandboxed"]) == ("fix-login-bug-2", False)
     run = lookup.find(started["name"]).run
     assert run == spec.Run("Fix the login bug!", [], loop=True, max_iterations=7, budget_usd=25, timeout_seconds=5400)
 

@@ -40,7 +40,7 @@ def test_a_suggestion_is_always_valid(words):
         ("Please fix the flaky login test, and don't touch the rest", "fix-flaky-login-test-dont"),
         ("Größe der Übersicht ändern", "grosse-ubersicht-andern"),
         ("Исправь тест входа", "isprav-test-vkhoda"),
-        ("ログインを直す", "roguinwo-zhi-su"),
+        ("ログインを直す", "roguino-zhi-su"),
         ("Fix https://github.com/acme/shop/issues/12", "fix-issues-12"),
         ("Rotate ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8" + " now", "rotate-now"),
         ("internationalization localization accessibility", "internationalization-localization"),

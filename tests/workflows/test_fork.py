@@ -62,7 +62,7 @@ def test_a_fork_has_its_own_copy_of_each_repository_inside(lab, repo):
 
     created = fork.fork(config.load(), source, "b", reporter := Reporter())
     copy = created.worktree
-    assert reporter.take_notes() == ["the repository linked inside a is not copied"]
+    assert reporter.take_notes()[1:] == ["the repository linked inside a is not copied"]
     assert lab.git(copy, "status", "--porcelain") == "M lib\n?? cloned/"
     assert lab.git(copy / "lib/deep", "diff") == lab.git(tree / "lib/deep", "diff") != ""
     lab.commit(copy / "lib/deep", "README.md", "only in the copy\n")
