@@ -38,12 +38,13 @@ _REQUEST_OPTIONS = (
     options.llm_choice,
     click.option("--sandbox", is_flag=True, help="Shut the agent in with bubblewrap: no network, no home, no secrets."),
     detach_flag,
+    options.yes_flag,
     options.json_flag,
 )
 
 
 def request_options(function: Function) -> Function:
-    """Adds `detach` and `as_json`, and the keyword arguments of `request`."""
+    """Adds `detach`, `yes` and `as_json`, and the keyword arguments of `request`."""
     for option in reversed(_REQUEST_OPTIONS):
         function = option(function)
     return function

@@ -94,7 +94,8 @@ def test_an_agent_with_a_terminal_is_offered_nothing(lab, repo):
 )
 def test_a_faulty_file_is_named_and_not_used(repo, content, fault):
     put(repo / ".ccmux.json", content)
-    assert not effective(repo, reporter := Reporter()).setup
+    reporter = Reporter()
+    assert not effective(repo, reporter).setup
     (note,) = reporter.take_notes()
     assert note.startswith("~/code/app/.ccmux.json") and fault in note
 

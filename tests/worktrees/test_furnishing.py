@@ -206,8 +206,13 @@ def test_nothing_in_the_environment_points_into_the_main_checkout(lab, repo):
     lab.run(sys.executable, "-m", "venv", "--without-pip", repo / ".venv")
     (lab.home / "link").symlink_to(repo)
     theirs = {
-        **{"VIRTUAL_ENV": f"{repo}/.venv", "VIRTUAL_ENV_PROMPT": "app", "DIRENV_DIR": f"-{repo}", "DIRENV_DIFF": "eJ"},
-        **{"DATABASE_URL": f"sqlite:///{repo}/dev.db", "CFLAGS": f"-O2 -I{repo}/include", "DATA": f"{lab.home}/link/d"},
+        "VIRTUAL_ENV": f"{repo}/.venv",
+        "VIRTUAL_ENV_PROMPT": "app",
+        "DIRENV_DIR": f"-{repo}",
+        "DIRENV_DIFF": "eJ",
+        "DATABASE_URL": f"sqlite:///{repo}/dev.db",
+        "CFLAGS": f"-O2 -I{repo}/include",
+        "DATA": f"{lab.home}/link/d",
     }
     others = {"SIBLING": f"{repo}-docs/x", "TOKEN": "t", "MANPATH": ":/opt/man"}
     paths = {"PATH": f"{repo}/.venv/bin:{repo}/bin:{lab.env['PATH']}", "PYTHONPATH": f"/opt/lib:{repo}"}

@@ -43,6 +43,7 @@ def command(
     budget: float | None,
     timeout: float | None,
     detach: bool,
+    yes: bool,
     as_json: bool,
     **asked: Any,
 ) -> None:
@@ -51,7 +52,7 @@ def command(
     The guard still judges each call, and also denies git push and changes to the remotes.
     Without NAME, one is made from the prompt.
     """
-    settings, shell = config.load(), Shell()
+    settings, shell = config.load(), Shell(yes)
     closed = None if resume is None else ending.find(resume)
     if closed and asked["project"] is None:
         asked["project"] = str(closed.repo)

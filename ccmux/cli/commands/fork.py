@@ -15,11 +15,12 @@ from ccmux.workflows import fork
 @click.argument("names", nargs=-1, metavar="[NAME] NEW")
 @click.option("--prompt", default="", help="The copy's first prompt.")
 @starting.detach_flag
+@options.yes_flag
 @options.json_flag
-def command(names: tuple[str, ...], prompt: str, detach: bool, as_json: bool) -> None:
+def command(names: tuple[str, ...], prompt: str, detach: bool, yes: bool, as_json: bool) -> None:
     """Copy a session's conversation, commits and uncommitted work into a new session called NEW."""
     if len(names) not in (1, 2):
         raise BadInput("fork takes the session to copy, and a name for the copy", "see: ccmux fork --help")
     source = lookup.find(names[0] if len(names) == 2 else None)
-    session = fork.fork(config.load(), source, names[-1], shell := Shell(), prompt=prompt)
+    session = fork.fork(config.load(), source, names[-1], shell := Shell(yes), prompt=prompt)
     starting.announce(session, shell, detach=detach, as_json=as_json)

@@ -43,6 +43,7 @@ def command(
     with_changes: bool,
     adopt: str | None,
     detach: bool,
+    yes: bool,
     as_json: bool,
     **asked: Any,
 ) -> None:
@@ -52,7 +53,7 @@ def command(
     """
     if (asked["pr"] and (adopt or with_changes)) or (adopt and asked["project"]):
         raise BadInput("--adopt and --with-changes say where the session starts", "leave out --pr, and with --adopt -p")
-    settings, shell = config.load(), Shell()
+    settings, shell = config.load(), Shell(yes)
     asked["project"] = adopt or asked["project"]
     request = starting.request(settings, name, **asked)
     request = dataclasses.replace(request, with_changes=with_changes, adopt=bool(adopt))
