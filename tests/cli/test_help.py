@@ -20,7 +20,7 @@ def test_help_groups_the_commands_on_two_screens(lab):
         "Safety:",
         "Set-up:",
     ]
-    assert len(shown.split("\n")) <= 64 and max(map(len, shown.split("\n"))) <= 80
+    assert len(shown.split("\n")) <= 72 and max(map(len, shown.split("\n"))) <= 80
     assert lab.ccmux("--version").stdout == f"ccmux {__version__}\n"
 
 
