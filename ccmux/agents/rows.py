@@ -1,10 +1,12 @@
 """All that is shown of a session, as one value: a row of `list --json`, be it this machine's or another's."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import msgspec
 
 from ccmux.agents import status
+from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
 from ccmux.sessions.record import Session
 
@@ -65,7 +67,9 @@ class Row(msgspec.Struct, frozen=True):
     resumes_at: float | None = None
     request: Request | None = None
     changes: Counts | None = None
+    uncounted: str | None = None  # why an open session has no `changes`
     usd: float | None = None
+    unpriced: bool = False  # some tokens are of a model that has no price, and are not in `usd`
 
     @property
     def label(self) -> str:
@@ -96,9 +100,20 @@ def of(session: Session, now: status.Status | None = None) -> Row:
         port=session.port,
         created=session.created_at,
         id=session.id,
-        group=getattr(session, "group", None),
+        group=session.group,
         interactive=now.interactive,
     )
+
+
+def here() -> list[Row]:
+    """Those of this machine's sessions that are not closed."""
+    return [of(session) for session in store.sessions()]
+
+
+def filled(row: Row, *parts: Mapping[str, Mapping[str, Any]]) -> Row:
+    """With the fields that each part has for its key."""
+    fields = {name: value for part in parts for name, value in part.get(row.key, {}).items()}
+    return msgspec.structs.replace(row, **fields) if fields else row
 
 
 def as_json(row: Row) -> dict[str, Any]:
@@ -116,3 +131,10 @@ def urgency(row: Row) -> tuple[int, float]:
 
 def needs_user(row: Row) -> bool:
     return urgency(row)[0] < 3
+
+
+def next_after(everyone: Iterable[Row], key: str | None) -> Row | None:
+    """Of those that need the user, the one after this one, going round; or the first."""
+    queue = sorted(filter(needs_user, everyone), key=urgency)
+    at = next((at + 1 for at, row in enumerate(queue) if row.key == key), 0)
+    return queue[at % len(queue)] if queue else None

@@ -70,24 +70,3 @@ def make_current(where: SessionFiles, conversation: str) -> None:
     if before := last_written(where):
         others = [known for known in before.conversations if known != conversation]
         write(where, before._replace(conversations=[*others, conversation]))
-
-
-def as_json(session: Session, status: Status) -> dict[str, object]:
-    """The shape that scripts rely on."""
-    return {
-        "name": session.name,
-        "project": session.project,
-        "group": session.group,
-        "status": status.state,
-        "detail": status.detail,
-        "since": status.since,
-        "branch": session.branch,
-        "target": session.target,
-        "worktree": str(session.worktree),
-        "window": status.window and status.window.id,
-        "conversation": status.conversation,
-        "sandboxed": session.sandboxed,
-        "llm": session.llm,
-        "port": session.port,
-        "created": session.created_at,
-    }

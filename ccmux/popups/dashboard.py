@@ -12,14 +12,13 @@ from ccmux import text
 from ccmux.agents import rows, status
 from ccmux.agents.rows import Row
 from ccmux.claude import screen
-from ccmux.display import styles, wording
+from ccmux.display import measures, sessions, styles
 from ccmux.popups import look
 from ccmux.popups.actions import close, land, review, start, steer
 from ccmux.popups.base import Action, Cell, Column
 from ccmux.popups.board import Board, Note
 from ccmux.popups.jobs import Latest
 from ccmux.popups.survey import MAX_DENIALS, Survey
-from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
 from ccmux.sessions.record import Session
 from ccmux.system.tmux import Tmux
@@ -66,7 +65,7 @@ class Dashboard(Board):
         self._several = False
 
     def load(self, limit: int | None) -> Sequence[Row]:
-        found = [rows.of(session) for session in store.sessions()]
+        found = [rows.filled(row, self._survey.changes, self._survey.costs) for row in rows.here()]
         self._several = len({row.project for row in found}) > 1
         if limit is None and not self._surveyor.busy:
             self._surveyor.submit(lambda: self._survey.catch_up(self.reload))
@@ -86,13 +85,13 @@ class Dashboard(Board):
             overlap = Text("conflict", "bold red") if any(one.conflicts for one in overlaps) else Text("shared")
         denied = len(self._survey.denials.get(key, ()))
         return (
-            "▸ " * (key in self.marks) + (item.label if self._several else item.name),
+            "▸ " * (key in self.marks) + sessions.name(item, with_project=self._several),
             Text.assemble((state, styles.STATES[item.status]), f" ({item.detail})" if item.detail else ""),
-            wording.changes(self._survey.changes[key], brief=True) if key in self._survey.changes else "",
+            sessions.changes(item),
             overlap,
             Text(" ").join(Text(note.cell, note.style) for note in self._notes_on(item) if note.cell),
             f"{denied or ''}{'+' * (denied == MAX_DENIALS)}",
-            self._survey.costs.get(key, ""),
+            measures.cost(item, self._survey.pricing),
         )
 
     def preview(self, item: Row) -> RenderableType:

@@ -5,13 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ccmux import config
 from ccmux.agents import costs
+from ccmux.config_schema import Cost
+from ccmux.display import measures
 from ccmux.guard import denials
 from ccmux.popups.board import Note, Noter
 from ccmux.sessions import store
 from ccmux.sessions.record import Session
-from ccmux.system.git import GitError
-from ccmux.worktrees import changes
-from ccmux.worktrees.changes import Changes
 from ccmux.worktrees.overlap import Finder, Overlap
 
 MAX_DENIALS = 100
@@ -23,9 +22,10 @@ class Survey:
     def __init__(self, noters: Sequence[Noter]) -> None:
         self._noters = noters
         self.notes: list[Mapping[str, Note]] = []
-        self.changes: dict[str, Changes | GitError | None] = {}
+        self.changes: dict[str, measures.Fields] = {}
         self.denials: dict[str, list[denials.Denial]] = {}
-        self.costs: dict[str, str] = {}
+        self.costs: dict[str, measures.Fields] = {}
+        self.pricing = Cost()
         self.overlaps: dict[str, list[Overlap]] = {}
         self._finder = Finder()
         self._parts = {self._read_denials: 2, self._count_changes: 2, self._add_up_costs: 10, self._find_overlaps: 5}
@@ -54,22 +54,15 @@ class Survey:
         self.denials = {key: [one for one in its if one.action == "deny"] for key, its in found.items()}
 
     def _count_changes(self, sessions: list[Session]) -> None:
-
-        self.changes = dict(zip((session.id for session in sessions), changes.of_all(sessions), strict=True))
+        self.changes = measures.changed(sessions)
 
     def _add_up_costs(self, sessions: list[Session]) -> None:
-
-        settings = config.load().cost
-        amounts = costs.at_once(sessions).sessions if settings.enabled else {}
-        self.costs = {key: amount.show(settings) for key, amount in amounts.items()}
+        self.pricing = config.load().cost
+        self.costs = measures.spent(costs.at_once(sessions) if self.pricing.enabled else None)
 
     def _find_overlaps(self, sessions: list[Session]) -> None:
-
-        changed = [
-            one
-            for one in sessions
-            if isinstance(its := self.changes.get(one.id), Changes) and (its.uncommitted or its.ahead)
-        ]
+        counts = {key: fields.get("changes") for key, fields in self.changes.items()}
+        changed = [one for one in sessions if (its := counts.get(one.id)) and (its.uncommitted or its.ahead)]
         found: dict[str, list[Overlap]] = {}
         for one in self._finder.find(changed).overlaps:
             found.setdefault(one.session.id, []).append(one)

@@ -29,8 +29,8 @@ def test_changes_filters_and_80_columns(lab, repo):
     terminal = Terminal(lab)
     terminal.enter("ccmux list -a; echo finished $?")
     header, *rows = terminal.wait_for("finished 0").split("\n")[1:5]
-    assert header.split()[:4] == ["NAME", "STATUS", "BRANCH", "CHANGES"]
-    assert rows[0].startswith("a-name-very") and "2 files ↑1 ↓1" in rows[0]
+    assert header.split()[:3] == ["NAME", "STATUS", "CHANGES"]
+    assert rows[0].startswith("a-name-very") and "±2 ↑1 ↓1" in rows[0]
     assert "no worktree" in rows[1] and rows[2].split()[:2] == ["closed", "closed"]
 
 

@@ -1,7 +1,7 @@
 import click
 
 from ccmux import config
-from ccmux.agents import status
+from ccmux.agents import rows
 from ccmux.cli import closing, options
 from ccmux.cli.shell import Shell
 from ccmux.display import wording
@@ -25,4 +25,4 @@ def command(name: str | None, force: bool, no_handoff: bool, as_json: bool) -> N
         closed = close.close(settings, session, shell, force=force, handoff=not no_handoff)
         shell.done(wording.closed(closed))
         if as_json:
-            shell.result_json(status.as_json(closed, status.read(closed)))
+            shell.result_json(rows.as_json(rows.of(closed)))

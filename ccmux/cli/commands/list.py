@@ -3,18 +3,14 @@ import time
 import click
 
 from ccmux import config, text
-from ccmux.agents import costs, status
+from ccmux.agents import costs, rows
+from ccmux.agents.rows import Row
 from ccmux.cli import options, output, tables
 from ccmux.config_schema import Cost
-from ccmux.display import styles, wording
+from ccmux.display import measures, sessions
 from ccmux.display.columns import Column
 from ccmux.sessions import store
-from ccmux.sessions.lifecycle import Phase, State
-from ccmux.sessions.record import Session
-from ccmux.system.git import GitError
-from ccmux.worktrees import changes
-
-Row = tuple[Session, status.Status, changes.Changes | GitError | None]
+from ccmux.sessions.lifecycle import State
 
 
 @click.command("list", epilog=options.examples("ccmux list", "ccmux list --status waiting --json"))
@@ -31,20 +27,21 @@ Row = tuple[Session, status.Status, changes.Changes | GitError | None]
 def command(with_closed: bool, states: tuple[str, ...], as_json: bool) -> None:
     """List the sessions of all projects.
 
-    Under CHANGES, ↑ counts the commits that the session's target branch lacks, and ↓ those that the session lacks.
+    Under CHANGES, ± counts uncommitted files, ↑ the commits that the target branch lacks, and ↓ those that the session
+    lacks.
     """
-    found = [
-        (session, status.read(session)) for session in store.sessions(closed=with_closed or State.CLOSED in states)
-    ]
-    found = [(session, now) for session, now in found if not states or now.state in states]
-    changed = changes.of_all([session for session, _ in found])
-    rows = [(session, now, its) for (session, now), its in zip(found, changed, strict=True)]
+    known = store.sessions(closed=with_closed or State.CLOSED in states)
+    found = [row for row in map(rows.of, known) if not states or row.status in states]
+    wanted = {row.id for row in found}
+    known = [session for session in known if session.id in wanted]
     pricing = config.load().cost
-    spent = costs.at_once([session for session, _ in found]) if pricing.enabled else None
+    spent = costs.at_once(known) if pricing.enabled else None
+    parts = measures.changed(known), measures.spent(spent)
+    found = [rows.filled(row, *parts) for row in found]
     if as_json:
-        output.result_json([_as_json(row, spent) for row in rows])
-    elif rows:
-        _show(rows, {name: its.show(pricing) for name, its in spent.sessions.items()} if spent else {})
+        output.result_json([rows.as_json(row) for row in found])
+    elif found:
+        _show(found, pricing)
     else:
         output.say("No session has that status." if states else "No sessions. Start one: ccmux new NAME")
     if spent:
@@ -60,32 +57,26 @@ def _say_today(spent: costs.Costs, pricing: Cost, as_json: bool) -> None:
         output.warn(f"today's {today} is over the daily budget of {costs.Amount(pricing.budget_usd).show(pricing)}")
 
 
-def _as_json(row: Row, spent: costs.Costs | None) -> dict[str, object]:
-    session, now, changed = row
-    counts = vars(changed) | {"uncommitted": len(changed.uncommitted)} if isinstance(changed, changes.Changes) else None
-    return status.as_json(session, now) | {"changes": counts, "usd": spent and spent.sessions[session.id].usd}
-
-
-def _show(rows: list[Row], amounts: dict[str, str]) -> None:
-    several = len({session.project for session, _, _ in rows}) > 1
+def _show(found: list[Row], pricing: Cost) -> None:
+    several = len({row.project for row in found}) > 1
     tables.show(
         [
             Column("NAME", shrink=True),
             Column("STATUS"),
-            Column("BRANCH", shrink=True),
             Column("CHANGES"),
             Column("COST", right=True),
             Column("AGE", right=True),
+            Column("DOING", shrink=True),
         ],
         [
             (
-                session.label if several else session.name,
-                tables.cell(now.state, styles.STATES[now.state]),
-                session.branch,
-                wording.changes(changed) if session.phase is Phase.OPEN else "",
-                amounts.get(session.id, ""),
-                text.age(time.time() - session.created_at),
+                sessions.name(row, with_project=several),
+                tables.cell(*sessions.state(row)),
+                sessions.changes(row),
+                measures.cost(row, pricing),
+                text.age(time.time() - row.created),
+                sessions.summary(row),
             )
-            for session, now, changed in rows
+            for row in found
         ],
     )

@@ -1,7 +1,7 @@
 import click
 
 from ccmux import config
-from ccmux.agents import status
+from ccmux.agents import rows
 from ccmux.cli import options, output
 from ccmux.cli.shell import Shell
 from ccmux.errors import CcmuxError
@@ -30,7 +30,7 @@ def command(names: tuple[str, ...], as_json: bool) -> int:
             output.warn(f"{session.name} was not restored: {error}")
             failed = True
     if as_json:
-        output.result_json([status.as_json(session, status.read(session)) for session in restored])
+        output.result_json([rows.as_json(rows.of(session)) for session in restored])
     elif restored:
         output.say(f"  go to {'them: ccmux dashboard' if restored[1:] else f'it: ccmux attach {restored[0].name}'}")
     elif not sessions:

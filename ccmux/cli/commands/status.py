@@ -2,9 +2,8 @@ import collections
 
 import click
 
-from ccmux.agents import status
+from ccmux.agents import rows
 from ccmux.cli import options, output
-from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
 
 _ORDER = (
@@ -27,7 +26,7 @@ def command(as_json: bool) -> None:
     \b
       set -g status-right '#(ccmux status) %H:%M'
     """
-    counts = collections.Counter(status.read(session).state for session in store.sessions())
+    counts = collections.Counter(row.status for row in rows.here())
     if as_json:
         output.result_json({state: counts[state] for state in _ORDER})
     elif counts:

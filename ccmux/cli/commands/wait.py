@@ -1,6 +1,8 @@
+import functools
+
 import click
 
-from ccmux.agents import status, wait
+from ccmux.agents import rows, wait
 from ccmux.cli import options, output
 from ccmux.cli.durations import SECOND, Duration
 from ccmux.sessions import lifecycle, lookup
@@ -29,14 +31,14 @@ def command(names: tuple[str, ...], timeout: float | None, any_one: bool, as_jso
       4    stopped or closed
       124  still working when the time ran out
     """
-    sessions = [lookup.find(name, closed=True) for name in names or [None]]
-    results = wait.until_at_rest(sessions, timeout, any_one=any_one)
+    looks = [functools.partial(wait.look_at, lookup.find(name, closed=True)) for name in names or [None]]
+    results = wait.until_at_rest(looks, timeout, any_one=any_one)
     if as_json:
-        output.result_json([status.as_json(session, now) for session, now in results])
+        output.result_json([rows.as_json(row) for row in results])
     else:
-        for session, now in results:
-            output.result(f"{session.name}: {now.state}{f' ({now.detail})' if now.detail else ''}")
-    states = [now.state for _, now in results]
+        for row in results:
+            output.result(f"{row.name}: {row.status}{f' ({row.detail})' if row.detail else ''}")
+    states = [row.status for row in results]
     if (all if any_one else any)(state in lifecycle.BUSY for state in states):
         output.warn(f"still working after {timeout:g} s")
         return TIMED_OUT

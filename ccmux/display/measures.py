@@ -1,0 +1,32 @@
+"""The parts of a row that take git and the index to find out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ccmux.agents import costs
+from ccmux.agents.rows import Counts, Row
+from ccmux.config_schema import Cost
+from ccmux.sessions.lifecycle import Phase
+from ccmux.sessions.record import Session
+from ccmux.worktrees import changes
+
+Fields = dict[str, Any]  # of a Row
+
+
+def changed(sessions: Sequence[Session]) -> dict[str, Fields]:
+    """By session id."""
+    found: dict[str, Fields] = {}
+    for session, its in zip(sessions, changes.of_all(sessions), strict=True):
+        if isinstance(its, changes.Changes):
+            found[session.id] = {"changes": Counts(len(its.uncommitted), its.ahead, its.behind)}
+        elif session.phase is Phase.OPEN:
+            found[session.id] = {"uncounted": "git failed" if its else "no worktree"}
+    return found
+
+
+def spent(found: costs.Costs | None) -> dict[str, Fields]:
+    return {key: amount._asdict() for key, amount in found.sessions.items()} if found else {}
+
+
+def cost(row: Row, pricing: Cost) -> str:
+    return costs.Amount(row.usd, row.unpriced).show(pricing)

@@ -1,0 +1,46 @@
+"""What `list`, the dashboard and the sidebar say of a row."""
+
+import time
+
+from ccmux import text
+from ccmux.agents.rows import Row
+from ccmux.display import styles
+from ccmux.sessions.lifecycle import State
+
+
+def name(row: Row, *, with_project: bool) -> str:
+    return (row.label if with_project else row.name) + (f"@{row.host}" if row.host else "")
+
+
+def state(row: Row) -> tuple[str, str]:
+    """A word, and its style."""
+    if row.unread and row.status in (State.IDLE, State.DONE):
+        return "unread", "bold green"
+    return row.status, styles.STATES[row.status]
+
+
+def summary(row: Row) -> str:
+    """What the agent asks or is doing, or else the start of its last message."""
+    if row.request and row.request.kind != "other":
+        return row.request.summary
+    if row.resumes_at:
+        return f"until {clock(row.resumes_at)}"
+    if row.status is State.WORKING:
+        return row.doing or row.detail
+    said = row.last_message if row.status is State.IDLE else row.detail
+    return " · ".join([*addresses(row), *filter(None, [text.one_line((said or "")[:1000], 200)])])
+
+
+def addresses(row: Row) -> list[str]:
+    return [f"{row.host or 'localhost'}:{port}" for port in row.serving]
+
+
+def clock(moment: float) -> str:
+    return time.strftime("%H:%M" if moment - time.time() < 20 * 3600 else "%a %H:%M", time.localtime(moment))
+
+
+def changes(row: Row) -> str:
+    if not (counts := row.changes):
+        return row.uncounted or ""
+    marked = zip("±↑↓", (counts.uncommitted, counts.ahead, counts.behind), strict=True)
+    return " ".join(f"{mark}{number}" for mark, number in marked if number) or "none"
