@@ -76,6 +76,11 @@ class Row(msgspec.Struct, frozen=True):
         return f"{self.project}:{self.name}"
 
     @property
+    def address(self) -> str:
+        """What names it in a command."""
+        return f"{self.name}@{self.host}" if self.host else self.name
+
+    @property
     def key(self) -> str:
         """What tells it from every other row, and stays when it is renamed."""
         return f"{self.host}:{self.id or self.label}" if self.host else self.id

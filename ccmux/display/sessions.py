@@ -9,7 +9,7 @@ from ccmux.sessions.lifecycle import State
 
 
 def name(row: Row, *, with_project: bool) -> str:
-    return (row.label if with_project else row.name) + (f"@{row.host}" if row.host else "")
+    return f"{row.project}:" * with_project + row.address
 
 
 def state(row: Row) -> tuple[str, str]:

@@ -5,6 +5,8 @@ from ccmux.sessions.lifecycle import State
 STATES = dict.fromkeys(State, "") | {
     State.WORKING: "cyan",
     State.WAITING: "bold magenta",
+    State.LIMITED: "yellow",
+    State.UNREACHABLE: "yellow",
     State.DONE: "green",
     State.FAILED: "bold red",
     State.STOPPED: "dim",

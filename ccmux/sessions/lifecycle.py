@@ -43,14 +43,16 @@ class State(StrEnum):
     STARTING = "starting"
     WORKING = "working"
     WAITING = "waiting"
+    LIMITED = "limited"  # by a usage limit, after which it goes on
     IDLE = "idle"
     DONE = "done"
     FAILED = "failed"
     STOPPED = "stopped"
     CLOSED = "closed"
+    UNREACHABLE = "unreachable"  # its host does not answer
 
 
-BUSY = (State.QUEUED, State.STARTING, State.WORKING)
+BUSY = (State.QUEUED, State.STARTING, State.WORKING, State.LIMITED)
 
 
 def after(name: str, phase: Phase, intent: Intent) -> Phase:

@@ -17,7 +17,7 @@ def command(client: str | None) -> None:
             raise CcmuxError("no agent is waiting for you")
         _tell(client, "no agent is waiting for you")
         return
-    news = f"{row.name} is {'unread' if row.unread and not row.detail else row.status}"
+    news = f"{row.address} is {'unread' if row.unread and not row.detail else row.status}"
     attach = windows.focus(windows.require(session), client)
     if attach and client:
         _tell(client, f"{news} in another tmux server")

@@ -12,9 +12,11 @@ _ORDER = (
     State.DONE,
     State.WORKING,
     State.STARTING,
+    State.LIMITED,
     State.QUEUED,
     State.IDLE,
     State.STOPPED,
+    State.UNREACHABLE,
 )
 
 

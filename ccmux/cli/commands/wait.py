@@ -37,7 +37,7 @@ def command(names: tuple[str, ...], timeout: float | None, any_one: bool, as_jso
         output.result_json([rows.as_json(row) for row in results])
     else:
         for row in results:
-            output.result(f"{row.name}: {row.status}{f' ({row.detail})' if row.detail else ''}")
+            output.result(f"{row.address}: {row.status}{f' ({row.detail})' if row.detail else ''}")
     states = [row.status for row in results]
     if (all if any_one else any)(state in lifecycle.BUSY for state in states):
         output.warn(f"still working after {timeout:g} s")
