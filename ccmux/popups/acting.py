@@ -53,7 +53,7 @@ class _Reporter(Reporter):
         return self._popup.confirm(question, detail)
 
     def offer(self, question: str, detail: str = "") -> bool | None:
-        return self._popup.confirm(question, detail)
+        return self._popup.show(lambda: dialogs.Confirm(question, detail))
 
 
 class Acting(App[Result]):

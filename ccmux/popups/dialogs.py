@@ -90,8 +90,8 @@ class Dialog(ModalScreen[Answer]):
             self.dismiss(value)
 
 
-class Confirm(Dialog[bool]):
-    """Only `y` agrees, so that an Enter too many does no harm."""
+class Confirm(Dialog[bool | None]):
+    """Only `y` agrees and only `n` declines, so that an Enter too many does no harm."""
 
     def __init__(self, question: str, detail: str) -> None:
         super().__init__()
@@ -106,7 +106,7 @@ class Confirm(Dialog[bool]):
 
     def press(self, key: str) -> None:
         if key in ("y", "Y", "n", "N", "enter", "escape", "ctrl+c"):
-            self.answer(key in ("y", "Y"))
+            self.answer({"y": True, "n": False}.get(key.lower()))
 
 
 class Ask(Dialog[str | None]):

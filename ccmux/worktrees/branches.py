@@ -31,12 +31,13 @@ def fresh(git: Git, name: str, base: str | None) -> Start:
         commit = known[current] if current else git.commit_of("HEAD")
         if not commit:
             fix = "name a branch with --base" if known else "make one: git commit --allow-empty -m init"
-            raise CcmuxError(f"{git.folder} has no commit to start from", fix)
+            raise CcmuxError(f"{paths.tilde(git.folder)} has no commit to start from", fix)
         return Start(branch, True, commit, current)
     commit = git.commit_of(base)
     if not commit:
         raise NotFound(
-            f"{git.folder} has no branch, tag or commit {base}", text.did_you_mean(base, known) or "fetch it first"
+            f"{paths.tilde(git.folder)} has no branch, tag or commit {base}",
+            text.did_you_mean(base, known) or "fetch it first",
         )
     local = next((local for local, refs in _remote_branches(git).items() if f"refs/remotes/{base}" in refs), None)
     return Start(branch, True, commit, local if local in known else current)
@@ -89,7 +90,7 @@ def existing(git: Git, branch: str) -> Start:
         if matches:
             return Start(local, True, git.run("rev-parse", matches[0]), current, upstream=matches[0])
     raise NotFound(
-        f"{git.folder} has no branch {branch}",
+        f"{paths.tilde(git.folder)} has no branch {branch}",
         text.did_you_mean(branch, [*known, *remote]) or "fetch it first, or leave --branch out to get a new one",
     )
 

@@ -62,10 +62,8 @@ def test_the_menu_opens_its_popups_from_any_path(lab, repo):
     assert window_in_view(lab) == "first"
 
     choose(terminal, "n")
-    terminal.wait_for("Name of the new session in app")
-    terminal.enter("second")
-    terminal.wait_for("First prompt")
-    terminal.enter("do it")
+    terminal.wait_for("to merge into main")
+    terminal.keys("do it", "Tab", "second", "Enter")
     wait_for(lambda: window_in_view(lab) == "second", terminal.screen)
     assert lab.launch_of(lab.listed("second"))["argv"][-1] == "do it"
 

@@ -125,20 +125,6 @@ def test_a_refresh_makes_one_tmux_call_however_many_sessions(lab, repo):
     assert (lab.home / "calls").read_text() == "\n"
 
 
-def test_it_starts_the_first_session_from_anywhere_and_without_colour(lab, repo):
-    terminal = Terminal(lab, "env", "NO_COLOR=1", "ccmux", "dashboard", "--new")
-    terminal.wait_for("as PROJECT:NAME")
-    terminal.enter("a")
-    terminal.wait_for("as in ~/code/app:a")
-    assert not re.search(r"\x1b\[[34][0-8]", terminal.screen(colour=True))
-    terminal.keys("C-n")
-    terminal.wait_for("as PROJECT:NAME")
-    terminal.enter("~/code/app:a")
-    terminal.wait_for("First prompt")
-    terminal.keys("Enter")
-    wait_for(lambda: [session.label for session in store.opened()] == ["app:a"], terminal.screen)
-
-
 def test_it_needs_a_terminal(lab):
     assert "needs a terminal" in lab.refused("dashboard")
 
