@@ -49,6 +49,8 @@ class Launcher:
 
     def run(self) -> None:
         self._tmux.maybe("set-option", "-w", "-t", self._window.pane, WINDOW_TAG, self._plan.session_id)
+        with log.suppress(CcmuxError, OSError):
+            panes.follow_window(self._tmux, self._window.pane)
         self._watcher.show()
         while not self._set_up():
             if self._ask("Press Enter to try again, or type skip to start the agent anyway.") == "skip":

@@ -1,5 +1,6 @@
 """Opening tmux windows, and taking the user to them."""
 
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,17 +14,20 @@ from ccmux.system.tmux import Tmux, TmuxError, current_socket, literal
 TMUX_SESSION = "ccmux"
 
 
-def open_window(tmux: Tmux, name: str, folder: Path, command: Sequence[str]) -> str:
-    """In the current tmux session, else in one called ccmux, which is started if need be. Returns the window's id."""
+def open_window(tmux: Tmux, name: str, folder: Path, command: Sequence[str], tmux_session: str = "") -> str:
+    """In the tmux session of that name, else the current one, else one called ccmux. Returns the window's id."""
     what = ["-d", "-P", "-F", "#{window_id}", "-n", literal(name), "-c", literal(str(folder)), "--", *command]
-    if current_socket() and (window := tmux.maybe("new-window", *what)):
+    if not tmux_session and current_socket() and (window := tmux.maybe("new-window", *what)):
         return window
-    deadline = time.monotonic() + 2
-    while not (window := tmux.maybe("new-window", "-t", f"={TMUX_SESSION}:", *what)):
+    tmux_session = re.sub(r"[\\$.:]", "_", tmux_session) or TMUX_SESSION  # tmux would change these, or split on them
+    target, deadline = f"={tmux_session}:", time.monotonic() + 2
+    while not (window := tmux.maybe("new-window", "-t", target, *what)):
         try:
             # In one call, before tmux looks for unattached sessions to destroy.
-            keep = ("set-option", "-t", f"={TMUX_SESSION}:", "destroy-unattached", "off")
-            return tmux.new_session("-s", TMUX_SESSION, *what, then=[keep])
+            keep = ("set-option", "-t", target, "destroy-unattached", "off")
+            # Its first window's folder would be that of all the user's later ones, so ours takes another's place.
+            first = ("-d", "-s", literal(tmux_session), "-c", literal(str(Path.home())), "--", "sleep", "60")
+            return tmux.new_session(*first, then=[keep, ("new-window", "-k", "-t", f"{target}^", *what)])
         except TmuxError:  # another ccmux has just made it, or the server is on its way out
             if time.monotonic() > deadline:
                 raise

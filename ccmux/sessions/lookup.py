@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ccmux import text
 from ccmux.errors import BadInput, NotFound
+from ccmux.reporter import Reporter
 from ccmux.sessions import store
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
@@ -36,6 +37,16 @@ def find(name: str | None, *, closed: bool = False) -> Session:
         labels = sorted({session.label for session in matches})
         raise BadInput(f"several projects have a session {name}", f"say which: {' or '.join(labels)}")
     return max(matches, key=lambda session: session.closed_at or 0)
+
+
+def to_change(name: str | None, reporter: Reporter) -> Session:
+    """As `find`, for a command that changes it. It asks if the window is one session's, and the folder another's."""
+    session, tag = find(name), None if name else window_tag()
+    if tag and tag != session.id and (other := store.get(tag)) and not other.is_closed:
+        both = f"this is the window of {other.label}, but the worktree of {session.label}"
+        if not reporter.offer(f"Go on with {session.name}?", both):
+            raise BadInput(both, "nothing was changed; name the session that you mean")
+    return session
 
 
 def group(name: str) -> list[Session]:

@@ -1,28 +1,44 @@
 import click
 
-from ccmux import config
-from ccmux.agents import rows
+from ccmux import config, text
+from ccmux.agents import rows, stop
 from ccmux.cli import closing, options
 from ccmux.cli.shell import Shell
 from ccmux.display import wording
+from ccmux.errors import CcmuxError
 from ccmux.sessions import lookup
 from ccmux.workflows import close
 
 
-@click.command("close", epilog=options.examples("ccmux close fix-login", "ccmux close -f experiment"))
-@options.session_name
+@click.command("close", epilog=options.examples("ccmux close fix-login docs", "ccmux close -f experiment"))
+@options.session_names
 @click.option("-f", "--force", is_flag=True, help="Close it despite uncommitted work, which is saved.")
 @click.option("--no-handoff", is_flag=True, help="Write no handoff note.")
 @options.json_flag
-def command(name: str | None, force: bool, no_handoff: bool, as_json: bool) -> None:
+def command(names: tuple[str, ...], force: bool, no_handoff: bool, as_json: bool) -> None:
     """End a session's processes and window, and remove its worktree. `ccmux reopen` undoes it.
 
     Everything that can't be rebuilt goes to the trash first, ignored files such as .env included. The branch is
-    deleted only if its work is in its target.
+    deleted only if its work is in its target. Of several sessions, one that can't be closed holds up no other.
     """
-    settings, session, shell = config.load(), lookup.find(name), Shell()
-    with closing.outliving(session):
-        closed = close.close(settings, session, shell, force=force, handoff=not no_handoff)
-        shell.done(wording.closed(closed))
+    settings, shell = config.load(), Shell()
+    sessions = list({one.id: one for one in (lookup.to_change(name, shell) for name in names or [None])}.values())
+    if sessions[1:]:  # ours goes last, as it takes our folder and our terminal with it
+        sessions.sort(key=lambda one: (stop.is_called_by_its_agent(one), bool(lookup.current([one]))))
+    with closing.outliving(sessions[-1]):
+        closed, kept = [], []
+        for session in sessions:
+            try:
+                closed.append(close.close(settings, session, shell, force=force, handoff=not no_handoff))
+                shell.done(wording.closed(closed[-1]))
+            except CcmuxError as error:
+                if not names[1:]:
+                    raise
+                shell.note(str(error))
+                shell.flush()
+                kept.append(session.name)
         if as_json:
-            shell.result_json(rows.as_json(rows.of(closed)))
+            shown = [rows.as_json(rows.of(one)) for one in closed]
+            shell.result_json(shown if names[1:] else shown[0])
+        if kept:
+            raise CcmuxError(f"not closed: {text.some(kept)}")

@@ -7,6 +7,7 @@ import click
 from ccmux import config, isolation, masking, paths, text
 from ccmux.agents import guard_policy
 from ccmux.cli import options, output, tables
+from ccmux.cli.shell import Shell
 from ccmux.display.columns import Column
 from ccmux.errors import BadInput
 from ccmux.guard import denials, judge
@@ -72,7 +73,7 @@ def allow(name: str | None, places: tuple[str, ...], lifted: tuple[str, ...]) ->
     """Widen the guard for one session. It holds at once, and for as long as the session lasts."""
     if not (places or lifted) or "" in places:
         raise BadInput("there is nothing to allow", "give --path PATH or --rule RULE")
-    session = lookup.find(name)
+    session = lookup.to_change(name, Shell())
     guard_policy.widen(session, [paths.expand(place) for place in places], lifted)
     for place in places:
         output.say(f"{session.name} may now change {paths.tilde(paths.expand(place))}")

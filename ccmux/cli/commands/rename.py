@@ -19,7 +19,7 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
     if len(names) not in (1, 2):
         raise BadInput("rename takes the session, and its new name", "see: ccmux rename --help")
     shell = Shell()
-    before = lookup.find(names[0] if len(names) == 2 else None)
+    before = lookup.to_change(names[0] if len(names) == 2 else None, shell)
     session = rename.rename(before, names[-1], shell)
     shell.done(f"Renamed {before.name} to {session.name}, on the branch {session.branch}")
     if as_json:
