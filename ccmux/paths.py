@@ -59,6 +59,7 @@ class SessionFiles:
         self.lock = folder / "turn"  # held for a step of the life cycle. Take it before the project's lock
         self.starting = folder / "starting"  # locked until the launcher has taken over
         self.name = folder / "name"  # there if it was renamed under a running launcher
+        self.tmux_session = folder / "tmux-session"  # the name of the one that its window was last seen in
         self.prompt = folder / "prompt"  # there until Claude Code has taken it
         self.set_up = folder / "set-up"  # there once the project's setup commands have passed
         self.set_up_time = folder / "set-up-time"  # the seconds that they took, which count in a run's time limit

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ccmux import isolation
 from ccmux.agents import status
-from ccmux.claude import folders
-from ccmux.history import reading, transcripts
+from ccmux.claude import folders, records
+from ccmux.history import masked, reading, transcripts
 from ccmux.history.conversations import Conversation
 from ccmux.history.transcripts import File
 from ccmux.sessions import store
@@ -73,6 +73,17 @@ def current_file(session: Session) -> Path | None:
     return folders.transcript(held_by(session)[-1], isolation.of(session).claude_dir)
 
 
-def gist(session: Session) -> reading.Gist:
+def left_in_queue(session: Session) -> list[str]:
+    """The prompts, masked, that were queued since its window opened, and never taken up."""
+    since, queue = session.files.settings.stat().st_mtime, records.Queue()
+    for file in files(session)[-1:]:
+        with file.open() as opened:
+            for line in records.lines(opened):
+                record = records.parse(line) if b'"queue-operation"' in line or b'"queued_command"' in line else None
+                if record and record.timestamp and record.timestamp.timestamp() >= since:
+                    queue.follow(record)
+    return [masked.whole(prompt) for prompt in queue.waiting]
 
+
+def gist(session: Session) -> reading.Gist:
     return reading.gist(files(session))

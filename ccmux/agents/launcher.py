@@ -43,6 +43,7 @@ class Launcher:
         self._terminal = termios.tcgetattr(0)
         self._child: subprocess.Popen[bytes] | None = None
         self._closing = False
+        self._located_at = (0.0, 0.0)
         self._wakeup = self._handle_signals()
         self._before = status.last_written(self._files)
         self._watcher = Watcher(plan, self._window, self._before)
@@ -147,6 +148,7 @@ class Launcher:
         except OSError as error:
             return f"could not start: {error.strerror}: {error.filename}"
         while (code := self._child.poll()) is None:
+            self._note_tmux_session()
             if select.select([self._wakeup], [], [], poll(self._child.pid))[0]:
                 os.read(self._wakeup, 64)
         self._watcher.follow_conversation()
@@ -154,6 +156,15 @@ class Launcher:
         if code < 0:
             return f"was killed by {next((known.name for known in signal.Signals if known == -code), 'a signal')}"
         return f"exited with status {code}" if code else None
+
+    def _note_tmux_session(self) -> None:
+        """For `restore`. The user may move the window, so look at each change of status, and once a minute."""
+        if (moment := (self._watcher.status.since, time.monotonic() // 60)) != self._located_at:
+            self._located_at, noted = moment, self._files.tmux_session
+            with log.suppress(CcmuxError, OSError):
+                name = self._tmux.maybe("display-message", "-p", "-t", self._window.pane, "#{session_name}")
+                if name and not (noted.exists() and noted.read_text() == name):
+                    files.write(noted, name)
 
     def _ended(self, state: State, reason: str, *, announce: bool = True) -> None:
         if self._closing:

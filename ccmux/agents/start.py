@@ -26,11 +26,11 @@ from ccmux.worktrees import dependencies, linked
 MARKER = "CCMUX_AGENT"  # holds the session's id, in every process that the session starts
 
 
-def start(settings: Config, session: Session, reporter: Reporter) -> None:
+def start(settings: Config, session: Session, reporter: Reporter, tmux_session: str = "") -> None:
     """Start Claude Code, in its conversation if it has one, in a window without the focus."""
     versions.require(settings)
     linked.validate(session)
-    with window(session) as launch:
+    with window(session, tmux_session) as launch:
         launch(settings, reporter)
     bind_key(settings, reporter)
 
@@ -43,7 +43,7 @@ def bind_key(settings: Config, reporter: Reporter) -> None:
 
 
 @contextlib.contextmanager
-def window(session: Session) -> Iterator[Callable[[Config, Reporter], None]]:
+def window(session: Session, tmux_session: str = "") -> Iterator[Callable[[Config, Reporter], None]]:
     """Open the window, so that its launcher loads while the worktree is filled. The function starts the agent."""
     isolated, tmux = isolation.of(session), Tmux()
     with locks.held(session.files.starting), env_pipe.offering(session.files.folder) as (pipe, send):
@@ -52,7 +52,7 @@ def window(session: Session) -> Iterator[Callable[[Config, Reporter], None]]:
         launcher = [*paths.module_command("ccmux.agents.launcher"), str(pipe)]
         # The launcher and the popups start in the tmux server's environment, where an empty entry in
         # LD_LIBRARY_PATH or PATH stands for this folder.
-        opened = windows.open_window(tmux, session.name, isolated.safe_folder, launcher)
+        opened = windows.open_window(tmux, session.name, isolated.safe_folder, launcher, tmux_session)
 
         def launch(settings: Config, reporter: Reporter) -> None:
             env = backends.environment(settings, session.llm, environment(session))

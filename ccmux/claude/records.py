@@ -243,24 +243,24 @@ class Queue:
     """Early versions of 2.1 record a prompt that joins a running turn only as it enters the queue and is removed."""
 
     def __init__(self) -> None:
-        self._waiting: list[str] = []
+        self.waiting: list[str] = []
         self._removed: list[str] = []
 
     def follow(self, record: Record) -> Record:
         """A removal becomes the prompt that it stands for. Where an attachment has it too, only the first is one."""
         if record.type == "attachment" and (typed := prompt(record)):
-            self._waiting = [each for each in self._waiting if each != typed]
+            self.waiting = [each for each in self.waiting if each != typed]
             if typed in self._removed:
                 self._removed.remove(typed)
                 return Record()
         elif record.operation == "enqueue":
             if isinstance(content := value(record.content), str) and (typed := _typed(content)):
-                self._waiting.append(typed)
-        elif record.operation == "remove" and self._waiting and not value(record.content):
-            self._removed.append(self._waiting.pop(0))
+                self.waiting.append(typed)
+        elif record.operation == "remove" and self.waiting and not value(record.content):
+            self._removed.append(self.waiting.pop(0))
             return Record(type="user", message=Message(content=self._removed[-1]), timestamp=record.timestamp)
         elif record.operation:
-            self._waiting = self._waiting[1:] if record.operation == "dequeue" else []
+            self.waiting = self.waiting[1:] if record.operation == "dequeue" else []
         return record
 
 

@@ -35,7 +35,8 @@ def half_made(session, phase=Phase.CREATING):
 
 def make(repo, name="a", **asked):
     settings = config.load()
-    with mock.patch.object(start, "start"):
+    no_window = mock.patch.object(start, "window", lambda _: contextlib.nullcontext(lambda *_: None))
+    with no_window, mock.patch.object(start, "bind_key"):
         return create.create(settings, create.Request(name, projects.find(settings, str(repo)), **asked), quiet())
 
 
