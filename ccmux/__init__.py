@@ -1,3 +1,3 @@
 """Run many Claude Code agents at once, each in a tmux window on its own git worktree."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import typing
 from collections.abc import Iterator
 from pathlib import Path
@@ -82,6 +83,9 @@ def check(document: Document) -> Config:
             f"{path()}: defaultProject is {config.default_project}, which is not a key of projects",
             text.did_you_mean(config.default_project, config.projects) or _FIX,
         )
+    for name in config.hosts:
+        if name == "auto" or not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII):
+            raise ConfigError(f"{path()}: a host can't be called {name}", "use letters, digits and . _ -, but not auto")
     return config
 
 

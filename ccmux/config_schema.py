@@ -167,11 +167,19 @@ class Webhook(Section, frozen=True):
     timeout_minutes: Amount = 60
 
 
+class Host(Section, frozen=True):
+    ssh: str = ""
+    command: str = "ccmux"
+    max_sessions: Count | None = None
+    include: list[str] = []
+
+
 class Config(Section, frozen=True):
     version: Literal[1] = 1
     worktree_base: str = "~/worktrees"
     default_project: str = ""
     projects: dict[str, Project] = {}
+    hosts: dict[str, Host] = {}
     ports: Ports = Ports()
     tmux: TmuxOptions = TmuxOptions()
     notify: Notify = Notify()

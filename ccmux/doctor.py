@@ -1,21 +1,25 @@
 """The checks of `ccmux doctor`. Each one tries the thing itself."""
 
+import contextlib
 import json
 import shutil
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ccmux import config, paths, text
 from ccmux.agents import guard_policy, keys, versions
-from ccmux.claude import backends
+from ccmux.claude import backends, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
+from ccmux.hosts import calls, messages, ssh
 from ccmux.isolation import sandbox
+from ccmux.reporter import Reporter
 from ccmux.sessions import projects, store
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
@@ -34,7 +38,8 @@ class Doubt(CcmuxError):
     """Sessions work in spite of it."""
 
 
-def examine() -> list[Finding]:
+def examine(*, as_host: bool = False) -> list[Finding]:
+    """As a host, it checks its login in place of hosts of its own."""
     checks: dict[str, Callable[[], str]] = {
         **{tool.name: partial(versions.check, tool) for tool in (versions.TMUX, versions.GIT, versions.CLAUDE)},
         "config": _config,
@@ -45,7 +50,14 @@ def examine() -> list[Finding]:
         "sandbox": _sandbox,
         "autoclaw": lambda: backends.check(config.load()),
     }
-    return [_finding(name, check) for name, check in checks.items()]
+    if as_host:
+        return [_finding(name, check) for name, check in (checks | {"login": _login}).items()]
+    with ThreadPoolExecutor() as pool:
+        hosts = []
+        with contextlib.suppress(config.ConfigError):  # that is a finding of its own
+            hosts = ssh.every(config.load())
+        theirs = [pool.submit(_finding, f"host {host.name}", partial(_host, host)) for host in hosts]
+        return [_finding(name, check) for name, check in checks.items()] + [each.result() for each in theirs]
 
 
 def _finding(name: str, check: Callable[[], str]) -> Finding:
@@ -55,6 +67,21 @@ def _finding(name: str, check: Callable[[], str]) -> Finding:
         return Finding(name, "warn" if isinstance(error, Doubt) else "fail", error.problem, error.fix)
     except (OSError, subprocess.TimeoutExpired) as error:
         return Finding(name, "fail", str(error), "check that it is there, and that you may use it")
+
+
+def _host(host: ssh.Host) -> str:
+    findings = calls.value(host, messages.Check(), list[Finding], Reporter())
+    for finding in findings:
+        if finding.status == "fail":
+            raise CcmuxError(f"{finding.name}: {finding.detail}", f"on {host.name}: {finding.fix}")
+    has_sandbox = any((finding.name, finding.status) == ("sandbox", "ok") for finding in findings)
+    return f"{host.destination} is ready, {'with' if has_sandbox else 'without'} the sandbox"
+
+
+def _login() -> str:
+    if not program.is_logged_in():
+        raise CcmuxError("Claude Code is not logged in", "claude auth login")
+    return "Claude Code is logged in"
 
 
 def _menu() -> str:

@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ccmux import text
 from ccmux.agents.plan import Plan
@@ -18,13 +20,23 @@ _ICON_FORMAT = f"#{{P:#{{?pane_dead,,#{{?{ICON},#{{{ICON}}} ,}}}}}}"
 _MAX_COMMANDS = 4
 
 
-def news(before: Status, now: Status) -> str | None:
+class Notice(NamedTuple):
+    name: str
+    state: State
+    detail: str
+    what: str
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.what}{f' ({self.detail})' if self.detail else ''}"
+
+
+def news(before: State, now: State) -> str | None:
     """What to say of a change of state, if the user would want to hear of it."""
-    if now.state is State.WAITING:
+    if now is State.WAITING:
         return "needs you"
-    if now.state is State.FAILED:
+    if now is State.FAILED:
         return "failed"
-    return "finished" if before.state is State.WORKING and now.state in (State.IDLE, State.DONE) else None
+    return "finished" if before is State.WORKING and now in (State.IDLE, State.DONE) else None
 
 
 def tell_client(tmux: Tmux, client: str, message: str) -> None:
@@ -32,6 +44,28 @@ def tell_client(tmux: Tmux, client: str, message: str) -> None:
     shown = text.one_line(message, 200).replace("#", "").replace("%", "")
     if tmux.maybe("display-message", "-d", "4000", "-c", client, shown) is None:
         tmux.maybe("display-message", "-d", "4000", "-t", client, shown)  # the -c of tmux 3.2a takes no value
+
+
+def give(
+    tmux: Tmux, how: Mapping[str, Any], notice: Notice, clients: Sequence[str], terminals: Sequence[str]
+) -> "subprocess.Popen[bytes] | None":
+    """In the ways that the config asks for. Returns the user's own command, which is left running."""
+    for client in clients if how["message"] else ():
+        tell_client(tmux, client, f"ccmux: {notice}")
+    for terminal in filter(None, terminals if how["bell"] else ()):
+        _ring(terminal)
+    if not how["command"]:
+        return None
+    told = {"CCMUX_STATUS": notice.state, "CCMUX_DETAIL": notice.detail, "CCMUX_MESSAGE": str(notice)}
+    return subprocess.Popen(
+        ["/bin/sh", "-c", how["command"]],
+        cwd="/",  # a sandboxed agent controls the worktree
+        env=os.environ | told | {"CCMUX_SESSION": notice.name},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 class Notices:
@@ -51,14 +85,14 @@ class Notices:
             self._tmux.batch(commands)
 
     def announce(self, before: Status, now: Status) -> None:
-        if what := news(before, now):
+        if what := news(before.state, now.state):
             with log.suppress(CcmuxError, OSError):
-                self._announce(f"{self._plan.current_name()} {what}{f' ({now.detail})' if now.detail else ''}", now)
+                self._announce(Notice(self._plan.current_name(), now.state, now.detail, what))
 
     def reap(self) -> None:
         self._commands = [command for command in self._commands if command.poll() is None]
 
-    def _announce(self, message: str, now: Status) -> None:
+    def _announce(self, notice: Notice) -> None:
         fields = ("client_name", "client_tty", "client_flags", "version", "session_id", "window_id")
         clients = self._tmux.rows(["list-clients"], *fields)
         our_session, our_window = self._tmux.run(
@@ -67,27 +101,13 @@ class Notices:
         for _, _, flags, version, _, window in clients:
             if window == our_window and ("focused" in flags or version.startswith("3.2")):  # 3.2 doesn't say
                 return
-        if self._plan.notify["message"]:
-            for name, *_ in clients:
-                tell_client(self._tmux, name, f"ccmux: {message}")
         if self._plan.notify["bell"]:
             os.write(1, b"\a")  # marks the window, but rings only in its own tmux session
-            for terminal in (tty for _, tty, _, _, session, _ in clients if tty and session != our_session):
-                _ring(terminal)
         self.reap()
-        if self._plan.notify["command"] and len(self._commands) < _MAX_COMMANDS:
-            told = {"CCMUX_STATUS": now.state, "CCMUX_DETAIL": now.detail, "CCMUX_MESSAGE": message}
-            self._commands.append(
-                subprocess.Popen(
-                    ["/bin/sh", "-c", self._plan.notify["command"]],
-                    cwd="/",  # a sandboxed agent controls the worktree
-                    env=os.environ | told | {"CCMUX_SESSION": self._plan.current_name()},
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    start_new_session=True,
-                )
-            )
+        how = self._plan.notify | ({} if len(self._commands) < _MAX_COMMANDS else {"command": ""})
+        elsewhere = [tty for _, tty, _, _, session, _ in clients if session != our_session]
+        if command := give(self._tmux, how, notice, [name for name, *_ in clients], elsewhere):
+            self._commands.append(command)
 
 
 def _ring(terminal: str) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 from collections.abc import Mapping, Sequence
 
 from ccmux.errors import BadInput, CcmuxError
@@ -52,6 +53,12 @@ def find() -> str:
     if not found:
         raise CcmuxError("Claude Code is not installed, or `claude` is not on PATH", f"install it: {INSTALL}")
     return os.path.abspath(found)
+
+
+def is_logged_in() -> bool:
+    """A key in the environment or the settings counts, and so does a cloud provider."""
+    asked = subprocess.run([find(), "auth", "status"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+    return not asked.returncode
 
 
 def environment(inherited: Mapping[str, str]) -> dict[str, str]:

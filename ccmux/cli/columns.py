@@ -30,10 +30,7 @@ def styled(content: str, style: str) -> str:
 
 
 def screen_width(in_a_pipe: int = 1000) -> int:
-    if not sys.stdout.isatty():
-        return in_a_pipe
-
-    return shutil.get_terminal_size().columns
+    return shutil.get_terminal_size((80 if sys.stdout.isatty() else in_a_pipe, 24)).columns
 
 
 def table(columns: Sequence[Column], rows: Sequence[Sequence[Cell]], room: int) -> list[str]:

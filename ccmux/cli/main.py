@@ -7,6 +7,7 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -30,6 +31,10 @@ class Commands(click.Group):
         name = catalog.ALIASES.get(cmd_name, cmd_name)
         if name in catalog.SUMMARIES:
             command: click.Command = importlib.import_module(f"ccmux.cli.commands.{name}").command
+            if name in catalog.ON_HOSTS and not ctx.resilient_parsing and not ctx.obj:
+                from ccmux.cli import forwarding
+
+                return forwarding.to_hosts(command)
             return command
         if ctx.resilient_parsing or name.startswith("-"):
             return None
@@ -73,7 +78,7 @@ def main() -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
-    code = _run()
+    code = _run(_dispatch)
     try:
         sys.stdout.flush()
     except OSError:  # a closed pipe or a full disk, of which Python would complain again as it exits
@@ -82,10 +87,14 @@ def main() -> NoReturn:
     sys.exit(code)
 
 
-def _run() -> int:
+def _dispatch() -> object:
+    internal = {"__complete": _complete, "__run": _work_unattended, "__host": _serve}.get("".join(sys.argv[1:2]))
+    return internal(sys.argv[2:]) if internal else ccmux.main(prog_name="ccmux", standalone_mode=False)
+
+
+def _run(job: Callable[[], object]) -> int:
     try:
-        internal = {"__complete": _complete, "__run": _work_unattended}.get("".join(sys.argv[1:2]))
-        code = internal(sys.argv[2:]) if internal else ccmux.main(prog_name="ccmux", standalone_mode=False)
+        code = job()
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
@@ -118,6 +127,12 @@ def _work_unattended(arguments: list[str]) -> int:
     from ccmux.runs import runner
 
     return runner.main(arguments[0], arguments[1:])
+
+
+def _serve(arguments: list[str]) -> int:
+    from ccmux.cli import host
+
+    return host.serve(arguments, ccmux, _run)
 
 
 def _explained(error: Exception) -> CcmuxError:

@@ -16,7 +16,7 @@ from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions import names, projects
 from ccmux.sessions.record import Session
 from ccmux.system import log
-from ccmux.system.tmux import Tmux
+from ccmux.system.tmux import Tmux, current_socket
 from ccmux.workflows import create, pull_requests
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -35,6 +35,7 @@ _REQUEST_OPTIONS = (
     click.option("--base", metavar="REF", help="Start from here. Default: the project's current branch."),
     click.option("--branch", metavar="BRANCH", help="Work on this existing branch."),
     click.option("--pr", type=click.IntRange(min=1), metavar="N", help="Work on this pull request. It needs gh."),
+    click.option("--host", metavar="HOST", help="Start it on this machine of your config; auto picks by room."),
     options.llm_choice,
     click.option("--sandbox", is_flag=True, help="Shut the agent in with bubblewrap: no network, no home, no secrets."),
     detach_flag,
@@ -44,7 +45,7 @@ _REQUEST_OPTIONS = (
 
 
 def request_options(function: Function) -> Function:
-    """Adds `detach`, `yes` and `as_json`, and the keyword arguments of `request`."""
+    """Adds `host`, `detach`, `yes` and `as_json`, and the keyword arguments of `request`."""
     for option in reversed(_REQUEST_OPTIONS):
         function = option(function)
     return function
@@ -99,6 +100,33 @@ def read_prompt(prompt: str | None, file: Path | None) -> str:
     if not content.strip():
         raise BadInput(f"{file} is empty", "write the prompt in it, or leave --prompt-file out")
     return content.strip("\n")
+
+
+def on_hosts(
+    settings: Config,
+    request: create.Request,
+    count: int | None,
+    host: str,
+    shell: Shell,
+    *,
+    detach: bool,
+    as_json: bool,
+) -> None:
+    """Start it there, and announce it."""
+    from ccmux.cli import remote  # most users have no host
+    from ccmux.hosts import starting
+
+    started = starting.attempts(settings, request, count or 1, host, shell)
+    if as_json:
+        shell.flush()
+        shown = list(map(rows.as_json, started))
+        output.result_json(shown if count else shown[0])
+    else:
+        shell.done(f"Started {', '.join(row.address for row in started)}")
+    if not detach and (current_socket() or output.has_terminal()):
+        remote.go_to(started[0])
+    elif not as_json:
+        output.say(f"  go to it: ccmux attach {started[0].address}")
 
 
 def announce(made: Session | list[Session], shell: Shell, *, detach: bool, as_json: bool) -> None:

@@ -52,7 +52,7 @@ class State(StrEnum):
     UNREACHABLE = "unreachable"  # its host does not answer
 
 
-BUSY = (State.QUEUED, State.STARTING, State.WORKING, State.LIMITED)
+BUSY = (State.QUEUED, State.STARTING, State.WORKING, State.LIMITED, State.UNREACHABLE)
 
 
 def after(name: str, phase: Phase, intent: Intent) -> Phase:

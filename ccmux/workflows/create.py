@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -64,7 +64,7 @@ def attempts(
     settings: Config, request: Request, count: int, reporter: Reporter, prepare: Prepare | None = None
 ) -> list[Session]:
     """As `create`. More than one are a group, which has the request's name."""
-    _check(request, count)
+    check(request, count)
     program.find()
     versions.require(settings)
     if request.sandboxed:
@@ -100,14 +100,16 @@ def attempts(
         return list(map(recover.finish_creation, sessions))
 
 
-def free_name(settings: Config, project: Project, stem: str, count: int = 1, *, closed: bool = True) -> str:
+def free_name(
+    settings: Config, project: Project, stem: str, count: int = 1, *, closed: bool = True, also: Collection[str] = ()
+) -> str:
     """The stem, or else STEM-2 and so on: one that no session, group, branch or folder has, nor has for an attempt."""
     known = (*store.claimed(), *(store.sessions(closed=True) if closed else ()))
     used = {name for one in known if one.git_dir == project.git_dir for name in (one.name, one.group or "")}
     ours = (branch for branch in Git(project.repo).branches() if branch.startswith(names.BRANCH_PREFIX))
     used |= {branch.removeprefix(names.BRANCH_PREFIX) for branch in ours}
     used |= {folder.name for folder in place(settings, project, "").glob("*")}
-    used |= {name.partition("/")[0] for name in used}
+    used |= {*also, *(name.partition("/")[0] for name in (*used, *also))}
     while not used.isdisjoint(names.of_attempts(name := names.first_free(stem, used), count)):
         used.add(name)
     return name
@@ -124,7 +126,7 @@ def place(settings: Config, project: Project, name: str) -> Path:
     return config.worktree_base(settings, project.repo) / projects.folder_name(project.name) / name
 
 
-def _check(request: Request, count: int) -> None:
+def check(request: Request, count: int) -> None:
     for name in names.of_attempts(request.name, count) if request.name else ():
         names.check(name)
     program.check_arguments(request.claude_args)

@@ -33,6 +33,8 @@ STAND_IN = """#!{python} -IS
 import json, os, sys
 if sys.argv[1:] == ["--version"]:
     sys.exit(print("2.1.358 (Claude Code)"))
+if sys.argv[1:] == ["auth", "status"]:
+    sys.exit()
 stdin = None if os.isatty(0) else sys.stdin.read()
 launch = dict(argv=sys.argv[1:], cwd=os.getcwd(), env=dict(os.environ), stdin=stdin, pid=os.getpid())
 with open({log!r}, "a") as log:

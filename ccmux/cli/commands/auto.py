@@ -42,6 +42,7 @@ def command(
     until: str | None,
     budget: float | None,
     timeout: float | None,
+    host: str | None,
     detach: bool,
     yes: bool,
     as_json: bool,
@@ -73,6 +74,10 @@ def command(
         request = dataclasses.replace(
             request, name=create.free_name(settings, request.project, closed.name, closed=False)
         )
+    if host:
+        shell.note(f"limits: {spec.limits(run)}")
+        starting.on_hosts(settings, request, None, host, shell, detach=detach, as_json=as_json)
+        return
     session = create.create(settings, request, shell)
     output.say(f"This run is {isolation.of(session).description}. Limits: {spec.limits(run)}.")
     if not spec.is_trusted(session):

@@ -2,7 +2,7 @@ import time
 
 import click
 
-from ccmux import config, text
+from ccmux import config, hosts, text
 from ccmux.agents import costs, rows
 from ccmux.agents.rows import Row
 from ccmux.cli import options, output, tables
@@ -30,14 +30,20 @@ def command(with_closed: bool, states: tuple[str, ...], as_json: bool) -> None:
     Under CHANGES, ± counts uncommitted files, ↑ the commits that the target branch lacks, and ↓ those that the session
     lacks.
     """
-    known = store.sessions(closed=with_closed or State.CLOSED in states)
-    found = [row for row in map(rows.of, known) if not states or row.status in states]
-    wanted = {row.id for row in found}
-    known = [session for session in known if session.id in wanted]
-    pricing = config.load().cost
-    spent = costs.at_once(known) if pricing.enabled else None
-    parts = measures.changed(known), measures.spent(spent)
+    settings, closed = config.load(), with_closed or State.CLOSED in states
+    with hosts.meanwhile(settings, closed=closed) as reports:
+        known = store.sessions(closed=closed)
+        found = [row for row in map(rows.of, known) if not states or row.status in states]
+        wanted = {row.id for row in found}
+        known = [session for session in known if session.id in wanted]
+        pricing = settings.cost
+        spent = costs.at_once(known) if pricing.enabled else None
+        parts = measures.changed(known), measures.spent(spent)
     found = [rows.filled(row, *parts) for row in found]
+    for report in reports:
+        found += [row for row in report.rows if not states or row.status in states]
+        if report.error:
+            output.warn(str(report.error))
     if as_json:
         output.result_json([rows.as_json(row) for row in found])
     elif found:

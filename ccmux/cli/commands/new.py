@@ -42,6 +42,7 @@ def command(
     attempts: int | None,
     with_changes: bool,
     adopt: str | None,
+    host: str | None,
     detach: bool,
     yes: bool,
     as_json: bool,
@@ -60,6 +61,9 @@ def command(
     with contextlib.ExitStack() as stack:
         if not (request.name or request.prompt.strip() or request.branch or adopt):
             request = dataclasses.replace(request, prompt=stack.enter_context(_from_the_editor()))
+        if host:
+            starting.on_hosts(settings, request, attempts, host, shell, detach=detach, as_json=as_json)
+            return
         sessions = create.attempts(settings, request, attempts or 1, shell)
     starting.announce(sessions if attempts else sessions[0], shell, detach=detach, as_json=as_json)
 

@@ -1,5 +1,6 @@
 import click
 
+from ccmux import hosts
 from ccmux.agents import notices, rows, windows
 from ccmux.cli import options, output
 from ccmux.errors import CcmuxError
@@ -11,7 +12,12 @@ from ccmux.system.tmux import Tmux
 @click.option("--client", hidden=True)  # the menu has no terminal to print to
 def command(client: str | None) -> None:
     """Go to the next agent that needs you: the waiting, then the failed, then the unread, and round again."""
-    row = rows.next_after(rows.here(), lookup.window_tag())
+    row = rows.next_after([*rows.here(), *hosts.rows()], lookup.window_tag())
+    if row and row.host:
+        from ccmux.cli import remote  # most users have no host
+
+        remote.go_to(row, client)
+        return
     if not (row and (session := store.get(row.id))):
         if not client:
             raise CcmuxError("no agent is waiting for you")

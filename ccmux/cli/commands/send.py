@@ -2,10 +2,12 @@ import os
 import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import click
 
-from ccmux.agents import send, status
+from ccmux import hosts
+from ccmux.agents import rows, send, status
 from ccmux.claude import program
 from ccmux.cli import options, output
 from ccmux.cli.durations import SECOND, Duration
@@ -14,8 +16,26 @@ from ccmux.sessions import lookup, store
 from ccmux.sessions.record import Session
 
 
+class _EndingInAPrompt(click.Command):
+    """Its function gets only names as `names`, and the `prompt`, wherever that came from."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        names, to_all = ctx.params["names"], ctx.params["to_all"]
+        if to_all and len(names) > 1:
+            raise BadInput("--all takes no names", "quote the prompt, so that it is one argument")
+        if not to_all and not names:
+            raise BadInput("name a session, or use --all", 'for example: ccmux send fix-login "Now add a test"')
+        has_text = bool(names) if to_all else len(names) > 1 and not _names_a_session_for_stdin(names[-1])
+        names, given = (names[:-1], names[-1]) if has_text else (names, None)
+        if given is None and sys.stdin.isatty():
+            raise BadInput("there is no prompt", "give it as the last argument, or on stdin")
+        ctx.params |= {"names": names, "prompt": _from_stdin() if given in (None, "-") else given}
+        return super().invoke(ctx)
+
+
 @click.command(
     "send",
+    cls=_EndingInAPrompt,
     epilog=options.examples(
         'ccmux send fix-login "Now add a test"',
         "ccmux send api docs /compact",
@@ -32,22 +52,13 @@ from ccmux.sessions.record import Session
     help="Give an agent so long to start, and to answer each step. Default: 60s.",
 )
 @options.json_flag
-def command(names: tuple[str, ...], to_all: bool, timeout: float, as_json: bool) -> int:
+def command(names: tuple[str, ...], prompt: str, to_all: bool, timeout: float, as_json: bool) -> int:
     """Send a prompt to one or more agents, and see that it arrives.
 
     The last argument is the prompt. If it is -, or the arguments are all names, the prompt is read from stdin.
     An agent that has a dialog open is sent nothing. A prompt that starts with / runs that slash command.
     """
-    if to_all and len(names) > 1:
-        raise BadInput("--all takes no names", "quote the prompt, so that it is one argument")
-    if not to_all and not names:
-        raise BadInput("name a session, or use --all", 'for example: ccmux send fix-login "Now add a test"')
-    has_text = bool(names) if to_all else len(names) > 1 and not _names_a_session_for_stdin(names[-1])
-    names, given = (names[:-1], names[-1]) if has_text else (names, None)
     sessions = _running() if to_all else list({found.id: found for found in map(lookup.find, names)}.values())
-    if given is None and sys.stdin.isatty():
-        raise BadInput("there is no prompt", "give it as the last argument, or on stdin")
-    prompt = _from_stdin() if given in (None, "-") else given or ""
     send.as_typed(prompt)
 
     def deliver(session: Session) -> send.Delivery | CcmuxError:
@@ -72,8 +83,9 @@ def command(names: tuple[str, ...], to_all: bool, timeout: float, as_json: bool)
 
 def _names_a_session_for_stdin(last: str) -> bool:
     """In `git diff | ccmux send a b`, b is not the prompt."""
-    is_a_name = any(last in (session.name, session.label) for session in store.sessions())
-    return is_a_name and stat.S_IFMT(os.fstat(0).st_mode) in (stat.S_IFIFO, stat.S_IFREG)
+    if stat.S_IFMT(os.fstat(0).st_mode) not in (stat.S_IFIFO, stat.S_IFREG) or " " in last:
+        return False
+    return any(last in (row.name, row.label, row.address) for row in (*rows.here(), *hosts.rows()))
 
 
 def _running() -> list[Session]:

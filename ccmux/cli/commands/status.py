@@ -2,6 +2,7 @@ import collections
 
 import click
 
+from ccmux import hosts
 from ccmux.agents import rows
 from ccmux.cli import options, output
 from ccmux.sessions.lifecycle import State
@@ -28,7 +29,7 @@ def command(as_json: bool) -> None:
     \b
       set -g status-right '#(ccmux status) %H:%M'
     """
-    counts = collections.Counter(row.status for row in rows.here())
+    counts = collections.Counter(row.status for row in [*rows.here(), *hosts.rows()])
     if as_json:
         output.result_json({state: counts[state] for state in _ORDER})
     elif counts:

@@ -1,7 +1,9 @@
 import functools
+from collections.abc import Callable
 
 import click
 
+from ccmux import config, hosts
 from ccmux.agents import rows, wait
 from ccmux.cli import options, output
 from ccmux.cli.durations import SECOND, Duration
@@ -31,7 +33,7 @@ def command(names: tuple[str, ...], timeout: float | None, any_one: bool, as_jso
       4    stopped or closed
       124  still working when the time ran out
     """
-    looks = [functools.partial(wait.look_at, lookup.find(name, closed=True)) for name in names or [None]]
+    looks = [_look(name) for name in names or [None]]
     results = wait.until_at_rest(looks, timeout, any_one=any_one)
     if as_json:
         output.result_json([rows.as_json(row) for row in results])
@@ -43,3 +45,13 @@ def command(names: tuple[str, ...], timeout: float | None, any_one: bool, as_jso
         output.warn(f"still working after {timeout:g} s")
         return TIMED_OUT
     return next(code for state, code in _CODES.items() if state in states)
+
+
+def _look(name: str | None) -> Callable[[], rows.Row]:
+    if name and (hosts.are_in_use() or "@" in name):
+        from ccmux.hosts import lookup as everywhere  # most users have no host
+
+        host, name = everywhere.place(config.load(), name)
+        if host:
+            return everywhere.watch(host, name)
+    return functools.partial(wait.look_at, lookup.find(name, closed=True))

@@ -1,0 +1,116 @@
+"""Running a command on the machines that its sessions are on, and showing the outcome as that of one command."""
+
+import codecs
+import contextlib
+import io
+import json
+import re
+import sys
+from typing import Any
+
+import click
+
+from ccmux import config, text
+from ccmux.agents.rows import Row
+from ccmux.cli import catalog, columns, output
+from ccmux.cli.shell import Shell
+from ccmux.config_schema import Config
+from ccmux.errors import CcmuxError
+from ccmux.hosts import calls, lookup, ssh, survey, views
+from ccmux.hosts.messages import Command, Narration, Output
+from ccmux.hosts.ssh import Host
+from ccmux.sessions import project_file, store
+
+Parameters = dict[str, Any]
+
+_ENDING_IN_A_NEW_NAME = ("fork", "rename")
+
+
+def spread(command: click.Command, parameters: Parameters) -> Any:
+    shares = _shares(config.load(), command, parameters)
+    if len(shares) == 1:
+        return _run(command, *shares[0])
+    codes, results = [], []
+    for host, share in shares:
+        with contextlib.redirect_stdout(io.StringIO() if parameters.get("as_json") else sys.stdout) as printed:
+            try:
+                codes.append(_run(command, host, share) or 0)
+            except CcmuxError as error:  # it does not hold up the other machines
+                output.warn(str(error))
+                codes.append(1)
+        if isinstance(printed, io.StringIO) and printed.getvalue():
+            results += result if isinstance(result := json.loads(printed.getvalue()), list) else [result]
+    if parameters.get("as_json"):
+        output.result_json(results)
+    return max(codes)
+
+
+def go_to(row: Row, client: str | None = None) -> None:
+    if line := views.show(config.load(), row, client):
+        if not output.has_terminal():
+            raise CcmuxError("there is no terminal to attach", f"print its screen instead: ccmux peek {row.address}")
+        output.hand_over(line)
+
+
+def _shares(settings: Config, command: click.Command, parameters: Parameters) -> list[tuple[Host | None, Parameters]]:
+    if any("--all" in param.opts and parameters[param.name or ""] for param in command.params):
+        reports = survey.ask(ssh.every(settings))
+        theirs = [each.host for each in reports if any(row.window or each.error for row in each.rows)]
+        return [(host, parameters) for host in [*[None] * bool(store.opened() or not theirs), *theirs]]
+    names, rest = tuple(parameters.get("names") or filter(None, [parameters.get("name")])), ()
+    if command.name in _ENDING_IN_A_NEW_NAME:
+        names, rest = names[:-1], names[-1:]
+    places: dict[str, tuple[Host | None, list[str]]] = {}
+    for typed in names:
+        host, name = lookup.place(settings, typed, closed=command.name == "reopen")
+        places.setdefault(host.name if host else "", (host, []))[1].append(name)
+    return [
+        (host, parameters | ({"names": (*its, *rest)} if "names" in parameters else {"name": its[0]}))
+        for host, its in places.values()
+    ] or [(None, parameters)]
+
+
+def _run(command: click.Command, host: Host | None, parameters: Parameters) -> Any:
+    assert command.callback and command.name
+    if not host:
+        return command.callback(**parameters)
+    if command.name == "attach":
+        return go_to(lookup.row(host, parameters["name"]))
+    if command.name == "answer" and project_file.is_asked_by_an_agent():  # the host could not tell
+        raise CcmuxError("an agent can't answer a request", "leave it to the user")
+    sent = parameters | ({"detach": True} if "detach" in parameters else {})
+    wish, printer = Command(command.name, sent, columns.screen_width()), _Printer(host, sent)
+    code = calls.command(host, wish, Shell(), printer.show, changes=catalog.ON_HOSTS[command.name])
+    printer.finish(is_patch=command.name == "diff")
+    if not code and parameters.get("detach") is False and output.has_terminal():
+        go_to(lookup.row(host, parameters.get("new_name") or parameters.get("name") or parameters["names"][-1]))
+    return code
+
+
+class _Printer:
+    """Narration is shown as it comes, and the result when it is whole."""
+
+    def __init__(self, host: Host, parameters: Parameters) -> None:
+        self._host, self._as_json = host, parameters.get("as_json")
+        self._result, self._decoder = io.BytesIO(), codecs.getincrementaldecoder("utf-8")("replace")
+
+    def show(self, reply: Output | Narration) -> None:
+        if isinstance(reply, Output):
+            self._result.write(reply.data)
+            return
+        said = text.plain(self._decoder.decode(reply.data))
+        click.echo(re.sub("(?m)^ccmux: ", f"ccmux: {self._host.name}: ", said), err=True, nl=False)
+
+    def finish(self, *, is_patch: bool) -> None:
+        if not (data := self._result.getvalue()):
+            return
+        if self._as_json:
+            result = calls.checked(self._host, lambda: json.loads(data))
+            for each in result if isinstance(result, list) else [result]:
+                if isinstance(each, dict) and "name" in each:
+                    each["host"] = self._host.name
+            output.result_json(result)
+        elif is_patch and not sys.stdout.isatty():
+            sys.stdout.buffer.write(data)
+        else:
+            output.result(data.decode(errors="replace").removesuffix("\n"))

@@ -1,0 +1,70 @@
+"""What a host does for another machine, other than running a command of the shell."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from ccmux import config
+from ccmux.agents import costs, rows
+from ccmux.cli import output, recovery
+from ccmux.cli.shell import Shell
+from ccmux.display import measures
+from ccmux.hosts.messages import Check, Keep, Start, Survey, View
+from ccmux.sessions import store
+from ccmux.sessions.record import Session
+
+_POLL_SECONDS = 0.3
+_DETAILS_SECONDS = 3
+_REST = 10  # after counting the changes, wait so many times as long as that took
+
+
+def grant(wish: Survey | Check | Keep | Start | View) -> Iterator[object]:
+    """The values to reply with."""
+    if isinstance(wish, Survey):
+        yield from _survey(wish)
+        return
+    # A survey is made often, and needs none of these.
+    from ccmux import doctor
+    from ccmux.hosts import kept, views
+    from ccmux.runs import spec
+
+    recovery.mend_what_kills_left()
+    match wish:
+        case Check():
+            yield doctor.examine(as_host=True)
+        case Keep():
+            yield str(kept.keep(wish))
+        case Start():
+            session = kept.start(config.load(), wish, shell := Shell())
+            if session.run and not spec.is_trusted(session):
+                shell.note(spec.NOT_TRUSTED)
+            yield rows.of(session)
+        case View():
+            output.hand_over(views.command(config.load(), wish.name, Shell()))
+
+
+def _survey(wish: Survey) -> Iterator[list[rows.Row] | None]:
+    last = [rows.of(session) for session in store.sessions(closed=wish.closed)]
+    yield last
+    if wish.details and not wish.follow:
+        parts = _details(store.sessions(closed=wish.closed))[0]
+        yield [rows.filled(row, *parts) for row in last]
+    parts, counting, due = (), None, 0.0
+    with ThreadPoolExecutor(1) as aside:
+        while wish.follow:
+            time.sleep(_POLL_SECONDS)
+            sessions = store.sessions(closed=wish.closed)
+            if counting and counting.done():
+                (parts, due), counting = counting.result(), None
+            if wish.details and not counting and time.monotonic() > due:
+                counting = aside.submit(_details, sessions)
+            now = [rows.filled(rows.of(session), *parts) for session in sessions]
+            yield now if now != last else None
+            last = now
+
+
+def _details(sessions: list[Session]) -> tuple[tuple[dict[str, measures.Fields], ...], float]:
+    """And when to look again."""
+    started = time.monotonic()
+    parts = measures.changed(sessions), measures.spent(costs.at_once(sessions) if config.load().cost.enabled else None)
+    return parts, time.monotonic() + max(_DETAILS_SECONDS, _REST * (time.monotonic() - started))

@@ -1,0 +1,183 @@
+"""Asking a host. All that it replies is checked against a type, and its words are shown only as plain text."""
+
+import base64
+import contextlib
+import itertools
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import msgspec
+
+from ccmux import __version__, text
+from ccmux.errors import CcmuxError
+from ccmux.hosts import messages, once, ssh
+from ccmux.hosts.messages import Call, Exit, Hello, Narration, Output, Question, Reply, Value, Wish
+from ccmux.hosts.ssh import Host, Unreachable
+from ccmux.reporter import Reporter
+
+Result = TypeVar("Result")
+
+_REPLY: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
+_MAX_NOISE = 200  # lines, which the host's shell may print as it starts
+
+
+class Refused(CcmuxError):
+    """The host's own error."""
+
+
+def replies(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds: float = 0) -> Iterator[Reply]:
+    """From the Hello to the Exit. Questions go to the reporter. `seconds` limits the whole; else only the Hello."""
+    deadline, call = time.monotonic() + (seconds or ssh.PATIENCE), _call(wish, token)
+    ssh.connect(host, seconds or ssh.PATIENCE)
+    with _Channel(host, deadline) as channel:
+        channel.write(call)
+        yield channel.hello()
+        if not seconds:
+            channel.alarm.cancel()
+        while reply := channel.read():
+            if isinstance(reply, Question):
+                agreed = reporter.confirm(f"{host.name}: {text.one_line(reply.question)}")
+                channel.write(b"y\n" if agreed else b"n\n")
+                continue
+            yield reply
+            if isinstance(reply, Exit):
+                return
+    again = "run the same command again: what the host has done is not done twice" if token else "try again"
+    raise Unreachable(f"the connection to {host.name} was cut", again)
+
+
+def values(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds: float = 0) -> Iterator[Hello | Value]:
+    """For ccmux's own wishes. What the host says on the way becomes notes, or the error."""
+    said = b""
+    for reply in replies(host, wish, reporter, token, seconds):
+        if isinstance(reply, Hello | Value):
+            yield reply
+        elif isinstance(reply, Narration):
+            said = said[-messages.CHUNK :] + reply.data
+        elif isinstance(reply, Exit) and reply.code:
+            raise _refusal(host, said, reply.code)
+    for line in _words(said).splitlines():
+        reporter.note(line.removeprefix("ccmux: "))
+
+
+def value(host: Host, wish: Wish, kind: type[Result], reporter: Reporter, token: str = "") -> Result:
+    *_, last = values(host, wish, reporter, token)
+    return checked(host, lambda: msgspec.convert(last.value if isinstance(last, Value) else None, kind))
+
+
+def command(
+    host: Host, wish: messages.Command, reporter: Reporter, show: Callable[[Output | Narration], None], *, changes: bool
+) -> int:
+    """Run a command of the shell there, and return its exit status."""
+    code, request = 1, [host.name, wish.name, repr(wish.parameters)]
+    with once.planned(request, str, once.token) if changes else contextlib.nullcontext("") as token:
+        for reply in replies(host, wish, reporter, token):
+            if isinstance(reply, Output | Narration):
+                show(reply)
+            elif isinstance(reply, Exit):
+                code = reply.code % 256
+    return code
+
+
+def said_by(host: Host, command_name: str, reporter: Reporter, *, changes: bool = True, **parameters: Any) -> str:
+    """As `command`, for a screen: all that it printed, which is raised if it failed."""
+    parts: list[bytes] = []
+    wish = messages.Command(command_name, parameters)
+    code = command(host, wish, reporter, lambda reply: parts.append(reply.data), changes=changes)
+    if code:
+        raise _refusal(host, b"".join(parts), code)
+    return _words(b"".join(parts))
+
+
+def on_terminal(host: Host, wish: Wish) -> list[str]:
+    """The command line of a wish that takes over the terminal, and so can't be sent on stdin."""
+    ssh.connect(host)
+    line = ssh.command(host, "__host", base64.b32encode(_call(wish, "")).decode(), terminal=True)
+    # The host may not know our kind of terminal.
+    return ["/bin/sh", "-c", 'cd "$0" && TERM=xterm-256color exec "$@"', str(host.folder), *line]
+
+
+def checked(host: Host, decode: Callable[[], Result]) -> Result:
+    try:
+        return decode()
+    except (ValueError, RecursionError) as error:
+        problem = f"{host.name} gave an answer that ccmux does not understand: {text.one_line(str(error), 100)}"
+        raise CcmuxError(problem, f"install ccmux {__version__} there again") from None
+
+
+def _words(said: bytes) -> str:
+    return text.plain(said.decode(errors="replace")).rstrip()
+
+
+def _refusal(host: Host, said: bytes, code: int) -> Refused:
+    problem, _, fix = _words(said).removeprefix("ccmux: ").partition("\n")
+    error = Refused(f"{host.name}: {problem}", fix.strip())
+    error.exit_code = 2 if code == 2 else 1
+    return error
+
+
+def _call(wish: Wish, token: str) -> bytes:
+    try:
+        return messages.line(Call(msgspec.Raw(msgspec.json.encode(wish)), token))
+    except UnicodeEncodeError:
+        raise CcmuxError("that is not UTF-8 text", "save or type it as UTF-8") from None
+
+
+class _Channel(contextlib.ExitStack):
+    """A socket, not pipes: the shared connection keeps their ends, so a hung host would hold a read for ever."""
+
+    def __init__(self, host: Host, deadline: float) -> None:
+        super().__init__()
+        self._host, self._deadline = host, deadline
+        self._socket, theirs = socket.socketpair()
+        self._lines = self.enter_context(self.enter_context(self._socket).makefile("rb"))
+        self._complaints = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        with theirs:
+            streams: Any = {"stdin": theirs, "stdout": theirs, "stderr": self._complaints}
+            self._ssh = self.enter_context(subprocess.Popen(ssh.command(host, "__host"), cwd=host.folder, **streams))
+        self.alarm = threading.Timer(deadline - time.monotonic(), self._hang_up)
+        self.callback(self._hang_up)
+        self.alarm.daemon = True
+        self.alarm.start()
+
+    def write(self, data: bytes) -> None:
+        with contextlib.suppress(ConnectionError):  # the next read finds that it is cut
+            self._socket.sendall(data)
+
+    def read(self) -> Reply | None:
+        line = self._line(messages.MAX_LINE)
+        return checked(self._host, lambda: _REPLY.decode(line)) if line.endswith(b"\n") else None
+
+    def hello(self) -> Hello:
+        name, install = self._host.name, f"install ccmux {__version__} there, as you did here"
+        for line in itertools.islice(iter(lambda: self._line(10_000), b""), _MAX_NOISE):
+            with contextlib.suppress(ValueError, RecursionError):
+                hello = msgspec.json.decode(line, type=Hello)
+                if messages.release(hello.version) == messages.release(__version__):
+                    return hello
+                raise Unreachable(f"{name} has ccmux {text.one_line(hello.version, 20)}, not {__version__}", install)
+        code = self._ssh.wait()
+        self._complaints.seek(0)
+        said = text.one_line(self._complaints.read(2000).decode(errors="replace"), 200)
+        if code == 255 or time.monotonic() > self._deadline:
+            raise ssh.silent(self._host)
+        if code in (126, 127):
+            where = f"or say where it is: ccmux config set hosts.{name}.command PATH"
+            raise Unreachable(f"ccmux was not found on {name}: {said}", f"{install},\n  {where}")
+        raise Unreachable(f"{name} does not answer as ccmux {__version__} would: {said}", install)
+
+    def _line(self, limit: int) -> bytes:
+        with contextlib.suppress(ConnectionError):
+            return self._lines.readline(limit)
+        return b""
+
+    def _hang_up(self) -> None:
+        self.alarm.cancel()
+        self._ssh.kill()
+        with contextlib.suppress(OSError):  # it is shut already
+            self._socket.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,82 @@
+"""On a host: the repository that ccmux keeps for a project of another machine's.
+
+It has an empty checkout, which stands for the user's own: sessions get their commands and ignored files from it.
+"""
+
+import re
+import shutil
+from pathlib import Path
+
+import msgspec
+
+from ccmux import paths
+from ccmux.claude import program
+from ccmux.config_schema import Config
+from ccmux.errors import BadInput, CcmuxError
+from ccmux.hosts.messages import Keep, Start
+from ccmux.reporter import Reporter
+from ccmux.sessions import project_file, projects
+from ccmux.sessions.record import Session
+from ccmux.system import files
+from ccmux.system.git import Git
+from ccmux.workflows import create
+
+_UNBORN = "ccmux-host"  # git takes no push to the branch that is checked out
+_OURS = (".worktreeinclude", project_file.NAME)
+
+
+def keep(wish: Keep) -> Path:
+    if wish.needs_login and not program.is_logged_in():
+        raise CcmuxError("Claude Code is not logged in", "your own login is never sent; run there: claude auth login")
+    repo = files.private_folder(
+        _shelf() / projects.folder_name(wish.key) / projects.folder_name(wish.project)
+    ).resolve()
+    with projects.locked(repo / ".git"):
+        git = Git(repo)
+        git.run("init", "--quiet", f"--initial-branch={_UNBORN}", f"--object-format={wish.object_format}")
+        for key, value in (wish.git_config | {"receive.shallowUpdate": "true", "receive.autoGc": "false"}).items():
+            git.run("config", "--", key, value)
+        _fill(repo, wish)
+    projects.remember(repo, dict.fromkeys(projects.answers(repo)) | wish.answers)
+    if proposal := project_file.read(repo):
+        project_file.approve(repo, proposal)
+    return repo
+
+
+def start(settings: Config, wish: Start, reporter: Reporter) -> Session:
+    found = projects.find(settings, wish.repo)
+    request = create.Request(
+        name=wish.name,
+        project=projects.Project(found.name, found.repo, found.git_dir, subfolder=wish.subfolder),
+        prompt=wish.prompt,
+        base=wish.base,
+        branch=wish.branch,
+        target=wish.target,
+        claude_args=wish.claude_args,
+        llm=wish.llm,
+        sandboxed=wish.sandboxed,
+        run=wish.run,
+        group=wish.group,
+    )
+    return create.create(settings, request, reporter)
+
+
+def key_of(session: Session) -> str | None:
+    """That of the project that it was started from, if that was on another machine."""
+    return session.repo.parent.name if session.repo.parent.parent == _shelf().resolve() else None
+
+
+def _shelf() -> Path:
+    return paths.ccmux_dir() / "repos"
+
+
+def _fill(repo: Path, wish: Keep) -> None:
+    for old in repo.iterdir():
+        if old.name != ".git":
+            shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()
+    for name, file in wish.files.items():
+        if re.search(r"(?i)^/|(^|/)(\.\.|\.git)(/|$)", name):
+            raise BadInput(f"{name} is no file of a project's")
+        files.write(repo / name, file.content, 0o700 if file.executable else 0o600)
+    files.write(repo / _OURS[0], "".join(["*\n", *(f"!/{name}\n" for name in _OURS)]))
+    files.write(repo / _OURS[1], msgspec.json.encode(wish.commands))

@@ -1,0 +1,62 @@
+"""From a name that the user typed to the machine that has the session."""
+
+from collections.abc import Callable, Iterable
+
+import msgspec
+
+from ccmux import text
+from ccmux.agents.rows import Row
+from ccmux.config_schema import Config
+from ccmux.errors import BadInput, NotFound
+from ccmux.hosts import ssh, survey
+from ccmux.hosts.messages import Survey
+from ccmux.hosts.ssh import Host
+from ccmux.sessions import store
+from ccmux.sessions.lifecycle import State
+
+
+def place(settings: Config, typed: str, *, closed: bool = False) -> tuple[Host | None, str]:
+    """The host, or None for this machine, and the name there. Without @HOST, a session here comes first."""
+    name, at, host = typed.rpartition("@")
+    if at:
+        return ssh.find(settings, host), name
+    ours = [word for one in store.sessions(closed=closed) for word in (one.name, one.label, one.group or "")]
+    if typed in ours:
+        return None, typed
+    having = _having(survey.last_known(settings), typed)
+    if not having and not any(word.startswith(typed) for word in ours):
+        reports = survey.ask(ssh.every(settings), closed=closed)
+        having = _having((row for report in reports for row in report.rows), typed)
+    if len(having) > 1:
+        raise BadInput(f"several hosts have {typed}", f"say which: {' or '.join(f'{typed}@{it}' for it in having)}")
+    return ssh.find(settings, having[0]) if having else None, typed
+
+
+def row(host: Host, name: str, *, closed: bool = False) -> Row:
+    """As it is now. An open session comes before a closed one, and the whole name before the start of one."""
+    [report] = survey.ask([host], closed=closed, seconds=ssh.PATIENCE)
+    if report.error:
+        raise report.error
+    found = [row for row in report.rows if name in (row.name, row.label)]
+    found = found or [row for row in report.rows if row.name.startswith(name)]
+    found = [row for row in found if row.status is not State.CLOSED] or found[-1:]
+    if len(found) > 1:
+        raise BadInput(
+            f"{host.name} has several sessions {name}", f"say which: {text.some([it.label for it in found])}"
+        )
+    if not found:
+        near = text.did_you_mean(name, (row.name for row in report.rows))
+        raise NotFound(f"{host.name} has no open session {name}", near or "see them all: ccmux list -a")
+    return found[0]
+
+
+def watch(host: Host, name: str) -> Callable[[], Row]:
+    """A function that gives the session's row as it is each time, for as long as it takes the host to answer again."""
+    first, follower = row(host, name, closed=True), survey.Follower([host], Survey(closed=True, follow=True))
+    unknown = msgspec.structs.replace(first, status=State.UNREACHABLE)
+    follower.has_heard[host.name].wait()
+    return lambda: next((it for it in follower.reports()[0].rows if it.id == first.id), unknown)
+
+
+def _having(rows: Iterable[Row], name: str) -> list[str]:
+    return sorted({row.host or "" for row in rows if name in (row.name, row.label)})

@@ -1,0 +1,130 @@
+"""What `ccmux __host` reads and writes: one line of JSON in, and lines of JSON out."""
+
+from typing import Any
+
+import msgspec
+
+from ccmux import __version__, config_schema
+from ccmux.sessions.record import Run
+
+MAX_LINE = 32_000_000
+CHUNK = 1_000_000
+
+
+class Message(msgspec.Struct, tag=True, frozen=True):
+    pass
+
+
+# What a host can be asked
+
+
+class Command(Message, frozen=True):
+    """A command of the shell, with its parameters as click has parsed them."""
+
+    name: str
+    parameters: dict[str, Any]
+    columns: int = 80
+
+
+class Survey(Message, frozen=True):
+    """Gives the rows at once; then again with their changes and costs, or each time that they change."""
+
+    closed: bool = False
+    details: bool = False
+    follow: bool = False
+
+
+class Check(Message, frozen=True):
+    """Gives the findings of `doctor`."""
+
+
+class File(msgspec.Struct, frozen=True):
+    content: bytes
+    executable: bool
+
+
+class Keep(Message, frozen=True):
+    """Makes the repository of a project, or brings its set-up up to date. Gives its path."""
+
+    key: str
+    project: str
+    git_config: dict[str, str]
+    object_format: str
+    commands: config_schema.ProjectFile
+    answers: dict[str, Any]
+    files: dict[str, File]
+    needs_login: bool
+
+
+class Start(Message, frozen=True):
+    """Gives the new session's row."""
+
+    repo: str
+    name: str
+    prompt: str
+    base: str | None
+    branch: str | None
+    target: str | None
+    subfolder: str
+    claude_args: list[str]
+    llm: str | None
+    sandboxed: bool
+    run: Run | None
+    group: str | None
+
+
+class View(Message, frozen=True):
+    """On a terminal: shows a session's window."""
+
+    name: str
+
+
+Wish = Command | Survey | Check | Keep | Start | View
+
+
+class Call(msgspec.Struct, frozen=True):
+    wish: msgspec.Raw  # read only if the versions agree
+    token: str = ""  # for a wish that changes something: a second call with it gets the first one's replies
+    version: str = __version__
+
+
+# What it replies
+
+
+class Hello(Message, frozen=True):
+    version: str
+    cores: int
+
+
+class Output(Message, frozen=True):
+    data: bytes
+
+
+class Narration(Message, frozen=True):
+    data: bytes
+
+
+class Value(Message, frozen=True):
+    value: Any
+
+
+class Question(Message, frozen=True):
+    """The caller answers with a line: y or n."""
+
+    question: str
+
+
+class Exit(Message, frozen=True):
+    code: int
+
+
+Reply = Hello | Output | Narration | Value | Question | Exit
+
+
+def line(message: object) -> bytes:
+    return msgspec.json.encode(message) + b"\n"
+
+
+def release(version: str) -> list[str]:
+    """Two machines work together if they have the same."""
+    return version.split(".")[:2]

@@ -1,0 +1,155 @@
+"""The sessions on hosts, as rows. Those of a host that does not answer are shown as they were last known."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ccmux import text
+from ccmux.agents.rows import Row
+from ccmux.config_schema import Config
+from ccmux.errors import CcmuxError
+from ccmux.hosts import calls, notices, ssh
+from ccmux.hosts.messages import Hello, Survey
+from ccmux.hosts.ssh import Host
+from ccmux.reporter import Reporter
+from ccmux.sessions.lifecycle import State
+from ccmux.system import files, locks, log
+
+SECONDS = 2.4  # with ccmux's own start, under three
+_RETRY_SECONDS = 5
+
+
+class Report(NamedTuple):
+    host: Host
+    rows: list[Row]
+    cores: int = 0
+    error: CcmuxError | None = None
+
+
+@contextlib.contextmanager
+def meanwhile(hosts: Sequence[Host], wish: Survey, seconds: float = SECONDS) -> Iterator[list[Report]]:
+    """Ask them all at once, while the block runs. After it, the list has their reports."""
+    reports: list[Report] = []
+    with ThreadPoolExecutor(len(hosts) or 1) as pool:
+        asked = [pool.submit(_last_report, host, wish, seconds) for host in hosts]
+        yield reports
+    reports += [each.result() for each in asked]
+
+
+def ask(hosts: Sequence[Host], *, closed: bool = False, seconds: float = SECONDS) -> list[Report]:
+    with meanwhile(hosts, Survey(closed=closed), seconds) as reports:
+        return reports
+
+
+class Follower:
+    """Keeps a call open to each host, and makes it again when it is cut."""
+
+    def __init__(self, hosts: Sequence[Host], wish: Survey) -> None:
+        self._latest = {host.name: (time.monotonic(), _down(host, ssh.silent(host))) for host in hosts}
+        self.has_heard = {host.name: threading.Event() for host in hosts}
+        for host in hosts:
+            threading.Thread(target=self._follow, args=(host, wish), daemon=True).start()
+
+    def reports(self) -> list[Report]:
+        return [
+            report if report.error or time.monotonic() - at < SECONDS else _down(report.host, ssh.silent(report.host))
+            for at, report in list(self._latest.values())
+        ]
+
+    def _follow(self, host: Host, wish: Survey) -> None:
+        while True:
+            try:
+                for report in _reports(host, wish, seconds=0):
+                    self._latest[host.name] = time.monotonic(), report
+                    self.has_heard[host.name].set()
+            except CcmuxError as error:
+                self._latest[host.name] = time.monotonic(), _down(host, error)
+            self.has_heard[host.name].set()
+            time.sleep(_RETRY_SECONDS)
+
+
+def last_known(settings: Config) -> list[Row]:
+    return [row for host in ssh.every(settings) for row in _stored(host)]
+
+
+def add(host: Host, given: Row) -> Row:
+    """Take note of a session that has just been started."""
+    row = _trusted(host, msgspec.to_builtins([given]))[0]
+    _store(host, [*(other for other in _stored(host) if other.id != row.id), row])
+    return row
+
+
+def _last_report(host: Host, wish: Survey, seconds: float) -> Report:
+    """A busy host may give its rows in time, but not their details."""
+    last = None
+    try:
+        for last in _reports(host, wish, seconds):  # noqa: B007
+            pass
+    except CcmuxError as error:
+        return last or _down(host, error)
+    return last or _down(host, ssh.silent(host))
+
+
+def _reports(host: Host, wish: Survey, seconds: float) -> Iterator[Report]:
+    report = Report(host, [])
+    for reply in calls.values(host, wish, Reporter(), seconds=seconds):
+        if isinstance(reply, Hello):
+            report = report._replace(cores=reply.cores)
+        else:
+            if reply.value is not None:  # else nothing has changed
+                report = report._replace(rows=_trusted(host, reply.value))
+                _store(host, report.rows)
+            with log.suppress(OSError):
+                (host.folder / "heard").touch()
+            yield report
+
+
+def _trusted(host: Host, given: Any) -> list[Row]:
+    found = calls.checked(host, lambda: msgspec.convert(_plain(given), list[Row]))
+    return [
+        msgspec.structs.replace(
+            row,
+            host=host.name,
+            name=text.one_line(row.name, 128),
+            project=text.one_line(row.project, 128),
+            detail=text.one_line(row.detail, 200),
+            resumes_at=row.resumes_at and min(abs(row.resumes_at), 1e10),
+        )
+        for row in found
+    ]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return text.plain(value) if isinstance(value, str) else value
+
+
+def _down(host: Host, error: CcmuxError) -> Report:
+    heard = host.folder / "heard"
+    ago = f" {text.age(time.time() - heard.stat().st_mtime)} ago" if heard.exists() else ""
+    gone = {"status": State.UNREACHABLE, "window": None, "interactive": False, "unread": False, "doing": None}
+    known = [msgspec.structs.replace(row, detail=f"was {row.status}{ago}", **gone) for row in _stored(host)]
+    return Report(host, known, error=error)
+
+
+def _stored(host: Host) -> list[Row]:
+    with contextlib.suppress(FileNotFoundError, ValueError):  # it is only a memory
+        return msgspec.json.decode((host.folder / "sessions.json").read_bytes(), type=list[Row])
+    return []
+
+
+def _store(host: Host, rows: list[Row]) -> None:
+    """Whoever first sees a change gives its notice. A request is not kept, as it is not masked."""
+    now = [msgspec.structs.replace(row, request=None) for row in rows if row.status is not State.CLOSED]
+    with log.suppress(OSError, CcmuxError), locks.held(host.folder / "sessions.lock"):
+        if (before := _stored(host)) != now:
+            files.write(host.folder / "sessions.json", msgspec.json.encode(now))
+            notices.announce(before, now)

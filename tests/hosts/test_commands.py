@@ -1,0 +1,46 @@
+from pathlib import Path
+
+from tests.support.lab import put, wait_for
+from tests.support.terminal import Terminal
+
+
+def test_commands_run_where_their_sessions_are(lab, repo, box):
+    lab.new("near", repo)
+    far = lab.new("far", repo, "--host", "box")
+    put(Path(far["worktree"], "notes.md"), "kept\n")
+    assert "+kept" in lab.ccmux("diff", "far").stdout
+    assert lab.json("rename", "far@box", "distant")["host"] == "box"
+
+    assert "box: distant has 1 uncommitted file" in lab.refused("close", "distant")
+    lab.ccmux("close", "-f", "distant")
+    assert lab.ccmux("wait", "distant@box", check=False).returncode == 4
+    assert "go to it" in lab.ccmux("reopen", "distant").stderr
+    assert Path(box.listed("distant")["worktree"], "notes.md").read_text() == "kept\n"
+
+
+def test_a_name_on_two_hosts_needs_its_host(lab, repo, box, vm):
+    for host in ("box", "vm"):
+        lab.new("twin", repo, "--host", host)
+    assert "twin@box or twin@vm" in lab.refused("close", "twin", code=2)
+    lab.new("twin", repo)
+    lab.ccmux("close", "twin")
+    assert [box.listed("twin")["status"] == "closed", lab.json("list", "-a")[0]["status"]] == [False, "closed"]
+
+
+def test_attach_shows_it_in_one_window_here_and_leaves_it_running(lab, repo, box):
+    box.program("claude", "#!/bin/sh\ncase $1 in --version) echo 2.1.358;; auth) ;; *) echo far away; exec cat; esac\n")
+    far = lab.new("far", repo, "--host", "box")
+    terminal = Terminal(lab, "tmux", "new-session", "env PS1='$ ' bash --norc")
+    for _ in range(2):
+        terminal.wait_for("$")
+        terminal.enter("ccmux attach far")
+        terminal.wait_for("far away")
+        terminal.enter("typed here")
+        box.wait_for_screen(far, "typed here")
+        lab.tmux("select-window", "-t", ":0")
+        terminal.wait_until_gone("far away")
+    assert lab.tmux("list-windows", "-F", "#W").split()[1:] == ["far@box"]
+
+    box.cut()
+    wait_for(lambda: box.tmux("list-sessions", "-F", "#S") == "ccmux")
+    assert box.listed("far")["window"] == far["window"]

@@ -1,0 +1,88 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from ccmux import __version__
+from tests.support.lab import put, wait_for
+
+
+def listed(lab, name, *states):
+    """A busy machine may be too slow for one listing."""
+
+    def row():
+        return next((row for row in lab.json("list") if row["name"] == name and row["status"] in states), None)
+
+    return wait_for(row, lambda: f"{name} to be {states}: {lab.json('list')}")
+
+
+def test_all_machines_are_listed_over_one_connection_each(lab, repo, box):
+    lab.new("near", repo)
+    far = lab.new("far", repo, "--host", "box")
+    put(Path(far["worktree"], "draft"))
+    wait_for(lambda: listed(lab, "far", "starting", "idle")["changes"] == {"uncommitted": 1, "ahead": 0, "behind": 0})
+    assert {(row["name"], row["host"]) for row in lab.json("list")} == {("near", None), ("far", "box")}
+    assert "far@box" in lab.ccmux("list").stdout
+    assert sum(lab.json("status").values()) == 2
+    assert box.logins() == 1
+
+
+def test_a_host_that_hangs_or_is_down_shows_what_was_last_known(lab, repo, box):
+    lab.new("near", repo)
+    far = lab.new("far", repo, "--host", "box")
+    with box.frozen():
+        done = lab.ccmux("list", "--json")
+        assert "box does not answer" in done.stderr
+        assert {row["name"]: row["status"] == "unreachable" for row in json.loads(done.stdout)} == {"near": 0, "far": 1}
+    box.stop()
+    assert listed(lab, "far", "unreachable")["detail"].startswith("was ")
+    assert "Connection refused" in lab.refused("peek", "far")
+    lab.ccmux("peek", "near")
+    box.start()
+    assert listed(lab, "far", "starting", "idle")["id"] == far["id"] and len(box.launches(far)) == 1
+
+
+@pytest.mark.parametrize("step", ["Keep", "push", "Start", "reply"])
+def test_a_cut_at_any_step_starts_nothing_twice(lab, repo, box, step):
+    """The step waits at a gate, and the connection is cut meanwhile."""
+    reached, gate = box.root / "reached", box.root / "gate"
+    wait = f"{{ touch {reached}; until [ -e {gate} ]; do sleep 0.05; done; }}"
+    late = f'echo "$call" | ccmux "$@" >said; {wait}; cat said; exit'
+    scripts = {"reply": f"case $call in *Start*) {late}; esac", "push": ""}
+    script = scripts.get(step, f"case $call in *{step}*) {wait}; esac")
+    box.program("gated", f'#!/bin/sh\nread -r call\n{script}\nprintf "%s\\n" "$call" | ccmux "$@"\n')
+    box.set(command="gated")
+    if step == "push":
+        box.program("git-receive-pack", f'#!/bin/sh\n{wait}\nexec git receive-pack "$@"\n')
+    line = ("ccmux", "new", "Fix the login", "--host", "box", "-d", "--json")
+    first = lab.spawn(*line, cwd=repo)
+    wait_for(reached.exists)
+    box.cut()
+    assert "box" in first.communicate()[1] and first.returncode == 1
+    gate.touch()
+
+    row = json.loads(lab.run(*line, cwd=repo).stdout)
+    assert [(each["name"], each["id"]) for each in box.json("list", "-a")] == [("fix-login", row["id"])]
+    if step == "reply":
+        assert json.loads(lab.run(*line, cwd=repo).stdout)["name"] == "fix-login-2"
+
+
+def test_what_a_host_says_stays_text(lab, box):
+    evil = "\x1b]0;title\x07\x1b[2Jshown\x9b"
+    row = {"name": evil, "project": evil, "status": "limited", "detail": evil, "resumes_at": 1e300, "host": "other"}
+
+    def answer(*replies):
+        hello = {"type": "Hello", "version": __version__, "cores": 1}
+        lines = "".join(json.dumps(reply) + "\n" for reply in (hello, *replies, {"type": "Exit", "code": 0}))
+        box.program("ccmux", f"#!/bin/sh\necho Welcome\ncat {put(box.root / 'replies', lines)}\n")
+
+    answer({"type": "Value", "value": [row]})
+    shown = wait_for(lambda: lab.ccmux("list").stdout)
+    assert "shown@box" in shown and not {"\x1b", "\x9b"} & set(shown)
+
+    answer(*({"type": kind, "data": "G1sySnNob3du"} for kind in ("Output", "Narration")))
+    done = lab.ccmux("peek", "one@box")
+    assert (done.stdout, done.stderr) == ("shown\n", "shown")
+
+    answer({"type": "Value", "value": [{"name": 1}]})
+    wait_for(lambda: "does not understand" in lab.ccmux("list").stderr)
