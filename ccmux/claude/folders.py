@@ -29,6 +29,14 @@ def state_file() -> Path:
     return (config_dir() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
 
 
+def policy_files() -> list[Path]:
+    """Where an administrator's settings may be: as last fetched from a server, in a macOS profile, or in files."""
+    found = [config_dir() / "remote-settings.json", Path("/Library/Managed Preferences/com.anthropic.claudecode.plist")]
+    for folder in MANAGED:
+        found += [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))]
+    return found
+
+
 def scratch_dir() -> Path:
     return Path(os.environ.get("CLAUDE_CODE_TMPDIR") or "/tmp") / f"claude-{os.getuid()}"
 

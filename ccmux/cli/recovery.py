@@ -1,9 +1,13 @@
 """What comes before each command on sessions."""
 
+import click
+
 from ccmux import state
 from ccmux.cli import output
 from ccmux.cli.shell import Shell
 from ccmux.sessions import store
+
+_EXPIRING = ("new", "auto", "restore", "close", "merge")  # not those that only read, or that must be quick
 
 
 def mend_what_kills_left() -> None:
@@ -15,3 +19,7 @@ def mend_what_kills_left() -> None:
 
         recover.everything(shell := Shell())
         shell.flush()
+    if click.get_current_context().invoked_subcommand in _EXPIRING:
+        from ccmux.workflows import expire
+
+        expire.transcripts()

@@ -1,19 +1,24 @@
 """The agent runs in bubblewrap, and nothing that it writes is run or believed outside."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ccmux.claude import backends, folders
+from ccmux import paths
+from ccmux.claude import backends, folders, retention
 from ccmux.config_schema import Config
-from ccmux.errors import NotFound
+from ccmux.errors import CcmuxError, NotFound
 from ccmux.reporter import Reporter
 from ccmux.sandbox import box, bubblewrap, choosing, commits, credentials, hardening, installation, private_git, probe
+from ccmux.sessions import projects
 from ccmux.sessions.record import Session
 from ccmux.system import files, log, trees
 from ccmux.system.git import Git
+
+MAY_INCLUDE = "includeIf"  # the answer to whether the project's git config may be edited
 
 # No question may hold up the start, and what these ones guard against stays inside.
 _NO_QUESTIONS = {
@@ -55,7 +60,8 @@ class Sandbox:
         return {**env, **hardening.search_paths(env)}
 
     def claude_settings(self, settings: Config, env: Mapping[str, str]) -> tuple[Mapping[str, str], Mapping[str, Any]]:
-        return {}, _NO_QUESTIONS  # it can read the file, so no credential and none of the caller's variables go in
+        # It can read the file, so no credential and none of the caller's variables go in.
+        return {}, {**_NO_QUESTIONS, retention.SETTING: retention.days()}
 
     def prefix(self, role: box.Role) -> list[str]:
         return box.prefix(self._files, role)
@@ -76,10 +82,26 @@ class Sandbox:
             objects=private_git.object_stores(session.git_dir / "objects"),
             hidden=[*general.hidden, str(session.repo), str(session.git_dir)],
         )
+        self._ask_to_include(admin_dir, reporter)
         bubblewrap.furnish(made)
         commits.prepare(made, reporter)
         made.save()
         return claude
+
+    def _ask_to_include(self, admin_dir: Path, reporter: Reporter) -> None:
+        """Once for a project, and only if the user's git can't be made safe in the worktree without it."""
+        repo, config = self._session.repo, self._session.git_dir / "config"
+        if not (risks := hardening.switch_off(config.parent, admin_dir)) or projects.answers(repo).get(MAY_INCLUDE):
+            return
+        why = f"your own git status in the worktree would run what the sandboxed agent chose, through {risks}"
+        if not reporter.confirm(f"Add an includeIf to {paths.tilde(config)} while a sandbox is open?", why):
+            raise CcmuxError(
+                f"no sandbox was started: {why}",
+                "agree to the includeIf once, at ccmux new --sandbox; or let git do without it: "
+                f"git -C {shlex.quote(str(repo))} config extensions.worktreeConfig true",
+            )
+        files.back_up(config)
+        projects.remember(repo, {MAY_INCLUDE: True})
 
     def lend(self, conversation: str) -> str:
         copy = self._files.given / f"{conversation}.jsonl"

@@ -98,8 +98,11 @@ def configuration(plain: Git) -> dict[str, str]:
     return {key: value if has_value else "true" for key, has_value, value in (e.partition("\n") for e in entries)}
 
 
-def protect(git_dir: Path, registration: Path, reporter: Reporter) -> None:
-    """Make the user's own git safe in the worktree too, if their config would have it run something from there."""
+def switch_off(git_dir: Path, registration: Path) -> str:
+    """Give the worktree's own config a harmless value for each setting by which git would run something from there.
+
+    Returns the names of those that still hold, because git does not read that file.
+    """
     own = Git(git_dir, [f"--git-dir={registration}"])
     known = configuration(own)
     needed = _harmless_drivers({key: value for key, value in known.items() if value not in _OF_GIT_LFS})
@@ -107,17 +110,24 @@ def protect(git_dir: Path, registration: Path, reporter: Reporter) -> None:
         if key in known and not re.fullmatch(is_harmless, known[key]):
             needed[key] = _ALWAYS[key]
     if not (needed := {key: value for key, value in needed.items() if known.get(key) != value}):
-        return
+        return ""
     for key, value in needed.items():
         own.run("config", "--file", registration / "config.worktree", key, value)
-    if needed.items() <= configuration(own).items():  # the project has extensions.worktreeConfig
+    is_read = needed.items() <= configuration(own).items()  # by extensions.worktreeConfig, or by our includeIf
+    return "" if is_read else text.some(sorted(set(map(_what, needed))))
+
+
+def protect(git_dir: Path, registration: Path, reporter: Reporter) -> None:
+    """Make the user's own git safe in the worktree too."""
+    if not (risks := switch_off(git_dir, registration)):
         return
     # git reads no other file for one worktree alone. That extension would change how every tool reads the repository.
     unprotect(git_dir, registration)  # so that it comes last, and wins
-    own.run("config", "--local", f"{_section(registration)}.path", f"worktrees/{registration.name}/config.worktree")
+    include = (f"{_section(registration)}.path", f"worktrees/{registration.name}/config.worktree")
+    Git(git_dir).run("config", "--file", git_dir / "config", *include)
     reporter.note(
         f"added an includeIf to {paths.tilde(git_dir / 'config')} until this session is closed, so that your git runs "
-        f"nothing of the agent's through {text.some(sorted(set(map(_what, needed))))}"
+        f"nothing of the agent's through {risks}"
     )
 
 

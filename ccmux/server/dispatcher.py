@@ -10,7 +10,7 @@ from ccmux.server.log import ServerReporter, log, safe
 from ccmux.server.naming import Names
 from ccmux.sessions import projects, store
 from ccmux.sessions.lifecycle import Phase
-from ccmux.workflows import create, recover, restore
+from ccmux.workflows import create, expire, recover, restore
 
 
 class Dispatcher:
@@ -42,6 +42,7 @@ class Dispatcher:
                 return self._hold(str(error))
             self._held_by = ""
             self._start(loaded, delivery, sandboxed)
+            expire.transcripts()
         return True
 
     def _hold(self, reason: str) -> bool:

@@ -60,11 +60,15 @@ def write_users_file(path: Path, content: str | bytes) -> Path | None:
     if not path.exists():
         write(path, content, 0o644)
         return None
-    mode = stat.S_IMODE(path.stat().st_mode)
+    backup = back_up(path)
+    write(path, content, stat.S_IMODE(path.stat().st_mode))
+    return backup
+
+
+def back_up(path: Path) -> Path:
     names = (f"{path.name}.ccmux-bak{f'.{number}' if number else ''}" for number in itertools.count())
     backup = next(path.with_name(name) for name in names if not os.path.lexists(path.with_name(name)))
-    write(backup, path.read_bytes(), mode)
-    write(path, content, mode)
+    write(backup, path.read_bytes(), stat.S_IMODE(path.stat().st_mode))
     return backup
 
 

@@ -10,6 +10,7 @@ from ccmux import isolation
 from ccmux.errors import CcmuxError
 from ccmux.sandbox import hardening
 from ccmux.worktrees import changes, overlap
+from tests.support import agents
 from tests.support.lab import put
 from tests.support.sandbox import KEY, Boxed, in_process
 
@@ -118,6 +119,19 @@ def test_the_projects_config_stays_as_it_is_where_it_can(lab, repo, has_extensio
     assert lab.git(boxed.worktree, "config", "core.hooksPath", check=False) == "/dev/null" * has_extension
 
 
+def test_the_projects_config_is_edited_only_once_the_user_has_agreed(lab, repo, monkeypatch):
+    monkeypatch.setitem(lab.env, "ANTHROPIC_API_KEY", KEY)
+    lab.git(repo, "config", "core.hooksPath", ".husky")
+    before = (config := repo / ".git/config").read_text()
+    assert "Add an includeIf" in lab.refused("new", "a", "--sandbox", "-d", cwd=repo)
+    with pytest.raises(CcmuxError, match=r"core\.hookspath\n.*extensions\.worktreeConfig"):
+        agents.new(lab, "a", repo, sandboxed=True)  # as for the server, which has nobody to ask
+    assert (config.read_text(), lab.json("list", "-a"), lab.git(repo, "branch")) == (before, [], "* main")
+    for session in (lab.new("a", repo, "--sandbox", "-y"), lab.new("b", repo, "--sandbox")):
+        assert lab.git(session["worktree"], "config", "core.hooksPath") == "/dev/null"
+    assert [backup.read_text() for backup in config.parent.glob("config.*")] == [before]
+
+
 def test_hooks_that_the_project_gains_later_are_switched_off_in_that_worktree_alone(lab, repo, boxed):
     before = (repo / ".git/config").read_text()
     for key, value in {"core.hooksPath": ".husky", "status.submoduleSummary": "true"}.items():
@@ -164,7 +178,7 @@ def test_no_command_runs_its_code_or_follows_its_links(lab, repo, marker, monkey
     lab.configure(projects={"app": {"path": str(repo), "setup": script}})
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     before = (repo / ".git/config").read_text()
-    assert "added an includeIf" in in_process("new a --sandbox --detach", repo)
+    assert "added an includeIf" in in_process("new a --sandbox --detach -y", repo)
     [session] = json.loads(in_process("list --json", repo))
     lab.wait_for_screen(session, "started")
     lab.configure(projects={"app": {"path": str(repo), "preMerge": "./trap.sh", "teardown": "./trap.sh"}})

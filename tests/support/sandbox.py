@@ -52,6 +52,11 @@ def in_process(line, folder):
     return done.output
 
 
+class Agreeing(Reporter):
+    def confirm(self, question, detail=""):
+        return True
+
+
 class Boxed:
     """A sandboxed session with no window, in whose sandbox a test plays the agent, with no guard in the way."""
 
@@ -59,13 +64,17 @@ class Boxed:
         self.lab, self.repo = lab, repo
         settings = config.load()
         asked = create.Request(name, projects.find(settings, str(repo)), sandboxed=True, **request)
-        with mock.patch.object(start, "start", self.prepare), mock.patch.object(sandbox, "check"):
-            self.session = create.create(settings, asked, Reporter())
+        with mock.patch.object(start, "window", self.no_window), mock.patch.object(sandbox, "check"):
+            self.session = create.create(settings, asked, Agreeing())
         self.worktree = self.session.worktree
+
+    @contextlib.contextmanager
+    def no_window(self, session):
+        yield lambda settings, reporter: self.prepare(settings, session, reporter)
 
     @staticmethod
     def prepare(settings, session, reporter=None):
-        isolation.of(session).prepare(settings, linked.validate(session), reporter or Reporter())
+        isolation.of(session).prepare(settings, linked.validate(session), reporter or Agreeing())
 
     def command(self, script, role="command"):
         return [*box.prefix(self.session.files, role), "/bin/sh", "-ec", script]

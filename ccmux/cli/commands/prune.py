@@ -3,7 +3,7 @@ import click
 from ccmux import config
 from ccmux.cli import closing, options, output
 from ccmux.cli.shell import Shell
-from ccmux.workflows import prune
+from ccmux.workflows import expire, prune
 
 _DONE = {"close": "Closed", "mend": "Mended", "skip": "Kept", "fail": "Failed on"}
 _PLANNED = _DONE | {"close": "Would close", "mend": "Would mend", "skip": "Would keep"}
@@ -27,6 +27,8 @@ def command(dry_run: bool, as_json: bool) -> int:
         rows.append(
             {"name": session.name, "project": session.project, "action": action, "reason": reason, "notes": notes}
         )
+    if not dry_run:
+        expire.transcripts()
     if as_json:
         shell.result_json(rows)
     elif not rows:
