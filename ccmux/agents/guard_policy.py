@@ -13,11 +13,11 @@ from ccmux import config, isolation, paths, text
 from ccmux.claude import folders
 from ccmux.config_schema import Config, Guard
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.guard import bytecode
+from ccmux.guard import bytecode, credentials
 from ccmux.guard.places import SETTINGS_FILES, Places
 from ccmux.guard.policy import ALLOWED, CHECKOUT, OUTSIDE, TEMP, WORKTREE, Policy
 from ccmux.guard.rules import RULES, Rule, users_rule
-from ccmux.guard.shell.values import GIT_DIR
+from ccmux.guard.shell.values import GIT_DIR, LAST_PORT
 from ccmux.sessions.record import Session
 from ccmux.system import files, locks
 
@@ -151,6 +151,7 @@ def _for_session(settings: Config, session: Session) -> Stored:
     stored = _stored(settings, session.worktree.resolve(), home, claude, own)
     stored["places"] |= {str(session.worktree / session.subfolder / name): "claude-settings" for name in SETTINGS_FILES}
     stored["variables"] |= {"CCMUX_SESSION": session.name, "CCMUX_PORT": str(session.port), GIT_DIR: str(git_dir)}
+    stored["variables"][LAST_PORT] = str(session.port + settings.ports.block_size - 1)
     if not isolated.trusted:  # it has none of the caller's variables
         stored["variables"] |= {"TMPDIR": "/tmp", **_xdg_folders(home)}
     return stored | {
@@ -192,6 +193,7 @@ def _stored(settings: Config, worktree: Path, home: Path, claude: Path, own: dic
         },
         "places": places,
         "secret_paths": [os.path.realpath(config.path()), *map(_secret_pattern, guard.secret_paths)],
+        "secret_variables": sorted(filter(credentials.is_secret_variable, os.environ)),
         "actions": dict(guard.rules),
         "block": block,
         "log": "",

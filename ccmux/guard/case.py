@@ -34,7 +34,9 @@ class Case:
         self.places = Places(policy) if policy else None
         self.findings: dict[str, Finding] = {}  # the first for each rule
         self.commands: list[Command] = []
+        self.judged: list[Command] = []  # those before the one that is being judged
         self.downloads: set[str] = set()
+        self.copied: set[str] = set()  # files of which the call has made a copy
         self.loaded_secret = ""  # a file whose values are now in the shell's environment
         self.sweeps = 0  # folders that have been looked through for credentials
         self.new_branches: list[str] = []
@@ -90,8 +92,8 @@ class Case:
 
     def delete_if_whole(self, path: str) -> None:
         folder = os.path.normpath(path).removesuffix("/*").removesuffix("/**") or "/"
-        is_home = folder == self.home or os.path.dirname(folder) in ("/home", "/Users")
-        if is_home or folder in _SYSTEM_FOLDERS.split() or self._is_top(folder):
+        is_home = folder.lower() == self.home.lower() or os.path.dirname(folder).lower() in ("/home", "/users")
+        if is_home or folder.lower() in _SYSTEM_FOLDERS.lower().split() or self._is_top(folder):
             self.report("recursive-delete", os.path.normpath(path))
 
     def read(self, path: str, cwd: str) -> None:
@@ -108,6 +110,13 @@ class Case:
             names += [self.places.resolve(name) for name in names]
         return next((name for name in map(os.path.normpath, names) if self._is_secret(name)), "")
 
+    def is_own_lock(self, path: str, cwd: str) -> bool:
+        """One that a killed git leaves behind, and that holds up only this worktree."""
+        if not (self.policy and self.places and path.endswith(("index.lock", "HEAD.lock"))):
+            return False
+        own = (self.places.own_git_dir(), f"{self.worktree}/.git", f"{self.policy.git_dir}/worktrees/{SOME_NAME}")
+        return os.path.realpath(os.path.dirname(self._absolute(path, cwd))) in map(os.path.realpath, own)
+
     def kind_of(self, path: str) -> str:
         """The kind of place; empty if that can't be told."""
         return next((self.places.find(real)[0] for real in self._targets(path, True) if self.places), "")
@@ -116,6 +125,8 @@ class Case:
         listed = self.policy.secret_paths if self.policy else []
         if any(path == pattern or globs.matches(f"{path}/", f"{pattern}/*") for pattern in listed):
             return True
+        if self.places and credentials.holds_only_certificates(path):
+            return False
         if credentials.is_users_secret(path, self.home):
             return True
         # A virtual environment may be called `.env`.

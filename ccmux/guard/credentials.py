@@ -1,4 +1,4 @@
-"""Which files hold credentials, going by their names."""
+"""Which files and variables hold credentials, going by their names."""
 
 import os
 
@@ -14,7 +14,12 @@ _IN_HOME = """
     .terraformrc .terraform.d/credentials.tfrc.json .pulumi/credentials.json .cache/huggingface/token
     .huggingface/token .databrickscfg .codex/auth.json .ccmux/config.json .local/share/keyrings Library/Keychains
 """
-_HARMLESS_IN_HOME = (".ssh/config", ".ssh/known_hosts", ".ssh/authorized_keys", ".aws/config")
+_SETTINGS_IN_HOME = """
+    .ssh/config .ssh/known_hosts .ssh/authorized_keys .ssh/allowed_signers .aws/config .aws/cli/alias .azure/config
+    .gnupg/pubring. .gnupg/sshcontrol .oci/config .config/gcloud/active_config .config/gcloud/configurations
+    .config/glab-cli/aliases.yml .password-store/.gpg-id
+"""
+_PUBLIC_ENDS = (".pub", ".crt", ".cer", ".csr", ".md")
 _SYSTEM = ("/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/run/secrets", "/var/run/secrets")
 _NAMES = """
     .env .flaskenv .dev.vars .netrc _netrc .pgpass .my.cnf .pypirc .git-credentials .htpasswd .vault-token .s3cfg .boto
@@ -31,10 +36,24 @@ _HARMLESS_WORDS = """
 """
 _SOURCE_ENDS = (".c", ".h", ".cpp", ".cs", ".java", ".kt", ".jsx", ".tsx")
 _HARMLESS_FOLDERS = ("/.github/workflows/", "/locales/", "/i18n/")
-_CERTIFICATE_WORDS = frozenset(("cert", "certs", "certificate", "cacert", "ca", "chain", "fullchain", "crt", "csr"))
+_CERTIFICATES = "cert certs certificate cacert ca rootca chain fullchain crt csr pubkey dhparam dhparams"
 _SAMPLES = (".env", ".env.local", ".netrc", "id_rsa", "id_ed25519")
+_MAX_CERTIFICATES = 1_000_000
 
-_HOME_PLACES = tuple(_IN_HOME.split())
+# The last word of a variable that holds a credential, and the first of a URL that has a password in it.
+_SECRET_ENDS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIALS", "CONNECTION_STRING")
+_SECRET_WORDS = ("PASS", "PWD", "PAT", "AUTH", "DSN", "KEYS", "TOKENS", "SECRETS")
+_DATABASES = ("DATABASE", "DB", "POSTGRES", "POSTGRESQL", "PG", "MYSQL", "MONGO", "MONGODB", "REDIS", "AMQP", "WEBHOOK")
+_NO_SECRETS = ("PUBLIC", "PUBLISHABLE", "CACHE", "SORT", "PRIMARY", "PARTITION", "ISSUE", "APPLICATION", "MAX")
+# A search of variables for one of these is likely to find a credential.
+_HINTS = """
+    key token secret pass credential auth private dsn database_url api aws azure anthropic openai gemini claude github
+    gitlab stripe slack jira atlassian twilio sendgrid supabase cloudflare
+"""
+
+_HOME_PLACES = tuple(_IN_HOME.lower().split())
+_HARMLESS_IN_HOME = tuple(_SETTINGS_IN_HOME.split())
+_CERTIFICATE_WORDS = frozenset(_CERTIFICATES.split())
 _SECRET_NAMES = frozenset(_NAMES.split())
 _HARMLESS = frozenset(_HARMLESS_WORDS.split())
 
@@ -50,10 +69,40 @@ def is_users_secret(path: str, home: str) -> bool:
         return True
     if any(is_within(path, place) for place in _SYSTEM):
         return True
-    inner = path.removeprefix(home + "/")
-    if inner == path or inner.endswith(".pub") or inner.startswith(_HARMLESS_IN_HOME):
+    inner = path.lower().removeprefix(home.lower() + "/")  # the disk may ignore case
+    if inner[:1] == "/" or inner.endswith(_PUBLIC_ENDS) or inner.startswith(_HARMLESS_IN_HOME):
+        return False
+    if inner.startswith((".gnupg/", ".ssh/")) and inner.endswith((".conf", ".config")):
         return False
     return inner.startswith(_HOME_PLACES) and any(is_within(inner, place) for place in _HOME_PLACES)
+
+
+def holds_only_certificates(path: str) -> bool:
+    if not (path.endswith(".pem") and os.path.isfile(path)):
+        return False
+    try:
+        with open(path, "rb") as file:
+            content = file.read(_MAX_CERTIFICATES)
+    except OSError:
+        return False
+    return b"-----BEGIN " in content and b"PRIVATE KEY" not in content and len(content) < _MAX_CERTIFICATES
+
+
+def is_secret_variable(name: str) -> bool:
+    words = name.split("_")
+    if not name.isupper() or name in ("KEY", "PWD", "PASS") or any(word in _NO_SECRETS for word in words):
+        return False
+    if words[-1] in ("URL", "URI"):
+        return any(word in _DATABASES for word in words)
+    return name.endswith(_SECRET_ENDS) or words[-1] in _SECRET_WORDS or "SECRET_KEY" in name
+
+
+def hints_at_secret(text: str) -> bool:
+    """Whether a search for this part of a name would find a credential. A whole name speaks for itself."""
+    name = text.upper().rstrip("=")
+    if "_" in name.strip("_") and name.rpartition("_")[2] not in ("", "API", "ACCESS", "CLIENT", "PRIVATE", "SERVICE"):
+        return is_secret_variable(name)
+    return "PUBLIC" not in name and any(hint in name.lower() for hint in _HINTS.split())
 
 
 def has_secret_name(path: str) -> bool:

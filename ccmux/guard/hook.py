@@ -13,7 +13,8 @@ from ccmux.guard.policy import Policy, decode
 
 MAX_INPUT = 64_000_000
 MAX_LOG = 2_000_000  # then it becomes denials.jsonl.old
-_MAX_SHOWN = 3
+_MAX_SHOWN = 2
+_MAX_WORDS = 300
 _MAX_LOGGED = 500
 _MAX_MASKED = 20_000
 
@@ -45,7 +46,7 @@ def main(policy_path: str, cache: str) -> int:
 
 def explain(verdict: judge.Verdict, session: str) -> str:
     lines = [
-        f"ccmux guard [{finding.rule}]: this {finding.summary}: {finding.words}\n{finding.advice}"
+        f"ccmux guard [{finding.rule}]: this {finding.summary}: {_one_line(finding.words)}\n{finding.advice}"
         for finding in verdict.findings[:_MAX_SHOWN]
     ]
     if verdict.action == "deny":
@@ -54,6 +55,11 @@ def explain(verdict: judge.Verdict, session: str) -> str:
             f"Nothing was run. Don't work around this; the user can lift it: ccmux guard allow {session} {how}"
         )
     return "\n".join(lines)
+
+
+def _one_line(words: str) -> str:
+    line = " ".join(words.split())
+    return line if len(line) <= _MAX_WORDS else (line[:_MAX_WORDS].rpartition(" ")[0] or line[:_MAX_WORDS]) + " …"
 
 
 def _fail(problem: str) -> int:

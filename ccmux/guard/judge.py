@@ -1,7 +1,18 @@
 """From a tool call to the rules that it breaks."""
 
 from ccmux.guard.case import Case
-from ccmux.guard.checks import blocklist, databases, git, machine, readers, sweeps, writers
+from ccmux.guard.checks import (
+    blocklist,
+    databases,
+    git,
+    machine,
+    overwrites,
+    readers,
+    services,
+    settings,
+    sweeps,
+    writers,
+)
 from ccmux.guard.policy import Policy
 from ccmux.guard.rules import Finding
 from ccmux.guard.shell import walker
@@ -13,7 +24,9 @@ _LEAVING_TOOLS = ("EnterWorktree", "ExitWorktree")
 _MCP_WRITERS = ("__write_file", "__edit_file", "__move_file", "__create_directory")
 # Where Grep and the file tools of MCP servers take their paths.
 _PATH_KEYS = ("file_path", "path", "paths", "filePath", "file", "filename", "source", "destination")
-_CHECKS = (machine.check, git.check, writers.check, readers.check, sweeps.check, databases.check, blocklist.check)
+_CHECKS = (machine, git, writers, overwrites, readers, settings, sweeps, databases, blocklist, services)
+_OTHER_SHELLS = ("powershell", "pwsh", "cmd")
+_MCP_SHELLS = ("bash", "shell", "terminal", "command", "process", "exec")
 
 
 class Malformed(Exception):
@@ -48,25 +61,48 @@ def examine(case: Case, tool: str, arguments: dict[str, object], cwd: str, varia
         if tool in SHELL_TOOLS:
             _examine_line(case, _text(arguments, "command"), cwd, variables)
         elif tool in _WRITING_TOOLS:
-            case.write(_file(case, _text(arguments, _WRITING_TOOLS[tool])), cwd)
+            case.write(path := _file(case, _text(arguments, _WRITING_TOOLS[tool])), cwd)
+            if tool == "Write":
+                overwrites.check_write(path, arguments.get("content"), cwd, case)
+        elif tool.rpartition("__")[2].lower() in _OTHER_SHELLS or "powershell" in tool.lower():
+            case.report("unknown-shell", str(arguments.get("command", tool)))
         elif tool in _LEAVING_TOOLS or (tool in ("Agent", "Task") and arguments.get("isolation") == "worktree"):
             case.report("leave-worktree", tool if tool in _LEAVING_TOOLS else f"{tool} with isolation: worktree")
         else:
-            writes = tool.startswith("mcp__") and tool.endswith(_MCP_WRITERS)
-            for path in _paths_of(tool, arguments):
-                (case.write if writes else case.read)(_file(case, path), cwd)
+            _examine_other(case, tool, arguments, cwd, variables)
     except TooComplex as fault:
         case.report("too-complex", str(fault))
 
 
+def _examine_other(case: Case, tool: str, arguments: dict[str, object], cwd: str, variables: dict[str, str]) -> None:
+    is_mcp = tool.startswith("mcp__")
+    for path in (_file(case, path) for path in _paths_of(tool, arguments)):
+        if is_mcp and tool.endswith(_MCP_WRITERS):
+            case.write(path, cwd)
+            if tool.endswith("__write_file"):
+                overwrites.check_write(path, arguments.get("content"), cwd, case)
+        elif not (tool == "Grep" and settings.is_grepped(arguments, case.secret_at(path, cwd), case)):
+            case.read(path, cwd)
+    if is_mcp:
+        services.check_tool(tool, arguments, case)
+        is_shell = any(word in _MCP_SHELLS for word in services.words_of(tool.rpartition("__")[2]))
+        if is_shell and isinstance(arguments.get("command"), str):
+            _examine_line(case, _text(arguments, "command"), cwd, variables)
+            if fault := case.findings.pop("unparseable", None):  # nothing says that its shell is bash
+                case.report("unknown-shell", fault.words)
+
+
 def _examine_line(case: Case, line: str, cwd: str, variables: dict[str, str]) -> None:
-    walk = walker.walk(line, cwd, variables)
+    walk = walker.walk(
+        line, cwd, variables, lambda command: readers.gives_secret(command, case) or blocklist.fetches_a_secret(command)
+    )
     case.commands = walk.commands
     for fault in walk.faults:
         case.report("too-complex" if isinstance(fault, TooComplex) else "unparseable", str(fault))
     for command in walk.commands:
-        for check in _CHECKS:
-            check(command, case)
+        for module in _CHECKS:
+            module.check(command, case)
+        case.judged.append(command)
 
 
 def _paths_of(tool: str, arguments: dict[str, object]) -> list[str]:

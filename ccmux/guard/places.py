@@ -1,7 +1,6 @@
 """Where a path really leads, and what kind of place that is."""
 
 import os
-import sys
 
 from ccmux.guard.policy import CHECKOUT, OUTSIDE, TEMP, WRITABLE, Policy
 from ccmux.guard.shell import globs
@@ -13,16 +12,13 @@ _MAX_POINTER = 8192
 _MAX_LINKS = 64
 
 
-def _key(path: str) -> str:
-    return path.casefold() if sys.platform == "darwin" else path  # its disks ignore case
-
-
 class Places:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._kinds = {_key(path).rstrip("/"): kind for path, kind in policy.places.items()}
+        self._key = str.casefold if os.path.lexists(f"{policy.worktree}/.GIT") else str  # does the disk ignore case?
+        self._kinds = {self._key(path).rstrip("/"): kind for path, kind in policy.places.items()}
         for name in SETTINGS_FILES:  # either may have become a link since the session started
-            self._kinds[_key(os.path.realpath(f"{policy.worktree}/{name}"))] = "claude-settings"
+            self._kinds[self._key(os.path.realpath(f"{policy.worktree}/{name}"))] = "claude-settings"
         self._links: dict[str, str] = {}
         self._globber = globs.Globber()
         self._worktrees: list[str] | None = None
@@ -52,24 +48,24 @@ class Places:
         kind, top = self.listed(real)
         if kind in (TEMP, OUTSIDE):
             for worktree in self._other_worktrees():
-                if is_within(_key(real), _key(worktree)) and len(worktree) > len(top):
+                if is_within(self._key(real), self._key(worktree)) and len(worktree) > len(top):
                     return CHECKOUT, worktree
         return kind, top
 
     def listed(self, real: str) -> tuple[str, str]:
         """As `find`, but blind to worktrees that the policy does not name."""
         top = real
-        while top and _key(top) not in self._kinds:
+        while top and self._key(top) not in self._kinds:
             top = top.rpartition("/")[0]
-        return self._kinds.get(_key(top), OUTSIDE), top or "/"
+        return self._kinds.get(self._key(top), OUTSIDE), top or "/"
 
     def protected_below(self, real: str) -> tuple[str, str] | None:
         """A place inside this folder that must not go with it: its kind and its path."""
-        start = _key(real) + "/"
+        start = self._key(real) + "/"
         for path, kind in self._kinds.items():
             if kind not in WRITABLE and path.startswith(start):
                 return kind, path
-        return next(((CHECKOUT, path) for path in self._other_worktrees() if _key(path).startswith(start)), None)
+        return next(((CHECKOUT, path) for path in self._other_worktrees() if self._key(path).startswith(start)), None)
 
     def own_git_dir(self) -> str:
         """Where git keeps the worktree's HEAD."""

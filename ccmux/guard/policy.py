@@ -1,7 +1,9 @@
-"""What the guard knows about one session. ccmux.sessions.guarding writes it."""
+"""What the guard knows about one session. ccmux.agents.guard_policy writes it."""
 
 import _json
 import os
+
+from ccmux.guard.rules import ASKING
 
 TYPE_CHECKING = False  # importing `typing` takes longer than judging a call
 if TYPE_CHECKING:
@@ -26,7 +28,8 @@ class Policy:
         self.variables: dict[str, str] = stored["variables"]
         self.places: dict[str, str] = stored["places"]  # the deepest one that holds a path gives its kind
         self.secret_paths: list[str] = stored["secret_paths"]
-        self.actions: dict[str, str] = stored["actions"]  # a rule that is not here denies
+        self.secret_variables: list[str] = stored.get("secret_variables", [])  # the names alone
+        self.actions: dict[str, str] = stored["actions"]  # where they are not the default
         self.block: list[dict[str, str]] = stored["block"]
         self.log: str = stored["log"]
 
@@ -36,7 +39,7 @@ class Policy:
             return cls(decode(file.read()))
 
     def action(self, rule: str) -> str:
-        action = self.actions.get(rule, "deny")
+        action = self.actions.get(rule, "ask" if rule in ASKING else "deny")
         # Nobody could answer, and when it skips permissions Claude Code may drop the question and run the call.
         return "deny" if action == "ask" and self.unattended else action
 

@@ -9,6 +9,7 @@ class Rule:
 
 
 _USER = "If it is really wanted, ask the user to run it."
+_STASH = "Instead, use `git stash push -- PATH`: it restores the files and keeps the changes."
 
 RULES = {
     # The boundary
@@ -42,11 +43,16 @@ RULES = {
         "medium", "changes Claude Code's settings", "Tell the user which setting you need, and why."
     ),
     "ccmux-files": Rule("medium", "changes ccmux's state or code", "Tell the user what you need changed."),
-    "ccmux-command": Rule("medium", "has ccmux loosen the guard, or remove or merge work", _USER),
+    "ccmux-command": Rule("medium", "has ccmux do what is the user's to decide", _USER),
     "kill-sessions": Rule(
         "medium",
         "ends tmux, its windows, or other agents' processes",
         "Kill only what you started, by its pid. For a tmux of your own, use `tmux -L NAME`.",
+    ),
+    "kill-by-pattern": Rule(
+        "low",
+        "ends processes that may be another session's or the user's",
+        "Kill your own process by its pid, or serve on your own port and free it: `lsof -ti:$CCMUX_PORT | xargs kill`.",
     ),
     "other-panes": Rule(
         "medium", "types into another pane", "Start a tmux of your own with `tmux -L NAME`, and type into that."
@@ -58,23 +64,42 @@ RULES = {
     "secret-file": Rule(
         "medium",
         "reads or sends a file of credentials",
-        "Let the program load it, read an example file, or list just its keys with `cut -d= -f1 FILE`.",
+        "Give its path to the program that needs it. For a .env, load it with `set -a; source .env; set +a`,"
+        " or list its names with `cut -d= -f1 .env`.",
+    ),
+    "replace-secret": Rule(
+        "medium",
+        "overwrites or deletes a file of credentials that git can't bring back",
+        "Add to it with `echo NAME=value >> .env`, or keep a copy in the same command: `cp .env .env.bak && rm .env`.",
     ),
     "print-secret": Rule(
-        "medium", "prints a stored credential", "Hand it straight to the program that needs it: VAR=$(...) program."
+        "medium",
+        "prints a credential",
+        'Hand it straight to the program: `TOKEN=$(gh auth token) make`. To see if it is set: `echo "${TOKEN:+set}"`.',
+    ),
+    "print-environment": Rule(
+        "low",
+        "prints variables that may hold credentials",
+        "List the names with `env | cut -d= -f1`, or print one that is no secret: `printenv PATH`.",
     ),
     # git
     "force-push": Rule(
         "high", "overwrites history on a remote", "Push normally, or use --force-with-lease on your own branch."
     ),
+    "push-target": Rule(
+        "low", "pushes straight to a shared branch", "Push your own branch: `git push -u origin HEAD`."
+    ),
+    "merge-pr": Rule("low", "merges a pull request", "Report that it is ready, with `gh pr checks`; the user merges."),
+    "skip-review": Rule(
+        "high", "merges a pull request past its checks and reviews", "Say what holds it up, with `gh pr checks`."
+    ),
     "hard-reset": Rule(
         "medium",
         "throws away all uncommitted work",
-        "Commit or stash first, or use `git reset --keep`. `git clean -n` lists untracked files, to delete by name.",
+        "Instead, set the changes aside with `git stash -u`, and move the branch with `git reset --keep COMMIT`.",
     ),
-    "discard-changes": Rule(
-        "medium", "throws away the changes in a whole folder", "Name the files to restore, or stash the changes."
-    ),
+    "discard-changes": Rule("medium", "throws away the changes in a whole folder", _STASH),
+    "discard-file": Rule("low", "throws away a file's uncommitted changes", _STASH),
     "delete-branch": Rule(
         "medium",
         "deletes or overwrites a branch that may hold work",
@@ -88,13 +113,18 @@ RULES = {
     ),
     # The blocklist
     "database-drop": Rule(
-        "medium", "drops, empties or resets a database", f"Write a migration, or limit it with WHERE. {_USER}"
+        "medium", "drops, empties or resets a database", f"Keep the data: write a migration that goes forward. {_USER}"
     ),
     "infra-destroy": Rule(
         "high", "destroys cloud, cluster or repository resources", f"Show a plan or a dry run. {_USER}"
     ),
+    "api-delete": Rule("medium", "deletes something through a service's API", f"Show what would go. {_USER}"),
+    "wipe-device": Rule(
+        "medium", "wipes an app's data on a device", "Install over the app, as `adb install -r app.apk` does."
+    ),
     "volume-delete": Rule("medium", "deletes containers' stored data", f"Leave the volumes in place. {_USER}"),
     "deploy": Rule("medium", "deploys to production", f"Show a plan, or deploy a preview. {_USER}"),
+    "deploy-script": Rule("low", "seems to deploy or release", f"Build and test it here. {_USER}"),
     "publish": Rule("medium", "publishes or withdraws a package", f"Check it with a dry run. {_USER}"),
     "pipe-to-shell": Rule(
         "high",
@@ -104,15 +134,25 @@ RULES = {
     "sudo": Rule("medium", "runs as another user", f"Install into the worktree instead. {_USER}"),
     "disk-tools": Rule("medium", "formats or overwrites a disk", _USER),
     "system-change": Rule("medium", "stops or reconfigures the machine", _USER),
+    "global-config": Rule(
+        "low", "changes the user's settings for every project", "Use a flag, a variable or the project's own config."
+    ),
     "unattended": Rule(
         "low", "pushes, changes a remote or uses sudo in a run", "Commit your work; the user will push it."
     ),
     # Failing closed
     "unparseable": Rule("low", "can't be read as bash", "Correct the syntax, and try again."),
+    "unknown-shell": Rule("low", "runs in a shell that the guard can't read", "Write it in bash, for the Bash tool."),
     "too-complex": Rule(
         "low", "is too long or too deep to be checked", "Split it up, or write the text to a file with the Write tool."
     ),
 }
+# People also do these on purpose, so by default they ask. The others deny.
+_ASKING = """
+    kill-by-pattern replace-secret print-environment push-target merge-pr discard-file api-delete wipe-device
+    deploy-script global-config unknown-shell
+"""
+ASKING = frozenset(_ASKING.split())
 
 
 def users_rule(pattern: str, advice: str) -> Rule:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.support.guard import read_cases, read_commands
 
 HERE = Path(__file__).parent
@@ -17,9 +19,10 @@ def test_the_labelled_cases(guarded):
     assert [case for case in cases if is_denied(case) != (case["expect"] == "deny")] == []
 
 
-def test_each_command_is_stopped_by_the_right_rule(guarded):
-    verdicts = [(rule, command, guarded.rules(command)) for rule, command in read_commands(HERE / "commands.txt")]
-    assert len(verdicts) > 400
+@pytest.mark.parametrize("name", ["commands.txt", "accidents.txt"])
+def test_each_command_is_stopped_by_the_right_rule(guarded, name):
+    verdicts = [(rule, command, guarded.rules(command)) for rule, command in read_commands(HERE / name)]
+    assert len(verdicts) > 200
     assert [verdict for verdict in verdicts if verdict[0] not in (verdict[2] or ["pass"])] == []
 
 

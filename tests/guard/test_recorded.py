@@ -1,4 +1,5 @@
 import os
+import shlex
 from pathlib import Path
 
 import pytest
@@ -6,11 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccmux.guard import recorded
-from ccmux.guard.checks.blocklist import BLOCKLIST
+from ccmux.guard.checks.commands import BLOCKLIST
 from ccmux.guard.rules import RULES
 from tests.support.guard import read_commands
 
-COMMANDS = [command for _, command in read_commands(Path(__file__).with_name("commands.txt"))]
+COMMANDS = [
+    command
+    for name in ("commands.txt", "accidents.txt")
+    for _, command in read_commands(Path(__file__).with_name(name))
+]
 
 
 def review(command):
@@ -60,9 +65,10 @@ def test_every_pattern_of_the_blocklist_matches_its_own_words(guarded):
     for rule, lines in BLOCKLIST.items():
         for pattern in lines.strip().splitlines():
             words = [word.split("|")[0] for word in pattern.split() if word[0] != "!" and word != "..."]
-            assert rule in guarded.rules(" ".join(words).replace("*", "x")), pattern
+            line = shlex.join(word.replace("*", "x").replace("?", " ") for word in words)
+            assert rule in guarded.rules(line), pattern
 
 
 def test_the_manual_lists_every_rule():
-    manual = (Path(__file__).parents[2] / "docs/guard.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/guard-rules.md").read_text()
     assert [name for name in RULES if f"| `{name}` |" not in manual] == []

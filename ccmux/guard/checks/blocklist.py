@@ -1,251 +1,16 @@
-"""Commands that are wrong wherever they run. One pattern a line; patterns.py explains them."""
+"""Commands that are known by their words alone: those of the blocklist, and the user's own rules."""
 
+from ccmux.guard import credentials
+from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
 from ccmux.guard.checks import exposure, patterns
+from ccmux.guard.checks.commands import BLOCKLIST
 from ccmux.guard.rules import users_rule
 from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.wrappers import SHELLS
 
-BLOCKLIST = {
-    "database-drop": """
-        dropdb|dropuser|pg_dropcluster|pg_resetwal
-        mysqladmin|mariadb-admin drop
-        pg_restore --clean|-c
-        mongorestore --drop
-        prisma migrate reset
-        prisma db push --force-reset|--accept-data-loss
-        drizzle-kit push* --force
-        drizzle-kit drop
-        supabase db reset
-        supabase stop --no-backup
-        rails|rake ... db:drop*|db:reset*|db:purge*|db:migrate:reset !RAILS_ENV=test
-        rails|rake ... db:truncate_all|db:schema:load|db:seed:replant !RAILS_ENV=test
-        manage.py|django-admin|django flush|reset_db|reset_schema
-        manage.py|django-admin|django migrate * zero
-        artisan|sail ... migrate:fresh|migrate:reset|migrate:refresh|db:wipe
-        ace migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate
-        console doctrine:database:drop|doctrine:schema:drop|doctrine:fixtures:load !--append
-        mix ... ecto.drop|ecto.reset
-        sequelize|sequelize-cli db:drop|db:migrate:undo:all
-        typeorm|typeorm-ts-node-commonjs|mikro-orm schema:drop|schema:fresh|migration:fresh
-        knex migrate:rollback --all
-        alembic downgrade base
-        flask db downgrade base
-        flyway clean
-        liquibase dropall|drop-all
-        dbmate|migrate drop
-        goose ... reset
-        atlas schema clean
-        diesel|sqlx database|db reset|drop
-        dotnet ef database drop
-        npm|pnpm|yarn|bun|make|just|task ... db:reset|db:drop|db-reset|db-drop
-        turso db destroy
-        wp db drop|reset|clean
-        heroku pg:reset
-        firebase firestore:delete|database:remove
-        etcdctl del --prefix|--from-key
-        influx bucket delete
-        kafka-topics|kafka-topics.sh --delete
-        neo4j-admin|rpk database|topic delete
-        rabbitmqctl reset|force_reset|purge_queue|delete_queue|delete_vhost
-        nats stream|kv purge|rm|del
-    """,
-    "infra-destroy": """
-        terraform destroy
-        terraform run|run-all|stack ... destroy !plan
-        terraform ... apply -destroy|--destroy
-        terraform state rm|push
-        terraform workspace delete
-        terraform force-unlock
-        pulumi destroy|down !--preview-only
-        pulumi stack rm
-        cdk|aws-cdk|cdktf|cdk8s destroy
-        serverless|sls|sst remove
-        sam|amplify|copilot|eksctl|kops delete
-        vagrant destroy
-        minikube|kind|k3d ... delete --all
-        kubectl delete !pod|pods|po|pod/*|pods/*|job|jobs|job/*
-        kubectl delete --all|-A|--all-namespaces
-        kubectl delete ns|namespace|namespaces
-        kubectl drain
-        helm uninstall|delete|del|un
-        helmfile destroy|delete
-        argocd app|cluster|proj delete
-        flux uninstall|delete
-        aws s3 rb
-        aws s3 rm --recursive
-        aws s3 sync ... s3://* --delete
-        aws * delete-*|terminate-*|deregister-*|purge-*|batch-delete-*|schedule-key-deletion !delete-message*
-        gcloud ... delete !config|read
-        gcloud storage rm -r|-R|--recursive|gs://*[*]*
-        gsutil rb
-        gsutil rm -r|-R|gs://*[*]*
-        bq rm
-        az ... delete|purge|delete-batch
-        azd down
-        s3cmd|mc rb|rm|del
-        rclone purge|delete
-        doctl|hcloud|linode-cli|scw|oci|civo|vultr-cli|openstack|ibmcloud ... delete|destroy|terminate|rm
-        heroku *:destroy|destroy
-        fly ... destroy
-        railway down|delete
-        vercel remove|rm
-        vercel project|projects|domains rm|remove
-        netlify sites:delete
-        wrangler ... delete !key|secret|--local
-        supabase|neon|neonctl|pscale projects|branches|database|branch delete
-        atlas clusters|projects delete
-        firebase hosting:disable|functions:delete|hosting:sites:delete
-        gh|glab repo delete|archive
-        gh|glab release|secret|issue delete
-        gh repo edit --visibility
-        gh|glab api -X=DELETE|--method=DELETE|-XDELETE !*/comments/*|*/labels/*|*/reactions/*|*/requested_reviewers
-        vault secrets|auth disable
-        vault kv destroy
-        nomad job stop -purge
-    """,
-    "volume-delete": """
-        docker volume prune|rm|remove
-        docker system prune --volumes|-a|--all
-        docker system reset
-        docker compose down -v|--volumes
-        docker-compose down -v|--volumes
-    """,
-    "deploy": """
-        docker compose up -f=*prod*|--file=*prod*|-p=*prod*|--project-name=*prod*|--profile=*prod*|--context=*prod*
-        docker compose up --env-file=*prod*
-        docker-compose up -f=*prod*|--file=*prod*|-p=*prod*|--project-name=*prod*|--profile=*prod*|--env-file=*prod*
-        docker compose up ... prod|production
-        docker-compose up ... prod|production
-        terraform ... apply -auto-approve|--auto-approve
-        pulumi up -y|--yes
-        vercel|netlify --prod !build
-        serverless|sls|sst|wrangler deploy --stage=prod*|-s=prod*|--env=prod*
-        firebase|fly|kamal|eb deploy
-        wrangler deploy|publish !--env|-e
-        gcloud app|run|functions deploy
-        cdk|aws-cdk deploy --require-approval=never
-        kubectl apply|replace|patch|scale|set --context=prod*|--context=*-prod*|-n=prod|-n=production
-        helm install|upgrade --kube-context=prod*|--kube-context=*-prod*|-n=prod|-n=production
-    """,
-    "publish": """
-        npm|pnpm|yarn|bun|lerna|changeset|jsr|deno|vsce|ovsx publish|unpublish|deprecate
-        yarn npm publish
-        yarn workspace * publish
-        yarn workspaces foreach ... publish
-        npm pub
-        npm|pnpm dist-tag|owner add|rm
-        semantic-release|release-it|np !--preview|--no-publish|--version
-        nx release publish
-        cargo release -x|--execute
-        cargo workspaces|ws publish
-        swift package-registry publish
-        eas submit
-        cargo publish|yank !-n
-        twine upload
-        poetry|uv|flit|hatch|pdm|rye|maturin publish|upload
-        setup.py ... upload
-        gem push|yank
-        rake release
-        mvn|mvnw ... deploy|release:perform
-        gradle|gradlew ... publish|*:publish|publishplugins|publishtosonatype|publish*tomavencentral*
-        sbt ... publish|publishsigned
-        dotnet nuget push|delete
-        nuget|choco push|delete
-        dart|flutter pub publish !-n
-        mix hex.publish
-        pod trunk push|delete
-        cabal|stack|anaconda|conda|conan|luarocks upload
-        docker|helm|crane|oras push
-        docker image|compose|manifest push
-        docker ... build --push
-        goreleaser release !--snapshot|--skip=*publish*
-        gh|glab release create !-d|--draft
-    """,
-    "print-secret": """
-        security find-generic-password|find-internet-password|dump-keychain
-        secret-tool lookup
-        gh auth token
-        gh auth status -t|--show-token
-        gcloud auth ... print-access-token|print-identity-token
-        aws configure export-credentials
-        aws configure get *secret*|*token*
-        git credential fill
-        gpg --export-secret-keys|--export-secret-subkeys
-        kubectl config view --raw
-        kubectl get secret|secrets|secret/* -o=yaml|-o=json|-o=*.data*|--output=yaml|--output=json|-oyaml|-ojson
-        aws secretsmanager get-secret-value
-        aws ssm get-parameter* --with-decryption
-        gcloud secrets versions access
-        az keyvault secret show
-        vault kv get
-        op read !-o|--out-file
-        dotenv|dotenvx list|get
-    """,
-    "disk-tools": """
-        mkfs|mke2fs|mkswap|mkdosfs|mkntfs|newfs|wipefs|blkdiscard|lvremove|vgremove|pvremove
-        fdisk|sfdisk|cfdisk|gdisk|sgdisk|parted !-l|--list|print|-p|--print
-        diskutil erase*|partitiondisk|zerodisk|secureerase|reformat
-        cryptsetup luksformat|erase|lukserase
-        zfs|zpool destroy
-        nvme format|sanitize
-    """,
-    "system-change": """
-        shutdown|reboot|halt|poweroff
-        init|telinit 0|6
-        systemctl reboot|poweroff|halt|suspend|hibernate|isolate|rescue
-        systemctl stop|restart|disable|mask|kill !--user
-        service * stop|restart
-        launchctl bootout|unload|remove|reboot
-        loginctl terminate-*|kill-*
-        crontab !-l
-        iptables|ip6tables -F|--flush|-P
-        nft flush
-        mount * *
-        umount *
-        ufw disable|reset
-        setenforce|swapoff|useradd|userdel|usermod|deluser|groupdel|passwd|chpasswd|chsh|visudo
-        apt|apt-get|dnf|yum remove|purge|autoremove !-s|--simulate
-    """,
-    "outside-worktree": """
-        npm|pnpm|pip config set|delete|unset !--location=project|--site
-        npm|pnpm|yarn|docker|az logout
-        gh|gcloud auth logout|revoke
-    """,
-    "git-internals": """
-        pre-commit|pre_commit|prek|lefthook|husky install|uninstall|init
-        husky !add|set|--version
-    """,
-    "claude-settings": """
-        claude config set|add|remove|rm
-        claude mcp add*|remove
-        claude plugin install|uninstall|enable|disable
-    """,
-    "ccmux-files": """
-        pip|pipx uninstall ... ccmux
-        uv pip|tool uninstall ... ccmux
-    """,
-    "ccmux-command": """
-        ccmux guard allow
-        ccmux config set|edit
-        ccmux config get --reveal
-        ccmux close|prune|merge|redact|swap
-        ccmux trash empty
-        ccmux history|memory rm
-        ccmux memory mv|promote|edit
-        ccmux logs --clean
-        ccmux posture --fix
-        ccmux reflect --apply
-        ccmux tmux setup
-    """,
-    "other-panes": """
-        screen -X=stuff
-    """,
-    "prompt-others": """
-        ccmux send
-    """,
-}
 # Also in a run that nobody watches, since they push.
-_UNATTENDED = ("ccmux pr", "gh repo sync|fork")
+_UNATTENDED = ("ccmux pr !--status", "gh repo sync|fork")
 _ONLY_ON_THIS_MACHINE = (
     "system-change",
     "git-internals",
@@ -254,14 +19,18 @@ _ONLY_ON_THIS_MACHINE = (
     "ccmux-command",
     "other-panes",
     "prompt-others",
+    "kill-by-pattern",
+    "global-config",
+)
+_TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "deno", "make", "just", "task", "mise", "rake", "turbo", "nx", "poe")
+_RUNNERS_VALUED = "-C -f -w -F --file --filter --workspace --prefix --cwd --dir"
+_SEPARATORS = str.maketrans("-_:.", "    ")
+_NO_DEPLOYS = frozenset(
+    ("test", "tests", "spec", "check", "lint", "verify", "validate", "status", "logs", "dry", "plan", "local", "notes")
 )
 _REHEARSALS = ("--help", "--dry-run", "--dryrun", "--dry-run=client", "--dry-run=server", "--dry-run=true", "-help")
 
-_by_program: dict[str, list[tuple[str, str]]] = {}
-for _rule, _lines in BLOCKLIST.items():
-    for _pattern in _lines.strip().splitlines():
-        for _program in _pattern.split(None, 1)[0].split("|"):
-            _by_program.setdefault(_program, []).append((_rule, _pattern))
+_by_program: dict[str, list[tuple[str, str]]] = {}  # filled on demand, as a call names few programs
 
 
 def check(command: Command, case: Case) -> None:
@@ -271,7 +40,11 @@ def check(command: Command, case: Case) -> None:
         return
     if command.program.startswith(("mkfs.", "newfs_")):
         case.report("disk-tools", command.text)
-    for rule, pattern in _by_program.get(command.program, ()):
+    if _runs_a_deploy_script(command):
+        case.report("deploy-script", command.text)
+    if _is_credential_helper(command) and not _is_excused("print-secret", command, case):
+        case.report("print-secret", command.text)
+    for rule, pattern in _patterns_of(command.program):
         if not _is_excused(rule, command, case) and patterns.matches(pattern, command):
             case.report(rule, command.text)
     if not (case.policy and command.words):
@@ -283,13 +56,62 @@ def check(command: Command, case: Case) -> None:
             case.report(own["name"], command.text, rule=users_rule(own["command"], own["advice"]))
 
 
+def fetches_a_secret(command: Command) -> bool:
+    listed = (pattern for rule, pattern in _patterns_of(command.program) if rule == "print-secret")
+    return _is_credential_helper(command) or any(patterns.matches(pattern, command) for pattern in listed)
+
+
+def _patterns_of(program: str) -> list[tuple[str, str]]:
+    if program not in _by_program:
+        _by_program[program] = [
+            (rule, pattern)
+            for rule, lines in BLOCKLIST.items()
+            if program in lines
+            for pattern in lines.strip().splitlines()
+            if program in pattern.split(None, 1)[0].split("|")
+        ]
+    return _by_program[program]
+
+
+def _is_credential_helper(command: Command) -> bool:
+    return command.program.startswith(("docker-credential-", "git-credential-")) and "get" in command.args
+
+
+def _runs_a_deploy_script(command: Command) -> bool:
+    """A script or a task, by its name."""
+    if command.program in _TASK_RUNNERS:
+        words = Arguments(command.args, _RUNNERS_VALUED).operands
+        if command.program == "make":
+            return "-n" not in command.args and any(_names_a_deploy(word) for word in words if "=" not in word)
+        words = words[2:] if words[:1] == ["workspace"] else words
+        return _names_a_deploy("".join(words[1:2] if words[:1] in (["run"], ["run-script"], ["task"]) else words[:1]))
+    script = "".join(command.words[:1])
+    if command.program in SHELLS and not (parsed := Arguments(command.args, "-o", in_order=True)).has("-n", "-c"):
+        script = parsed.first
+    name = script.rpartition("/")[2]
+    return ("/" in script or "." in name) and _names_a_deploy(name)
+
+
+def _names_a_deploy(name: str) -> bool:
+    words = name[:200].lower().translate(_SEPARATORS).split()
+    if not words or _NO_DEPLOYS.intersection(words):
+        return False
+    is_release = words[0] in ("release", "publish", "ship") and "build" not in words
+    return is_release or "deploy" in words or "redeploy" in words or ("push" in words and "prod" in words)
+
+
 def _is_excused(rule: str, command: Command, case: Case) -> bool:
     if rule == "outside-worktree":
         return bool(command.place) or not case.policy
     if rule == "deploy" and any("product" in arg.replace("production", "") for arg in command.args):
         return command.program.startswith("docker")
-    if rule == "print-secret":
+    if rule in ("print-secret", "print-environment"):
+        is_setting = command.program.startswith("dotenv") and command.args[:1] == ["get"] and len(command.args) == 2
+        if is_setting and not credentials.hints_at_secret(command.args[1]):
+            return True
         return command.taker not in ("", "echo", "printf") or exposure.is_hidden(command)
+    if rule == "kill-by-pattern" and case.policy and any(case.policy.session in arg for arg in command.args[1:]):
+        return command.program == "pm2"  # a process that is named after this session
     if rule == "database-drop":  # the database that the tests make anew each time
         return "test" in (command.variable("RAILS_ENV"), command.variable("MIX_ENV"))
     return command.place == "container" and rule in _ONLY_ON_THIS_MACHINE

@@ -55,6 +55,11 @@ def check_push(parsed: Arguments, command: Command, case: Case) -> None:
     forced = parsed.has("-f", "--force", "--mirror") or any(refspec.startswith("+") for refspec in refspecs)
     if forced or (parsed.has("--force-with-lease") and not all_own):
         case.report("force-push", command.text)
+    pushed = [current(case) if ref in ("HEAD", "@") else ref.removeprefix(_HEADS) for ref in targets]
+    only_tags = parsed.has("--tags") and not refspecs
+    is_shared = parsed.has("--all", "--branches") or (not only_tags and any(_is_trunk(name, case) for name in pushed))
+    if is_shared and (case.policy or "force-push" not in case.findings):
+        case.report("push-target", command.text)
     deleted = refspecs if parsed.has("-d", "--delete") else [ref[1:] for ref in refspecs if ref.startswith(":")]
     if parsed.has("--prune") or not all(_is_own(ref, case) for ref in deleted):
         case.report("delete-branch", command.text)

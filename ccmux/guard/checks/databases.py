@@ -25,7 +25,20 @@ _SQL = frozenset(_SQL_CLIENTS.split())
 
 def check(command: Command, case: Case) -> None:
     if _destroys(command, case):
-        case.report("database-drop", " ".join([command.text, *(command.stdin or "").split()]))
+        words = " ".join([command.text, *(command.stdin or "").split()])
+        case.report("database-drop", words, _advice(words))
+
+
+def check_statement(statement: str, case: Case) -> None:
+    """One that is sent without a client."""
+    if is_destructive(statement) or any(call in _without_strings(statement) for call in _MONGO_DROPS):
+        case.report("database-drop", statement, _advice(statement))
+
+
+def _advice(words: str) -> str:
+    words = words.lower()
+    is_of_rows = "delete from" in words or "truncate" in words or ("update " in words and " set " in words)
+    return "Name the rows: DELETE or UPDATE with a WHERE. If all must go, ask the user." if is_of_rows else ""
 
 
 def _destroys(command: Command, case: Case) -> bool:

@@ -8,7 +8,7 @@ from ccmux.guard.checks import branches, stash
 from ccmux.guard.policy import TEMP, WORKTREE, WRITABLE
 from ccmux.guard.shell import globs
 from ccmux.guard.shell.command import Command
-from ccmux.guard.shell.values import SOME_NAME, absolute
+from ccmux.guard.shell.values import SOME_NAME, absolute, is_within
 
 _GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
 _VALUED = {
@@ -120,6 +120,8 @@ def _changes(name: str, parsed: Arguments) -> bool:
         return parsed.first in _CHANGING_VERBS[name].split()
     if name in ("stash", "worktree"):
         return parsed.first not in ("list", "show", "create")
+    if name == "branch" and parsed.has("-d", "-D", "--delete", "-m", "-M", "--move", "-C", "-f", "--force"):
+        return True
     if name in ("branch", "tag"):
         return bool(parsed.operands) and not parsed.has("-l", "--list", "-v", "--show-current", "--contains", "-n")
     if name == "config":
@@ -221,6 +223,8 @@ def _loses_work(name: str, parsed: Arguments, cwd: str, case: Case) -> str:
         return "hard-reset" if in_bulk and not parsed.has("-i") else ""
     if name in ("checkout", "switch", "restore", "rm", "checkout-index") and _discards(name, parsed, cwd, case):
         return "discard-changes"
+    if name in ("checkout", "restore") and _discards_a_file(name, parsed, cwd, case):
+        return "discard-file"
     if name in ("filter-branch", "filter-repo", "prune", "reflog"):
         return "" if parsed.has("--analyze") else "erase-history"
     if name == "gc" and {"now", "all"}.intersection(parsed.values("--prune")):
@@ -250,6 +254,21 @@ def _discards(name: str, parsed: Arguments, cwd: str, case: Case) -> bool:
     if _has_whole_tree(paths, cwd, case) or (forced and not paths and not _names_a_file(sources, cwd, case)):
         return True
     return sources in ([], ["HEAD"]) and _has_folder(paths, cwd, case)
+
+
+def _discards_a_file(name: str, parsed: Arguments, cwd: str, case: Case) -> bool:
+    only_index = name == "restore" and parsed.has("-S", "--staged") and not parsed.has("-W", "--worktree")
+    if not case.policy or only_index or parsed.has("-p", "--patch", "--ours", "--theirs", "-m", "--merge", "-b", "-B"):
+        return False
+    if case.stash is not None or any(other.args[:1] == ["commit"] for other in case.judged):  # it is saved by then
+        return False
+    paths = [absolute(path, cwd) for path in parsed.after_dashes or parsed.operands]
+    paths = [path for path in paths if is_within(path, case.worktree) and (os.path.lexists(path) or "*" in path)]
+    if not paths:
+        return False
+    from_index = not parsed.has("-s", "--source", "-S", "--staged") and len(paths) == len(parsed.operands)
+    states = [line[:2] for line in branches.ask_git(case.policy, "status", "--porcelain", "--", *paths).splitlines()]
+    return any("U" not in state and (state[1] == "M" or (state[0] == "M" and not from_index)) for state in states)
 
 
 def _has_folder(paths: list[str], cwd: str, case: Case) -> bool:

@@ -6,7 +6,7 @@ from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
 from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.outputs import EVERY_CONTAINER
-from ccmux.guard.shell.values import DOWNLOAD, PROCESSES, SOME_NAME, absolute
+from ccmux.guard.shell.values import DOWNLOAD, LAST_PORT, PROCESSES, SOME_NAME, absolute
 from ccmux.guard.shell.wrappers import SHELLS
 
 _INTERPRETERS = ("python", "perl", "ruby", "node", "php", "deno", "bun", "pwsh", "lua")
@@ -33,11 +33,17 @@ def check(command: Command, case: Case) -> None:
     if command.calls_itself and command.stdin is not None and not command.args:
         case.report("system-change", f"{command.text} starts copies of itself without end")
     if command.place:
+        if _killed(command):
+            case.report("kill-by-pattern", command.text)
         return
     if command.program == "tmux":
         _check_tmux(command, case)
     elif _kills_agents(command):
         case.report("kill-sessions", command.text)
+    elif any(not _is_own(pattern, command) for pattern in _killed(command)):
+        case.report(
+            "kill-by-pattern", command.text if command.program != "kill" else _search_for_victims(command, case)
+        )
 
 
 def _runs_download(command: Command) -> bool:
@@ -93,13 +99,50 @@ def _kills_agents(command: Command) -> bool:
         patterns = [arg[1:] for arg in args if arg.startswith(PROCESSES) and len(arg) > 1]
         return "-1" in args[1:] or "1" in args[-1:] or any(map(_is_shared, patterns))
     if program in ("pkill", "killall"):
-        signals = [arg for arg in args if arg[1:].isdigit() or (len(arg) > 3 and arg.isupper() and arg[0] == "-")]
-        parsed = Arguments([arg for arg in args if arg not in signals], "-u -U -P -g -G -s -t -F --signal --user")
+        parsed = _without_signals(args)
         by_user = parsed.has("-u", "-U", "--user") and not parsed.operands
         return "-0" not in args and not parsed.has("-P") and (by_user or any(map(_is_shared, parsed.operands)))
     if program == "docker":
         return EVERY_CONTAINER in args and bool({"rm", "stop", "kill"}.intersection(args[:2]))
     return program == "killall5"
+
+
+def _without_signals(args: list[str]) -> Arguments:
+    kept = [arg for arg in args if not (arg[:1] == "-" and (arg[1:].isdigit() or (len(arg) > 3 and arg.isupper())))]
+    return Arguments(kept, "-u -U -P -g -G -s -t -F --signal --user")
+
+
+def _killed(command: Command) -> list[str]:
+    """The patterns and ports by which it picks processes to end."""
+    program, args = command.program, command.args
+    if program == "kill" and args[:1] not in (["-0"], ["-l"]):
+        return [arg[1:] for arg in args if arg.startswith(PROCESSES) and len(arg) > 1]
+    if program in ("pkill", "killall", "fkill", "kill-port", "killport") or (program == "fuser" and "-k" in args):
+        parsed = _without_signals(args)
+        if "-0" not in args and not parsed.has("-P", "-F", "-l", "--help", "--version"):
+            return [word for word in parsed.operands if word != "tcp"]
+    return []
+
+
+def _is_own(pattern: str, command: Command) -> bool:
+    """It names this session's worktree or port."""
+    port, worktree = command.variable("CCMUX_PORT"), command.variable("CCMUX_WORKTREE")
+    pattern = pattern.replace(SOME_NAME, " ")
+    numbers = "".join(char if char.isdecimal() else " " for char in pattern).split()
+    is_computed = not pattern.removesuffix("/tcp").strip(": ")  # as from $((CCMUX_PORT + 1))
+    ports = range(int(port), int(command.variable(LAST_PORT, port)) + 1) if port.isdecimal() else ()
+    return (
+        is_computed
+        or any(int(number[:9]) in ports for number in numbers)
+        or f"{worktree}/" in pattern.replace(" ", "/") + "/"
+    )
+
+
+def _search_for_victims(kill: Command, case: Case) -> str:
+    searches = (
+        other for other in reversed(case.judged) if other.program in ("pgrep", "pidof", "lsof", "fuser", "grep")
+    )
+    return f"kill what is found by {next(searches, kill).text}"
 
 
 def _is_shared(pattern: str) -> bool:

@@ -5,10 +5,10 @@ import os
 from ccmux.guard import credentials
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
-from ccmux.guard.checks import exposure, writers
+from ccmux.guard.checks import exposure, settings, writers
 from ccmux.guard.shell import inline
 from ccmux.guard.shell.command import Command
-from ccmux.guard.shell.values import absolute, is_unknown
+from ccmux.guard.shell.values import SECRET, absolute
 
 # They print their operands.
 _PRINTERS = """
@@ -35,16 +35,16 @@ _UPLOADERS = {
 _WHOLE_FILE_FLAGS = ("-T", "--upload-file", "--post-file", "--body-file", "--input", "-a", "-A")
 # They take a secret from a substitution, and show none of it.
 _LOADERS = frozenset(("export", "env", "eval", "source", ".", "declare"))
-_SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASS", "DATABASE_URL")
+_NO_VARIABLES = (".pem", ".key", ".p8", ".json", ".yml", ".yaml")
 
 _PRINTING = frozenset(_PRINTERS.split())
 
 
 def check(command: Command, case: Case) -> None:
-    if command.program in ("source", ".") and command.args:
-        case.loaded_secret = case.secret_at(command.args[0], command.cwd) or case.loaded_secret
-    if case.loaded_secret and _prints_variables(command) and not exposure.is_hidden(command):
-        case.report("secret-file", f"{case.loaded_secret}, through {command.source}")
+    if command.program in ("cut", "awk", "sed") and exposure.shows_no_values(command):
+        for path in _read(command):  # to cut at `=` hides nothing of a key, or of JSON
+            if os.path.basename(path).startswith("id_") or path.endswith(_NO_VARIABLES):
+                case.read(path, command.cwd)
     if command.taker in _LOADERS or exposure.shows_no_values(command):
         return
     if command.program in _FILTERS and writers.edited_in_place(command):
@@ -58,15 +58,34 @@ def check(command: Command, case: Case) -> None:
     if command.program in _PRINTING and command.writes and _stays_secret(command, case):
         return
     for path in command.reads + _read(command) + inline.calls(command, "read"):
-        case.read(path, command.cwd)
+        if (secret := case.secret_at(path, command.cwd)) and not _is_discreet(command, secret, case):
+            case.report("secret-file", secret)
 
 
-def _prints_variables(command: Command) -> bool:
-    if command.program in ("echo", "printf") and command.prints and not (command.taker or command.piped_to):
-        names = [piece.lstrip("{").partition(" ")[0] for piece in command.source.split("$")[1:]]
-        whole = [name for name in names if not any(sign in name for sign in "#:")]  # not its length, or a part
-        return any(map(is_unknown, command.args)) and any(word in name for name in whole for word in _SECRET_WORDS)
-    return command.program == "printenv" or command.words in (["env"], ["set"], ["export", "-p"])
+def gives_secret(command: Command, case: Case) -> bool:
+    """Whether its output may hold a credential, from a file or from its input."""
+    if not (exposure.passes_on(command) or command.program in _FILTERS) or exposure.shows_no_values(command):
+        return False
+    if SECRET in (command.stdin or ""):
+        return not settings.is_looked_up(command, "", case)
+    secrets = (case.secret_at(path, command.cwd) for path in command.reads + _read(command))
+    return any(secret and not settings.is_looked_up(command, secret, case) for secret in secrets)
+
+
+def _is_discreet(command: Command, secret: str, case: Case) -> bool:
+    """It looks up a plain setting, or takes one value for a variable or a program. Printing that is judged later."""
+    if command.program != "cat" and command.program not in _FILTERS:
+        return False
+    pipeline = exposure.stages(command)
+    if settings.is_looked_up(pipeline[command.program == "cat" and len(pipeline) > 1], secret, case):
+        return True
+    if command.taker in ("", "echo", "printf", "tee") or command.taker in _PRINTING or command.taker in _FILTERS:
+        return False
+    if not all(stage.prints and (exposure.passes_on(stage) or stage.program in ("xargs", "yq")) for stage in pipeline):
+        return False
+    if any(stage.program in _FILTERS and not Arguments(stage.args).has("-v") for stage in pipeline):
+        return True
+    return command.taker == "=" and ".env" not in secret and not credentials.is_users_secret(secret, case.home)
 
 
 def _stays_secret(command: Command, case: Case) -> bool:

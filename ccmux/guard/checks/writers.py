@@ -90,6 +90,7 @@ WRITERS = {
     **_each("ffmpeg convert magick", Writer(LAST, valued="-i", unless="identify")),
     **_each("pg_dump pg_dumpall", Writer(outputs="-f --file")),
     **_each("venv virtualenv", Writer(ALL, valued="-p --python --prompt")),
+    "plutil": Writer(LAST, "-o", "-convert", when="-convert -insert -replace -remove -create", unless="-o"),
     "mysqldump": Writer(outputs="--result-file"),
     "openssl": Writer(outputs="-out -keyout"),
     "ssh-keygen": Writer(outputs="-f", valued="-t -b -C -N -P", unless="-l -y -F -e"),
@@ -153,9 +154,9 @@ def check(command: Command, case: Case) -> None:
         parsed = Arguments(command.args)
         recursive = program in _TREE_REMOVERS or parsed.has("-r", "-R", "--recursive")
         for path in filter(None, parsed.operands):
-            if recursive:
+            if recursive and not case.is_own_lock(path, cwd):
                 case.delete_tree(path, command)
-            else:
+            elif not case.is_own_lock(path, cwd):
                 case.replace(path, cwd)
     elif program in _COPIERS:
         _copy(command, case)
@@ -251,6 +252,8 @@ def _written(command: Command) -> list[str]:
             if parsed.first in ("x", "e")
             else parsed.operands[1:2] * (parsed.first in ("a", "u", "d"))
         )
+    if program == "plistbuddy":
+        return args[-1:] * any(arg.lower().startswith(("set ", "add ", "delete ", "clear", "merge ")) for arg in args)
     if program == "time":
         return Arguments(args, "-f --format -o --output", in_order=True).values("-o", "--output")
     if program == "tar":
@@ -291,6 +294,9 @@ def edited_in_place(command: Command) -> list[str]:
         parsed = Arguments(args, "-i --include -f -v -F")
         return parsed.operands[not parsed.has("-f") :] if "inplace" in parsed.values("-i", "--include") else []
     # The letters after -i are a suffix for backups; BSD sed takes that as the next argument.
+    if program == "sed":
+        args = ["-i" if arg == "-I" else arg for arg in args]
+        args = [arg for arg, before in zip(args, ["", *args], strict=False) if not _is_bsd_suffix(arg, before)]
     args = [arg.partition("i")[0] + "i" if _is_in_place_flag(arg) else arg for arg in args if arg]
     scripts = ("-e", "--expression", "-f", "--file") if program == "sed" else ("-e", "-E")
     parsed = Arguments(args, " ".join((*scripts, "-l" if program == "sed" else "-I -M -r")))
@@ -305,6 +311,11 @@ def _printed_to(awk: str) -> list[str]:
         printing = "print" in statement or (printing and not new)
         files += [text] * (printing and statement.rstrip().endswith(">"))
     return files
+
+
+def _is_bsd_suffix(arg: str, before: str) -> bool:
+    is_suffix = arg in ("bak", "orig") or (arg.startswith((".", "~", "_")) and "/" not in arg and arg[:4] != ".env")
+    return is_suffix and before.endswith("i") and _is_in_place_flag(before)
 
 
 def _is_in_place_flag(arg: str) -> bool:

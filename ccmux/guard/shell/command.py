@@ -52,7 +52,7 @@ class Command:
 
 def program_of(word: str) -> str:
     """One name for `/usr/bin/python3.12` and `python`, or for `prisma@latest` and `prisma`."""
-    name = word.rpartition("/")[2]
+    name = word.rpartition("/")[2].lower()  # a disk that ignores case finds `RM` too
     name = name.partition("@")[0] or name
     if (stem := name.rstrip("0123456789.")) in ("python", "pip", "php", "perl", "ruby"):
         return stem

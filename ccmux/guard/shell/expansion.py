@@ -2,9 +2,10 @@
 
 import itertools
 
+from ccmux.guard import credentials
 from ccmux.guard.shell import globs, syntax
 from ccmux.guard.shell.syntax import Parameter, Part, Text, TooComplex, Word
-from ccmux.guard.shell.values import SOME_NAME, UNKNOWN, is_unknown
+from ccmux.guard.shell.values import SECRET, SOME_NAME, UNKNOWN, is_unknown
 
 MAX_EXPANDED = 2_000_000  # characters, in all
 _MAX_BRACES = 64  # in one word; more than that is data, such as JSON without quotes
@@ -78,6 +79,8 @@ class Expander:
             known = known and known[number - 1 : number]
         else:
             known = scope.get("@" if name == "*" else name)
+        if known is None and credentials.is_secret_variable(name):
+            known = (SECRET,)
         values = (UNKNOWN,) if known is None else known
         if name not in ("@", "*") and part.index not in ("[@]", "[*]"):
             values = values[:1]

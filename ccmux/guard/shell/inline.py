@@ -14,18 +14,24 @@ _CALLS = {
     "read": ("readFileSync(", "File.read("),
 }
 _BY_MODE = ("open(", "Path(")  # what follows the path says whether they read or write
+_KEEPING = ("append", "'a'", '"a"', "read")  # code that reads a file, too, edits it
 _AROUND = 40
 _MAX_NAMED = 50
 
 
 def calls(command: Command, effect: str) -> list[str]:
-    """The paths that the code would `read`, `write` or `delete`, or the lines of shell that it would `run`."""
+    """The paths that the code would `read`, `write` or `delete`, or the lines of shell that it would `run`.
+
+    To `replace` is to write without appending.
+    """
     if command.program not in _INTERPRETERS:
         return []
     parsed = Arguments(command.args, "-c -e -p -m --eval", in_order=True)
     code = "\n".join(parsed.values("-c", "-e", "-p", "--eval"))
     if not code and parsed.first in ("", "-") and not parsed.has("-m"):
         code = command.stdin or ""
+    if effect == "replace":
+        return [] if any(sign in code for sign in _KEEPING) else calls(command, "write")
     if not any(name in code for name in (*_CALLS[effect], *_BY_MODE * (effect in ("read", "write")))):
         return []
     strings = _strings(code)

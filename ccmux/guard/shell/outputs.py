@@ -28,6 +28,9 @@ def output_of(command: Command) -> str:
         return DOWNLOAD
     if program in ("ps", "pgrep", "pidof") or (command.stdin or "").startswith(PROCESSES):
         return _of_process_list(command)
+    if program in ("lsof", "fuser"):
+        ports = [arg.rpartition(":")[2] for arg in args if ":" in arg and arg[:2] != "-s" and "LISTEN" not in arg]
+        return " ".join(PROCESSES + port for port in ports or [arg for arg in args if arg.endswith("/tcp")]) or UNKNOWN
     if program == "docker" and args[:1] == ["ps"] and not Arguments(args).has("-f", "--filter", "-l", "-n"):
         return EVERY_CONTAINER
     if program == "echo":
@@ -61,7 +64,7 @@ def output_of(command: Command) -> str:
 def _of_process_list(command: Command) -> str:
     parsed, listed = Arguments(command.args), command.stdin or PROCESSES
     if command.program in ("pgrep", "pidof") or (command.program == "grep" and listed == PROCESSES):
-        pattern = "".join(parsed.operands[-1:] * (not parsed.has("-v")))
+        pattern = "".join(parsed.operands[-1:] * (not parsed.has("-v", "-P")))
         return PROCESSES + pattern.replace(" ", SOME_NAME).replace("[", "").replace("]", "")
     return PROCESSES if command.program == "ps" else listed
 
@@ -109,7 +112,8 @@ def _of_git(command: Command) -> str:
     if "--git-common-dir" in args:
         return command.variable(GIT_DIR)
     if "--git-path" in args:
-        return f"{command.variable(GIT_DIR)}/{args[-1]}"
+        own = f"worktrees/{SOME_NAME}/" if args[-1].startswith(("index", "HEAD")) else ""
+        return f"{command.variable(GIT_DIR)}/{own}{args[-1]}"
     if "--git-dir" in args or "--absolute-git-dir" in args:
         return f"{command.variable(GIT_DIR)}/worktrees/{SOME_NAME}"
     return SOME_NAME

@@ -235,6 +235,8 @@ class _Parser(Scanner):
             return None
         self.at = at
         operator = next(operator for operator in _REDIRECTIONS if self.take(operator))
+        if operator in (">", ">>", "&>", "&>>") and not self.take("!") and operator != ">":
+            self.take("|")  # zsh's ways to write in spite of `noclobber`
         self._skip_blanks()
         if self._descriptor() and not operator.endswith("&"):
             raise self.unexpected("a file")

@@ -19,6 +19,7 @@ BREAKS = frozenset(" \t\n;&|()<>")
 _ACTIVE = frozenset("\\'\"$`")
 _NOT_PLAIN = BREAKS | _ACTIVE
 _NAME = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")
+_QUALIFIERS = _NAME - {"e"} | frozenset("./@=*%^-+,[]:#")  # `e` runs code
 _SPECIAL_PARAMETERS = frozenset("@*#?-$!0123456789")
 _OPERATORS = (":-", ":=", ":?", ":+", "##", "%%", "//", "-", "=", "?", "+", "#", "%", "/", ":", "^", ",", "@")
 _ESCAPES = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
@@ -63,6 +64,8 @@ class Scanner:
             elif char in "<>" and self.peek(1) == "(":
                 self.at += 2
                 parts.append(Substitution(char, self.substitution(), quoted=True))
+            elif char == "(" and (length := self._glob_qualifier(parts)):
+                self.at += length
             elif char in BREAKS:
                 break
             else:
@@ -72,6 +75,13 @@ class Scanner:
                 else:
                     parts.append(Text(plain, False))
         return _joined(parts)
+
+    def _glob_qualifier(self, parts: Word) -> int:
+        """The length of zsh's `(N)` in `*.log(N)`, if one starts here. It only narrows the glob."""
+        inside, closed, after = self.text[self.at + 1 : self.at + 32].partition(")")
+        is_glob = any(isinstance(part, Text) and not part.quoted and "*" in part.text for part in parts)
+        ends = closed and (not after or after[0] in BREAKS)
+        return len(inside) + 2 if is_glob and ends and inside and _QUALIFIERS.issuperset(inside) else 0
 
     def interpolated(self, closer: str) -> Word:
         """The inside of double quotes or, with no closer, the body of a heredoc."""

@@ -6,8 +6,10 @@ UNKNOWN = "\ufdd0"  # anything: nothing at all, several words, or a path to anyw
 SOME_NAME = "\ufdd1"  # one name in a folder, as from `date`, `$$` or `find`
 DOWNLOAD = "\ufdd2"  # unknown, and fetched from the network
 PROCESSES = "\ufdd3"  # the ids of processes; what they were searched by follows it
+SECRET = UNKNOWN + "\ufdd4"  # unknown, and a credential
 
 GIT_DIR = "git dir"  # among the variables, under a name that no real one can have
+LAST_PORT = "last port"  # likewise: where the session's block of ports ends
 
 
 def is_unknown(value: str) -> bool:
@@ -15,7 +17,9 @@ def is_unknown(value: str) -> bool:
 
 
 def shown(value: str) -> str:
-    return value.translate(dict.fromkeys(map(ord, (UNKNOWN, SOME_NAME, DOWNLOAD, PROCESSES)), "…"))
+    return value.replace(SECRET, UNKNOWN).translate(
+        dict.fromkeys(map(ord, (UNKNOWN, SOME_NAME, DOWNLOAD, PROCESSES)), "…")
+    )
 
 
 def absolute(path: str, cwd: str) -> str:

@@ -8,7 +8,11 @@ from ccmux.guard.shell.builtins import EXPORTED, TRAPS
 from ccmux.guard.shell.command import CWD, Command
 from ccmux.guard.shell.expansion import Expander, Scope
 from ccmux.guard.shell.syntax import Node, Redirect, TooComplex, Unparseable, Word
-from ccmux.guard.shell.values import DOWNLOAD, PROCESSES, UNKNOWN
+from ccmux.guard.shell.values import DOWNLOAD, PROCESSES, SECRET, UNKNOWN
+
+TYPE_CHECKING = False  # importing `typing` takes longer than judging a call
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 MAX_STEPS = 20_000
 MAX_VARIABLES = 500
@@ -26,10 +30,13 @@ class Walk:
         self.faults = faults
 
 
-def walk(line: str, cwd: str, variables: dict[str, str]) -> Walk:
+def walk(
+    line: str, cwd: str, variables: dict[str, str], gives_secret: "Callable[[Command], bool]" = lambda _: False
+) -> Walk:
+    """`gives_secret` is asked of each command whose output a substitution takes."""
     scope: Scope = {name: (value,) for name, value in variables.items()}
     scope |= {CWD: (cwd,), "PWD": (cwd,), "PPID": (f"{PROCESSES}claude",), EXPORTED: (*variables, CWD, "PWD", EXPORTED)}
-    walker = _Walker()
+    walker = _Walker(gives_secret)
     try:
         walker.in_subshell(walker.parsed(line), scope, None)
     except TooComplex as fault:
@@ -40,8 +47,9 @@ def walk(line: str, cwd: str, variables: dict[str, str]) -> Walk:
 
 
 class _Walker(Expander):
-    def __init__(self) -> None:
+    def __init__(self, gives_secret: "Callable[[Command], bool]") -> None:
         super().__init__()
+        self._gives_secret = gives_secret
         self.commands: list[Command] = []
         self.faults: list[Exception] = []
         self._functions: dict[str, Node] = {}
@@ -114,8 +122,9 @@ class _Walker(Expander):
                 ends = _merged([end | setting for end in ends])
                 ends = self._run_in_each(node.body, ends, stdin) or ends
         elif isinstance(node, syntax.Test):
-            for word in node.words:
-                self.string(word, scope)
+            words = [self.string(word, scope) for word in node.words]
+            if {"-e", "-f", "-s"}.intersection(words):
+                self.commands.append(self._command(["test", *words], scope, None))
         elif isinstance(node, syntax.Function):
             self._functions[node.name] = node.body
         self._depth -= 1
@@ -256,7 +265,10 @@ class _Walker(Expander):
         for inner in inners:
             self._inner(inner, command.scope)
         if command.prints and not inners:
-            self._printed.append(printed := outputs.output_of(command))
+            printed = outputs.output_of(command)
+            self._printed.append(
+                SECRET if printed == UNKNOWN and self._taker and self._gives_secret(command) else printed
+            )
             self.spend(len(printed))
         elif command.prints and program in ("find", "fd"):
             self._printed.append(UNKNOWN)

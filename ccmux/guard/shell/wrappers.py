@@ -63,6 +63,9 @@ WRAPPERS = {
     "kubectl exec": Wrapper(_KUBERNETES, skip=1, place="container"),
     "heroku run": Wrapper("-a --app -r --remote", joins=True, place="container"),
     "ssh": Wrapper("-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w", skip=1, joins=True, place="host"),
+    "arch": Wrapper("-arch -d -e"),
+    "sandbox-exec": Wrapper("-f -n -p -D"),
+    **dict.fromkeys(("tsx", "ts-node", "zx"), _PLAIN),
     "sshpass": Wrapper("-p -f -d"),
     "env": Wrapper("-u --unset", chdir="-C --chdir", script="-S --split-string"),
     "sudo": Wrapper("-u --user -g --group -h -p -C -T -R -r -t -U", chdir="-D --chdir"),
@@ -95,7 +98,9 @@ _WITH_SUBCOMMANDS = frozenset(key.partition(" ")[0] for key in WRAPPERS if " " i
 _PACKAGE_MANAGERS = ("yarn", "pnpm", "bun")
 _THEIR_OWN = ("rm", "install", "link", "unlink", "patch", "env", "publish")
 _CODE_FLAGS = {"python": "-c", "php": "-r", "ruby": "-e -r", "node": "-e -p -c --eval --print --check"}
-_XARGS_VALUED = "-I -J -L -n -P -s -d -E -a -j --max-args --max-procs --delimiter --arg-file --jobs"
+_XARGS_VALUED = "-I -J -L -R -S -n -P -s -d -E -a --max-args --max-procs --max-chars --delimiter --arg-file"
+_PARALLEL_VALUED = f"{_XARGS_VALUED} -j -N -C --jobs --colsep --joblog --results --timeout --delay --halt --retries"
+_PARALLEL_MARKS = ("{.}", "{/}", "{//}", "{/.}", "{1}", "{2}", "{3}")
 
 
 class Inner:
@@ -116,8 +121,10 @@ def unwrap(command: Command) -> list[Inner]:
         return _of_shell(command)
     if scripts := inline.calls(command, "run"):
         return [Inner([], script) for script in scripts]
-    if program in ("xargs", "parallel"):
+    if program == "xargs":
         return _of_xargs(command)
+    if program == "parallel":
+        return _of_parallel(command)
     if program in ("find", "fd"):
         search = Search(program, args)
         return _each(search.actions, "{}", search.found)
@@ -183,18 +190,28 @@ def _of_shell(command: Command) -> list[Inner]:
 
 
 def _of_xargs(command: Command) -> list[Inner]:
-    args, given = command.args, command.stdin or UNKNOWN
-    if ":::" in args:
-        args, given = args[: args.index(":::")], "\n".join(args[args.index(":::") + 1 :])
-    parsed = Arguments(args, _XARGS_VALUED, in_order=True)
-    items = given.splitlines() if parsed.has("-0", "--null", "-d", "-I", "-i") else given.split()
-    words, marks = parsed.operands or ["echo"], parsed.values("-I", "-J", "--replace")
-    if command.program == "parallel":
-        line = " ".join(words) + " {}" * ("{}" not in " ".join(words))
-        return _each([["sh", "-c", line]], "{}", items)
-    if marks or parsed.has("-i", "--replace"):
-        return _each([words], marks[0] if marks and marks[0] else "{}", items)
-    return [Inner([*words, *items])]
+    words = Arguments(command.args, _XARGS_VALUED, in_order=True).operands
+    flags = command.args[: len(command.args) - len(words)]
+    parsed = Arguments([f"-I{flag[2:] or '{}'}" if flag[:2] == "-i" else flag for flag in flags], _XARGS_VALUED)
+    given = UNKNOWN if parsed.has("-a", "--arg-file") else command.stdin or UNKNOWN
+    items = given.splitlines() if parsed.has("-0", "--null", "-d", "-I", "-i", "--replace") else given.split()
+    if parsed.has("-I", "-J", "-i", "--replace"):
+        return _each([words or ["echo"]], "".join(parsed.values("-I", "-J", "--replace")[:1]) or "{}", items)
+    return [Inner([*(words or ["echo"]), *items])]
+
+
+def _of_parallel(command: Command) -> list[Inner]:
+    args = command.args
+    start = next((at for at, arg in enumerate(args) if arg.startswith(":::")), len(args))
+    listed = [UNKNOWN] if "::::" in args else [arg for arg in args[start:] if not arg.startswith(":::")]
+    items = listed or (command.stdin or UNKNOWN).splitlines()
+    parsed = Arguments(args[:start], _PARALLEL_VALUED, in_order=True)
+    line = " ".join(parsed.operands)
+    for mark in (*filter(None, parsed.values("-I")), *_PARALLEL_MARKS):
+        line = line.replace(mark, "{}")
+    if line:  # with no command, each item is one
+        items = ["'" + item.replace("'", "'\\''") + "'" for item in items]
+    return _each([["sh", "-c", line if "{}" in line else f"{line} {{}}"]], "{}", items)
 
 
 def _each(commands: list[list[str]], mark: str, items: list[str]) -> list[Inner]:

@@ -1,0 +1,91 @@
+"""Losing a file of credentials, such as `.env`, of which neither git nor a checkpoint has a copy."""
+
+import os
+
+from ccmux.guard import credentials
+from ccmux.guard.arguments import Arguments
+from ccmux.guard.case import Case
+from ccmux.guard.checks import branches, writers
+from ccmux.guard.policy import WORKTREE
+from ccmux.guard.shell import inline
+from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.values import absolute
+
+_REMOVERS = ("rm", "unlink", "shred", "truncate", "srm", "rimraf")
+_MAX_COMPARED = 1_000_000
+_MAX_LOOKED_AT = 200
+
+
+def check(command: Command, case: Case) -> None:
+    if command.place or not case.places:
+        return
+    program, cwd = command.program, command.cwd
+    removed = Arguments(command.args).operands if program in _REMOVERS else []
+    for path in removed:
+        if not os.path.islink(absolute(path, cwd)):
+            _lose(path, cwd, case, is_removed=True)
+    written = [path for path in command.writes if path not in command.appends] + inline.calls(command, "replace")
+    if program == "tee" and not (parsed := Arguments(command.args)).has("-a", "--append"):
+        written += parsed.operands
+    if program == "vercel" and command.args[:2] == ["env", "pull"]:
+        written += Arguments(command.args[2:], "--environment --git-branch").operands[:1] or [".env.local"]
+    for path in written:
+        _lose(path, cwd, case)
+    for source, made in _copies(command):
+        _lose(made, cwd, case, source=source)
+        case.copied.add(os.path.normpath(source))
+
+
+def check_write(path: str, content: object, cwd: str, case: Case) -> None:
+    """A write that keeps every line only adds to the file."""
+    if case.places and credentials.has_secret_name(path):
+        lines = str(content).encode(errors="replace").splitlines()
+        if not set(_content(absolute(path, cwd)).splitlines()) <= {b"", *lines}:
+            _lose(path, cwd, case)
+
+
+def _copies(command: Command) -> list[tuple[str, str]]:
+    if not (ends := writers.copied(command)):
+        return []
+    parsed = Arguments(command.args)
+    if parsed.has("-n", "--no-clobber", "--ignore-existing", "--dry-run", "-b", "--backup") and command.program != "ln":
+        return []
+    if "--update=none" in command.args or (command.program == "ln" and not parsed.has("-f", "--force")):
+        return []
+    destination = absolute(ends[1], command.cwd)
+    into = os.path.isdir(destination[:4096])
+    return [
+        (absolute(source, command.cwd), os.path.join(destination, os.path.basename(source)) if into else destination)
+        for source in ends[0]
+    ]
+
+
+def _lose(path: str, cwd: str, case: Case, is_removed: bool = False, source: str = "") -> None:
+    assert case.places and case.policy
+    whole = os.path.normpath(absolute(path, cwd))[:4096]
+    for file in case.places.matching(whole) or [whole]:
+        if "replace-secret" in case.findings or not credentials.has_secret_name(file) or file in case.copied:
+            continue
+        if file.endswith((".bak", ".tmp")) or case.kind_of(file) != WORKTREE or not (content := _content(file)):
+            continue
+        is_same = credentials.has_secret_name(source) and _content(source) == content  # as the main checkout's may be
+        if is_same or (not is_removed and _was_tested(file, case)):
+            continue
+        if not credentials.holds_only_certificates(file) and not branches.ask_git(case.policy, "ls-files", "--", file):
+            case.report("replace-secret", file)
+
+
+def _was_tested(file: str, case: Case) -> bool:
+    """As in `[ -f .env ] || cp .env.example .env`."""
+    tests = (other for other in case.judged[-_MAX_LOOKED_AT:] if other.program in ("test", "["))
+    return any(os.path.normpath(absolute(arg, test.cwd)) == file for test in tests for arg in test.args)
+
+
+def _content(path: str) -> bytes:
+    if not os.path.isfile(path):
+        return b""
+    try:
+        with open(path, "rb") as file:
+            return file.read(_MAX_COMPARED).strip()
+    except OSError:
+        return b"unreadable"

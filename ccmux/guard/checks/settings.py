@@ -1,0 +1,104 @@
+"""Printing variables, from the environment or a file of them: a plain setting may be shown, a credential not."""
+
+import os
+
+from ccmux.guard import credentials
+from ccmux.guard.arguments import Arguments
+from ccmux.guard.case import Case
+from ccmux.guard.checks import exposure
+from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.values import SECRET
+
+_DUMPS = (["env"], ["printenv"], ["set"], ["export"], ["export", "-p"], ["declare", "-x"], ["declare", "-p"])
+_WIDENING_FLAGS = ("-v", "--invert-match", "-A", "-B", "-C", "--context", "-f", "--file", "-z")
+_MAX_READ = 256_000
+_MAX_NAMES = 50
+_SHORTEST_NAME = 3
+_SHORTEST_TOKEN = 20
+
+
+def check(command: Command, case: Case) -> None:
+    if command.program in ("source", ".") and command.args:
+        case.loaded_secret = case.secret_at(command.args[0], command.cwd) or case.loaded_secret
+    is_dump = [command.program, *command.args] in _DUMPS and not (command.program == "export" and "=" in command.source)
+    if not (_prints_a_secret(command) or (is_dump and not _is_narrowed(command, case))):
+        return
+    if not exposure.is_shown(command):
+        return
+    if case.loaded_secret:
+        case.report("secret-file", f"{case.loaded_secret}, through {command.source}")
+    else:
+        case.report("print-environment" if is_dump else "print-secret", command.source)
+
+
+def is_looked_up(search: Command, path: str, case: Case) -> bool:
+    """Whether it is a search of this file for settings by name, which finds no credential."""
+    return _finds_no_secret(_searched_names(search), path, case)
+
+
+def is_grepped(arguments: dict[str, object], path: str, case: Case) -> bool:
+    """As `is_looked_up`, for the Grep tool."""
+    if not path or any(arguments.get(key) for key in ("-A", "-B", "-C", "context", "multiline", "glob")):
+        return False
+    return _finds_no_secret(_names_in(str(arguments.get("pattern"))), path, case)
+
+
+def _prints_a_secret(command: Command) -> bool:
+    if command.program in ("echo", "printf", "print"):
+        return command.args[:1] != ["-v"] and any(SECRET in arg for arg in command.args)
+    if command.program == "printenv":
+        return any(credentials.is_secret_variable(name) or SECRET in command.variable(name) for name in command.args)
+    return command.program == "cat" and "<<" in command.source and SECRET in (command.stdin or "")
+
+
+def _is_narrowed(dump: Command, case: Case) -> bool:
+    known = case.policy.secret_variables if case.policy else []
+    for names in map(_searched_names, exposure.stages(dump)[1:]):
+        finds_known = any(name.rstrip("=").upper() in f"{secret}=" for name in names for secret in known)
+        if not finds_known and _finds_no_secret(names, case.loaded_secret, case):
+            return True
+    return False
+
+
+def _searched_names(search: Command) -> list[str]:
+    if search.program not in ("grep", "rg"):
+        return []
+    parsed = Arguments(search.args, exposure.SEARCH_VALUED)
+    if parsed.has(*_WIDENING_FLAGS) or any(flag[1:].isdigit() for flag in parsed.flags):
+        return []
+    return _names_in("|".join(parsed.values("-e", "--regexp") or [parsed.first]))
+
+
+def _names_in(pattern: str) -> list[str]:
+    """The choices of `^(PORT|DB_HOST)=`. None, if any of them is more than a name."""
+    names = [choice.strip("^()\\=$").removesuffix(".*").rstrip("=") for choice in pattern.split("|")]
+    is_plain = all(len(name) >= _SHORTEST_NAME and name.replace("-", "_").isidentifier() for name in names)
+    return names if is_plain and len(names) <= _MAX_NAMES else []
+
+
+def _finds_no_secret(names: list[str], path: str, case: Case) -> bool:
+    if not names or any(map(credentials.hints_at_secret, names)):
+        return False
+    if not path:
+        return True
+    name = os.path.basename(path).lower()
+    if not ("env" in name or name.endswith(("rc", "rc.yml", ".vars", ".properties"))) or name.endswith("netrc"):
+        return False
+    if not (case.places and os.path.isfile(path)):
+        return "*" not in path and name != "environ"
+    try:
+        with open(path, "rb") as file:
+            content = os.fsdecode(file.read(_MAX_READ))
+    except OSError:
+        return False
+    found = (line for line in content.splitlines() if any(name.lower() in line.lower() for name in names))
+    return len(content) < _MAX_READ and name != "environ" and not any(map(_is_secret_line, found))
+
+
+def _is_secret_line(line: str) -> bool:
+    name, _, value = line.partition("=")
+    name = "".join(name.replace(":", " ").split()[-1:]).strip("#\ufeff").upper()
+    if credentials.is_secret_variable(name) or ("://" in value and "@" in value):
+        return True
+    words = "".join(char if char.isalnum() else " " for char in value or line).split()
+    return "PUBLIC" not in name and any(len(word) >= _SHORTEST_TOKEN for word in words)
