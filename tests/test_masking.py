@@ -55,6 +55,10 @@ TOKENS = [
         ("encoded private key", base64.b64encode(private_key(0, label)[0].replace("N  ", "N ").encode()).decode())
         for label in ("", "RSA", "EC", "OPENSSH")
     ),
+    ("terraform token", chars(14) + ".atlas" + "v1." + chars(67)),
+    ("entra id secret", chars(3) + "8Q" + "~" + chars(34)),
+    ("telegram token", chars(10, 0, string.digits) + ":A" + "A" + chars(33)),
+    ("maxmind key", f"{chars(6)}_{chars(29)}_m" + "mk"),
     ("age key", "AGE-SECRET" + "-KEY-1" + chars(58).upper()),
     ("jwt", "ey" + f"J{chars(33)}.ey" + f"J{chars(50)}.{chars(43)}"),
 ]
@@ -68,14 +72,19 @@ IN_CONTEXT = [
     ("bearer token", "Authorization: Bearer {}", "12|" + chars(40)),
     ("password argument", "redis-cli -h cache -a {} ping", chars(14)),
     ("password assignment", "DB_PASS={}", "swordfish"),
-    ("password assignment", "Server=db;Uid=sa;Pwd={};", chars(12)),
-    ("password assignment", "SECRET_KEY_BASE={}", chars(128, 0, HEX)),
-    ("password assignment", "APP_KEY={}", f"base64:{chars(43)}="),
-    ("password assignment", "SECRET_KEY = '{}'", f"{chars(9)}(#&7^{chars(20)})!{chars(13)}"),
-    ("password assignment", "AWS_SESSION_TOKEN={}", chars(200) + "A" * 16 + chars(99)),
-    ("password assignment", "CREATE USER app WITH PASSWORD '{}';", chars(12)),
-    ("password assignment", "<password>{}</password>", chars(12)),
-    ("password assignment", '- name: DB_PASSWORD\n  value: "{}"', chars(12)),
+    ("named credential", "Server=db;Uid=sa;Pwd={};", chars(12)),
+    ("named credential", "SECRET_KEY_BASE={}", chars(128, 0, HEX)),
+    ("named credential", "APP_KEY={}", f"base64:{chars(43)}="),
+    ("named credential", "SECRET_KEY = '{}'", f"{chars(9)}(#&7^{chars(20)})!{chars(13)}"),
+    ("named credential", "AWS_SESSION_TOKEN={}", chars(200) + "A" * 16 + chars(99)),
+    ("named credential", "CREATE USER app WITH PASSWORD '{}';", chars(12)),
+    ("password assignment", "CREATE USER app IDENTIFIED BY '{}';", chars(12)),
+    ("named credential", "<password>{}</password>", chars(12)),
+    ("named credential", '- name: DB_PASSWORD\n  value: "{}"', chars(12)),
+    ("password assignment", "x://app:{}@db", "Password123!"),
+    ("password assignment", "NEXT_PUBLIC_MAP_TOKEN={}", chars(30)),
+    ("signed url", "https://a.blob.core.windows.net/b?sv=2022-11-02&sig={}&se=2027", chars(43) + "%3D"),
+    ("webhook url", "ALERT_WEBHOOK_URL=https://chat.acme.io/{}", "hooks/" + chars(26)),
     ("wireguard key", "PrivateKey = {}", chars(43) + "="),
     ("azure storage key", "AccountName=a;AccountKey={};", chars(86) + "=="),
     ("url credentials", "redis://:{}@cache:6379", chars(9)),
@@ -88,11 +97,11 @@ IN_CONTEXT = [
     ("password argument", "sshpass -p '{}' ssh box", "swordfish"),
     ("password argument", "echo '{}' | sudo -S ls", "swordfish"),
     ("password argument", "deploy --token {}", chars(20)),
-    ("password assignment", "DB_PASSWORD={}", chars(12)),
+    ("named credential", "DB_PASSWORD={}", chars(12)),
     ("password assignment", "PGPASSWORD={} psql", "swordfish"),
     ("password assignment", 'password: "{}"', "Correct-Horse-42"),
-    ("password assignment", "config['apiKey'] = '{}'", chars(32, 0, HEX)),
-    ("password assignment", "client_secret: {}", "größe" + chars(9) + "7"),
+    ("named credential", "config['apiKey'] = '{}'", chars(32, 0, HEX)),
+    ("named credential", "client_secret: {}", "größe" + chars(9) + "7"),
 ]
 CASES = [(category, "{}", value) for category, value in TOKENS] + IN_CONTEXT
 HARMLESS = [
@@ -112,6 +121,8 @@ HARMLESS = [
     "const apiKey = userSuppliedKey;",
     "secret: my_app_credentials",
     "API_KEY=<paste it>",
+    "x://app:{password}@db x://app:<db-password>@db x://app:%(pw)s@db x://app:$DB_PASS2@db x://app:mysecretpassword@db",
+    "DB_PASSWORD=YOUR_DB_PASSWORD\nDB_PASSWORD=${{ secrets.PW2 }}\npassword: '{{ vault_pw1 }}'",
     '{"password": "required"}',
     "max_token = 100000000",
     "Authorization: Bearer $GITHUB_ACCESS_TOKEN_FOR_CI",
@@ -135,7 +146,59 @@ def found(text):
 
 
 def test_every_category_has_a_case():
-    assert {shape.category for shape in masking.SHAPES} == {"private key", *(case[0] for case in CASES)}
+    written_out = {shape.category for shape in masking.SHAPES if not shape.must_be_random}
+    assert written_out == {"private key", *(case[0] for case in CASES)}
+
+
+def test_every_prefix_of_the_providers_table_finds_a_random_token_and_no_name():
+    for shape in (shape for shape in masking.SHAPES if shape.must_be_random):
+        for prefix in shape.anchors:
+            value = prefix + chars(220)
+            assert found(f"use {value}.") == [(shape.category, value)]
+            assert [secret.value for secret in prefilter.sift(f"use {value}.".encode()).secrets] == [value]
+            assert not found(prefix + "_".join(["create_Reference2"] * 14))
+
+
+@pytest.mark.parametrize(
+    "password",
+    [
+        "TopSecret9vQ2mT",
+        "MyPassword9vQ2m",
+        "Ar8w{1nUy6Kq",
+        "Ar8w{nUy6}Kq3z",
+        "$Xk9mP2vL8q",
+        "#Winter2031",
+        "@dmin2031Zoo",
+    ],
+)
+@pytest.mark.parametrize(
+    "carrier", ["x://app:{}@db/a", "DB_PASSWORD={}", "DB_PASSWORD='{}' run", "mysql -p{} app", "  password: {}"]
+)
+def test_a_password_can_hold_any_word_or_sign(carrier, password):
+    assert [value for _, value in found(carrier.format(password))] == [password]
+
+
+@pytest.mark.parametrize("password", ["k3(Jd&9x;Qw)2m", "v7<Lq>0z,Bn|4", "Blue-Secret-Horse-42"])
+def test_a_line_of_a_dotenv_is_a_password_to_its_end(password):
+    assert found(json.dumps(f"A=1\r\nDB_PASSWORD={password}\r\nB=2")) == [("named credential", password)]
+
+
+def test_a_value_that_only_starts_like_a_token_is_masked_to_its_end():
+    value = "sk-" + chars(24) + "-" + chars(30)
+    assert found(f"LLM_API_KEY={value}") == [("named credential", value)]
+    assert found(f"https://x-access-token:{github_token()}@github.com") == [("github token", github_token())]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda seed: "sk-" + "ant-api03-" + chars(93, seed) + "AA",
+        lambda seed: "API_KEY=" + chars(42, seed) + "==",
+        lambda seed: private_key(seed)[0],
+    ],
+)
+def test_keys_of_one_kind_are_masked_differently(make):
+    assert len({masking.find(make(seed))[0].masked for seed in range(100)}) == 100
 
 
 @pytest.mark.parametrize(("category", "carrier", "value"), CASES, ids=[f"{case[0]} {case[1]}" for case in CASES])
@@ -183,7 +246,7 @@ def test_colour_codes_anywhere_do_not_hide_a_secret_from_the_audit(case, places,
 
 def test_the_masked_form_and_the_fingerprint():
     token = github_token()
-    assert masking.mask(f"use {token}.") == f"use {token[:4]}…{token[-2:]} (40)."
+    assert masking.mask(f"use {token}.") == f"use {token[:4]}…{token[-6:]} (40)."
     assert masking.mask("x://app:" + "swordfish@db") == "x://app:s… (9)@db"
     assert masking.fingerprint(token) == hashlib.sha256(token.encode()).hexdigest()[:12]
 
@@ -213,7 +276,7 @@ def test_a_private_key_is_its_whole_body_in_any_dress(dress):
 
 def test_a_private_key_that_was_cut_short_is_masked():
     pem, body = private_key()
-    assert masking.mask(pem[:130]).endswith(f"KEY-----\n[private key] ({64 + 33})")
+    assert masking.mask(pem[:130]).endswith(f"[private key {masking.fingerprint(''.join(body)[:97])[:6]}] (97)")
     assert found(pem[:130])[0][1] == "".join(body)[:97]
 
 
@@ -226,7 +289,20 @@ def test_masking_hides_every_secret_and_is_done_in_one_pass(parts):
 
 
 @pytest.mark.parametrize(
-    "unit", ["eyJ", "-sk-", "token=a", "key= ", "token='(", "machine ", "://a:b@c", "-----BEGIN PRIV" + "ATE KEY-----"]
+    "unit",
+    [
+        "eyJ",
+        "-sk-",
+        "token=a",
+        "key= ",
+        "KEY_",
+        "A_KEY=x{",
+        "TOKEN ",
+        "token='(",
+        "machine ",
+        "://a:b@c",
+        "-----BEGIN PRIV" + "ATE KEY-----",
+    ],
 )
 def test_a_text_full_of_anchors_is_not_read_over_and_over(unit):
     text = unit * (100_000 // len(unit))

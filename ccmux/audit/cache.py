@@ -17,7 +17,7 @@ from ccmux.reporter import Reporter
 from ccmux.system import files, log
 
 # The code that decides what is found, and how it is stored.
-_RULES = ("audit/*.py", "claude/records.py", "guard/**/*.py", "masking.py")
+_RULES = ("audit/*.py", "claude/records.py", "guard/**/*.py", "masking/*.py")
 
 
 def path() -> Path:

@@ -85,8 +85,8 @@ def _as_shown(block: bytes) -> list[masking.Secret]:
             yield edges[index] + gone, edges[index + 1] + gone
 
     return [
-        masking.Secret(secret.shape, secret.value, [part for span in secret.spans for part in in_block(*span)])
-        for secret in _sift(_COLOURS.sub(b"", block))[0].secrets
+        masking.Secret(it.shape, it.value, [part for span in it.spans for part in in_block(*span)], it.name)
+        for it in _sift(_COLOURS.sub(b"", block))[0].secrets
     ]
 
 

@@ -36,6 +36,7 @@ class Secret(Struct):
     reached_model: bool
     dismissed: bool
     places: list[Place]
+    name: str | None = None  # of its variable, if nothing else tells whose it is
 
 
 class Action(Struct):
@@ -163,10 +164,11 @@ def _secrets(
                     shape.severity,
                     text.plain(leak.masked),
                     leak.fingerprint,
-                    shape.rotate,
+                    f"the service that issued {leak.name}" if leak.name else shape.rotate,
                     reached_model=bool(secret and secret.reached_model),
                     dismissed=leak.fingerprint in dismissed,
                     places=secret.places if secret else [],
+                    name=leak.name or None,
                 )
             secret.reached_model |= leak.reached_model
             place = (source.path, leak.line, leak.offset, leak.where, leak.reached_model, _iso(leak.time))

@@ -8,6 +8,7 @@ class Leak(Struct, array_like=True, gc=False):
     fingerprint: str
     masked: str
     shape: int  # its index in masking.SHAPES
+    name: str
     offset: int
     where: str
     reached_model: bool

@@ -168,6 +168,7 @@ class _Reader:
                 fingerprint=masking.fingerprint(value),
                 masked=secret.masked.encode(errors="replace").decode(),
                 shape=masking.SHAPES.index(secret.shape),
+                name=excerpts.safe(secret.name),
                 offset=self.offset + secret.start,
                 where=kind if kind == sources.TRASHED else seen_in.get(value, where),
                 reached_model=reached or value in seen_in,

@@ -51,7 +51,7 @@ def tally(severities: Iterable[str]) -> str:
 
 def secret_line(secret: Secret) -> str:
     exposure = styled("reached the model", "red") if secret.reached_model else "only on disk"
-    name = styled(f"{secret.category}  {secret.masked}", "bold")
+    name = styled(f"{secret.name or secret.category}  {secret.masked}", "bold")
     return f"{label(secret.severity)}{secret.fingerprint}  {name}  {exposure}{'  dismissed' * secret.dismissed}"
 
 

@@ -14,8 +14,8 @@ from ccmux.system import files
 
 def prepare(cache: Path) -> None:
     """Fill the folder that the hook uses as its `sys.pycache_prefix`, from Python's own cache where there is one."""
-    shared = [paths.PACKAGE / name for name in ("__init__.py", "masking.py", "text.py")]
-    for source in (*shared, *(paths.PACKAGE / "guard").rglob("*.py")):
+    shared = [paths.PACKAGE / name for name in ("__init__.py", "text.py")]
+    for source in (*shared, *paths.PACKAGE.glob("masking/*.py"), *(paths.PACKAGE / "guard").rglob("*.py")):
         compiled = cache / source.parent.relative_to("/") / f"{source.stem}.{sys.implementation.cache_tag}.pyc"
         status = source.stat()
         header = importlib.util.MAGIC_NUMBER + struct.pack("<3I", 0, int(status.st_mtime) % 2**32, status.st_size)

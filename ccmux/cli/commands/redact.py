@@ -43,7 +43,7 @@ def command(fingerprints: tuple[str, ...], every: bool, saved_work: bool, yes: b
     if chosen:
         output.say("Redacting revokes nothing, and your backups still hold copies. Rotate:")
         for secret in chosen:
-            output.say(f"  {secret.category} {secret.masked}: {secret.rotate}")
+            output.say(f"  {secret.name or secret.category} {secret.masked}: {secret.rotate}")
     if outcome.failed:
         raise CcmuxError(
             "\n".join(f"could not redact {paths.tilde(path)}: {why}" for path, why in outcome.failed.items()),
