@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ccmux.sessions.lifecycle import Phase
@@ -13,6 +13,7 @@ from ccmux.system.loose_json import parse_object, record_of
 from ccmux.worktrees import heads, rewrites, snapshot
 
 _MAX_TRIAL_MERGES = 20
+_MAX_TRIAL_COMMITS = 3
 _CATCHING_UP = re.compile(
     r"$|(checkout|reset): |(merge|pull)[^:]*: Fast-forward|(rebase|pull)[^:]*\((start|finish|abort)\)"
 )
@@ -54,9 +55,36 @@ def unlanded(session: Session, head: str, tips: Iterable[str]) -> Unlanded:
     taken: dict[str, str] = {}
     while True:
         commits = git.run("rev-list", "--topo-order", head, "--not", *tips, *taken, "--").split()
-        if not (found := rewrites.first_arrived(git, copies, commits, tips)):
+        found = rewrites.first_arrived(git, copies, commits, tips)
+        if not (found := found or next(_arrived_by_content(session, commits, tips), None)):
             return Unlanded(commits, taken)
         taken[found[0]] = found[1]
+
+
+def _arrived_by_content(session: Session, commits: list[str], tips: list[str]) -> Iterator[tuple[str, str]]:
+    """A squash or rebase that was not ours, such as a pull request's. Only files that both sides changed are a hint."""
+    git, names = heads.git_in(session), ("-z", "--no-renames", "--no-ext-diff")
+    for tip in tips if commits else ():
+        if not (listed := git.attempt("diff", "--name-only", *names, f"{commits[0]}...{tip}", "--").out):
+            continue
+        oldest_first = "".join(f"{commit}\n" for commit in reversed(commits))
+        changes = git.run("diff-tree", "--stdin", "-r", "--name-status", *names, stdin=oldest_first)
+        for commit in _within(changes, set(listed.split("\0")))[::-1][:_MAX_TRIAL_COMMITS]:
+            if copy := _arrival(session, tip, commit):
+                yield commit, copy
+
+
+def _within(changes: str, paths: set[str]) -> list[str]:
+    """The commits, in a listing of `git diff-tree`, up to which the changes add up to none outside these paths."""
+    words, commit, found = filter(None, changes.split("\0")), "", {}
+    others: dict[str, str] = {}  # each with its first change
+    for word in words:
+        if len(word) > 1:
+            commit = word
+        elif (path := next(words)) not in paths and (others.setdefault(path, word), word) == ("A", "D"):
+            del others[path]
+        found[commit] = not others
+    return [commit for commit, is_within in found.items() if is_within]
 
 
 def fork_point(session: Session, head: str, target: str | None = None) -> str:
@@ -116,20 +144,25 @@ def merged_into(session: Session, commit: str, target: str | None) -> str | None
 
 def contains(session: Session, tip: str, commit: str) -> bool:
     """Whether `tip` has the commit itself, or once took all its changes by a squash or a rebase."""
+    return bool(_arrival(session, tip, commit))
+
+
+def _arrival(session: Session, tip: str, commit: str) -> str | None:
+    """The tip, or an earlier commit of it, into which merging the commit would change nothing."""
     # Outside any checkout, so that no `merge=ours` attribute can make a change look taken.
     git = heads.git_in(session)
     shared = git.maybe("merge-base", tip, commit)
     if shared in (commit, tip, None):
-        return shared == commit
+        return tip if shared == commit else None
     changed = set(git.entries("diff-tree", "-r", "-z", "--name-only", "--no-renames", f"{shared}", commit))
     if not changed:  # its commits cancel out, and the target has none of them
-        return False
+        return None
     with snapshot.scratch(session.git_dir) as scratch:
         git = scratch.seen_by(git)
-        return any(
-            git.maybe("merge-tree", "--write-tree", candidate, commit) == git.run("rev-parse", f"{candidate}^{{tree}}")
-            for candidate in dict.fromkeys([tip, *_likely_arrivals(git, tip, commit, changed)])
-        )
+        for each in dict.fromkeys([tip, *_likely_arrivals(git, tip, commit, changed)]):
+            if git.maybe("merge-tree", "--write-tree", each, commit) == git.run("rev-parse", f"{each}^{{tree}}"):
+                return each
+    return None
 
 
 def _likely_arrivals(git: Git, tip: str, commit: str, changed: set[str]) -> list[str]:

@@ -32,6 +32,25 @@ def test_commits_that_a_session_came_with_count(lab, repo, kind):
     assert would_land(session)[0] == ["more.txt"]
 
 
+@pytest.mark.parametrize("way", [("merge", "--squash", "ccmux/a"), ("cherry-pick", "--no-commit", "main..ccmux/a")])
+def test_work_that_another_tool_squashed_no_longer_counts(lab, repo, way):
+    session = make(repo)
+    for name in ("one.txt", "scratch.txt", "two.txt"):
+        lab.commit(session.worktree, name)
+    lab.git(session.worktree, "rm", "-q", "scratch.txt")
+    lab.git(session.worktree, "commit", "-qm", "Tidy")
+    lab.commit(repo, "one.txt", "the same file, but not the same work\n")
+    assert would_land(session) == (["one.txt", "two.txt"], 4)
+    lab.git(repo, "reset", "-q", "--hard", "HEAD~1")
+    lab.git(repo, *way)
+    lab.git(repo, "commit", "-qm", "Squashed")
+    lab.commit(repo, "one.txt", "edited later\n")
+    assert would_land(session) == ([], 0)
+    assert next(prune.prune(config.load(), quiet(), dry_run=True)).action == "close"
+    lab.commit(session.worktree, "three.txt")
+    assert would_land(session) == (["three.txt"], 1)
+
+
 def test_what_the_upstream_has_is_not_the_sessions(lab, repo):
     lab.git(repo, "update-ref", "refs/remotes/origin/main", lab.commit(repo, "teammate.txt"))
     lab.git(repo, "reset", "-q", "--hard", "HEAD~")
