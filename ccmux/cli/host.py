@@ -113,9 +113,10 @@ def _grant(wish: Wish, group: click.Group, caller: Caller | None) -> int:
     with click.Context(group, obj=caller or Reporter) as context:
         if not isinstance(wish, Command):
             for value in wishes.grant(wish):
-                if not caller or caller.is_gone:
-                    break
+                assert caller
                 caller.reply(Value(value))
+                if caller.is_gone:
+                    break
             return 0
         if wish.name not in catalog.ON_HOSTS or not (command := group.get_command(context, wish.name)):
             raise BadInput(f"{wish.name} can't be run from another machine")

@@ -78,7 +78,7 @@ def main() -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
-    code = _run(_dispatch)
+    code = _run()
     try:
         sys.stdout.flush()
     except OSError:  # a closed pipe or a full disk, of which Python would complain again as it exits
@@ -92,7 +92,7 @@ def _dispatch() -> object:
     return internal(sys.argv[2:]) if internal else ccmux.main(prog_name="ccmux", standalone_mode=False)
 
 
-def _run(job: Callable[[], object]) -> int:
+def _run(job: Callable[[], object] = _dispatch) -> int:
     try:
         code = job()
         sys.stdout.flush()

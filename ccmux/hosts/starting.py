@@ -56,12 +56,12 @@ def attempts(settings: Config, request: create.Request, count: int, wanted: str,
         return started
 
 
-def push(host: Host, repo: Path, kept: str, *refspecs: str) -> None:
+def push(host: Host, repo: Path, kept: str, refspec: str) -> None:
     """The user's pre-push hook is for their forge."""
     ssh.connect(host)
     options = ("--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
     try:
-        ssh.git(host, repo).run("push", *options, ssh.url(host, kept), *refspecs)
+        ssh.git(host, repo).run("push", *options, ssh.url(host, kept), refspec)
     except GitError as error:
         raise Unreachable(f"the commits could not be sent to {host.name}", text.plain(error.fix)) from None
 
@@ -134,9 +134,13 @@ def _send_project(
         needs_login=(request.llm or effective["defaultLlm"]) == "claude",
     )
     kept = calls.value(host, wish, str, reporter)
-    target = request.target or origin.target
-    start = f"{origin.commit}:refs/heads/{origin.branch}" if request.branch else f"+{origin.commit}:refs/ccmux/base"
-    push(host, project.repo, kept, start, *([f"+refs/heads/{target}:refs/heads/{target}"] if target else []))
+    # One at a time: from a shallow clone, git 2.39 fails on two.
+    if target := request.target or origin.target:
+        push(host, project.repo, kept, f"+refs/heads/{target}:refs/heads/{target}")
+    if request.branch:
+        push(host, project.repo, kept, f"{origin.commit}:refs/heads/{origin.branch}")
+    elif not (target and git.is_ancestor(origin.commit, f"refs/heads/{target}")):
+        push(host, project.repo, kept, f"+{origin.commit}:refs/ccmux/base")
     return kept
 
 
