@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ccmux import text
 from ccmux.claude import folders, records
-from ccmux.errors import CcmuxError, NotFound
+from ccmux.errors import BadInput, CcmuxError, NotFound
 from ccmux.history import masked, selection, transcripts
 from ccmux.history.memory_index import NAME, MemoryIndex
 from ccmux.system import files, log
@@ -29,6 +29,7 @@ class Memory(NamedTuple):
     indexed: bool
     label: str = ""
     guessed: bool = False  # the project is gone, and only the lossy name of its folder says where it was
+    problem: str = ""  # why it, or its MEMORY.md, can't be read
 
     @property
     def gone(self) -> bool:
@@ -36,6 +37,8 @@ class Memory(NamedTuple):
 
     @property
     def marker(self) -> str:
+        if self.problem:
+            return "not UTF-8"
         return (
             "not loaded" if not self.project else "project gone" if self.gone else "not in index" * (not self.indexed)
         )
@@ -83,13 +86,23 @@ def in_folder(folder: Path) -> list[Memory]:
     if not paths:
         return []
     project, guessed = ("", False) if folder.parent == folders.config_dir() else _project(folder.parent)
-    listed = MemoryIndex(folder).targets()
-    return [read(path, project, path.name in listed)._replace(guessed=guessed) for path in paths]
+    try:
+        listed, problem = MemoryIndex(folder).targets(), ""
+    except BadInput as error:
+        listed, problem = set(), str(error)
+    found = (read(path, project, path.name in listed) for path in paths)
+    return [memory._replace(guessed=guessed, problem=memory.problem or problem) for memory in found]
+
+
+def problems(found: Sequence[Memory]) -> list[str]:
+    return list(dict.fromkeys(text.plain(memory.problem) for memory in found if memory.problem))
 
 
 def read(path: Path, project: str, indexed: bool) -> Memory:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        fields, body = parse(file.read(MAX_BYTES))
+    try:
+        fields, body = parse(files.read_users_text(path, "replace")[:MAX_BYTES])
+    except BadInput as error:
+        return Memory(path, project, path.stem, "", "", "", indexed, problem=str(error))
     name, kind, description = (fields.get(key, "") for key in ("name", "type", "description"))
     return Memory(path, project, name or path.stem, kind, description, body, indexed)
 

@@ -8,9 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from ccmux import paths, text, trash
 from ccmux.claude import folders
-from ccmux.errors import NotFound, Taken
+from ccmux.errors import BadInput, CcmuxError, NotFound, Taken
 from ccmux.history import masked, memories
 from ccmux.history.memories import Memory
 from ccmux.history.memory_index import MemoryIndex, line_for, targets_of
@@ -36,41 +38,125 @@ class Repair(NamedTuple):
         return masked.whole("\n  ".join([paths.tilde(self.path), *changes]))
 
 
+class _Step(msgspec.Struct):
+    """Its paths are bytes, as a name need not be UTF-8."""
+
+    source: bytes
+    label: str
+    lines: list[bytes]  # its own in MEMORY.md
+    target: bytes = b""  # whose MEMORY.md gets those
+    to_trash: bool = True
+
+
+class _Change(msgspec.Struct):
+    """It is written down before its first step, so that the next command can finish it after a kill."""
+
+    asked: list[bytes]
+    steps: list[_Step]
+    addition: bytes  # to the instructions
+
+
 class _Indexes(dict[Path, MemoryIndex]):
     def __missing__(self, folder: Path) -> MemoryIndex:
         self[folder] = MemoryIndex(folder)
         return self[folder]
 
+    def save(self) -> None:
+        for index in self.values():
+            index.save()
 
-@contextlib.contextmanager
-def _editing() -> Iterator[_Indexes]:
-    """The index of each folder. They are saved even after an error, to agree with whatever was done before it."""
-    indexes = _Indexes()
+
+def finish() -> list[str] | None:
+    """Finish a change that was cut short, if there is one. Returns the `asked` that it was begun with."""
+    if not _journal().exists():
+        return None
     with locks.held(paths.lock("memories")):
-        try:
-            yield indexes
-        finally:
-            for index in indexes.values():
-                index.save()
+        return _finish()
 
 
-def remove(chosen: Sequence[Memory]) -> None:
+def remove(chosen: Sequence[Memory], asked: Sequence[str] = ()) -> None:
     with _editing() as indexes:
-        for memory in chosen:
-            _to_trash(memory, indexes)
+        _begin(asked, [_step(memory, indexes) for memory in chosen])
 
 
 def restore(item: trash.Item) -> None:
     with _editing() as indexes:
-        trash.restore(item)
         for line in item.meta.get("lines", ()):
             indexes[item.paths[0].parent].add(line)
+        trash.restore(item, indexes.save)
 
 
-def _to_trash(memory: Memory, indexes: _Indexes) -> list[str]:
-    lines = MemoryIndex(memory.path.parent).take_out(memory.path.name)
-    trash.put("memory", memory.label, [memory.path], {"alias": memory.path.stem, "lines": lines})
-    return indexes[memory.path.parent].take_out(memory.path.name)
+@contextlib.contextmanager
+def _editing() -> Iterator[_Indexes]:
+    with locks.held(paths.lock("memories")):
+        _finish()
+        yield _Indexes()
+
+
+def _journal() -> Path:
+    return paths.ccmux_dir() / "memory-change"
+
+
+def _step(memory: Memory, indexes: _Indexes, target: Path | None = None, to_trash: bool = True) -> _Step:
+    lines = [os.fsencode(line) for line in indexes[memory.path.parent].take_out(memory.path.name)]
+    if target:
+        indexes[target.parent].targets()  # one that can't be read must stop the change before it begins
+    return _Step(bytes(memory.path), memory.label, lines, bytes(target) if target else b"", to_trash)
+
+
+def _begin(asked: Sequence[str], steps: list[_Step], addition: bytes = b"") -> Path | None:
+    change = _Change(list(map(os.fsencode, asked)), steps, addition)
+    files.write(_journal(), msgspec.msgpack.encode(change))
+    return _carry_out(change)
+
+
+def _finish() -> list[str] | None:
+    try:
+        change = msgspec.msgpack.decode(_journal().read_bytes(), type=_Change)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+    _carry_out(change)
+    return list(map(os.fsdecode, change.asked))
+
+
+def _carry_out(change: _Change) -> Path | None:
+    """It can be repeated. After an error the indexes agree with the steps before it, and the rest is given up."""
+    indexes, backup, failure = _Indexes(), None, None
+    try:
+        if change.addition and not (present := _instructions_bytes()).endswith(change.addition):
+            backup = files.write_users_file(instructions(), present + change.addition)
+        for step in change.steps:
+            _take(step, indexes)
+    except (CcmuxError, OSError) as error:
+        failure = error
+    indexes.save()
+    _journal().unlink()
+    if failure:
+        raise failure
+    return backup
+
+
+def _take(step: _Step, indexes: _Indexes) -> None:
+    source, target = Path(os.fsdecode(step.source)), Path(os.fsdecode(step.target))
+    lines = list(map(os.fsdecode, step.lines))
+    if not step.to_trash:
+        draft = target.with_name(f".{target.name}.ccmux-moving")  # between two disks, a move can leave half a file
+        if os.path.lexists(source):
+            if os.path.lexists(target):
+                raise Taken(f"{paths.tilde(target)} has just appeared", "try again")
+            files.private_folder(target.parent)
+            shutil.move(source, draft)
+        if os.path.lexists(draft):
+            draft.rename(target)
+    elif os.path.lexists(source):
+        trash.put("memory", step.label, [source], {"alias": source.stem, "lines": lines})
+    indexes[source.parent].take_out(source.name)
+    for line in lines if step.target else ():
+        indexes[target.parent].add(line)
+
+
+def _instructions_bytes() -> bytes:
+    return instructions().read_bytes() if instructions().exists() else b""
 
 
 def instructions() -> Path:
@@ -96,17 +182,14 @@ def promotion(chosen: Sequence[Memory]) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def promote(chosen: Sequence[Memory], *, move: bool) -> Path | None:
+def promote(chosen: Sequence[Memory], *, move: bool, asked: Sequence[str] = ()) -> Path | None:
     """Returns the backup of the instructions, if there were any."""
     with _editing() as indexes:
-        present = instructions().read_bytes() if instructions().exists() else b""
+        present = _instructions_bytes()
         ending = b"\r\n" if b"\r\n" in present else b"\n"
         gap = 0 if not present or present.endswith(ending * 2) else 1 if present.endswith(b"\n") else 2
-        addition = promotion(chosen).encode().replace(b"\n", ending)
-        backup = files.write_users_file(instructions(), present + ending * gap + addition)
-        for memory in chosen if move else ():
-            _to_trash(memory, indexes)
-    return backup
+        addition = ending * gap + promotion(chosen).encode().replace(b"\n", ending)
+        return _begin(asked, [_step(memory, indexes) for memory in chosen if move], addition)
 
 
 def plan_moves(chosen: Sequence[tuple[Memory, Path]], folder: str) -> list[Move]:
@@ -132,19 +215,9 @@ def plan_moves(chosen: Sequence[tuple[Memory, Path]], folder: str) -> list[Move]
     return moves
 
 
-def move(moves: Sequence[Move]) -> None:
+def move(moves: Sequence[Move], asked: Sequence[str] = ()) -> None:
     with _editing() as indexes:
-        for memory, _, target, is_there in moves:
-            if is_there:
-                lines = _to_trash(memory, indexes)
-            elif os.path.lexists(target):
-                raise Taken(f"{paths.tilde(target)} has just appeared", "try again")
-            else:
-                files.private_folder(target.parent)
-                shutil.move(memory.path, target)
-                lines = indexes[memory.path.parent].take_out(memory.path.name)
-            for line in lines:
-                indexes[target.parent].add(line)
+        _begin(asked, [_step(each.memory, indexes, each.target, each.is_there) for each in moves])
 
 
 def project_root(folder: Path) -> Path:
@@ -157,33 +230,39 @@ def project_root(folder: Path) -> Path:
 
 
 def edit(memory: Memory) -> None:
+    MemoryIndex(memory.path.parent)  # one that can't be kept in step is refused now
     try:
         editor.edit(memory.path)
     finally:
-        _follow_edit(memory)
+        with _editing() as indexes:
+            _follow_edit(memory, indexes[memory.path.parent])
+            indexes.save()
 
 
-def _follow_edit(before: Memory) -> None:
+def _follow_edit(before: Memory, index: MemoryIndex) -> None:
     """Carry a new name or description over to the memory's line, where that still has the old one."""
-    with _editing() as indexes:
-        index, file = indexes[before.path.parent], before.path.name
-        if not before.path.exists():
-            index.take_out(file)
-            return
-        after = memories.read(before.path, before.project, before.indexed)
-        for position, line in enumerate(index.lines):
-            if targets_of(line) == [file]:
-                title, link, rest = line.partition("](")
-                target, end, summary = rest.partition(")")
-                if title.endswith(f"[{before.name}"):
-                    title = title.removesuffix(before.name) + re.sub(r"[\[\]\\]", r"\\\g<0>", after.name)
-                if before.description:
-                    summary = summary.replace(before.description, after.description, 1)
-                index.lines[position] = title + link + target + end + summary
+    file = before.path.name
+    if not before.path.exists():
+        index.take_out(file)
+        return
+    after = memories.read(before.path, before.project, before.indexed)
+    for position, line in enumerate(index.lines):
+        if targets_of(line) == [file]:
+            title, link, rest = line.partition("](")
+            target, end, summary = rest.partition(")")
+            if title.endswith(f"[{before.name}"):
+                title = title.removesuffix(before.name) + re.sub(r"[\[\]\\]", r"\\\g<0>", after.name)
+            if before.description:
+                summary = summary.replace(before.description, after.description, 1)
+            index.lines[position] = title + link + target + end + summary
 
 
 def plan_repairs() -> list[Repair]:
-    repairs = (_repair(MemoryIndex(folder)) for folder in memories.memory_folders())
+    """Of the indexes that can be read. `memories.problems` names the others."""
+    repairs = []
+    for folder in memories.memory_folders():
+        with contextlib.suppress(BadInput):
+            repairs.append(_repair(MemoryIndex(folder)))
     return [repair for repair in repairs if repair.dropped or repair.added]
 
 
@@ -191,6 +270,7 @@ def repair(repairs: Sequence[Repair]) -> None:
     with _editing() as indexes:
         for planned in repairs:
             _repair(indexes[planned.path.parent])
+        indexes.save()
 
 
 def _repair(index: MemoryIndex) -> Repair:
@@ -206,7 +286,7 @@ def _repair(index: MemoryIndex) -> Repair:
             kept.append(line)
         seen.add(line.strip())
     index.lines, listed = kept, index.targets()
-    missing = [memory for memory in memories.in_folder(folder) if memory.path.name not in listed]
+    missing = [memory for memory in memories.in_folder(folder) if memory.path.name not in listed and not memory.problem]
     added = [line_for(memory.path.name, memory.name, memory.description) for memory in missing]
     for line in added:
         index.add(line)

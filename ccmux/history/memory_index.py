@@ -17,7 +17,10 @@ _BOM = "\ufeff"
 class MemoryIndex:
     def __init__(self, folder: Path) -> None:
         self.path = folder / NAME
-        self._read = self.path.read_bytes().decode(errors="surrogateescape") if self.path.is_file() else ""
+        self._read = ""
+        if self.path.is_file():
+            files.read_users_text(self.path, "replace")  # refuses UTF-16, in which no link would be seen
+            self._read = self.path.read_bytes().decode(errors="surrogateescape")
         self.lines = re.findall(r"[^\n]*\n|[^\n]+", self._read.removeprefix(_BOM))
 
     def targets(self) -> set[str]:

@@ -62,7 +62,7 @@ class Memories(Popup[Memory, None]):
         return Group(
             Text.assemble((masked.line(item.name, 100), "bold"), (f"  {labels.folder(item.project or '~')}", "dim")),
             Text(masked.line(item.description, 500)),
-            *(Text(line, "yellow") for line in alike),
+            *(Text(line, "yellow") for line in (*memories.problems([item]), *alike)),
             Text(),
             Markdown(masked.whole(item.body), code_theme="ansi_dark", hyperlinks=False),
         )
@@ -91,7 +91,7 @@ class Memories(Popup[Memory, None]):
         repairs = memory_changes.plan_repairs()
         what = text.count(len(repairs), "index", "indexes")
         if not repairs:
-            self.say("Every index is in step.")
+            self.say("\n".join(memories.problems(memories.load())) or "Every index is in step.")
         elif self.confirm(f"Repair {what}?", "\n".join(repair.summary for repair in repairs)):
             memory_changes.repair(repairs)
             self.say(f"Repaired {what}")

@@ -1,3 +1,7 @@
+import itertools
+import shutil
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,6 +9,7 @@ from hypothesis import strategies as st
 from ccmux import trash
 from ccmux.claude import folders
 from ccmux.history import choices, memories, memory_changes, memory_index
+from tests.support.finishing import killed_at
 from tests.support.history import SECRET, Transcript, user
 from tests.support.lab import put
 from tests.support.terminal import Terminal
@@ -131,6 +136,58 @@ def test_mv_takes_a_tree_of_projects_or_nothing(lab, app):
     assert index_of(new).read_text() == "- [same](same.md) — About same\n- [tests](tests.md) — About tests\n"
     assert index_of(app).read_text() == "" and [item.name for item in trash.items()] == ["app/same"]
     assert [path.name for path in index_of(new / "web").parent.iterdir()] == ["style.md"]
+
+
+@pytest.mark.parametrize("verb", ["mv", "rm", "promote"])
+def test_a_change_that_is_killed_at_any_step_is_finished_by_running_it_again(lab, app, verb):
+    new, names = lab.home / "new", ["app/one", "app/two"]
+    arguments = {"mv": ["--to", str(new)], "rm": [], "promote": ["--move"]}[verb]
+
+    def change():
+        chosen = [memories.find(memories.load(), name) for name in names]
+        if verb == "mv":
+            moves = memory_changes.plan_moves([(memory, Path()) for memory in chosen], str(new))
+            memory_changes.move(moves, ["mv", *names, "", str(new)])
+        elif verb == "rm":
+            memory_changes.remove(chosen, ["rm", *names])
+        else:
+            memory_changes.promote(chosen, move=True, asked=["promote", *names])
+
+    for step in itertools.count():
+        for folder in (lab.home / ".claude", trash.root()):
+            shutil.rmtree(folder, ignore_errors=True)
+        for stem in ("one", "two", "stays"):
+            remember(app, stem)
+        lines = index_of(app).read_text().splitlines()
+        if not killed_at(step, change):
+            break
+        if step == 3:
+            lab.ccmux("memory", verb, *names, *arguments, "-y")
+        elif memory_changes.finish() is None:
+            change()
+        assert index_of(app).read_text().splitlines() == lines[2:]
+        if verb == "mv":
+            assert index_of(new).read_text().splitlines() == lines[:2]
+            assert [memory.label for memory in memories.load()] == ["app/stays", "new/one", "new/two"]
+        else:
+            assert [item.meta["lines"] for item in trash.items() if item.stored[0].exists()] == [lines[:1], lines[1:2]]
+        if verb == "promote":
+            assert memory_changes.instructions().read_text().count("## ") == 2
+    assert step > 4
+
+
+def test_utf_16_is_named_and_never_rewritten(lab, app):
+    new = lab.home / "new"
+    memory, other = remember(app, "tests"), remember(new, "other", indexed=False)
+    index_of(app).write_bytes(saved := index_of(app).read_text().encode("utf-16"))
+    listed = lab.ccmux("memory", "list")
+    assert "not UTF-8" in listed.stdout and "MEMORY.md is not UTF-8 text: it is saved as UTF-16" in listed.stderr
+    for command in (["fix"], ["rm", "tests"], ["mv", "tests", "--to", new], ["mv", "other", "--to", app]):
+        assert "UTF-16" in lab.refused("memory", *command, "-y", code=2)
+    assert index_of(app).read_bytes() == saved and memory.exists() and other.exists()
+    assert "other.md" in index_of(new).read_text()  # fix saw to the one that it could read
+    other.write_bytes(other.read_text().encode("utf-16"))
+    assert "other.md is not UTF-8" in lab.ccmux("memory", "show", "other").stderr
 
 
 def test_mv_to_a_worktree_goes_to_its_main_checkout(lab, app, repo):

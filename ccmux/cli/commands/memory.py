@@ -15,6 +15,7 @@ from ccmux.history import memories as library
 from ccmux.history.memories import Memory
 from ccmux.popups import overlay
 
+_FINISHED = "ccmux.memory.finished"
 _some_memories = click.argument("memories", nargs=-1, required=True, metavar="MEMORY...")
 
 
@@ -30,6 +31,9 @@ def command(context: click.Context) -> None:
 
     A MEMORY is its name, its file's name, or a part of its PROJECT/FILE label.
     """
+    if (finished := memory_changes.finish()) is not None:
+        context.meta[_FINISHED] = finished
+        output.say("Finished a change of memories that had been cut short.")
     if context.invoked_subcommand:
         return
     if not output.has_terminal():
@@ -74,7 +78,7 @@ def list_(query: tuple[str, ...], kind: str | None, under: str | None, here: boo
 @options.json_flag
 def show(memory: str, as_json: bool) -> None:
     """Print a memory, with secrets masked."""
-    shown = library.as_json(library.find(library.load(), memory))
+    shown = library.as_json(_warned([library.find(library.load(), memory)])[0])
     if as_json:
         output.result_json(shown)
         return
@@ -108,7 +112,7 @@ def grep(words: tuple[str, ...], as_json: bool) -> None:
 @options.json_flag
 def dupes(as_json: bool) -> None:
     """Group the memories that have the same name in several projects, or the same content."""
-    groups = library.duplicates(library.load())
+    groups = library.duplicates(_warned(library.load()))
     if as_json:
         output.result_json([group._asdict() | {"memories": list(map(library.as_json, group[2]))} for group in groups])
         return
@@ -123,10 +127,12 @@ def dupes(as_json: bool) -> None:
 @options.yes_flag
 def promote(memories: tuple[str, ...], move: bool, yes: bool) -> None:
     """Append memories to your own CLAUDE.md, which Claude Code reads in every project."""
+    if _was_finished(asked := ["promote", *memories]):
+        return
     chosen, where = _named(memories), paths.tilde(memory_changes.instructions())
     output.result(masked.whole(memory_changes.promotion(chosen)))
     output.require_yes(f"Append this to {where}{', and move the memories to the trash' * move}?", yes)
-    backup = memory_changes.promote(chosen, move=move)
+    backup = memory_changes.promote(chosen, move=move, asked=asked)
     output.say(f"Appended to {where}" + (f"; the old file is {paths.tilde(backup)}" if backup else ""))
 
 
@@ -135,11 +141,13 @@ def promote(memories: tuple[str, ...], move: bool, yes: bool) -> None:
 @options.yes_flag
 def rm(memories: tuple[str, ...], yes: bool) -> None:
     """Move memories to the trash, and take them out of MEMORY.md."""
+    if _was_finished(asked := ["rm", *memories]):
+        return
     chosen = _named(memories)
     _table(chosen)
     what = text.count(len(chosen), "memory", "memories")
     output.require_yes(f"Move {what} to the trash?", yes)
-    memory_changes.remove(chosen)
+    memory_changes.remove(chosen, asked)
     output.say(f"Moved {what} to the trash\n  bring one back: ccmux trash restore {chosen[0].label}")
 
 
@@ -154,6 +162,8 @@ def mv(memories: tuple[str, ...], old: str | None, folder: str, yes: bool) -> No
     """Move memories to another project, as after its folder was renamed."""
     if bool(memories) == bool(old):
         raise BadInput("give either memories or --dir", "see: ccmux memory mv --help")
+    if _was_finished(asked := ["mv", *memories, old or "", folder]):
+        return
     if old:
         chosen = [(each, place) for each in library.load() if (place := library.place_under(each, old)) is not None]
         if unsure := [each for each, place in chosen if each.guessed and place != Path()]:  # app-v2 may be app/v2
@@ -172,7 +182,7 @@ def mv(memories: tuple[str, ...], old: str | None, folder: str, yes: bool) -> No
         output.result(f"{move.memory.label} → {labels.folder(str(move.project))}{there}")
     what = text.count(len(moves), "memory", "memories")
     output.require_yes(f"Move {what}?", yes)
-    memory_changes.move(moves)
+    memory_changes.move(moves, asked)
     output.say(f"Moved {what}")
 
 
@@ -196,12 +206,26 @@ def fix(dry_run: bool, yes: bool, as_json: bool) -> None:
     for repair in () if as_json else repairs:
         output.result(repair.summary)
     what = text.count(len(repairs), "index", "indexes")
-    if not repairs:
+    unreadable = library.problems(library.load())
+    if not repairs and not unreadable:
         output.say("Every index is in step.")
-    elif not dry_run:
+    elif repairs and not dry_run:
         output.require_yes(f"Repair {what}?", yes)
         memory_changes.repair(repairs)
         output.say(f"Repaired {what}")
+    if unreadable:
+        raise BadInput("\n".join(unreadable))
+
+
+def _was_finished(asked: list[str]) -> bool:
+    """The same command, run again after a kill, has nothing left to do."""
+    return click.get_current_context().meta.get(_FINISHED) == asked
+
+
+def _warned(found: list[Memory]) -> list[Memory]:
+    for problem in library.problems(found):
+        output.warn(problem)
+    return found
 
 
 def _named(names: Sequence[str]) -> list[Memory]:
@@ -211,7 +235,7 @@ def _named(names: Sequence[str]) -> list[Memory]:
 
 def _with_words(query: Sequence[str]) -> list[Memory]:
     words = selection.terms(selection.as_typed(query).casefold())
-    return [memory for memory in library.load() if not words or all(map(memory.words.__contains__, words))]
+    return [memory for memory in _warned(library.load()) if not words or all(map(memory.words.__contains__, words))]
 
 
 def _table(found: Sequence[Memory]) -> None:
