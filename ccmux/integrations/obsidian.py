@@ -1,8 +1,10 @@
 """Handoffs and session notes in Obsidian, through a vault folder or the Local REST API."""
 
 import json
+import os
+import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -23,6 +25,8 @@ RECENT_DAYS = 7
 
 _CLOSE_SECONDS = 2
 _SYNC_SECONDS = 10
+_LAST_LINE = "Write below this line: `ccmux obsidian sync` rewrites what is above it.\n"
+_AFTER_IT = re.compile(r"(?m)^.*`ccmux obsidian sync` rewrites.*\n?")
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def sync(settings: Config, reporter: Reporter, *, everything: bool = False) -> S
         (_place(options.sessions_path, f"{handoffs.file_stem(one)}.md"), _note(options, one, spent.get(one.id)))
         for one in chosen
     ]
-    return Synced(sent, list(_write(options, notes, _SYNC_SECONDS, reporter)))
+    return Synced(sent, list(_write(options, notes, _SYNC_SECONDS, reporter, _users_part)))
 
 
 def _unsent() -> Path:
@@ -85,8 +89,19 @@ def _place(folder: str, name: str) -> str:
     return "/".join([*parts, name])
 
 
-def _write(options: Obsidian, notes: list[tuple[str, str]], seconds: float, reporter: Reporter) -> Iterator[str]:
-    """Yields each path once its note is in the vault."""
+def _users_part(note: str) -> str:
+    """All of it, if our last line was taken out."""
+    return _AFTER_IT.split(note, maxsplit=1)[-1]
+
+
+def _write(
+    options: Obsidian,
+    notes: list[tuple[str, str]],
+    seconds: float,
+    reporter: Reporter,
+    kept: Callable[[str], str] | None = None,
+) -> Iterator[str]:
+    """Yields each path once its note is in the vault. `kept` gives what to append, from the note that is there."""
     # The Templater plugin can run whatever follows `<%` in a new note, even inside a code block.
     notes = [(path, content.replace("<%", "<\u200b%")) for path, content in notes]
     if not notes:
@@ -94,14 +109,15 @@ def _write(options: Obsidian, notes: list[tuple[str, str]], seconds: float, repo
     if not options.vault:
         from ccmux.integrations import obsidian_api
 
-        yield from obsidian_api.put_all(options, notes, seconds, reporter)
+        yield from obsidian_api.put_all(options, notes, seconds, reporter, kept)
         return
     vault = paths.expand(options.vault)
     if not vault.is_dir():
         raise CcmuxError(f"the vault {paths.tilde(vault)} is not a folder", "mount it, or correct obsidian.vault")
     for path, content in notes:
-        if not (vault / path).is_file() or (vault / path).read_bytes() != content.encode():
-            files.write(vault / path, content)
+        old = (vault / path).read_bytes() if (vault / path).is_file() else b""
+        if (new := content.encode() + os.fsencode(kept(os.fsdecode(old)) if kept else "")) != old:
+            files.write(vault / path, new)
         yield path
 
 
@@ -123,10 +139,10 @@ def _note(options: Obsidian, session: Session, spent: costs.Amount | None) -> st
     }
     # JSON is YAML, and its quoting keeps any text a string.
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in properties.items()]
-    body = [f"# {handoffs.inline(session.label)}", "`ccmux obsidian sync` rewrites this note. Keep your own elsewhere."]
+    body = [f"# {handoffs.inline(session.label)}"]
     if handoff := ending.of(session).handoff_file:
         body.append(f"[[{_place(options.handoff_path, handoff.stem)}|Handoff]]")
-    return "\n".join(["---", *lines, "---", "", "\n\n".join(body), ""])
+    return "\n".join(["---", *lines, "---", "", "\n\n".join(body), "", _LAST_LINE])
 
 
 def _moment(seconds: float) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import quote
 
 import aiohttp
@@ -16,7 +16,13 @@ from ccmux.reporter import Reporter
 from ccmux.system import network
 
 
-def put_all(options: Obsidian, notes: list[tuple[str, str]], seconds: float, reporter: Reporter) -> Iterator[str]:
+def put_all(
+    options: Obsidian,
+    notes: list[tuple[str, str]],
+    seconds: float,
+    reporter: Reporter,
+    kept: Callable[[str], str] | None,
+) -> Iterator[str]:
     """Yields each path once its note is written. Each request may take `seconds`."""
     base, key, tls = _base_url(options), _key(options), _tls(options)
     with asyncio.Runner() as runner:
@@ -26,7 +32,8 @@ def put_all(options: Obsidian, notes: list[tuple[str, str]], seconds: float, rep
                     f"warning: obsidian.allowInsecureTLS is on, so the key goes to {base.origin()} unverified"
                 )
             url = URL(f"{str(base).rstrip('/')}/vault/{quote(path)}", encoded=True)
-            runner.run(_put(url, key, tls, content, seconds))
+            users = kept(runner.run(_request(url, key, tls, None, seconds))) if kept else ""
+            runner.run(_request(url, key, tls, content + users, seconds))
             yield path
 
 
@@ -67,14 +74,16 @@ def _tls(options: Obsidian) -> ssl.SSLContext | bool:
     return context
 
 
-async def _put(url: URL, key: str, tls: ssl.SSLContext | bool, content: str, seconds: float) -> None:
+async def _request(url: URL, key: str, tls: ssl.SSLContext | bool, content: str | None, seconds: float) -> str:
+    """Write the note or, with no content, read it. One that is not there is empty."""
+    method, data = ("GET", None) if content is None else ("PUT", content.encode())
     headers = {"Authorization": f"Bearer {key}", "Content-Type": "text/markdown"}
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=seconds, ceil_threshold=60)) as client,
-            client.put(url, data=content.encode(), headers=headers, ssl=tls, allow_redirects=False) as response,
+            client.request(method, url, data=data, headers=headers, ssl=tls, allow_redirects=False) as response,
         ):
-            code = response.status
+            code, body = response.status, await response.text("utf-8", "replace")
     except aiohttp.ClientConnectorCertificateError as error:
         reason = getattr(error.certificate_error, "verify_message", "")
         raise CcmuxError(
@@ -90,8 +99,11 @@ async def _put(url: URL, key: str, tls: ssl.SSLContext | bool, content: str, sec
         raise CcmuxError("Obsidian refused the key", "copy it from the plugin's settings into obsidian.apiKey")
     if 300 <= code < 400:
         raise CcmuxError(f"{url.origin()} redirects, and the key never follows", "correct obsidian.baseUrl")
+    if (method, code) == ("GET", 404):
+        return ""
     if code >= 400:
         raise CcmuxError(f"Obsidian answered {code} for {url.path}", "check obsidian.baseUrl and the notes' folders")
+    return body
 
 
 def _cause(error: aiohttp.ClientError) -> str:

@@ -19,13 +19,17 @@ from ccmux.integrations import obsidian
 from ccmux.reporter import Reporter
 from ccmux.sessions import ending
 from tests.support.finishing import amend, make, phase, shut
+from tests.support.lab import put
 
 KEY = "made-up-key"
 
 
 class Plugin(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.do_PUT()
+
     def do_PUT(self):
-        body, server = self.rfile.read(int(self.headers["Content-Length"])), self.server
+        body, server, answer = self.rfile.read(int(self.headers["Content-Length"] or 0)), self.server, ""
         server.keys.append(self.headers["Authorization"])
         path = unquote(self.path).removeprefix("/vault/")
         if server.redirect:
@@ -34,6 +38,8 @@ class Plugin(BaseHTTPRequestHandler):
             code = 401
         elif not self.path.startswith("/vault/") or "%2f" in self.path.lower():
             code = 404
+        elif self.command == "GET":
+            code, answer = (200, server.vault[path]) if path in server.vault else (404, '{"errorCode": 40400}')
         elif path.endswith("/"):
             code = 405
         elif ".." in path.split("/") or self.headers["Content-Type"] != "text/markdown":
@@ -43,6 +49,7 @@ class Plugin(BaseHTTPRequestHandler):
         self.send_response(code)
         self.send_header("Location", server.redirect)
         self.end_headers()
+        self.wfile.write(answer.encode())
 
     def log_message(self, *_):
         pass
@@ -101,6 +108,22 @@ def front_matter(note):
     return {key: json.loads(value) for key, value in (line.split(": ", 1) for line in lines)}
 
 
+def test_what_the_user_wrote_in_a_sessions_note_stays(lab, repo, plugin, connect):
+    connect()
+    session, mine = make(repo), "\nAsk Ops about <% this %> é\n"
+    (path,) = sync()[0].sessions
+    plugin.vault[path] += mine
+    shut(session)
+    sync()
+    assert plugin.vault[path].endswith(f"above it.\n{mine}") and front_matter(plugin.vault[path])["status"] == "closed"
+
+    connect(vault=str(lab.home))
+    note = put(lab.home / path, f"# a\n\n`ccmux obsidian sync` rewrites this note. Keep your own elsewhere.\n{mine}")
+    for _ in range(2):
+        sync()
+        assert note.read_text() == plugin.vault[path]
+
+
 def test_it_is_off_until_it_is_enabled(lab, repo, plugin, connect):
     connect(enabled=False)
     make(repo)
@@ -156,12 +179,12 @@ def test_the_certificate_must_cover_the_host(repo, plugin, connect):
         sync()
 
 
-def test_allow_insecure_tls_warns_on_every_request(repo, plugin, connect):
+def test_allow_insecure_tls_warns_for_every_note(repo, plugin, connect):
     connect(caFile="", allowInsecureTLS=True)
     make(repo, "a")
     make(repo, "b")
     _, warnings = sync()
-    assert len(warnings) == len(plugin.keys) == 2
+    assert len(warnings) == len(plugin.vault) == 2
     assert "allowInsecureTLS" in warnings[0]
 
 
