@@ -11,6 +11,7 @@ from rich.text import Text
 from textual import events
 from textual.app import App
 from textual.screen import Screen
+from textual.worker import WorkerFailed
 
 from ccmux import text
 from ccmux.errors import CcmuxError
@@ -66,6 +67,7 @@ class Acting(App[Result]):
         self._actors: list[threading.Thread] = []
         self._own = threading.local()
         self._failed = self._hung_up = False
+        self._crash: BaseException | None = None
 
     # What an action can do
 
@@ -178,10 +180,18 @@ class Acting(App[Result]):
     def run(self, **options: Any) -> Result | None:
         before = signal.signal(signal.SIGHUP, self._hang_up)
         try:
-            return super().run(**options)
+            result = super().run(**options)
         finally:
             self._see_actions_through()
             signal.signal(signal.SIGHUP, before)
+        if self._crash:
+            raise self._crash
+        return result
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Leave it to our error boundary. Textual would print every local, unmasked, and has no public way not to."""
+        self._crash = self._crash or (error.error if isinstance(error, WorkerFailed) else error)
+        self.panic()
 
     def on_mount(self) -> None:
         self.run_worker(self.keyboard.deliver(super().on_event))

@@ -72,6 +72,12 @@ def test_dialogs_errors_and_an_editor(terminal):
     terminal.wait_for("picked None")
 
 
+def test_a_crash_is_logged_and_shows_no_variable(lab, terminal):
+    terminal.resize(77, 200)
+    assert "topsecret" not in terminal.wait_for("ValueError: 9")
+    assert "in on_resize" in (lab.home / ".ccmux/ccmux.log").read_text()
+
+
 def test_the_mouse(terminal):
     click(terminal, "thing0005")
     terminal.wait_for("About thing0005")

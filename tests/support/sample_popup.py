@@ -7,6 +7,7 @@ from rich.text import Text
 
 from ccmux.errors import CcmuxError
 from ccmux.popups.base import Action, Column, Popup
+from ccmux.system import log
 
 HOSTILE = "[bold]x[/] [/oops] \x1b]2;owned\x07\x1b[2Jend"
 
@@ -44,6 +45,11 @@ class Sample(Popup):
         lines = "\n".join(f"- line {number}" for number in range(40))
         return Markdown(f"About {item[0]}: {item[1]} [a link](http://localhost/)\n\n{lines}")
 
+    def on_resize(self, event):
+        unmasked = "".join(["top", "secret"])
+        if event.size.width == 77:
+            raise ValueError(len(unmasked))
+
     def pick(self, item):
         self.leave(item[0])
 
@@ -65,4 +71,5 @@ class Sample(Popup):
 
 
 if __name__ == "__main__":
+    log.catch_crashes()
     print("picked", Sample().run())
