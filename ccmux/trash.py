@@ -172,8 +172,8 @@ def discard(item_id: str) -> None:
 
 def sweep() -> None:
     """Finish the deletions that were cut short."""
-    with _locked():
-        for folder in root().glob(".old-*"):
+    for folder in root().glob(".old-*"):
+        with _locked():
             trees.remove(folder)
 
 

@@ -66,6 +66,6 @@ def discard(item: trash.Item) -> None:
     else:
         with recover.locked(session, Reporter()) as session:  # mending it may need the item
             if trash.get(item.id) == item:  # else it was reopened while the user was being asked
-                archive.discard(item.id, session.git_dir)
                 if session.is_closed:
                     isolation.of(session).discard()
+                archive.discard(item.id, session.git_dir)

@@ -35,7 +35,7 @@ def prune(settings: Config, reporter: Reporter, *, dry_run: bool = False) -> Ite
             yield (_mend if session.id in mended else _close)(settings, session, reporter, dry_run)
         except (CcmuxError, OSError) as error:
             yield Outcome(session, "fail", error.problem if isinstance(error, CcmuxError) else str(error))
-    if not dry_run and trash.root().exists():
+    if not dry_run:
         trash.sweep()
 
 

@@ -17,7 +17,7 @@ from ccmux.sessions import ending, names, ports, projects, store
 from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Session
 from ccmux.system import files, trees
-from ccmux.workflows import recover
+from ccmux.workflows import recover, restore
 from ccmux.worktrees import archive, extract, furnishing, heads, linked, relocation
 from ccmux.worktrees.branches import Start
 
@@ -32,6 +32,7 @@ def reopen(
     isolation.of(session).check(settings)
     with recover.locked(session, reporter) as closed:
         _check(closed, item := trash.get(closed.id))
+        restore.check_conversation_is_in_reach(closed)
         with projects.locked(closed.git_dir) as lock:
             session = _bring_back(settings, closed, name or closed.name, item, lock, reporter)
         isolation.of(session).git().attempt("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")

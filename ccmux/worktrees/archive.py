@@ -10,6 +10,7 @@ A ref keeps HEAD's commit. Nothing is added to the repository's object store.
 """
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -131,12 +132,15 @@ def has_damaged_index(session: Session, admin_dir: Path) -> bool:
 
 
 def discard(item_id: str, git_dir: Path) -> None:
-    """Delete a saved session for good."""
-    trash.discard(item_id)
-    Git(git_dir, [f"--git-dir={git_dir}"]).best_effort("update-ref", "-d", pin(item_id))
+    """Delete a saved session for good. The item goes last, so that after a kill it is there to be deleted again."""
+    unpin = functools.partial(Git(git_dir, [f"--git-dir={git_dir}"]).best_effort, "update-ref", "-d", pin(item_id))
     for lock in git_dir.glob("worktrees/*/locked"):
         if lock.read_bytes() == _lock_reason(item_id):
             lock.unlink()
+    has_failed = unpin() is None
+    trash.discard(item_id)
+    if has_failed:  # the disk may have been full
+        unpin()
 
 
 def withdraw(session: Session, reporter: Reporter) -> None:

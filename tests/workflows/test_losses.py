@@ -159,6 +159,23 @@ def test_a_posture_fix_finishes_when_run_again(lab, repo):
             assert files_in(file.parent)["settings.json.ccmux-bak"][1] == wide.encode()
 
 
+def test_emptying_the_trash_finishes_when_run_again(lab, repo):
+    put((session := make(repo)).worktree / ".env", "only here")
+    shut(session)
+    for _ in after_each_kill([lab.home / ".ccmux", repo], lambda: empty_trash.discard(trash.get(session.id))):
+        lab.ccmux("trash", "empty", "-y")
+        assert (files_in(trash.root()), lab.git(repo, "for-each-ref", "refs/ccmux")) == ({}, "")
+
+
+def test_reopen_refuses_to_miss_a_conversation_in_another_claude_folder(lab, repo):
+    work = {"CLAUDE_CONFIG_DIR": str(lab.home / "work")}
+    lab.launch_of(session := lab.new("a", repo, env=work))
+    put(lab.home / f"work/projects/x/{session['conversation']}.jsonl")
+    lab.ccmux("close", "a", env=work)
+    assert "is in ~/work, not in ~/.claude" in lab.refused("reopen", "a", "-d")
+    assert "gone" not in lab.ccmux("reopen", "a", "-d", env=work).stderr
+
+
 def test_a_worktreeinclude_in_utf_16_is_named_and_nothing_is_made(lab, repo):
     (repo / ".worktreeinclude").write_text(".env\r\n", encoding="utf-16")
     assert "UTF-16" in lab.refused("new", "a", "-d", cwd=repo, code=2)

@@ -55,7 +55,7 @@ def restore(items: tuple[str, ...], new_name: str | None) -> None:
 @options.yes_flag
 def empty(items: tuple[str, ...], older_than: float | None, yes: bool) -> None:
     """Delete items for good: those that you name, or else all. No branch is deleted."""
-
+    trash.sweep()
     chosen = _named(items) if items else trash.items()
     if older_than is not None:
         chosen = [item for item in chosen if item.trashed_at <= time.time() - older_than]
@@ -69,7 +69,6 @@ def empty(items: tuple[str, ...], older_than: float | None, yes: bool) -> None:
     output.require_yes(f"Delete {what} for good: {text.some([item.name for item in chosen])}?", yes)
     for item in chosen:
         empty_trash.discard(item)
-    trash.sweep()
     output.say(f"Deleted {what}")
 
 
@@ -78,7 +77,6 @@ def _named(names: tuple[str, ...]) -> list[trash.Item]:
 
 
 def _reopen(item: trash.Item, name: str | None) -> None:
-
     session = store.get(item.id)
     if not session:
         raise NotFound(
