@@ -143,6 +143,10 @@ def test_new_starts_from_a_pull_request(lab, repo, remote, gh, origin):
     assert lab.git(session["worktree"], "rev-parse", "HEAD") == commit
     assert lab.git(repo, "log", "--format=%s", "main") == "Start"
     assert gh.calls()[0]["argv"][:3] == ["pr", "view", "7"]
+    if is_fork:
+        run = ("auto", "unattended", "--pr", "7", "--prompt", "Review it", "-d")
+        assert "without a sandbox?" in lab.refused(*run, cwd=repo) and len(lab.json("list")) == 1
+        assert lab.json(*run, "-y", cwd=repo)["name"] == "unattended"
 
 
 def test_new_from_a_pull_request_that_gh_cant_find_makes_nothing(lab, repo, remote, gh):

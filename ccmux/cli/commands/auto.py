@@ -7,6 +7,7 @@ from ccmux import config, isolation
 from ccmux.cli import options, output, starting
 from ccmux.cli.durations import SECOND, Duration
 from ccmux.cli.shell import Shell
+from ccmux.errors import CcmuxError
 from ccmux.runs import resuming, spec
 from ccmux.sessions import ending, record
 from ccmux.sessions.record import Run
@@ -66,6 +67,10 @@ def command(
         budget_usd=budget,
         timeout_seconds=timeout,
     )
+    if asked["pr"] and request.base and not request.sandboxed:  # the others are on a branch of the repository itself
+        risk = f"#{asked['pr']} is from a fork, or closed: its hooks and scripts would run as you, with nobody watching"
+        if not shell.confirm("Run it without a sandbox?", risk):
+            raise CcmuxError("nothing was started", "give --sandbox")
     if closed:
         run, request = resuming.taken_up(closed, run, request, shell)
     run = spec.with_default_limits(settings, run, request)
