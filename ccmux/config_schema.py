@@ -89,6 +89,11 @@ class Close(Section, frozen=True):
     also_rebuildable: list[str] = []
 
 
+class Checkpoints(Section, frozen=True):
+    max_file_mb: Amount = 50
+    max_total_mb: Amount = 1000
+
+
 class Obsidian(Section, frozen=True):
     enabled: bool = False
     vault: str = ""
@@ -185,6 +190,7 @@ class Config(Section, frozen=True):
     notify: Notify = Notify()
     guard: Guard = Guard()
     close: Close = Close()
+    checkpoints: Checkpoints = Checkpoints()
     obsidian: Obsidian = Obsidian()
     cost: Cost = Cost()
     auto: Auto = Auto()

@@ -66,6 +66,9 @@ class SessionFiles:
         self.outcome = folder / "outcome"  # why a run ended
         self.progress = folder / "run.json"  # how far a run has come
         self.log = folder / "log"
+        self.checkpoints = folder / "checkpoints"
+        self.rewinding = folder / "rewinding.json"  # what a rewind that is under way has to do
+        self.rewound = folder / "rewound"  # the conversation that the launcher is to go on in, once that is done
         # What Claude Code and its hooks read. A sandbox sees it read-only.
         self.given = folder / "given"
         self.settings = self.given / "settings.json"

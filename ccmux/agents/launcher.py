@@ -19,8 +19,10 @@ from typing import IO
 
 from ccmux import text
 from ccmux.agents import env_pipe, panes, status
+from ccmux.agents.keeper import Keeper
 from ccmux.agents.plan import Plan, set_up_seconds
 from ccmux.agents.watcher import Watcher
+from ccmux.checkpoints.store import Source
 from ccmux.claude import folders, program
 from ccmux.errors import CcmuxError
 from ccmux.paths import SessionFiles
@@ -56,12 +58,14 @@ class Launcher:
         while not self._set_up():
             if self._ask("Press Enter to try again, or type skip to start the agent anyway.") == "skip":
                 break
+        Keeper(self._files, Source(**self._plan.checkpoints), lambda: self._watcher.status).start()
         panes.open_all(self._tmux, self._plan, self._window.pane)
         if self._plan.run:
             self._see_run_through(self._plan.run)
         while True:
             self._converse()
-            self._ask("Press Enter to start it again.")
+            if not self._files.rewound.exists():
+                self._ask("Press Enter to start it again.")
 
     def give_up(self, reason: str) -> None:
         self._ended(State.FAILED, reason)
@@ -119,7 +123,21 @@ class Launcher:
         reason = self._files.outcome.read_text() if self._files.outcome.exists() else f"the run {failure or 'ended'}"
         self._ended(State.FAILED if failure else State.DONE, reason)
 
+    def _follow_rewind(self) -> None:
+        """Wait until it is done, and take up the conversation that it leaves."""
+        self._watcher.publish(State.STARTING, "rewinding")
+        print(f"{_RESET_TERMINAL}\x1b[H\x1b[2J", end="", flush=True)
+        while self._files.rewinding.exists():
+            time.sleep(0.05)
+        known, current = self._watcher.status.conversations, self._files.rewound.read_text()
+        conversations = [*(other for other in known if other != current), current]
+        self._watcher.status = self._watcher.status._replace(conversations=conversations)
+        self._watcher.publish(State.STARTING)
+        self._files.rewound.unlink()
+
     def _converse(self) -> None:
+        if self._files.rewound.exists():
+            self._follow_rewind()
         conversation = self._watcher.status.conversation
         exists = bool(folders.transcript(conversation, Path(self._plan.claude_dir)))
         parent = self._plan.forked_from if conversation == self._plan.conversation else None
@@ -134,7 +152,8 @@ class Launcher:
                     command += ["--", os.fsdecode(prompt)]
             self._watcher.expect_agent(has_prompt=bool(prompt))
             failure = self._execute(command, self._watcher.follow_agent, stdin)
-        self._ended(State.FAILED if failure else State.STOPPED, f"Claude Code {failure or 'exited'}")
+        if not self._files.rewound.exists():
+            self._ended(State.FAILED if failure else State.STOPPED, f"Claude Code {failure or 'exited'}")
 
     def _execute(
         self, command: list[str], poll: Callable[[int], float] = lambda _: 60, stdin: IO[bytes] | None = None

@@ -21,6 +21,7 @@ class Plan(NamedTuple):
     # For a run: started first, with `claude` as further arguments. Exit status 0 means done.
     run: list[str] | None
     time_limit: float | None  # a run's, in seconds
+    checkpoints: dict[str, Any]  # their Source
     icons: dict[str, str]
     notify: dict[str, Any]
 

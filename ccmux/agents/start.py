@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from ccmux import config_schema, isolation, paths
-from ccmux.agents import env_pipe, guard_policy, inherited, keys, status, versions, windows
+from ccmux.agents import checkpointing, env_pipe, guard_policy, inherited, keys, status, versions, windows
 from ccmux.agents.plan import Plan
 from ccmux.claude import backends, program
 from ccmux.claude import settings as claude_settings
@@ -112,7 +112,7 @@ def shell_command(session: Session, command: str) -> list[str]:
 
 def _write_settings(settings: Config, session: Session, env: dict[str, str]) -> None:
     guard = guard_policy.install(settings, session)
-    events = [*paths.hook_command("event.py"), str(session.files.events)]
+    events = [*paths.hook_command("event.py"), str(session.files.events), str(session.files.given)]
     files.private_folder(session.files.inbox)
     reminder = [*paths.hook_command("task_state.py"), str(session.files.task)] if session.run else []
     shown, overrides = isolation.of(session).claude_settings(settings, env)
@@ -147,6 +147,7 @@ def _plan(settings: Config, session: Session, claude: str) -> Plan:
         forked_from=session.forked_from and isolated.lend(session.forked_from),
         run=[*paths.module_command(), "__run", session.id] if session.run else None,
         time_limit=session.run.timeout_seconds if session.run else None,
+        checkpoints=checkpointing.source_of(settings, session)._asdict(),
         icons=msgspec.to_builtins(settings.tmux.icons),
         notify=msgspec.to_builtins(settings.notify),
     )

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,8 @@ _KEPT = ("hook_event_name", "session_id", "source", "reason", "tool_name", "erro
 _MAX_READ = 1 << 15
 
 
-def report(log: str) -> None:
-    """The body of hooks/event.py."""
-    payload = json.load(sys.stdin.buffer)
+def report(log: str, payload: dict[str, Any]) -> None:
+    """For hooks/event.py."""
     event: dict[str, object] = {key: str(payload[key])[:100] for key in _KEPT if key in payload}
     if "prompt" in payload:  # Claude Code prompts itself when a background task ends
         event["typed"] = not str(payload["prompt"]).startswith("<task-notification>")

@@ -22,6 +22,8 @@ GROUPS = {
     },
     "Finish": {
         "diff": "Show all that a session has changed",
+        "turns": "List a session's turns, and the files that each changed",
+        "rewind": "Put files, branch and conversation back to before a turn",
         "merge": "Merge a session's branch, and close the session",
         "pr": "Push a session's branch and open a pull request",
         "close": "End a session, keeping its work",

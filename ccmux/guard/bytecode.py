@@ -11,10 +11,12 @@ from pathlib import Path
 from ccmux import paths
 from ccmux.system import files
 
+_ASKING = ("checkpoints/__init__.py", "checkpoints/request.py")
+
 
 def prepare(cache: Path) -> None:
     """Fill the folder that the hook uses as its `sys.pycache_prefix`, from Python's own cache where there is one."""
-    shared = [paths.PACKAGE / name for name in ("__init__.py", "text.py")]
+    shared = [paths.PACKAGE / name for name in ("__init__.py", "text.py", *_ASKING)]
     for source in (*shared, *paths.PACKAGE.glob("masking/*.py"), *(paths.PACKAGE / "guard").rglob("*.py")):
         compiled = cache / source.parent.relative_to("/") / f"{source.stem}.{sys.implementation.cache_tag}.pyc"
         status = source.stat()

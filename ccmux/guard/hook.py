@@ -8,6 +8,7 @@ import os
 import sys
 import time
 
+from ccmux.checkpoints import request
 from ccmux.guard import judge
 from ccmux.guard.policy import Policy, decode
 
@@ -33,6 +34,9 @@ def main(policy_path: str, cache: str) -> int:
         verdict = judge.verdict(policy, tool, arguments, cwd)
     except Exception as error:
         return _fail(f"this call could not be judged ({type(error).__name__}: {error}). Try it in a simpler form.")
+    if verdict.action != "deny":
+        warning = request.before_call(os.path.dirname(policy_path), call, verdict.destroys)
+        sys.stdout.write(warning if verdict.action == "pass" else "")
     if verdict.action != "pass":
         reason = _json.encode_basestring_ascii(explain(verdict, policy.session))
         decision = f'"permissionDecision": "{verdict.action}", "permissionDecisionReason": {reason}'

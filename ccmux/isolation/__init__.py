@@ -31,6 +31,9 @@ class Isolation(Protocol):
     def git_at(self, folder: Path) -> Git:
         """git for any other folder in which the session's commits are checked out, merged or pushed."""
 
+    def agent_git(self, admin_dir: Path) -> tuple[list[str], Path]:
+        """The command that runs git on the agent's own HEAD and index, and the git dir that holds them."""
+
     def nested_git(self, folder: Path) -> Git | None:
         """git for a repository inside the worktree, if that is safe."""
 

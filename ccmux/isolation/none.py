@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ccmux import paths
+from ccmux.checkpoints.store import plain_git
 from ccmux.claude import backends, folders, program
 from ccmux.config_schema import Config
 from ccmux.reporter import Reporter
@@ -28,6 +29,9 @@ class NoIsolation:
 
     def git_at(self, folder: Path) -> Git:
         return Git(folder)
+
+    def agent_git(self, admin_dir: Path) -> tuple[list[str], Path]:
+        return plain_git(admin_dir, "-C", str(self._session.worktree), "--work-tree=."), admin_dir
 
     def nested_git(self, folder: Path) -> Git | None:
         return Git.confined_to(folder)

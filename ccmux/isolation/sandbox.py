@@ -53,6 +53,11 @@ class Sandbox:
     def git_at(self, folder: Path) -> Git:
         return hardening.git(folder, self._files)
 
+    def agent_git(self, admin_dir: Path) -> tuple[list[str], Path]:
+        if not (made := box.load(self._files)):
+            raise box.Unavailable("this session's sandbox has not been made", "start the session: ccmux restore")
+        return list(private_git.of(made).sandbox), made.private_git
+
     def nested_git(self, folder: Path) -> Git | None:
         return None  # git would run whatever that repository's config says
 

@@ -23,6 +23,7 @@ class Intent(StrEnum):
     REOPEN = "reopen"
     MERGE = "merge"
     RENAME = "rename"
+    REWIND = "rewind"
 
 
 MOVES = {
@@ -31,6 +32,7 @@ MOVES = {
     (Phase.QUEUED, Intent.CLOSE): Phase.CANCELLED,
     (Phase.OPEN, Intent.MERGE): Phase.OPEN,
     (Phase.OPEN, Intent.RENAME): Phase.OPEN,
+    (Phase.OPEN, Intent.REWIND): Phase.OPEN,
     (Phase.OPEN, Intent.CLOSE): Phase.CLOSED,
     (Phase.CLOSED, Intent.REOPEN): Phase.OPEN,
 }

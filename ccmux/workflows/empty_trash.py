@@ -4,6 +4,8 @@ import stat
 from pathlib import Path
 
 from ccmux import isolation, text, trash
+from ccmux.checkpoints import thinning
+from ccmux.checkpoints.store import Store
 from ccmux.reporter import Reporter
 from ccmux.sessions import ending, store
 from ccmux.sessions.record import Session
@@ -68,4 +70,5 @@ def discard(item: trash.Item) -> None:
             if trash.get(item.id) == item:  # else it was reopened while the user was being asked
                 if session.is_closed:
                     isolation.of(session).discard()
+                    thinning.discard(Store(session.files.checkpoints), session.git_dir)
                 archive.discard(item.id, session.git_dir)

@@ -18,6 +18,7 @@ from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Session
 from ccmux.system import locks, log, trees
 from ccmux.system.git import Git
+from ccmux.workflows import rewinding
 from ccmux.worktrees import archive, extract, given, heads, lineage, linked, relocation
 from ccmux.worktrees.tool_made import made_by_tool
 
@@ -109,6 +110,8 @@ def _settle(stale: Session, reporter: Reporter) -> Session | None:
         _note_landing(session)
     elif session.intent is Intent.RENAME:
         _finish_rename(session)
+    elif session.intent is Intent.REWIND:
+        rewinding.resume(config.load(), session, reporter)
     elif session.phase is Phase.OPEN:
         _put_in_place(session, reporter)
     elif not _tidy_closed(session, reporter):

@@ -94,8 +94,8 @@ def test_the_environment_neither_stops_nor_widens_it(lab, guarded):
 
 def test_a_passing_call_compiles_nothing_and_imports_nothing_slow(lab, guarded, monkeypatch):
     bare = lab.root / "install"
-    shutil.copytree(paths.PACKAGE / "guard", bare / "ccmux/guard", ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copytree(paths.PACKAGE / "masking", bare / "ccmux/masking", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("guard", "masking", "checkpoints"):
+        shutil.copytree(paths.PACKAGE / name, bare / "ccmux" / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("__init__.py", "text.py"):
         shutil.copy(paths.PACKAGE / name, bare / "ccmux")
     monkeypatch.setattr(paths, "PACKAGE", bare / "ccmux")
