@@ -24,10 +24,6 @@ class Reporter:
         """A question that the work can do without, and that no `-y` answers. None if there is nobody to ask."""
         return None
 
-    @property
-    def has_notes(self) -> bool:
-        return bool(self._notes)
-
     def take_notes(self) -> list[str]:
         notes, self._notes = list(self._notes), {}
         return notes

@@ -38,7 +38,7 @@ def restore(settings: Config, session: Session, reporter: Reporter) -> bool:
 def was_cut_off(session: Session) -> bool:
     """Whether its window went in the middle of a turn. Claude Code does not take such a turn up again."""
     last = status.last_written(session.files)
-    was_busy = last and last.interactive and last.state in (State.WORKING, State.WAITING)
+    was_busy = last and last.interactive and last.state in (State.WORKING, State.WAITING, State.LIMITED)
     return bool(was_busy and conversations.current_file(session))
 
 
