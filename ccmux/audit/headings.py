@@ -19,6 +19,7 @@ def read_ends(heading: Heading, block: bytes) -> None:
         if record := records.parse(line):
             heading.started = heading.started or (record.timestamp.timestamp() if record.timestamp else None)
             heading.conversation = record.session_id if transcripts.is_id(record.session_id) else heading.conversation
+            heading.directory = heading.directory or masked.whole(record.cwd[:4096])
             if record.type == "user" and (prompt := records.prompt(record)):
                 heading.title = masked.line(prompt, _WIDTH)
                 break

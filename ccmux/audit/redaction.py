@@ -39,6 +39,8 @@ class Target(NamedTuple):
     pieces: tuple[bytes, ...]  # the value, or a private key's lines
     is_key: bool
     is_guess: bool  # it was found only by the name before it
+    seen_in: frozenset[str] = frozenset()  # the files in which the audit knows it for a secret
+    can_hide: bool = False  # a bare copy of it is not known for one
 
     @property
     def is_word(self) -> bool:
@@ -58,6 +60,7 @@ class Outcome(NamedTuple):
     files: dict[Source, int]
     running: list[Source]
     failed: dict[str, str]
+    held_back: Sequence[Source] = ()  # so that the audit still finds a secret whose other copies it can't recognise
 
 
 def plan(
@@ -93,22 +96,41 @@ def plan(
 def apply(plan: Plan, running: Collection[Key], reporter: Reporter | None = None) -> Outcome:
     idle = [source for source in plan.files if not _is_in_use(source, running)]
     outcome = Outcome({}, [*plan.running, *plan.files.keys() - idle], dict(plan.failed))
-    jobs = [(source, plan.targets) for source in idle]
+
+    def rewrite(chosen: list[Source]) -> None:
+        jobs, sizes = [(source, plan.targets) for source in chosen], [source.size for source in chosen]
+        for (source, _), done in parallel.run(_rewrite, jobs, sizes, "Redacting", reporter) if jobs else ():
+            if done is None:
+                outcome.running.append(source)
+            elif isinstance(done, str):
+                outcome.failed[source.path] = done
+            else:
+                outcome.files[source] = done
+
+    # The files by which the audit knows a secret go last. So after a kill it is still reported, and can be named again.
+    telling = {path for target in plan.targets for path in target.seen_in}
     with locks.held(paths.lock("redact")):
         try:
-            for (source, _), done in parallel.run(
-                _rewrite, jobs, [source.size for source in idle], "Redacting", reporter
-            ):
-                if done is None:
-                    outcome.running.append(source)
-                elif isinstance(done, str):
-                    outcome.failed[source.path] = done
-                else:
-                    outcome.files[source] = done
+            rewrite([source for source in idle if source.path not in telling])
             _clean_state(_finder(plan.targets))
+            _drop_caches()
+            last = [source for source in idle if source.path in telling]
+            left = [*outcome.running, *(source for source in idle if source.path in outcome.failed)]
+            held_back = _reminders(plan.targets, left, last)
+            rewrite([source for source in last if source not in held_back])
         finally:
             _drop_caches()
-    return outcome
+    return outcome._replace(held_back=held_back)
+
+
+def _reminders(targets: Sequence[Target], left: Sequence[Source], telling: Sequence[Source]) -> list[Source]:
+    """For each secret that would be left only where the audit can't recognise it, one file in which it can."""
+    kept: list[Source] = []
+    for target in targets:
+        is_lost = target.can_hide and target.seen_in.isdisjoint(source.path for source in (*left, *kept))
+        if is_lost and any(_count((source, (target,))) for source in left):
+            kept += sorted((it for it in telling if it.path in target.seen_in), key=lambda it: it.size)[:1]
+    return kept
 
 
 class Finder:
@@ -210,7 +232,9 @@ def _targets(report: Report, secrets: Sequence[Secret]) -> tuple[Target, ...]:
                     lines = tuple(block[start:end] for start, end in its.spans)
                     is_key = its.shape is masking.PRIVATE_KEY
                     pieces = lines if is_key else (b"".join(lines),)
-                    found.append(Target(secret.fingerprint, its.value, pieces, is_key, secret.severity == "low"))
+                    is_guess, seen_in = secret.severity == "low", frozenset(each.file for each in secret.places)
+                    can_hide = bool(its.shape.tails) and not is_key
+                    found.append(Target(secret.fingerprint, its.value, pieces, is_key, is_guess, seen_in, can_hide))
                     break
     return tuple(found)
 

@@ -25,6 +25,7 @@ class Place(Struct):
     where: str
     reached_model: bool
     time: str | None
+    session: str | None = None  # PROJECT:NAME, once `workflows.audit` has looked
 
 
 class Secret(Struct):
@@ -51,6 +52,7 @@ class Action(Struct):
     line: int
     time: str | None
     copied_to: list[str]  # the conversations that were forked or continued from this one
+    session: str | None = None
 
     @property
     def sameness(self) -> tuple[object, ...]:

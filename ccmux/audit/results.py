@@ -31,6 +31,7 @@ class RiskyCall(Struct, array_like=True, gc=False):
 class Heading(Struct, array_like=True):
     conversation: str = ""
     title: str = ""
+    directory: str = ""
     rank: int = 0  # of the title: the first prompt, then the model's, an agent's and the user's
     started: float | None = None
     active: str = ""

@@ -3,9 +3,8 @@
 import contextlib
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from io import BufferedReader
-from pathlib import Path
 from typing import NamedTuple
 
 from ccmux import paths, trash
@@ -17,12 +16,15 @@ TRANSCRIPT = "transcript"
 TRASHED = "trash"
 PROMPT_HISTORY = "prompt history"
 SAVED_WORK = "saved work"  # a closed session's own files, which `reopen` brings back
+FILE_HISTORY = "file history"
 COPY = "copy"
 
-# In a Claude folder, these repeat what conversations held. Credentials and settings are in use, and are not among them.
-_COPIES = ["debug", "file-history", "paste-cache", "plans", "session-env", "shell-snapshots", "tasks", "todos"]
-# Old versions kept prompt history in .claude.json. Claude Code 2.1 drops it from there, but not from the backups.
-_COPIES += ["backups"]
+# In a Claude folder, these repeat what conversations held, and can outlive them.
+_LEFT_BEHIND = {"file-history": FILE_HISTORY, "paste-cache": "pasted text", "plans": "plan", "debug": "debug log"}
+_LEFT_BEHIND |= {"tasks": "task list", "todos": "task list"}
+# These copy your shell's set-up and .claude.json, whose credentials are in use and no leak. Old versions kept prompt
+# history in .claude.json too. Claude Code 2.1 drops it from there, but not from the backups.
+_COPIES = ["session-env", "shell-snapshots", "backups"]
 _NOT_OF_A_SESSION = ("sandbox", "settings.json", "policy.json")
 _MAX_DEPTH = 40
 _MAX_BYTES = 4 * 10**9  # a sparse file costs its maker nothing
@@ -72,6 +74,12 @@ def audited() -> list[Source]:
         projects = _folders(f"{home}/projects", follow=not sandbox)
         for folder in (f"{home}/memory", *(f"{project}/memory" for project in projects)):
             found += _at(folder, home if sandbox else "", "memory", sandbox)
+        for name, kind in _LEFT_BEHIND.items():
+            found += _with_conversations(_at(f"{home}/{name}", home if sandbox else "", kind, sandbox))
+    scratch = str(folders.scratch_dir())
+    for project in _folders(scratch, follow=False):
+        for conversation in _folders(project, follow=False):
+            found += _with_conversations(_at(f"{conversation}/tasks", scratch, "task output"))
     return [*found, *_of_ccmux(), *_of_the_trash()]
 
 
@@ -84,10 +92,10 @@ def copies() -> list[Source]:
     state = folders.state_file()
     for backup in state.parent.glob(f"{state.name}.backup*"):
         found += _at(str(backup), "", COPY)
-    scratch = str(folders.scratch_dir())
-    for project in _folders(scratch, follow=False):
-        for conversation in _folders(project, follow=False):
-            found += _at(f"{conversation}/tasks", scratch, COPY)
+    return _with_conversations(found)
+
+
+def _with_conversations(found: Iterable[Source]) -> list[Source]:
     return [source._replace(conversation=_conversation_in(source.path)) for source in found]
 
 
@@ -140,5 +148,5 @@ def _folders(path: str, *, follow: bool) -> list[str]:
 
 
 def _conversation_in(path: str) -> str:
-    names = (part.partition(".")[0] for part in reversed(Path(path).parts))
+    names = (part.partition(".")[0] for part in reversed(path.split("/")) if len(part) >= 36)
     return next(filter(folders.is_conversation_id, names), "")

@@ -8,12 +8,12 @@ from typing import Any
 import click
 
 from ccmux import paths, text
-from ccmux.audit import report
 from ccmux.audit.report import Action, Place, Report, Secret
 from ccmux.audit.severity import SEVERITIES
 from ccmux.cli import columns, output
 from ccmux.cli.shell import Shell
 from ccmux.display import styles
+from ccmux.workflows import audit as audit_workflow
 
 SEVERITY = click.Choice(SEVERITIES[::-1])
 
@@ -27,7 +27,7 @@ def min_severity(default: str) -> Callable[[Any], Any]:
 
 
 def audit(chosen: Collection[str] | None = None) -> Report:
-    return report.make(chosen, Shell())
+    return audit_workflow.make(chosen, Shell())
 
 
 def styled(words: str, style: str = "") -> str:
@@ -65,7 +65,7 @@ def show_audit(shown: Report, everything: Report, most: int) -> None:
     for action in shown.actions:
         by_conversation.setdefault(action.conversation or "", []).append(action)
     for name, actions in by_conversation.items():
-        heading = f"Actions in {name[:8]}  {text.one_line(titles.get(name, ''), 50)}"
+        heading = f"Actions in {_whose(actions[0].session, name)}  {text.one_line(titles.get(name, ''), 50)}"
         modes = ", ".join(shown.conversations[name].modes if name in titles else ())
         lines.append(styled(heading, "bold") + styled(modes and f"  ({modes})", "dim"))
         lines += [*_at_most(most, list(_actions(actions))), ""]
@@ -88,14 +88,20 @@ def _places(secret: Secret, titles: dict[str, str]) -> Iterator[str]:
         grouped.setdefault((place.conversation or "", place.file, place.where), []).append(place)
     for (conversation, file, where), places in grouped.items():
         numbers = f"line{'s' * (len(places) > 1)} {text.some([str(place.line) for place in places], 5)}"
-        name = os.path.basename(file)
+        name, session = os.path.basename(file), places[0].session
         if not conversation or where == "trash":
-            yield styled(f"{_INDENT}{where}, {paths.tilde(file).replace(chr(10), ' ')} {numbers}")
+            said = ", ".join(filter(None, (where, session, paths.tilde(file).replace("\n", " "))))
+            yield styled(f"{_INDENT}{said} {numbers}")
             continue
-        said = f"{_INDENT}{where}, {conversation[:8]} {'' if name.startswith(conversation) else name + ' '}{numbers}  "
+        within = "" if name.startswith(conversation) else f"{name} "
+        said = f"{_INDENT}{where}, {_whose(session, conversation)} {within}{numbers}  "
         yield styled(said) + styled(
             text.one_line(titles.get(conversation, ""), max(10, min(50, columns.screen_width() - len(said)))), "dim"
         )
+
+
+def _whose(session: str | None, conversation: str) -> str:
+    return f"{session} ({conversation[:8]})" if session else conversation[:8]
 
 
 def _actions(actions: list[Action]) -> Iterator[str]:

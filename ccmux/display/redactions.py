@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ccmux import paths, text, trash
+from ccmux import paths, text
 from ccmux.audit.redaction import Outcome, Plan
 from ccmux.audit.sources import Source
+from ccmux.sessions import store
 
 
 def question(plan: Plan) -> str:
@@ -29,19 +30,24 @@ def done(outcome: Outcome) -> str:
     return f"Replaced {_copies(outcome.files)}."
 
 
-def left(running: Sequence[Source], saved_work: Sequence[Source]) -> Iterator[str]:
+def left(outcome: Outcome) -> Iterator[str]:
     owners = Counter(
-        f"conversation {it.conversation[:8]}" if it.conversation else f"session {it.session}" for it in running
+        f"conversation {it.conversation[:8]}" if it.conversation else f"session {_name(it)}" for it in outcome.running
     )
     for owner, count in owners.items():
         yield f"Skipped {text.count(count, 'file')} of {owner}, which is running. Redact again once it has ended."
-    for source in saved_work:
-        item = trash.get(source.session)
+    for source in outcome.held_back:
+        yield f"Left {paths.tilde(source.path)} for then too: without it the audit would not know the other copies."
+
+
+def saved(left: Sequence[Source]) -> Iterator[str]:
+    for source in left:
         name = source.path.removeprefix(f"{source.root}/worktree/")
-        yield (
-            f"Left {name} of the closed session {item.name if item else source.session}, which ccmux reopen needs "
-            "as it is. To redact it too, add --saved-work."
-        )
+        yield f"{name} of the closed session {_name(source)}, which ccmux reopen needs as it is"
+
+
+def _name(source: Source) -> str:
+    return next((it.label for it in store.sessions(closed=True) if it.id == source.session), source.session)
 
 
 def _copies(counts: dict[Source, int]) -> str:

@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import os
 from urllib.parse import quote
@@ -12,6 +13,7 @@ from ccmux.audit import redaction, report
 from ccmux.history import conversations
 from ccmux.paths import SessionFiles
 from ccmux.system import locks
+from tests.support.finishing import killed_at
 from tests.support.lab import put
 from tests.support.leaks import Chat, chars, github_token, holders, private_key
 from tests.support.terminal import Terminal
@@ -95,6 +97,50 @@ def test_the_draft_that_a_kill_left_goes_with_the_next_redaction(lab, monkeypatc
     assert len(holders(lab.home / ".claude", github_token(1))) == 4
     assert not redact().failed
     assert not holders(lab.home, TOKEN, github_token(1))
+
+
+def test_after_a_kill_at_any_step_the_secret_is_still_reported_and_a_second_run_ends_the_job(lab):
+    password, claude = chars(14), lab.home / ".claude"
+    for step in itertools.count():
+        chat = Chat(lab).prompt(f"x://app:{password}@db")
+        for name in (f"file-history/{chat.id}/abc@v1", "shell-snapshots/s.sh"):
+            put(claude / name, f"it is {password}")
+        Chat(lab).prompt(f"I typed {password}")
+        if not killed_at(step, redact):
+            break
+        assert bool(report.make().secrets) == bool(holders(lab.home, password))
+        redact()
+        assert not holders(lab.home, password)
+    assert step > 5
+
+
+def test_the_file_history_is_audited_without_its_conversation(lab):
+    expired, removed = Chat(lab), Chat(lab)
+    copies = [put(lab.home / f".claude/file-history/{chat.id}/abc@v1", f"GH={TOKEN}\n") for chat in (expired, removed)]
+    expired.path.unlink()
+    lab.ccmux("history", "rm", removed.id, "-y")
+    [secret] = report.make().secrets
+    assert {(place.where, place.conversation) for place in secret.places} == {
+        ("file history", expired.id),
+        ("file history", removed.id),
+    }
+    assert not secret.reached_model and copies[1].exists()
+    redact()
+    assert not holders(lab.home, TOKEN)
+
+
+def test_a_bare_copy_in_a_running_conversation_can_still_be_redacted_later(lab):
+    password = chars(14)
+    live, telling = Chat(lab).prompt(f"I typed {password}"), Chat(lab).prompt(f"x://app:{password}@db")
+    Chat(lab).prompt(f"and once more, x://app:{password}@db")
+    entry = put(
+        lab.home / f".claude/sessions/{os.getpid()}.json", json.dumps({"pid": os.getpid(), "sessionId": live.id})
+    )
+    assert telling.path.name in lab.ccmux("redact", "--all", "-y").stderr
+    assert holders(lab.home, password) == sorted([live.path, telling.path])
+    entry.unlink()
+    lab.ccmux("redact", masking.fingerprint(password), "-y")
+    assert not holders(lab.home, password)
 
 
 def test_a_password_that_is_a_word_or_an_id_does_not_wreck_the_transcript(lab):

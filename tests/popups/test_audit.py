@@ -1,6 +1,6 @@
 from ccmux import masking, trash
 from ccmux.audit import dismissals
-from tests.support.lab import wait_for
+from tests.support.lab import put, wait_for
 from tests.support.leaks import Chat, github_token, holders
 from tests.support.terminal import Terminal
 
@@ -37,8 +37,41 @@ def test_redacting_dismissing_trashing_and_opening(lab):
     terminal.wait_for("0/1")
     assert len(dismissals.load()) == 1
 
+    terminal.keys("Tab")
+    terminal.wait_for("1/2")
+    terminal.keys("C-d")
+    wait_for(lambda: not dismissals.load(), terminal.screen)
+    wait_for(lambda: "Showing dismissed" not in terminal.screen() and " ran " in terminal.screen(), terminal.screen)
+    terminal.keys("C-d")
+    wait_for(dismissals.load, terminal.screen)
+    wait_for(lambda: " ran " not in terminal.screen(), terminal.screen)
+    terminal.keys("Tab")
+    terminal.wait_for("0/1")
+
     terminal.keys("C-u")
     terminal.wait_for("1/1")
     terminal.keys("Enter")
     launch = wait_for(lambda: lab.launches({"worktree": str(lab.home)}), terminal.screen)[0]
     assert launch["argv"] == ["--resume", kept.id]
+
+
+def test_a_finding_names_its_session_and_saved_work_can_be_redacted(lab, repo):
+    token, session = github_token(), lab.new("login", repo)
+    put(lab.home / session["worktree"] / ".env", f"KEY={token}\n")
+    chat = Chat(lab).prompt(token).bash("sudo ls")
+    chat.path.rename(chat.path.with_stem(session["conversation"]))
+    lab.ccmux("close", "login", "-f")
+    found = lab.json("audit")
+    assert {each["session"] for each in [*found["secrets"][0]["places"], *found["actions"]]} == {"app:login"}
+    assert f"prompt, app:login ({session['conversation'][:8]})" in lab.ccmux("audit", "login").stdout
+
+    terminal = Terminal(lab, size=(80, 24))
+    terminal.enter("ccmux audit -i --only secret")
+    terminal.wait_for("app:login")
+    terminal.keys("C-r")
+    assert ".env of the closed session app:login" in terminal.wait_for("Redact saved work too?")
+    terminal.keys("y")
+    terminal.wait_for("No backup")
+    terminal.keys("y")
+    terminal.wait_for("Rotate it all the same")
+    assert not holders(lab.home, token)

@@ -10,6 +10,7 @@ from ccmux.cli import findings, options, output, resuming
 from ccmux.errors import BadInput
 from ccmux.history import selection
 from ccmux.popups import overlay
+from ccmux.workflows import audit as audit_workflow
 
 
 class _Audit(click.Group):
@@ -71,7 +72,7 @@ def command(
         chosen = {each.id for each in selection.matching(history_filters.everything(), filters)}
     everything = findings.audit(chosen)
     if interactive:
-        _go_through(lambda: report.make(chosen).narrowed(min_severity, only, dismissed))
+        _go_through(lambda: audit_workflow.make(chosen).narrowed(min_severity, only, dismissed=True), dismissed)
         return
     shown = everything.narrowed(min_severity, only, dismissed)
     if as_json:
@@ -106,9 +107,9 @@ def _reopened(filters: selection.Filters) -> bool:
     return filters.ids is None and overlay.reopen(*sys.argv[1:])  # a popup could not read piped ids again
 
 
-def _go_through(make: Callable[[], report.Report]) -> None:
+def _go_through(make: Callable[[], report.Report], dismissed: bool) -> None:
     from ccmux.popups.audit import Audit
 
     history_filters.everything()  # its keys need the index, which only now can be built on all cores
-    if outcome := (screen := Audit(make)).run():
+    if outcome := (screen := Audit(make, dismissed)).run():
         resuming.go(outcome, screen.reporter)

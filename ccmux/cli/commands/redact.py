@@ -38,8 +38,10 @@ def command(fingerprints: tuple[str, ...], every: bool, saved_work: bool, yes: b
         output.require_yes(redactions.question(plan), yes)
         outcome = redaction.apply(plan, conversation_changes.running(), Shell())
     output.say(redactions.done(outcome) if plan.files else "Nothing was changed." if chosen else "No secret was found.")
-    for line in redactions.left(outcome.running, plan.saved_work):
+    for line in (*redactions.left(outcome), *(f"Left {line}." for line in redactions.saved(plan.saved_work))):
         output.say(line)
+    if plan.saved_work:
+        output.say("To redact saved work too, add --saved-work.")
     if chosen:
         output.say("Redacting revokes nothing, and your backups still hold copies. Rotate:")
         for secret in chosen:
