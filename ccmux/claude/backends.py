@@ -1,7 +1,6 @@
 """Which endpoint Claude Code talks to: the user's own login, or the local one that the config calls autoclaw."""
 
 import contextlib
-import http.client
 import json
 import re
 from collections.abc import Mapping
@@ -101,6 +100,7 @@ def _endpoint(settings: Config) -> dict[str, str]:
 
 
 def _post(url: str, token: str, body: object) -> tuple[int, bytes]:
+    import http.client  # slow to load, and only `doctor` needs it
 
     parts = urlsplit(url)
     connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection

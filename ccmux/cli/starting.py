@@ -65,12 +65,8 @@ def request(
     sandbox: bool,
     claude_args: tuple[str, ...],
 ) -> create.Request:
-    if name is not None and names.is_prompt(name) and name.strip():
-        if prompt is not None or prompt_file:
-            raise BadInput("that is two prompts: a name has no white space", f"call it {names.suggest(name)}")
+    if name is not None and is_the_prompt(name, has_another=prompt is not None or bool(prompt_file)):
         name, prompt = None, name
-    if name is not None:
-        names.check(name)
     asked = create.Request(
         name=name or (f"pr-{pr}" if pr and not prompt and not prompt_file else ""),
         project=projects.find(settings, project),
@@ -85,6 +81,16 @@ def request(
         return asked
 
     return pull_requests.starting_from(asked, pr, Shell())
+
+
+def is_the_prompt(argument: str, *, has_another: bool) -> bool:
+    """If not, it is a valid name."""
+    if not (names.is_prompt(argument) and argument.strip()):
+        names.check(argument)
+        return False
+    if has_another:
+        raise BadInput("that is two prompts: a name has no white space", f"call it {names.suggest(argument)}")
+    return True
 
 
 def read_prompt(prompt: str | None, file: Path | None) -> str:

@@ -27,6 +27,7 @@ def fork(
     conversation: str | None = None,
 ) -> Session:
     """Copy the conversation, the commits and the uncommitted work. The source is not changed."""
+    name = name or create.free_name(settings, projects.of(source), name_for(source, prompt))
     names.check(name)
     if source.phase is not Phase.OPEN:
         raise CcmuxError(f"{source.name} is {source.phase}, so there is nothing to copy")
@@ -38,6 +39,11 @@ def fork(
         request = _like(source, name, work.head, conversation or _written_conversation(source))
         like = source.worktree if isolation.of(source).trusted else None
         return create.create(settings, dataclasses.replace(request, prompt=prompt, like=like), reporter, work.copy_to)
+
+
+def name_for(source: Session, prompt: str) -> str:
+    """For a fork that is given none."""
+    return names.suggest(prompt) if prompt.strip() else f"{source.name[:100]}-fork"
 
 
 def of_conversation(settings: Config, conversation: str, folder: Path, name: str, reporter: Reporter) -> Session:

@@ -10,17 +10,22 @@ from ccmux.workflows import fork
 
 @click.command(
     "fork",
-    epilog=options.examples("ccmux fork fix-login try-oauth", 'ccmux fork try-oauth --prompt "Use OAuth instead"'),
+    epilog=options.examples("ccmux fork fix-login try-oauth", 'ccmux fork fix-login "Use OAuth instead"'),
 )
-@click.argument("names", nargs=-1, metavar="[NAME] NEW")
+@click.argument("names", nargs=-1, metavar='[NAME] (NEW | "A PROMPT")')
 @click.option("--prompt", default="", help="The copy's first prompt.")
 @starting.detach_flag
 @options.yes_flag
 @options.json_flag
 def command(names: tuple[str, ...], prompt: str, detach: bool, yes: bool, as_json: bool) -> None:
-    """Copy a session's conversation, commits and uncommitted work into a new session called NEW."""
+    """Copy a session's conversation, commits and uncommitted work into a new session called NEW.
+
+    An argument with white space is the copy's first prompt, and the name is made from it.
+    """
     if len(names) not in (1, 2):
         raise BadInput("fork takes the session to copy, and a name for the copy", "see: ccmux fork --help")
     source = lookup.find(names[0] if len(names) == 2 else None)
-    session = fork.fork(config.load(), source, names[-1], shell := Shell(yes), prompt=prompt)
+    if starting.is_the_prompt(name := names[-1], has_another=bool(prompt)):
+        name, prompt = "", name
+    session = fork.fork(config.load(), source, name, shell := Shell(yes), prompt=prompt)
     starting.announce(session, shell, detach=detach, as_json=as_json)

@@ -54,16 +54,12 @@ def create_session(board: Board) -> None:
 def fork_session(board: Board, row: Row) -> None:
     source = board.session(row)
 
-    def stem(prompt: str) -> str:
-        return names.suggest(prompt) if prompt.strip() else f"{source.name}-fork"
-
     def start(typed: Mapping[str, str]) -> list[Session]:
-        settings, prompt = config.load(), typed[PROMPT]
-        name = typed["Name"] or create.free_name(settings, projects.of(source), stem(prompt))
-        return [fork.fork(settings, board.session(row), name, board.reporter, prompt=prompt)]
+        return [fork.fork(config.load(), board.session(row), typed["Name"], board.reporter, prompt=typed[PROMPT])]
 
+    entries = [Entry("Name", lambda prompt: fork.name_for(source, prompt))]
     remark = "It gets a copy of the conversation, the commits and the uncommitted work."
-    if made := _until_started(board, f"Fork of {row.label}", [Entry("Name", stem)], remark, start):
+    if made := _until_started(board, f"Fork of {row.label}", entries, remark, start):
         _announce(board, made, board.reporter.take_notes())
 
 
