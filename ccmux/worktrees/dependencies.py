@@ -1,7 +1,9 @@
 """A checkout's dependencies: a copy of `node_modules` where that is right, else the command that installs them."""
 
 import filecmp
+import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -94,7 +96,7 @@ def link_target(source: str, name: str) -> str:
 
 
 def _repoint(source: str, checkout: str, folder: str) -> None:
-    """Links, and the scripts that pnpm writes in `.bin`, may name the checkout that they were made in."""
+    """Links, pnpm's scripts in `.bin` and its list of the workspace may name the checkout that they were made in."""
     with os.scandir(f"{checkout}/{folder}") as entries:
         for entry in list(entries):
             if entry.is_symlink():
@@ -107,3 +109,7 @@ def _repoint(source: str, checkout: str, folder: str) -> None:
                 script, old = Path(entry).read_bytes(), os.fsencode(f"{source}/")
                 if script.startswith(b"#!") and old in script:
                     Path(entry).write_bytes(script.replace(old, os.fsencode(f"{checkout}/")))
+            elif entry.name.startswith(".pnpm-workspace-state") and entry.is_file():
+                old, new = (os.fsencode(json.dumps(top, ensure_ascii=False)[:-1]) for top in (source, checkout))
+                parts = re.split(re.escape(old) + rb'(?=["/])', Path(entry).read_bytes())
+                Path(entry).write_bytes(new.join(parts))

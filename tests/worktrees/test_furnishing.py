@@ -159,6 +159,7 @@ def workspace(lab):
     (modules / "ui").symlink_to(repo / "packages/ui")
     (modules / "linked").symlink_to("../../../store")
     script(modules / ".bin/pad", f'export NODE_PATH="{modules}/.pnpm/node_modules"')
+    put(modules / ".pnpm-workspace-state-v1.json", json.dumps([str(repo), f"{repo}/packages/ui", f"{repo}-2"]))
     put(modules / ".cache/bundle.js", "TOKEN=secret")
     (repo / "packages/ui/node_modules").mkdir()
     (repo / "packages/ui/node_modules/pad").symlink_to("../../../node_modules/.pnpm/pad@1/node_modules/pad")
@@ -173,6 +174,8 @@ def test_node_modules_are_cloned_and_nothing_in_them_leads_back(lab, workspace):
     assert (modules / "ui").resolve() == tree / "packages/ui" and (modules / "linked/pad.js").exists()
     assert f'"{modules}/.pnpm' in (modules / ".bin/pad").read_text() and os.access(modules / ".bin/pad", os.X_OK)
     assert str(tree) not in (workspace / "node_modules/.bin/pad").read_text()
+    state = json.loads((modules / ".pnpm-workspace-state-v1.json").read_text())
+    assert state == [str(tree), f"{tree}/packages/ui", f"{workspace}-2"]
     assert not lab.git(tree, "status", "--porcelain")
 
 
