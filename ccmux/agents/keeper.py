@@ -35,6 +35,7 @@ class Keeper:
         self._began: float | None = None  # while a turn is under way
         self._reported: set[str] = set()  # what the user knows to be too large
         self._details = ""
+        self._has_prompt = where.prompt.exists()
         self._listener = socket.socket(socket.AF_UNIX)
 
     def start(self) -> None:
@@ -47,6 +48,9 @@ class Keeper:
             threading.Thread(target=self._serve, daemon=True).start()
 
     def _serve(self) -> None:
+        with log.suppress(Exception):
+            if self._has_prompt:  # it comes right after SessionStart, so look while Claude Code loads
+                self._look_first()
         while True:
             with log.suppress(Exception):  # whatever went wrong, the next checkpoint may work
                 self._listener.settimeout(_POLL_SECONDS if self._began else None)
@@ -79,10 +83,15 @@ class Keeper:
             connection.sendall(json.dumps(reply).encode() if reply else b"")
         if has_news:
             self._store.note.unlink(missing_ok=True)
-        if event == "SessionStart" and not self._store.cache.exists():
-            self._take(Kind.LOOK)  # the first reads every file, so no prompt should have to wait for it
+        if event == "SessionStart":
+            self._look_first()
         elif event in ("Stop", "StopFailure"):
             thinning.tidy(self._store, self._source.max_total)
+
+    def _look_first(self) -> None:
+        """The first checkpoint reads every file, so no prompt should have to wait for it."""
+        if not self._store.cache.exists():
+            self._take(Kind.LOOK)
 
     def _hear(self, event: str, prompt_id: str, conversation: str, label: str) -> Checkpoint | None:
         made, is_prompt = None, event == "UserPromptSubmit"

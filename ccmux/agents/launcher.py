@@ -44,17 +44,13 @@ class Launcher:
         self._tmux = Tmux(self._window.socket)
         self._terminal = termios.tcgetattr(0)
         self._child: subprocess.Popen[bytes] | None = None
-        self._closing = False
+        self._closing = self._is_marked = False
         self._located_at = (0.0, 0.0)
         self._wakeup = self._handle_signals()
         self._before = status.last_written(self._files)
         self._watcher = Watcher(plan, self._window, self._before)
 
     def run(self) -> None:
-        self._tmux.maybe("set-option", "-w", "-t", self._window.pane, WINDOW_TAG, self._plan.session_id)
-        with log.suppress(CcmuxError, OSError):
-            panes.follow_window(self._tmux, self._window.pane)
-        self._watcher.show()
         while not self._set_up():
             if self._ask("Press Enter to try again, or type skip to start the agent anyway.") == "skip":
                 break
@@ -74,6 +70,16 @@ class Launcher:
     def leave(self) -> None:
         """A /clear just before the window went must not be missed: `restore` resumes the newest conversation."""
         self._watcher.follow_conversation()
+
+    def _mark_window(self) -> None:
+        """Once, while the first program loads, so that it does not wait for these tmux calls."""
+        if self._is_marked:
+            return
+        self._is_marked = True
+        self._tmux.maybe("set-option", "-w", "-t", self._window.pane, WINDOW_TAG, self._plan.session_id)
+        with log.suppress(CcmuxError, OSError):
+            panes.follow_window(self._tmux, self._window.pane)
+        self._watcher.show()
 
     def _set_up(self) -> bool:
         if not self._plan.setup or self._files.set_up.exists():
@@ -166,6 +172,7 @@ class Launcher:
             self._child = subprocess.Popen(command, cwd=self._plan.worktree, stdin=stdin)
         except OSError as error:
             return f"could not start: {error.strerror}: {error.filename}"
+        self._mark_window()
         while (code := self._child.poll()) is None:
             self._note_tmux_session()
             if select.select([self._wakeup], [], [], poll(self._child.pid))[0]:
@@ -192,6 +199,7 @@ class Launcher:
         print(f"{_RESET_TERMINAL}\n\x1b[1mccmux: {text.plain(reason)}\x1b[0m", flush=True)
 
     def _ask(self, choices: str) -> str:
+        self._mark_window()
         termios.tcflush(0, termios.TCIFLUSH)  # keys that were meant for the agent
         print(f"{choices}\nTo end the session: ccmux close {self._plan.current_name()}", flush=True)
         answer = sys.stdin.buffer.readline()

@@ -17,7 +17,7 @@ def test_the_agent_works_in_the_subfolder_with_the_users_rules_and_so_does_its_f
     put(repo / ".claude/skills/deploy/SKILL.md", "---\ndescription: Ships the zeppelin\n---\nShip it.\n")
     lab.use_real_claude(api)
     api.scripts["go"] = [bash("pwd > where"), "Looked around."]
-    made = lab.json("new", "[[go]] look around", "-d", "--", "--allowedTools", "Bash", cwd=repo / "packages/api")
+    made = lab.new("[[go]] look around", repo / "packages/api", "--", "--dangerously-skip-permissions")
     lab.wait_for_screen(made, "Looked around.")
     assert Path(made["worktree"], "packages/api/where").exists()
     assert all(word in json.dumps(asked(api)[0]) for word in ("marmalade", "semaphores", "zeppelin"))
