@@ -30,6 +30,7 @@ class Project(Section, frozen=True):
     teardown: str | list[str] = []
     pre_merge: str | list[str] = []
     panes: list[Pane] = []
+    merge: Literal["merge", "no-ff", "squash", "rebase"] = "merge"
     claude_md: str = ""
     settings: str = ""
 

@@ -19,17 +19,13 @@ def teardown(settings: Config, session: Session) -> list[str]:
     return config_schema.commands(project_file.effective(settings, session.repo).teardown)
 
 
-def run(session: Session, command: str, reporter: Reporter) -> int:
+def run(session: Session, command: str, show: Callable[[str], None], env: dict[str, str] | None = None) -> int:
     """Run one of the project's commands in the worktree. Returns its exit status."""
-    return _run(session, command, reporter.progress)
-
-
-def _run(session: Session, command: str, show: Callable[[str], None]) -> int:
     show(f"$ {command}")
     with subprocess.Popen(
         start.shell_command(session, command),
         cwd=session.worktree,
-        env=start.environment(session),
+        env=start.environment(session) | (env or {}),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -57,7 +53,7 @@ def run_visibly(session: Session, command: str, reporter: Reporter) -> int:
             with contextlib.suppress(OSError):  # the window may be gone
                 pane.write(f"{text.plain(line)}\n".encode())
 
-        return _run(session, command, tell)
+        return run(session, command, tell)
 
 
 def _lines(process: "subprocess.Popen[bytes]") -> Iterator[bytes]:

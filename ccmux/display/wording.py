@@ -1,10 +1,25 @@
 """What is said of a session."""
 
-from ccmux.sessions.record import Landing, Session
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ccmux import text
+from ccmux.sessions.record import Session
+
+if TYPE_CHECKING:  # `close` should not load the queue
+    from ccmux.workflows.merge_queue import Outcome
 
 
-def merged(session: Session, landing: Landing) -> str:
-    return f"Merged {session.name} into {landing.target}, which is now at {landing.commit[:10]}"
+def merged(outcomes: Sequence["Outcome"], closed: Sequence[str]) -> str:
+    """A sentence for each target, and one for the names of those that were closed."""
+    parts = []
+    for target, last in {one.target: one for one in outcomes}.items():
+        names = text.some([one.name for one in outcomes if one.target == target], 10)
+        parts.append(f"Merged {names} into {target}, now at {(last.commit or '')[:7]}.")
+    if closed:
+        which = "it" if [one.name for one in outcomes] == [*closed[:1]] == closed else text.some(closed, 10)
+        parts.append(f"Closed {which}; to undo: ccmux reopen {closed[0] if len(closed) == 1 else 'NAME'}")
+    return " ".join(parts)
 
 
 def closed(session: Session) -> str:

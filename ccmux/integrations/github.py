@@ -13,6 +13,8 @@ from ccmux import paths
 from ccmux.errors import CcmuxError
 from ccmux.system.git import REPOSITORY_VARIABLES, Git
 
+_PREFERRED = ("upstream", "github", "origin")  # gh's order of remotes
+
 
 def require_gh() -> None:
     if not shutil.which("gh"):
@@ -41,6 +43,29 @@ def repository_at(url: str) -> str:
     """`owner/name`, or nothing for a remote that is a folder."""
     found = re.fullmatch(r"(?:(?!file:)\w+://[^/]+/|[^/]+:)([\w.-]+/[\w.-]+?)(?:\.git)?/?", url)
     return found[1].lower() if found else ""
+
+
+def owner_at(url: str) -> str:
+    return repository_at(url).partition("/")[0]
+
+
+def base_owner(git: Git, remotes: dict[str, str], pushed_to: str) -> str:
+    """The owner of the repository in which gh opens pull requests, found as gh finds it. Empty if unknown."""
+    if chosen := os.environ.get("GH_REPO"):
+        return owner_at(chosen) or "".join(chosen.lower().split("/")[-2:-1])
+    host = _host(remotes[pushed_to])
+    alike = [name for name, url in remotes.items() if (_host(url) == host if owner_at(url) else name in _PREFERRED)]
+    alike.sort(key=lambda name: (*_PREFERRED, name).index(name))
+    for name in alike:
+        if default := git.maybe("config", f"remote.{name}.gh-resolved"):  # by `gh repo set-default`
+            return owner_at(remotes[name]) if default == "base" else "".join(default.lower().split("/")[-2:-1])
+    return owner_at(remotes[alike[0]]) if alike else ""
+
+
+def _host(url: str) -> str:
+    """Less what is added to it for SSH, as in ssh.github.com or the alias github.com-work."""
+    host = re.split("[:/]", url.rpartition("://")[2].rpartition("@")[2])[0].lower()
+    return "github.com" if "." not in host or re.search(r"(^|\.)github\.com\b", host) else host
 
 
 def existing_pull(repo: Path, branch: str, owner: str) -> str | None:

@@ -38,7 +38,8 @@ def run(box: Box, role: str, command: list[str]) -> int:
     screen = terminal.Terminal() if terminal.is_ours() else None
     streams = [screen.in_place_of(number) if screen else number for number in range(3)]
     ours, theirs = socket.socketpair()
-    with _carrying_commits(box), _listening(box) as (listener, address):
+    carrying = _carrying_commits(box) if box.branch else contextlib.nullcontext()
+    with carrying, _listening(box) as (listener, address):
         _pass_signals(ours, screen)
         line = bubblewrap.for_work(box, upstream.placeholders if upstream else {}, address)
         # Moved clear of the single digits, which the shell that starts bwrap may use.

@@ -1,190 +1,101 @@
-"""Merging a session into its target. The target moves in one step, or not at all."""
+"""Merging sessions: making each ready, putting them through the queue, and closing those that landed."""
 
-import functools
+from collections.abc import Sequence
 
-from ccmux import config_schema, isolation, paths, text
-from ccmux.agents import project_commands, send, status, stop
+from ccmux import text
 from ccmux.config_schema import Config
-from ccmux.errors import BadInput, CcmuxError, NotFound
+from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
-from ccmux.sessions import projects, store
-from ccmux.sessions.lifecycle import Intent, Phase, State
-from ccmux.sessions.record import Landing, Session
-from ccmux.system.git import Git
-from ccmux.workflows import close, recover
-from ccmux.worktrees import changes, combine, fast_forward, heads, lineage, linked, merge_hooks
-from ccmux.worktrees.combine import How
+from ccmux.sessions import lookup, store
+from ccmux.sessions.record import Session
+from ccmux.workflows import candidates, close, leftovers, merge_queue, recover
+from ccmux.workflows.candidates import Candidate
+from ccmux.workflows.merge_queue import Options, Outcome
+from ccmux.worktrees import changes, lineage, stacks
 
-_GITLINK = "160000"
-
-
-class Conflict(CcmuxError):
-    def __init__(self, session: Session, target: str, how: How, files: list[str]) -> None:
-        step = f"git {'rebase' if how == 'rebase' else 'merge'} {target}"
-        super().__init__(
-            f"{session.name} conflicts with {target} in {text.some(files, 20) or 'a renamed folder'}; nothing changed",
-            f"resolve that with `{step}` in {paths.tilde(session.worktree)}",
-        )
-        self.files = files
-        self.prompt = (
-            f"Your branch conflicts with {target} in: {text.one_line(text.some(files, 50))}. Run `{step}` in this "
-            "worktree, resolve the conflicts so that the intent of both sides is kept, run the tests, and commit. "
-            f"Do not change {target} itself."
-        )
+_ROUTINE = ("deleted the branch", "handoff:", "left out,", "saved in the trash")  # what every close says
 
 
 def merge(
     settings: Config,
-    session: Session,
+    sessions: Sequence[Session],
     reporter: Reporter,
+    options: Options,
     *,
-    how: How = "merge",
     target: str | None = None,
-    verify: bool = True,
-) -> Landing:
+    commit: bool = False,
+) -> list[Outcome]:
+    """An outcome for each, parents before children. With `commit`, uncommitted work is committed without asking."""
+    found = prepare(sessions, reporter, options, target=target, commit=commit)
+    queued = [one for one in found if isinstance(one, Candidate)]
+    landed = iter(merge_queue.land(settings, queued, reporter, options))
+    return [next(landed) if isinstance(one, Candidate) else one for one in found]
+
+
+def prepare(
+    sessions: Sequence[Session], reporter: Reporter, options: Options, *, target: str | None, commit: bool
+) -> list[Candidate | Outcome]:
+    """Each session as a candidate, or why it is none. A child whose parent is among them goes where that one goes."""
+    found: dict[str, Candidate | Outcome] = {}
+    for session in (ordered := stacks.parents_first(sessions)):
+        parent = next((found.get(other.id) for other in ordered if stacks.is_child(session, other)), None)
+        if session.is_closed and (done := lineage.last_landing(session)):  # the same command, run again after a kill
+            found[session.id] = Outcome(session.name, "merged", done.commit, done.target, session=session)
+        elif isinstance(parent, Outcome) and parent.error:
+            error = CcmuxError(f"{session.name} is stacked on {parent.name}, which did not land", "merge that first")
+            found[session.id] = Outcome(session.name, "skipped", error=error, session=session)
+        else:
+            try:
+                found[session.id] = _ready(session, reporter, options, parent.target if parent else target, commit)
+            except CcmuxError as error:
+                found[session.id] = Outcome(session.name, "failed", error=error, session=session)
+    return list(found.values())
+
+
+def _ready(session: Session, reporter: Reporter, options: Options, target: str | None, commit: bool) -> Candidate:
     session = recover.recover(session, reporter) or session
-    branch, tip = _ready(session, reporter)
-    target = _target(session, target, branch)
+    branch, tip = candidates.head_of(session, reporter)
+    candidates.require_rest(session, tip)
+    target = stacks.target_of(session, branch, target)
+    if changes.uncommitted(session):
+        if left := leftovers.settle(session, reporter, options, agreed=commit).taken:
+            fix = "commit them in its worktree" if commit else f"to commit them: ccmux merge {session.name} --commit"
+            raise CcmuxError(f"{session.name} has {text.count(len(left), 'uncommitted file')} ({text.some(left)})", fix)
+        branch, tip = candidates.head_of(session, reporter)
+    return candidates.of(store.fresh(session), (branch, tip), target)
+
+
+def close_after(settings: Config, merged: Outcome, reporter: Reporter) -> bool:
+    """Whether it is closed now. It stays open if it has more than what landed, or its agent has gone on."""
+    if not merged.session or not merged.candidate or (session := store.fresh(merged.session)).is_closed:
+        return True
     try:
-        _test(settings, session, (branch, tip), target, how, reporter)
-        with recover.locked(session, reporter) as session, projects.locked(session.git_dir) as lock:
-            return _land(session, branch, tip, target, how, verify, lock, reporter)
-    except combine.Clash as clash:
-        raise Conflict(session, target, how, clash.files) from None
-
-
-def hand_to_agent(session: Session, conflict: Conflict, reporter: Reporter) -> bool:
-    """If the user agrees."""
-    if agreed := reporter.confirm(f"Hand the conflict to the agent of {session.name}?", conflict.problem):
-        send.send(session, conflict.prompt)
-    return agreed
-
-
-def close_after(settings: Config, session: Session, merged: Landing, reporter: Reporter) -> None:
-    try:
-        close.close(settings, session, reporter)
+        _, tip = candidates.head_of(session, reporter)
+        candidates.require_rest(session, tip)
+        if tip != merged.candidate.commit or changes.uncommitted(session):
+            reporter.note(f"{session.name} stays open, with work that was not merged: ccmux diff {session.name}")
+            return False
+        _close(settings, session, reporter, force=False)
+    except candidates.Busy as busy:
+        reporter.note(f"{session.name} stays open, as {busy.problem}")
+        return False
     except CcmuxError as error:
         problem = f"{session.name} is merged into {merged.target}, but still open: {error.problem}"
         raise CcmuxError(problem, error.fix) from None
+    return True
 
 
-def _ready(session: Session, reporter: Reporter) -> tuple[str, str]:
-    """The branch to merge, and its commit."""
-    if session.phase is not Phase.OPEN:
-        raise CcmuxError(
-            f"{session.name} is {status.read(session).state}, so it has no worktree to merge", "see: ccmux list -a"
-        )
-    admin_dir = linked.validate(session)
-    now = status.read(session)
-    if (doing := stop.busy(session, now)) and not stop.is_called_by_its_agent(session):
-        raise CcmuxError(
-            f"the agent of {session.name} {doing}",
-            f"let it finish first: ccmux {'attach' if now.state is State.WAITING else 'wait'} {session.name}",
-        )
-    isolation.of(session).collect(reporter)
-    head = heads.read(session, admin_dir)
-    if head.operation:
-        raise CcmuxError(f"{session.name} is in the middle of {head.operation}", "finish or abort it first")
-    if dirty := changes.uncommitted(session):
-        raise CcmuxError(
-            f"{session.name} has {text.count(len(dirty), 'uncommitted file')} ({text.some(dirty)})",
-            f'commit them, or ask the agent to: ccmux send {session.name} "Commit your work"',
-        )
-    if not head.branch or not head.commit:
-        raise CcmuxError(f"{session.name} is not on a branch with commits", "put its work on one: git switch -c NAME")
-    # Claude Code takes the prompt's file, and then reports that it works. One without hooks does neither, but commits.
-    is_due = now.state is State.STARTING and (session.files.prompt.exists() or session.files.events.exists())
-    if is_due and not lineage.has_committed(session, head.commit):
-        raise CcmuxError(
-            f"the agent of {session.name} is still starting", f"let it finish first: ccmux wait {session.name}"
-        )
-    return head.branch, head.commit
+def close_others(settings: Config, outcomes: Sequence[Outcome], reporter: Reporter) -> list[Session]:
+    """Close the attempts that lost to one that landed. Their uncommitted work goes to the trash."""
+    chosen = {one.session.id for one in outcomes if one.session}
+    winners = [one.session for one in outcomes if one.session and one.result == "merged"]
+    losers = {other.id: other for one in winners for other in lookup.other_attempts(one) if other.id not in chosen}
+    return [_close(settings, loser, reporter, force=True) for loser in losers.values()]
 
 
-def _target(session: Session, asked: str | None, branch: str) -> str:
-    target, known = asked or session.target, heads.git_in(session).branches()
-    if not target:
-        raise CcmuxError(f"{session.name} did not start from a branch", "name the one to merge into with --target")
-    if target not in known:
-        raise NotFound(
-            f"{paths.tilde(session.repo)} has no branch {target}",
-            text.did_you_mean(target, known) or "name the one to merge into with --target",
-        )
-    if target == branch:
-        raise BadInput(f"{session.name} is on {target} itself", "name another branch with --target")
-    return target
-
-
-def _test(
-    settings: Config, session: Session, tested: tuple[str, str], target: str, how: How, reporter: Reporter
-) -> None:
-    commands = config_schema.commands(projects.options(settings, session.repo).pre_merge)
-    if not commands:
-        return
-    sides = _sides(session, tested[1], target)
-    if how != "rebase" and not lineage.contains(session, sides.target, sides.tip):
-        combine.merged_tree(sides)  # a conflict should not wait for the tests
-    for command in commands:
-        if code := project_commands.run(session, command, reporter):
-            raise CcmuxError(
-                f"the preMerge command exited with status {code}: {command}", "nothing was merged; make it pass first"
-            )
-    if _ready(session, reporter) != tested:
-        raise CcmuxError(f"{session.name} got new commits while preMerge ran", "nothing was merged; try again")
-
-
-def _sides(session: Session, tip: str, target: str) -> combine.Sides:
-    git = isolation.of(session).git_at(session.repo)
-    now = git.run("rev-parse", "--verify", f"refs/heads/{target}")
-    last = lineage.last_landing(session)
-    if last and git.is_ancestor(last.commit, now) and git.is_ancestor(last.tip, tip):
-        return combine.Sides(git, now, tip, None if git.is_ancestor(last.tip, now) else last.tip)
-    return combine.Sides(git, now, tip, None)
-
-
-def _land(
-    session: Session, branch: str, tip: str, target: str, how: How, verify: bool, lock: int, reporter: Reporter
-) -> Landing:
-    sides, since = _sides(session, tip, target), lineage.began_at(session, tip)
-    git, commit = sides.git, sides.target
-    if git.is_ancestor(tip, sides.target):
-        if not lineage.has_committed(session, tip):
-            raise CcmuxError(f"{session.name} has no commits to merge", f"to end it: ccmux close {session.name}")
-    else:
-        if how == "merge" and git.maybe("config", "merge.ff") == "false":
-            how = "no-ff"
-        review = functools.partial(merge_hooks.review, session, target) if verify else None
-        commit = _new_commit(session, sides, how, f"Merge branch '{branch}' into {target}", review)
-    store.begin(session, Intent.MERGE, landing := Landing(since, tip, target, commit))
-    if commit == sides.target:
-        reporter.note(f"{target} already had all of its work")
-    else:
-        _share_submodule_commits(session, git, sides.target, commit, reporter)
-        fast_forward.advance(session, target, sides.target, commit, lock)
-    return landing
-
-
-def _new_commit(session: Session, sides: combine.Sides, how: How, subject: str, review: combine.Review | None) -> str:
-    """Or the target as it is, if an earlier squash or rebase left nothing to add."""
-    try:
-        return combine.combine(sides, how, subject, review)
-    except combine.Clash:
-        if lineage.contains(session, sides.target, sides.tip):
-            return sides.target
-        raise
-
-
-def _share_submodule_commits(session: Session, git: Git, old: str, new: str, reporter: Reporter) -> None:
-    """A worktree has its own clone of each submodule, and the target must not point at commits that only it has."""
-    listed = git.entries("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
-    for about, path in zip(listed[::2], listed[1::2], strict=True):
-        _, mode, _, commit, _ = about.split(" ")
-        source, destination = session.worktree / path, session.repo / path
-        inner = mode == _GITLINK and (source / ".git").exists() and isolation.of(session).nested_git(source)
-        if not inner or not inner.best_effort("rev-list", "-1", commit, "--not", "--remotes"):
-            continue
-        fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", str(source)]
-        fetch.append(f"+{commit}:refs/ccmux/merged/{commit}")
-        is_shared = (destination / ".git").exists() and Git(destination).best_effort(*fetch) is not None
-        where = f"it is now in {paths.tilde(destination)}" if is_shared else "only this session has it"
-        reporter.note(f"the submodule {path} is at a commit that was never pushed; {where}")
+def _close(settings: Config, session: Session, reporter: Reporter, *, force: bool) -> Session:
+    closed = close.close(settings, session, aside := Reporter(), force=force)
+    for note in aside.take_notes():
+        if not note.startswith((*_ROUTINE, *["kept the branch"] * force)):
+            reporter.note(note)
+    return closed

@@ -6,16 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ccmux import isolation, text
+from ccmux.agents import status, stop
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.history import masked
 from ccmux.integrations import github
 from ccmux.reporter import Reporter
 from ccmux.sessions import projects
-from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
+from ccmux.workflows import candidates, leftovers
+from ccmux.workflows.candidates import Candidate
 from ccmux.workflows.create import Request
-from ccmux.worktrees import changes, combine, heads, lineage, linked
+from ccmux.workflows.merge_queue import Options
+from ccmux.worktrees import changes, combine, heads, lineage, stacks
 
 _MAX_BODY = 60_000  # GitHub takes 65,536 characters
 
@@ -36,48 +39,64 @@ def open_for(
     reviewers: Sequence[str] = (),
     title: str | None = None,
     target: str | None = None,
+    commit: bool = False,
+    options: Options | None = None,
 ) -> Opened:
-    """Push the session's branch, and open a pull request unless it has one. Nothing is pushed until gh has answered."""
-    if session.phase is not Phase.OPEN:
-        raise CcmuxError(f"{session.name} is {session.phase}, so it has nothing to push", "see: ccmux list -a")
-    admin_dir = linked.validate(session)
+    """With `commit`, uncommitted work is committed without asking."""
+    branch, tip = candidates.head_of(session, reporter)
     github.require_gh()
-    isolation.of(session).collect(reporter)
-    head, target = heads.read(session, admin_dir), target or session.target
-    if head.operation or not head.branch or not head.commit:
-        state = f"in the middle of {head.operation}" if head.operation else "not on a branch with commits"
-        raise CcmuxError(f"{session.name} is {state}", "put its work on a branch first")
-    if head.branch == target:
+    github.remotes_of(Git(session.repo))
+    if branch == (target := target or stacks.living_target(session)):
         raise BadInput(f"{session.name} is on {target} itself", "put its work on another branch: git switch -c NAME")
-    project = Git(session.repo)
-    remotes = github.remotes_of(project)
-    remote = github.push_remote(project, remotes, head.branch, target)
-    owner = github.repository_at(remotes[remote]).partition("/")[0]
-    url = github.existing_pull(session.repo, head.branch, owner)
-    since = _shared_with(project, target, head.commit) or session.base  # the commits that it came with count too
-    commits = combine.messages(project, f"{since}..{head.commit}")
+    if changes.uncommitted(session):
+        if commit:
+            candidates.require_rest(session, tip)
+        asking = Reporter() if stop.busy(session, status.read(session)) else reporter  # they are half written
+        if left := leftovers.settle(session, asking, options or Options(), agreed=commit).taken:
+            reporter.note(f"not pushed, as they are not committed: {text.some(left)}")
+        branch, tip = candidates.head_of(session, reporter)
+    candidate = candidates.of(session, (branch, tip), target or "")
+    return propose(candidate, reporter, draft=draft, reviewers=reviewers, title=title)
+
+
+def propose(
+    candidate: Candidate,
+    reporter: Reporter,
+    *,
+    draft: bool = False,
+    reviewers: Sequence[str] = (),
+    title: str | None = None,
+) -> Opened:
+    """Push the commit to its branch, and open a pull request unless it has one. Nothing is pushed until gh answers."""
+    github.require_gh()
+    repo, branch, target, record = candidate.project.repo, candidate.branch, candidate.target, candidate.record
+    remotes = github.remotes_of(project := Git(repo))
+    remote = github.push_remote(project, remotes, branch, target)
+    owner = github.owner_at(remotes[remote])
+    url = github.existing_pull(repo, branch, owner)
+    since = lineage.fork_point(record, candidate.commit, target)
+    commits = combine.messages(project, f"{since}..{candidate.commit}")
     if not commits and not url:
-        raise CcmuxError(f"{session.name} has no commits for a pull request", "commit its work first")
-    _push(session, remote, head.branch)
-    if dirty := changes.uncommitted(session):
-        reporter.note(f"not pushed, as they are not committed: {text.some(dirty)}")
+        raise CcmuxError(f"{candidate.name} has no commits for a pull request", "commit its work first, with --commit")
+    _push(candidate, remote)
     if url:
         if draft or reviewers or title:
             reporter.note("the pull request keeps its title, state and reviewers; change them with `gh pr edit`")
-        return Opened(url, False, head.branch, remote)
+        return Opened(url, False, branch, remote)
+    is_fork = owner and owner != github.base_owner(project, remotes, remote)
     arguments = [
-        f"--head={f'{owner}:' if owner and len(remotes) > 1 else ''}{head.branch}",
+        f"--head={f'{owner}:' if is_fork else ''}{branch}",
         *([f"--base={target}"] if target else []),
-        f"--title={masked.line(title or commits[0].partition(chr(10))[0] or session.name, 250)}",
+        f"--title={masked.line(title or commits[0].partition(chr(10))[0] or candidate.task or candidate.name, 250)}",
         "--body-file=-",
         *(["--draft"] if draft else []),
         *(f"--reviewer={reviewer}" for reviewer in reviewers),
     ]
     try:
-        said = github.gh(session.repo, "pr", "create", *arguments, stdin=_body(session, commits, since, head.commit))
+        said = github.gh(repo, "pr", "create", *arguments, stdin=_body(record, commits, since, candidate.commit))
     except CcmuxError as error:
-        raise CcmuxError(f"{head.branch} is pushed, but {error.problem}", error.fix) from None
-    return Opened(said.strip().rpartition("\n")[2], True, head.branch, remote)
+        raise CcmuxError(f"{branch} is pushed, but {error.problem}", error.fix) from None
+    return Opened(said.strip().rpartition("\n")[2], True, branch, remote)
 
 
 def starting_from(request: Request, number: int, reporter: Reporter) -> Request:
@@ -111,15 +130,11 @@ def starting_from(request: Request, number: int, reporter: Reporter) -> Request:
     return dataclasses.replace(request, branch=f"{remote}/{branch}")
 
 
-def _shared_with(git: Git, target: str | None, commit: str) -> str | None:
-    tips = lineage.target_tips(git, target)
-    return git.maybe("merge-base", commit, *tips.values()) if tips else None
-
-
-def _push(session: Session, remote: str, branch: str) -> None:
-    isolated = isolation.of(session)
+def _push(candidate: Candidate, remote: str) -> None:
+    isolated, branch = isolation.of(candidate.record), candidate.branch
     git = isolated.git_at(isolated.safe_folder)  # the worktree, where a pre-push hook may test the session's files
-    done = git.attempt("push", "--quiet", "--set-upstream", "--", remote, f"refs/heads/{branch}:refs/heads/{branch}")
+    source = f"refs/heads/{branch}" if candidate.session else candidate.commit
+    done = git.attempt("push", "--quiet", "--set-upstream", "--", remote, f"{source}:refs/heads/{branch}")
     if done.code:
         said = masked.whole(f"{done.out}{done.err}").strip().replace("\n", "\n  ")
         raise CcmuxError(f"{branch} could not be pushed to {remote}", said)

@@ -19,7 +19,7 @@ from ccmux.sessions.record import Session
 from ccmux.system import locks, log, trees
 from ccmux.system.git import Git
 from ccmux.workflows import rewinding
-from ccmux.worktrees import archive, extract, given, heads, lineage, linked, relocation
+from ccmux.worktrees import archive, extract, given, heads, lineage, linked, relocation, stacks
 from ccmux.worktrees.tool_made import made_by_tool
 
 
@@ -125,6 +125,7 @@ def _note_landing(session: Session) -> None:
         tip = landing and session.git_dir.is_dir() and git.tip(landing.target)
         if landing and tip and git.is_ancestor(landing.commit, tip):
             lineage.record(session, landing)
+            stacks.hand_down(session, landing.tip, landing.target, landing.commit)
 
 
 def _finish_rename(session: Session) -> None:

@@ -1,7 +1,8 @@
 """Making the commits of a merge, squash or rebase in the object store alone, so that no checkout is touched."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from ccmux.errors import CcmuxError
@@ -16,24 +17,36 @@ class Clash(Exception):
         self.files = files
 
 
+class _Lossy(CcmuxError):
+    pass
+
+
 @dataclasses.dataclass(frozen=True)
 class Sides:
     git: Git
     target: str  # the commits
     tip: str
-    taken: str | None  # a commit of the session that an earlier squash or rebase brought to the target
+    taken: Sequence[str]  # the last commits of the session that a squash or rebase has brought to the target
+    bases: Sequence[str]  # those of them from which its changes are counted
 
     @property
     def news(self) -> list[str]:
-        return [self.tip, f"^{self.target}", *([f"^{self.taken}"] if self.taken else [])]
+        return [self.tip, f"^{self.target}", *(f"^{commit}" for commit in self.taken)]
 
 
 def combine(sides: Sides, how: How, subject: str, review: Review | None) -> str:
     """The commit that the target should become. It descends from the target."""
     git = sides.git
+    if sides.taken and not git.run("rev-list", "-1", *sides.news):
+        return sides.target
+    if sides.taken and how in ("merge", "no-ff"):  # a plain merge would put what was taken in the history again
+        with contextlib.suppress(Clash, _Lossy):
+            sides = Sides(git, sides.target, _replay(sides), (), ())
+        if sides.tip == sides.target:
+            return sides.target
     is_ahead = git.is_ancestor(sides.target, sides.tip)
     if how == "rebase":
-        return sides.tip if is_ahead and not git.run("rev-list", "--merges", *sides.news) else _replay(sides)
+        return sides.tip if is_ahead and not sides.taken and not has_merges(sides) else _replay(sides)
     if is_ahead and how == "merge":
         return sides.tip
     tree, parents, message = merged_tree(sides), [sides.target, sides.tip], subject + "\n"
@@ -44,8 +57,22 @@ def combine(sides: Sides, how: How, subject: str, review: Review | None) -> str:
     return _commit(git, tree, parents, review(tree, parents, message) if review else message)
 
 
+def take_in(sides: Sides, subject: str) -> str:
+    """The merge the other way round: a commit for the session's branch."""
+    return _commit(sides.git, merged_tree(sides), [sides.tip, sides.target], f"{subject}\n")
+
+
+def carried(git: Git, tree: str, old: str, new: str) -> str:
+    """A tree of uncommitted work on the commit `old`, as it would be on `new`."""
+    return _merge_tree(git, _stand_in(git, new, [old]), _stand_in(git, tree, [old]))
+
+
+def has_merges(sides: Sides) -> bool:
+    return bool(sides.git.run("rev-list", "--merges", *sides.news))
+
+
 def merged_tree(sides: Sides) -> str:
-    ours = _stand_in(sides.git, sides.target, [sides.target, sides.taken]) if sides.taken else sides.target
+    ours = _stand_in(sides.git, sides.target, [sides.target, *sides.bases]) if sides.bases else sides.target
     return _merge_tree(sides.git, ours, sides.tip)
 
 
@@ -72,8 +99,8 @@ def _replay(sides: Sides) -> str:
         if picked != tree:
             author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": f"@{date}"}
             onto, tree = _commit(git.with_env(**author), picked, [onto], message), picked
-    if git.run("rev-list", "--merges", *sides.news) and tree != merged_tree(sides):
-        raise CcmuxError(
+    if has_merges(sides) and tree != merged_tree(sides):
+        raise _Lossy(
             "a rebase would drop changes that the session made in its merge commits", "use --squash, or a plain merge"
         )
     return onto

@@ -42,7 +42,7 @@ def register(session: Session, start: Start, lock: int, like: Path | None = None
 def check_out(session: Session, lock: int) -> None:
     admin_dir, isolated = validate(session), isolation.of(session)
     if isolated.trusted:
-        _lend_keys(session.git_dir, admin_dir)
+        lend_keys(session.git_dir, admin_dir)
     git = _holding(isolated.git(), lock)
     if not git.maybe("config", "checkout.workers"):
         git = git.with_options("-c", "checkout.workers=0")  # one for each core
@@ -71,7 +71,7 @@ def _holding(git: Git, lock: int) -> Git:
     return dataclasses.replace(git, keep_open=[lock])
 
 
-def _lend_keys(git_dir: Path, admin_dir: Path) -> None:
+def lend_keys(git_dir: Path, admin_dir: Path) -> None:
     """git-crypt looks in each worktree's own git dir.
 
     A copy would end up in the trash, and through a link to the folder `git-crypt lock` would delete the user's key.

@@ -22,7 +22,7 @@ def review(session: Session, target: str, tree: str, parents: list[str], message
     git = Git(checkout if checkout and checkout.is_dir() else session.repo)
     hooks = Path(git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
     if len(parents) > 1 and os.access(hooks / "pre-merge-commit", os.X_OK):
-        with _merging(session, target, tree, parents[1]) as trial:
+        with _merging(session, target, tree, parents) as trial:
             _run(trial.with_options("-c", f"core.hooksPath={hooks}"), "pre-merge-commit")
     if not os.access(hooks / "commit-msg", os.X_OK):
         return message
@@ -34,14 +34,15 @@ def review(session: Session, target: str, tree: str, parents: list[str], message
 
 
 @contextlib.contextmanager
-def _merging(session: Session, target: str, tree: str, tip: str) -> Iterator[Git]:
+def _merging(session: Session, target: str, tree: str, parents: list[str]) -> Iterator[Git]:
     """A temporary checkout of the target with the merge staged. The repository has no record of it to leave behind."""
+    is_next = heads.git_in(session).tip(target) == parents[0]  # else others are ahead of it in the queue
     with tempfile.TemporaryDirectory(prefix="ccmux-") as folder:
         admin_dir, top = Path(folder, "git"), Path(folder, "checkout")
         lines = {
             admin_dir / "commondir": session.git_dir,
-            admin_dir / "HEAD": f"ref: refs/heads/{target}",
-            admin_dir / "MERGE_HEAD": tip,
+            admin_dir / "HEAD": f"ref: refs/heads/{target}" if is_next else parents[0],
+            admin_dir / "MERGE_HEAD": parents[1],
             top / ".git": f"gitdir: {admin_dir}",
         }
         for file, line in lines.items():

@@ -11,7 +11,7 @@ from ccmux import isolation
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
 
-_NOBODY = {
+NOBODY = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
     for key, value in (("NAME", "ccmux"), ("EMAIL", "ccmux@localhost"))
@@ -50,7 +50,7 @@ class Scratch:
         return git.run("write-tree")
 
     def commit(self, git: Git, tree: str, parent: str) -> str:
-        git = self.seen_by(git.with_env(**_NOBODY))
+        git = self.seen_by(git.with_env(**NOBODY))
         return git.run("commit-tree", "--no-gpg-sign", "-m", "snapshot", "-p", parent, tree)
 
     def borrow(self, objects: Path) -> None:

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ccmux import text
+from ccmux import isolation, paths, text
 from ccmux.reporter import Reporter
+from ccmux.sessions.record import Session
 from ccmux.system.git import Git, GitError
+
+_GITLINK = "160000"
 
 
 def fill(git: Git, sources: Sequence[Path], reporter: Reporter) -> None:
@@ -39,3 +42,19 @@ def _clone(git: Git, section: str, path: str, theirs: list[Path]) -> None:
         ours.run("config", "remote.origin.url", url)
         refs = "+refs/remotes/origin/*:refs/remotes/origin/*"
         ours.best_effort("fetch", "--quiet", "--prune", "--no-recurse-submodules", source, refs)
+
+
+def share_commits(session: Session, git: Git, old: str, new: str, reporter: Reporter) -> None:
+    """A worktree has its own clone of each submodule, and the target must not point at commits that only it has."""
+    listed = git.entries("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+    for about, path in zip(listed[::2], listed[1::2], strict=True):
+        _, mode, _, commit, _ = about.split(" ")
+        source, destination = session.worktree / path, session.repo / path
+        inner = mode == _GITLINK and (source / ".git").exists() and isolation.of(session).nested_git(source)
+        if not inner or not inner.best_effort("rev-list", "-1", commit, "--not", "--remotes"):
+            continue
+        fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", str(source)]
+        fetch.append(f"+{commit}:refs/ccmux/merged/{commit}")
+        is_shared = (destination / ".git").exists() and Git(destination).best_effort(*fetch) is not None
+        where = f"it is now in {paths.tilde(destination)}" if is_shared else "only this session has it"
+        reporter.note(f"the submodule {path} is at a commit that was never pushed; {where}")

@@ -52,11 +52,20 @@ def bring_back(name="a", new_name=None):
     return SimpleNamespace(session=session, notes=reporter.take_notes())
 
 
-def land(session, keep=False, **options):
-    landing = merge.merge(config.load(), session, reporter := Reporter(), **options)
-    if not keep:
-        merge.close_after(config.load(), session, landing, reporter)
-    return SimpleNamespace(**vars(landing), notes=reporter.take_notes())
+def land_all(sessions, keep=False, target=None, commit=False, reporter=None, **options):
+    reporter = reporter or Reporter()
+    outcomes = merge.merge(config.load(), sessions, reporter, merge.Options(**options), target=target, commit=commit)
+    for outcome in outcomes:
+        if outcome.result == "merged" and not keep:
+            merge.close_after(config.load(), outcome, reporter)
+    return outcomes
+
+
+def land(session, **options):
+    [outcome] = land_all([session], reporter=(reporter := Reporter()), **options)
+    if outcome.error:
+        raise outcome.error
+    return SimpleNamespace(**vars(outcome), notes=reporter.take_notes())
 
 
 def saved_files(session):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from ccmux.errors import CcmuxError
-from ccmux.workflows import merge
+from ccmux.workflows import setbacks
 from ccmux.worktrees import fast_forward
 from tests.support.finishing import agent_is, bring_back, files_in, land, make, phase, state_of
 from tests.support.lab import put, wait_for
@@ -36,7 +36,7 @@ def test_each_way_to_merge_closes_the_session_and_can_be_reopened(lab, repo, ses
     if has_moved:
         lab.commit(repo, "other.py")
     before, tip = subjects(lab, repo), lab.git(repo, "rev-parse", "ccmux/a")
-    assert "deleted the branch ccmux/a, which is merged into main" in land(session, how=how).notes
+    assert land(session, how=how).notes == []
     assert subjects(lab, repo) == added + before
     assert (repo / "one.py").exists() and (repo / "two.py").exists()
     assert (lab.git(repo, "status", "--porcelain"), lab.git(repo, "branch")) == ("", "* main")
@@ -70,7 +70,7 @@ def test_a_kept_session_can_be_merged_again(lab, repo, session, how):
     lab.commit(repo, "other.py")
     land(session, how=how, keep=True)
     before = subjects(lab, repo)
-    assert land(session, how=how, keep=True).notes == ["main already had all of its work"]
+    assert land(session, how=how, keep=True).notes == ["main already had all the work of a"]
     lab.commit(session.worktree, "two.py", "second thoughts\n")
     land(session, how=how)
     assert subjects(lab, repo) == ["Change two.py", *before]
@@ -124,7 +124,7 @@ def test_a_target_that_is_being_rebased_is_not_moved(lab, repo, session):
 def test_a_conflict_changes_nothing_and_names_the_files(lab, repo, session, how):
     lab.commit(repo, "two.py", "theirs\n")
     before = state_of(lab, repo), state_of(lab, session.worktree), lab.git(repo, "for-each-ref")
-    with pytest.raises(merge.Conflict, match=r"a conflicts with main in two\.py") as caught:
+    with pytest.raises(setbacks.Conflict, match=r"a conflicts with main in two\.py") as caught:
         land(session, how=how)
     assert f"git {'rebase' if how == 'rebase' else 'merge'} main" in caught.value.prompt
     assert (state_of(lab, repo), state_of(lab, session.worktree), lab.git(repo, "for-each-ref")) == before
@@ -141,6 +141,7 @@ def test_what_is_not_ready_is_refused(lab, repo, session):
     lab.git(session.worktree, "switch", "-q", "--detach")
     with pytest.raises(CcmuxError, match="not on a branch"):
         land(session)
+    lab.git(session.worktree, "switch", "-q", "-")
     put(session.worktree / "draft.py")
     with pytest.raises(CcmuxError, match=r"1 uncommitted file \(draft.py\)"):
         land(session)
@@ -150,7 +151,10 @@ def test_what_is_not_ready_is_refused(lab, repo, session):
 
 @pytest.mark.parametrize(
     ("command", "complaint"),
-    [("test -e missing", "exited with status 1"), ("git commit -q --allow-empty -m Late", "got new commits")],
+    [
+        ("test ! -e one.py", "exited with status 1"),
+        ("git -C ~/worktrees/app/a commit -q --allow-empty -m Late", "got new commits"),
+    ],
 )
 def test_pre_merge_must_pass_on_what_is_merged(lab, repo, session, command, complaint):
     lab.configure(projects={"app": {"path": str(repo), "preMerge": command}})

@@ -5,13 +5,13 @@ from unittest import mock
 
 import pytest
 
-from ccmux import config, trash
+from ccmux import trash
 from ccmux.agents import stop
 from ccmux.errors import CcmuxError
 from ccmux.sessions import projects, store
 from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.system import locks
-from ccmux.workflows import close, merge, recover
+from ccmux.workflows import close, recover
 from ccmux.worktrees import fast_forward, lineage, relocation
 from tests.support import agents
 from tests.support.finishing import half_made, killed_at, land, make, messy, phase, quiet, shut, state_of
@@ -63,7 +63,7 @@ def test_a_killed_merge_is_on_record_only_if_the_target_moved(lab, repo, has_mov
         raise KeyboardInterrupt
 
     with mock.patch.object(fast_forward, "advance", die), pytest.raises(KeyboardInterrupt):
-        merge.merge(config.load(), session, quiet(), how="squash")
+        land(session, how="squash")
     landing = lineage.last_landing(session)
     assert (landing and landing.commit) == (lab.git(repo, "rev-parse", "main") if has_moved else None)
 

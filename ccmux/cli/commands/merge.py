@@ -1,8 +1,10 @@
+import contextlib
+
 import click
 
 from ccmux import config
-from ccmux.agents import status
-from ccmux.cli import closing, options, output
+from ccmux.agents import stop
+from ccmux.cli import closing, landing, options, output
 from ccmux.cli.shell import Shell
 from ccmux.display import wording
 from ccmux.errors import BadInput, CcmuxError
@@ -12,58 +14,76 @@ from ccmux.worktrees.combine import How
 
 
 @click.command(
-    "merge", epilog=options.examples("ccmux merge fix-login", "ccmux merge docs --squash --target release --keep")
+    "merge",
+    epilog=options.examples(
+        "ccmux merge fix-login docs api --squash --commit",
+        "ccmux merge speed-2 --close-others",
+        "ccmux merge docs --target release --keep",
+    ),
 )
-@options.session_name
-@click.option("--squash", is_flag=True, help="Add one commit with all the changes.")
+@options.session_names
+@click.option("--squash", is_flag=True, help="Add one commit with all of a session's changes.")
 @click.option("--rebase", is_flag=True, help="Add a copy of each commit on top of the target.")
 @click.option("--no-ff", is_flag=True, help="Make a merge commit even if the target has not moved.")
+@click.option("--ff", is_flag=True, help="Merge as git does, whatever projects.*.merge says.")
 @click.option("--target", metavar="BRANCH", help="Merge into this branch. Default: the one the session came from.")
+@landing.commit_flag
+@landing.message_option
+@landing.edit_flag
 @click.option("--keep", is_flag=True, help="Leave the session open.")
-@click.option("--no-verify", is_flag=True, help="Skip git's pre-merge-commit and commit-msg hooks.")
-@click.option("-y", "--yes", is_flag=True, help="Hand a conflict to the agent without asking.")
+@click.option("--close-others", is_flag=True, help="Close the other attempts of its group.")
+@click.option("--no-verify", is_flag=True, help="Skip git's hooks. preMerge still runs.")
+@click.option("-y", "--yes", is_flag=True, help="Hand a conflict or a failing test to the agent without asking.")
 @options.json_flag
 def command(
-    name: str | None,
+    names: tuple[str, ...],
     squash: bool,
     rebase: bool,
     no_ff: bool,
+    ff: bool,
     target: str | None,
+    commit: bool,
+    message: str | None,
+    edit: bool,
     keep: bool,
+    close_others: bool,
     no_verify: bool,
     yes: bool,
     as_json: bool,
 ) -> int:
-    """Merge a session into the branch that it came from, and close it.
+    """Merge sessions, in order, into the branches that they came from, and close them.
 
-    Your checkout stays on its branch and keeps its uncommitted work. On a conflict, nothing changes.
+    The project's preMerge tests the result first. One that conflicts or fails stays open, and holds up no other. Your
+    checkout stays on its branch and keeps its uncommitted work.
     """
-    if squash + rebase + no_ff > 1:
-        raise BadInput("--squash, --rebase and --no-ff don't go together", "give one of them")
-    how: How = "squash" if squash else "rebase" if rebase else "no-ff" if no_ff else "merge"
-    settings, session, shell = config.load(), lookup.find(name), Shell(yes)
-
-    def report(result: str, commit: str | None = None) -> None:
-        if as_json:
-            shell.result_json([{"name": session.name, "result": result, "commit": commit}])
-
-    try:
-        merged = merge.merge(settings, session, shell, how=how, target=target, verify=not no_verify)
-    except merge.Conflict as conflict:
-        report("conflict")
-        if not yes and not (output.has_terminal() and status.read(session).interactive):
-            raise CcmuxError(conflict.problem, f"{conflict.fix}, or add -y to hand it to the agent") from None
-        if not merge.hand_to_agent(session, conflict, shell):
-            raise
-        output.say(f"The agent has it. When it is done, merge again: ccmux wait {session.name}")
-        return 1
-    except CcmuxError:
-        report("failed")
-        raise
-    shell.done(wording.merged(session, merged))
-    report("merged", merged.commit)
-    if not keep:
-        with closing.outliving(session):
-            merge.close_after(settings, session, merged, shell)
-            shell.done(wording.closed(session))
+    ways: dict[How, bool] = {"squash": squash, "rebase": rebase, "no-ff": no_ff, "merge": ff}
+    if sum(ways.values()) > 1:
+        raise BadInput("--squash, --rebase, --no-ff and --ff don't go together", "give one of them")
+    if message and len(names) > 1:
+        raise BadInput("-m is for one session", "use --edit to write a message for each")
+    asked = landing.options(message, edit, next((how for how in ways if ways[how]), None), not no_verify)
+    settings, shell = config.load(), Shell(yes)
+    sessions = [lookup.find(name, closed=len(names) > 1) for name in names] or [lookup.to_change(None, shell)]
+    outcomes = merge.merge(settings, sessions, shell, asked, target=target, commit=commit)
+    if as_json:
+        shell.result_json([one.as_json() for one in outcomes])
+    code = landing.tell_failures(outcomes, shell, yes)
+    merged = [one for one in outcomes if one.result == "merged"]
+    if not merged:
+        return code
+    own = next((one for one in sessions if stop.is_called_by_its_agent(one)), sessions[0])
+    with contextlib.nullcontext() if keep and not close_others else closing.outliving(own):
+        closed, losers = [], []
+        for one in merged * (not keep):
+            try:
+                closed += [one.name] * merge.close_after(settings, one, shell)
+            except CcmuxError as error:
+                output.warn(str(error))
+                code = 1
+        try:
+            losers = merge.close_others(settings, outcomes, shell) if close_others else []
+        finally:
+            shell.done(wording.merged(merged, [*closed, *(loser.name for loser in losers)]))
+        if code:
+            raise click.exceptions.Exit(code)
     return 0

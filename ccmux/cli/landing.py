@@ -1,0 +1,53 @@
+"""What `merge`, `sync` and `pr` share."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from ccmux.agents import status
+from ccmux.cli import output
+from ccmux.cli.shell import Shell
+from ccmux.errors import BadInput, CcmuxError
+from ccmux.system import editor, files
+from ccmux.workflows import setbacks
+from ccmux.workflows.merge_queue import Options, Outcome
+from ccmux.worktrees.combine import How
+
+commit_flag = click.option("--commit", is_flag=True, help="Commit uncommitted files first, but none with a secret.")
+message_option = click.option("-m", "--message", metavar="TEXT", help="The message of the commit that ccmux makes.")
+edit_flag = click.option("-e", "--edit", is_flag=True, help="Edit the message of each commit that ccmux makes.")
+
+
+def options(message: str | None, edit: bool, how: How | None = None, verify: bool = True) -> Options:
+    if message is not None and not message.strip():
+        raise BadInput("the message is empty", "leave -m out to get the usual one")
+    return Options(how, verify, message, _edit if edit else None)
+
+
+def _edit(question: str, message: str) -> str:
+    hint = f"# {question}. An empty one cancels."
+    with tempfile.TemporaryDirectory(prefix="ccmux-") as folder:
+        files.write(file := Path(folder, "COMMIT_EDITMSG"), f"{message.strip()}\n\n{hint}\n")
+        editor.edit(file)
+        if not (edited := files.read_users_text(file).replace(hint, "").strip()):
+            raise CcmuxError("the message is empty, so no commit was made")
+    return edited
+
+
+def tell_failures(outcomes: Sequence[Outcome], shell: Shell, yes: bool) -> int:
+    """Say each error once, and offer an agent what it can mend. Returns the exit status."""
+    for error, outcome in {one.error: one for one in outcomes if one.error}.items():
+        session = outcome.session
+        if not isinstance(error, setbacks.Setback) or not session:
+            output.warn(str(error))
+        elif not yes and not (output.has_terminal() and status.read(session).interactive):
+            output.warn(f"{error}\n  add -y to hand it to the agent")
+        else:
+            try:
+                if setbacks.hand_to_agent(session, error, shell):
+                    output.say(f"The agent has it. To see when it is done: ccmux wait {session.name}")
+            except CcmuxError as unsent:
+                output.warn(str(unsent))
+    return max((one.error.exit_code for one in outcomes if one.error and one.result != "skipped"), default=0)
