@@ -10,7 +10,7 @@ import msgspec
 
 from ccmux import __version__, paths
 from ccmux.audit.results import Scanned
-from ccmux.audit.sources import Source
+from ccmux.audit.sources import CHECKPOINTS, Source
 from ccmux.claude import folders
 from ccmux.history import parallel
 from ccmux.reporter import Reporter
@@ -34,7 +34,8 @@ def results(
         if not earlier or earlier.stamp != (source.inode, source.size, source.changed):
             grew = earlier and earlier.stamp[0] == source.inode and earlier.stamp[1] < source.size
             # In a plain text a private key spans lines, so that is read from the top.
-            jobs.append((source, earlier if grew and source.path.endswith(".jsonl") else None))
+            goes_on = (grew and source.path.endswith(".jsonl")) or source.kind == CHECKPOINTS
+            jobs.append((source, earlier if goes_on else None))
             sizes.append(source.size - (jobs[-1][1] or Scanned()).read_to)
     if jobs:
         from ccmux.audit import scan  # the guard and the prefilter are slow to load

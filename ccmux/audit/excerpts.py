@@ -1,10 +1,10 @@
 """A few words of a transcript, safe to show and to store."""
 
 import re
+from typing import IO
 
 from ccmux import masking, text
 from ccmux.audit import prefilter
-from ccmux.audit.sources import Source
 from ccmux.history import masked
 
 _WIDTH = 160
@@ -19,11 +19,10 @@ def of_command(command: str, part: str = "") -> str:
     return text.one_line(line if start <= 0 else f"…{line[start:]}", _WIDTH)
 
 
-def around(source: Source, offset: int, fingerprint: str) -> str:
+def around(file: IO[bytes], offset: int, fingerprint: str, *, is_json: bool) -> str:
     """What stands beside a secret. It is read afresh each time, so that no cache holds it."""
-    with source.open() as file:
-        first = file.seek(max(0, offset - _AROUND))
-        block = file.read(2 * _AROUND)
+    first = file.seek(max(0, offset - _AROUND))
+    block = file.read(2 * _AROUND)
     secrets = prefilter.sift(block).secrets
     secret = next((each for each in secrets if each.start == offset - first), None)
     if not secret or masking.fingerprint(secret.value) != fingerprint:
@@ -34,7 +33,7 @@ def around(source: Source, offset: int, fingerprint: str) -> str:
 
     def side(start: int, end: int, nearest: int) -> str:
         raw = blanked[max(0, start) : end].decode(errors="replace").replace(secret.value, secret.masked)
-        if source.path.endswith(".jsonl"):  # the rest of the record is no help
+        if is_json:  # the rest of the record is no help
             raw = re.split(r'(?<!\\)"', raw)[nearest]
         return re.sub(r"\s+", " ", safe(_ESCAPE.sub(lambda escape: " " if escape[1] else "", raw)))
 

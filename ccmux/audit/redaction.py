@@ -11,10 +11,11 @@ from typing import IO, NamedTuple
 from urllib.parse import quote, unquote
 
 from ccmux import masking, paths, state
-from ccmux.audit import prefilter, sources
+from ccmux.audit import checkpoints, prefilter, sources
 from ccmux.audit.report import Report, Secret
 from ccmux.audit.sources import Source
 from ccmux.claude import folders, registry
+from ccmux.errors import CcmuxError
 from ccmux.history import database, parallel
 from ccmux.history.conversations import Key
 from ccmux.paths import SessionFiles
@@ -86,7 +87,7 @@ def plan(
             result.failed[source.path] = copies
         elif copies and _is_in_use(source, running):
             result.running.append(source)
-        elif copies and source.kind == sources.SAVED_WORK and not saved_work:
+        elif copies and source.kind in (sources.SAVED_WORK, sources.CHECKPOINTS) and not saved_work:
             result.saved_work.append(source)
         elif copies:
             result.files[source] = copies
@@ -220,7 +221,7 @@ def _targets(report: Report, secrets: Sequence[Secret]) -> tuple[Target, ...]:
     found = []
     for secret in secrets:
         for place in secret.places:
-            with log.suppress(OSError), report.scanned[place.file].open() as file:
+            with log.suppress(OSError, CcmuxError), checkpoints.open_at(report.scanned[place.file], place.blob) as file:
                 file.seek(max(0, place.offset - 2000))
                 block = next(prefilter.blocks(file), b"")
                 seen = (
@@ -242,12 +243,25 @@ def _targets(report: Report, secrets: Sequence[Secret]) -> tuple[Target, ...]:
 def _count(job: tuple[Source, tuple[Target, ...]]) -> int | str:
     source, targets = job
     try:
+        if source.kind == sources.CHECKPOINTS:
+            return sum(_in_blobs(source, targets).values())
         with source.open() as file:
-            return sum(len(_finder(targets).spans(block)) for block in prefilter.blocks(file))
+            return _in_file(file, targets)
     except FileNotFoundError:
         return 0
+    except CcmuxError as error:
+        return error.problem
     except OSError as error:
         return error.strerror or str(error)
+
+
+def _in_file(file: IO[bytes], targets: tuple[Target, ...]) -> int:
+    return sum(len(_finder(targets).spans(block)) for block in prefilter.blocks(file))
+
+
+def _in_blobs(source: Source, targets: tuple[Target, ...]) -> dict[str, int]:
+    files = checkpoints.contents(source, checkpoints.names(source))
+    return {blob: copies for blob, file in files if (copies := _in_file(file, targets))}
 
 
 def _rewrite(job: tuple[Source, tuple[Target, ...]]) -> int | str | None:
@@ -265,6 +279,9 @@ def _rewrite(job: tuple[Source, tuple[Target, ...]]) -> int | str | None:
 
     draft = f".{masking.fingerprint(os.path.basename(source.path))}{_DRAFT}"
     try:
+        if source.kind == sources.CHECKPOINTS:
+            checkpoints.forget(source, holders := _in_blobs(source, targets))
+            return sum(holders.values())
         with source.folder() as (folder, name), files.open_untrusted(name, folder) as old:
             with contextlib.suppress(FileNotFoundError):  # one that a kill left holds the file's other secrets
                 os.unlink(draft, dir_fd=folder)
@@ -286,12 +303,14 @@ def _rewrite(job: tuple[Source, tuple[Target, ...]]) -> int | str | None:
             finally:
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(draft, dir_fd=folder)
+    except CcmuxError as error:
+        return error.problem
     except OSError as error:
         return error.strerror or str(error)
 
 
 def _is_in_use(source: Source, running: Collection[Key]) -> bool:
-    if source.kind in (sources.TRASHED, sources.SAVED_WORK):
+    if source.kind in (sources.TRASHED, sources.SAVED_WORK, sources.CHECKPOINTS):
         return False
     return (
         locks.is_held(SessionFiles.of(source.session).alive) if source.session else ("", source.conversation) in running

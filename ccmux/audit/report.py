@@ -12,7 +12,7 @@ from ccmux import masking, text
 from ccmux.audit import cache, dismissals, severity, sources
 from ccmux.audit.results import Heading, Scanned
 from ccmux.audit.sources import Source
-from ccmux.errors import BadInput, NotFound
+from ccmux.errors import BadInput, CcmuxError, NotFound
 from ccmux.reporter import Reporter
 from ccmux.system import log
 
@@ -26,6 +26,8 @@ class Place(Struct):
     reached_model: bool
     time: str | None
     session: str | None = None  # PROJECT:NAME, once `workflows.audit` has looked
+    blob: str | None = None  # in checkpoints: the file that it is in, and where that was in the worktree
+    path: str | None = None
 
 
 class Secret(Struct):
@@ -93,10 +95,10 @@ class Report(Struct):
 
     def context(self, secret: Secret, place: Place) -> str:
         """The masked text around one of a secret's places; nothing if the file has changed."""
-        from ccmux.audit import excerpts
+        from ccmux.audit import checkpoints, excerpts
 
-        with log.suppress(OSError):
-            return excerpts.around(self.scanned[place.file], place.offset, secret.fingerprint)
+        with log.suppress(OSError, CcmuxError), checkpoints.open_at(self.scanned[place.file], place.blob) as file:
+            return excerpts.around(file, place.offset, secret.fingerprint, is_json=place.file.endswith(".jsonl"))
         return ""
 
 
@@ -174,7 +176,7 @@ def _secrets(
                 )
             secret.reached_model |= leak.reached_model
             place = (source.path, leak.line, leak.offset, leak.where, leak.reached_model, _iso(leak.time))
-            secret.places.append(Place(conversation or None, *place))
+            secret.places.append(Place(conversation or None, *place, blob=leak.blob or None, path=leak.path or None))
     newest_first = sorted(found.values(), key=lambda each: max(place.time or "" for place in each.places), reverse=True)
     return sorted(newest_first, key=lambda each: (severity.rank(each.severity), not each.reached_model))
 

@@ -16,6 +16,8 @@ class Leak(Struct, array_like=True, gc=False):
     time: float | None
     conversation: str  # where the line says so
     line: int = 0
+    blob: str = ""  # in checkpoints: the file that it is in, and where that was in the worktree
+    path: str = ""
 
 
 class RiskyCall(Struct, array_like=True, gc=False):
@@ -46,4 +48,5 @@ class Scanned(Struct, array_like=True):
     lines: int = 0
     leaks: list[Leak] = []
     risky_calls: list[RiskyCall] = []
+    blobs: list[str] = []  # those that were read, of checkpoints
     heading: Heading = msgspec.field(default_factory=Heading)

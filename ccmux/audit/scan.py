@@ -4,12 +4,15 @@ import bisect
 import re
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from ccmux import masking, text
-from ccmux.audit import calls, excerpts, headings, prefilter, sources
+from ccmux.audit import calls, checkpoints, excerpts, headings, prefilter, sources
 from ccmux.audit.results import Leak, RiskyCall, Scanned
 from ccmux.audit.sources import Source
 from ccmux.claude import records
-from ccmux.history import transcripts
+from ccmux.errors import CcmuxError
+from ccmux.history import masked, transcripts
 from ccmux.system.loose_json import Json, at, parse_object
 
 _VALUE = re.compile(rb'"\w+"\s*:\s*"([\w-]{1,100})"')
@@ -21,6 +24,8 @@ def scan(job: tuple[Source, Scanned | None]) -> Scanned | str:
     """What the file holds, or why it can't be read. Only what was appended since the earlier result is read."""
     source, earlier = job
     try:
+        if source.kind == sources.CHECKPOINTS:
+            return _scan_checkpoints(source, earlier or Scanned())
         with source.open() as file:
             if not earlier or transcripts.checksum(file, earlier.read_to) != earlier.checksum:
                 earlier = Scanned()
@@ -33,7 +38,20 @@ def scan(job: tuple[Source, Scanned | None]) -> Scanned | str:
         return Scanned()
     except OSError as error:
         return error.strerror or str(error)
+    except CcmuxError as error:
+        return error.problem
     return reader.result
+
+
+def _scan_checkpoints(source: Source, earlier: Scanned) -> Scanned:
+    names, known = checkpoints.names(source), set(earlier.blobs)
+    leaks = [leak for leak in earlier.leaks if leak.blob in names]
+    for blob, file in checkpoints.contents(source, [blob for blob in names if blob not in known]):
+        reader = _Reader(source, Scanned())
+        for block in prefilter.blocks(file):
+            reader.read(block)
+        leaks += (replace(leak, blob=blob, path=masked.whole(names[blob])) for leak in reader.result.leaks)
+    return Scanned((source.inode, source.size, source.changed), leaks=leaks, blobs=list(names))
 
 
 class _Reader:

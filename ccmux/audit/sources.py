@@ -5,17 +5,20 @@ import os
 import stat
 from collections.abc import Collection, Iterable, Iterator
 from io import BufferedReader
+from pathlib import Path
 from typing import NamedTuple
 
 from ccmux import paths, trash
 from ccmux.claude import folders
 from ccmux.history import transcripts
+from ccmux.paths import SessionFiles
 from ccmux.system import files, log
 
 TRANSCRIPT = "transcript"
 TRASHED = "trash"
 PROMPT_HISTORY = "prompt history"
 SAVED_WORK = "saved work"  # a closed session's own files, which `reopen` brings back
+CHECKPOINTS = "checkpoint"  # the git dir of a session's, whose files are blobs
 FILE_HISTORY = "file history"
 COPY = "copy"
 
@@ -106,7 +109,11 @@ def _claude_folders() -> dict[str, str]:
 def _of_ccmux() -> Iterator[Source]:
     home = str(paths.ccmux_dir())
     for folder in _folders(f"{home}/sessions", follow=True):
-        yield from _at(folder, folder, "session log", os.path.basename(folder), skip=_NOT_OF_A_SESSION)
+        session, kept = os.path.basename(folder), SessionFiles(Path(folder)).checkpoints
+        yield from _at(folder, folder, "session log", session, skip=(*_NOT_OF_A_SESSION, kept.name))
+        for source in _at(f"{kept}/log.jsonl", folder, "session log", session):
+            yield source
+            yield source._replace(path=f"{kept}/git", kind=CHECKPOINTS)  # it changes when its log does
     yield from _at(f"{home}/handoffs", "", "handoff")
     for file in paths.ccmux_dir().glob("*.log*"):
         yield from _at(str(file), "", "ccmux log")

@@ -85,12 +85,13 @@ def show_audit(shown: Report, everything: Report, most: int) -> None:
 def _places(secret: Secret, titles: dict[str, str]) -> Iterator[str]:
     grouped: dict[tuple[str, str, str], list[Place]] = {}
     for place in secret.places:
-        grouped.setdefault((place.conversation or "", place.file, place.where), []).append(place)
+        grouped.setdefault((place.conversation or "", place.path or place.file, place.where), []).append(place)
     for (conversation, file, where), places in grouped.items():
-        numbers = f"line{'s' * (len(places) > 1)} {text.some([str(place.line) for place in places], 5)}"
+        lines = list(dict.fromkeys(str(place.line) for place in places))
+        numbers = f"line{'s' * (len(lines) > 1)} {text.some(lines, 5)}"
         name, session = os.path.basename(file), places[0].session
         if not conversation or where == "trash":
-            said = ", ".join(filter(None, (where, session, paths.tilde(file).replace("\n", " "))))
+            said = ", ".join(filter(None, (where, session, (places[0].path or paths.tilde(file)).replace("\n", " "))))
             yield styled(f"{_INDENT}{said} {numbers}")
             continue
         within = "" if name.startswith(conversation) else f"{name} "

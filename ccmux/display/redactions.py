@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ccmux import paths, text
 from ccmux.audit.redaction import Outcome, Plan
-from ccmux.audit.sources import Source
+from ccmux.audit.sources import CHECKPOINTS, Source
 from ccmux.sessions import store
 
 
@@ -21,6 +21,8 @@ def files(plan: Plan) -> Iterator[str]:
 def warnings(plan: Plan) -> Iterator[str]:
     if any("/file-history/" in source.path for source in plan.files):
         yield "Claude Code's file history is among them: /rewind would then write [REDACTED] into your file."
+    for source in (source for source in plan.files if source.kind == CHECKPOINTS):
+        yield f"Each checkpoint of {_name(source)} that holds a copy is deleted whole: no rewind can go back to it."
     for target in plan.targets:
         if target.is_word:
             yield f"{target.fingerprint} is a word, name or number, so it is replaced only where it is a password."
@@ -42,6 +44,9 @@ def left(outcome: Outcome) -> Iterator[str]:
 
 def saved(left: Sequence[Source]) -> Iterator[str]:
     for source in left:
+        if source.kind == CHECKPOINTS:
+            yield f"checkpoints of {_name(source)}, which ccmux rewind needs as they are"
+            continue
         name = source.path.removeprefix(f"{source.root}/worktree/")
         yield f"{name} of the closed session {_name(source)}, which ccmux reopen needs as it is"
 

@@ -154,6 +154,8 @@ class Audit(Popup[Finding, resume.Outcome]):
         its, where = self._conversations.get(at.conversation or ""), paths.tilde(at.file)
         if its and its.path == at.file:
             where = f"{its.short_id} {text.one_line(its.title, 40)}"
+        elif isinstance(at, report.Place) and at.path:
+            where = at.path
         session = f"  {at.session}" if at.session else ""
         return Text.assemble("\n", (label, "bold"), session, (f"  {where}, line {at.line}", "dim"))
 

@@ -12,7 +12,9 @@ from ccmux.workflows import conversation_changes
 @click.command("redact", epilog=options.examples("ccmux redact 3fa1c2d4e5f6", "ccmux redact --all"))
 @click.argument("fingerprints", nargs=-1, metavar="[FINGERPRINT]...")
 @click.option("--all", "every", is_flag=True, help="Every secret, of any severity, that is not dismissed.")
-@click.option("--saved-work", is_flag=True, help="Also the files of closed sessions that `reopen` brings back.")
+@click.option(
+    "--saved-work", is_flag=True, help="Also closed sessions' saved files; and delete checkpoints that hold it."
+)
 @options.yes_flag
 def command(fingerprints: tuple[str, ...], every: bool, saved_work: bool, yes: bool) -> None:
     """Replace every copy of a secret with [REDACTED], after a preview.
