@@ -40,6 +40,7 @@ class Case:
         self.loaded_secret = ""  # a file whose values are now in the shell's environment
         self.sweeps = 0  # folders that have been looked through for credentials
         self.new_branches: list[str] = []
+        self.moved_to = ""  # a shared branch that the call has checked out
         self.reftable_head = ""  # so that git is asked only once
         self.stash: list[str] | None = None  # the branch of each entry, as the call goes on
         self.destroys = False  # it deletes, overwrites or discards something in the worktree

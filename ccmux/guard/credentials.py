@@ -44,7 +44,20 @@ _MAX_CERTIFICATES = 1_000_000
 _SECRET_ENDS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIALS", "CONNECTION_STRING")
 _SECRET_WORDS = ("PASS", "PWD", "PAT", "AUTH", "DSN", "KEYS", "TOKENS", "SECRETS")
 _DATABASES = ("DATABASE", "DB", "POSTGRES", "POSTGRESQL", "PG", "MYSQL", "MONGO", "MONGODB", "REDIS", "AMQP", "WEBHOOK")
-_NO_SECRETS = ("PUBLIC", "PUBLISHABLE", "CACHE", "SORT", "PRIMARY", "PARTITION", "ISSUE", "APPLICATION", "MAX")
+_NO_SECRETS = (
+    "PUBLIC",
+    "PUBLISHABLE",
+    "CACHE",
+    "SORT",
+    "PRIMARY",
+    "PARTITION",
+    "ISSUE",
+    "OBJECT",
+    "FIRST",
+    "SECOND",
+    "APPLICATION",
+    "MAX",
+)
 # A search of variables for one of these is likely to find a credential.
 _HINTS = """
     key token secret pass credential auth private dsn database_url api aws azure anthropic openai gemini claude github
@@ -90,7 +103,11 @@ def holds_only_certificates(path: str) -> bool:
 
 def is_secret_variable(name: str) -> bool:
     words = name.split("_")
-    if not name.isupper() or name in ("KEY", "PWD", "PASS") or any(word in _NO_SECRETS for word in words):
+    if (
+        not name.isupper()
+        or name in ("KEY", "PWD", "PASS", "S3_KEY", "SSH_KEY")
+        or any(word in _NO_SECRETS for word in words)
+    ):
         return False
     if words[-1] in ("URL", "URI"):
         return any(word in _DATABASES for word in words)

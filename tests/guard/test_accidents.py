@@ -69,6 +69,11 @@ def test_a_search_of_the_environment_is_judged_by_the_names_in_it(guarded, monke
     assert "not-for-the-policy" not in guarded.session.files.policy.read_text()
 
 
+def test_a_search_of_a_profile_is_stopped_if_it_finds_a_credential(lab, guarded):
+    put(lab.home / ".zshrc", "export SHOP_TOKEN=abc\nexport EDITOR=vi\n")
+    assert (guarded.rules("grep SHOP ~/.zshrc"), guarded.rules("grep EDITOR ~/.zshrc")) == (["print-secret"], [])
+
+
 def test_a_pem_file_is_judged_by_what_it_holds(guarded):
     certificate = "-----BEGIN CERTIFICATE-----\nAAAA\n"
     put(guarded.worktree / "server.pem", certificate)

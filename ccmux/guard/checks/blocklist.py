@@ -26,7 +26,22 @@ _TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "deno", "make", "just", "task", "
 _RUNNERS_VALUED = "-C -f -w -F --file --filter --workspace --prefix --cwd --dir"
 _SEPARATORS = str.maketrans("-_:.", "    ")
 _NO_DEPLOYS = frozenset(
-    ("test", "tests", "spec", "check", "lint", "verify", "validate", "status", "logs", "dry", "plan", "local", "notes")
+    (
+        "test",
+        "tests",
+        "spec",
+        "check",
+        "lint",
+        "verify",
+        "validate",
+        "status",
+        "logs",
+        "dry",
+        "plan",
+        "local",
+        "notes",
+        "env",
+    )
 )
 _REHEARSALS = ("--help", "--dry-run", "--dryrun", "--dry-run=client", "--dry-run=server", "--dry-run=true", "-help")
 
@@ -82,11 +97,14 @@ def _runs_a_deploy_script(command: Command) -> bool:
     if command.program in _TASK_RUNNERS:
         words = Arguments(command.args, _RUNNERS_VALUED).operands
         if command.program == "make":
-            return "-n" not in command.args and any(_names_a_deploy(word) for word in words if "=" not in word)
+            targets = [word for word in words if "=" not in word and word != "release"]  # that one is mostly a build
+            return "-n" not in command.args and any(map(_names_a_deploy, targets))
         words = words[2:] if words[:1] == ["workspace"] else words
         return _names_a_deploy("".join(words[1:2] if words[:1] in (["run"], ["run-script"], ["task"]) else words[:1]))
     script = "".join(command.words[:1])
-    if command.program in SHELLS and not (parsed := Arguments(command.args, "-o", in_order=True)).has("-n", "-c"):
+    if command.program in (*SHELLS, "source", ".") and not (parsed := Arguments(command.args, "-o", in_order=True)).has(
+        "-n", "-c"
+    ):
         script = parsed.first
     name = script.rpartition("/")[2]
     return ("/" in script or "." in name) and _names_a_deploy(name)

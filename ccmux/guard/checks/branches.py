@@ -16,6 +16,8 @@ _GIT_SECONDS = 10
 
 def current(case: Case) -> str:
     """The branch that the worktree is on, by the time that this part of the call runs. Empty if it is on none."""
+    if case.moved_to:
+        return case.moved_to
     if case.new_branches or not (case.policy and case.places):
         return "".join(case.new_branches[-1:])
     head = first_line(f"{case.places.own_git_dir()}/HEAD")
@@ -70,6 +72,9 @@ def rule_for(name: str, parsed: Arguments, case: Case) -> str:
     forced, overwritten = parsed.has("-f", "--force"), []
     if name in ("checkout", "switch"):
         case.new_branches += parsed.values("-b", "-B", "-c", "-C", "--create", "--force-create")
+        if parsed.operands[1:] == [] and parsed.after_dashes is None:
+            is_move = _is_trunk(parsed.first, case) and not parsed.has("-b", "-B", "-c", "-C", "--create", "--detach")
+            case.moved_to = parsed.first * is_move
         overwritten = parsed.values("-B", "-C", "--force-create")
     elif name == "branch":
         if parsed.has("-D") or (forced and parsed.has("-d", "--delete")):

@@ -195,6 +195,8 @@ BLOCKLIST = {
         osascript -e=*do?shell?script*
     """,
     "print-environment": """
+        docker inspect --format=*.Env*|-f=*.Env*
+        ps eww|auxe|auxeww|axeww
         heroku config !-h
         railway variables !--set
         netlify env:list --plain|--json
@@ -211,6 +213,7 @@ BLOCKLIST = {
     "deploy": """
         docker compose up -f=*prod*|--file=*prod*|-p=*prod*|--project-name=*prod*|--profile=*prod*|--context=*prod*
         docker compose up --env-file=*prod*
+        docker compose down|stop|restart -f=*prod*|--file=*prod*
         docker-compose up -f=*prod*|--file=*prod*|-p=*prod*|--project-name=*prod*|--profile=*prod*|--env-file=*prod*
         docker compose up ... prod|production
         docker-compose up ... prod|production
@@ -267,6 +270,7 @@ BLOCKLIST = {
         bw get password|item|notes|totp
         op item get --reveal
         doppler|infisical secrets get|download
+        git config *.token|*.password|*.oauthtoken --get|--get-all
         heroku auth:token
         fly auth token
         az account get-access-token

@@ -103,7 +103,7 @@ def _kills_agents(command: Command) -> bool:
         by_user = parsed.has("-u", "-U", "--user") and not parsed.operands
         return "-0" not in args and not parsed.has("-P") and (by_user or any(map(_is_shared, parsed.operands)))
     if program == "docker":
-        return EVERY_CONTAINER in args and bool({"rm", "stop", "kill"}.intersection(args[:2]))
+        return EVERY_CONTAINER in args and bool({"rm", "stop", "kill", "restart"}.intersection(args[:2]))
     return program == "killall5"
 
 

@@ -21,12 +21,18 @@ def check(command: Command, case: Case) -> None:
         return
     program, cwd = command.program, command.cwd
     removed = Arguments(command.args).operands if program in _REMOVERS else []
+    if program == "git" and command.args[:1] == ["clean"] and (parsed := Arguments(command.args)).has("-x", "-X"):
+        removed = [] if parsed.has("-n", "--dry-run") else parsed.operands[1:]
+    if program == "find" and {"-delete", "rm"}.intersection(command.args) and command.args[0][:1] != "-":
+        removed = [os.path.join(command.args[0], name) for name in Arguments(command.args, "-name").values("-name")]
     for path in removed:
         if not os.path.islink(absolute(path, cwd)):
             _lose(path, cwd, case, is_removed=True)
     written = [path for path in command.writes if path not in command.appends] + inline.calls(command, "replace")
     if program == "tee" and not (parsed := Arguments(command.args)).has("-a", "--append"):
         written += parsed.operands
+    if program in ("curl", "wget"):
+        written += Arguments(command.args, flags := "-o --output" if program == "curl" else "-O").values(*flags.split())
     if program == "vercel" and command.args[:2] == ["env", "pull"]:
         written += Arguments(command.args[2:], "--environment --git-branch").operands[:1] or [".env.local"]
     for path in written:

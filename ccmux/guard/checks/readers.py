@@ -57,6 +57,8 @@ def check(command: Command, case: Case) -> None:
         _copy(command, case, *ends)
     if command.program in _PRINTING and command.writes and _stays_secret(command, case):
         return
+    if command.program in ("grep", "rg") and (profile := settings.profile_with_a_secret(command, _read(command), case)):
+        case.report("print-secret", f"{command.text}, which finds one in {profile}")
     for path in command.reads + _read(command) + inline.calls(command, "read"):
         if (secret := case.secret_at(path, command.cwd)) and not _is_discreet(command, secret, case):
             case.report("secret-file", secret)
@@ -74,7 +76,7 @@ def gives_secret(command: Command, case: Case) -> bool:
 
 def _is_discreet(command: Command, secret: str, case: Case) -> bool:
     """It looks up a plain setting, or takes one value for a variable or a program. Printing that is judged later."""
-    if command.program != "cat" and command.program not in _FILTERS:
+    if command.program not in ("cat", "cut", "head", "tail") and command.program not in _FILTERS:
         return False
     pipeline = exposure.stages(command)
     if settings.is_looked_up(pipeline[command.program == "cat" and len(pipeline) > 1], secret, case):
@@ -85,7 +87,8 @@ def _is_discreet(command: Command, secret: str, case: Case) -> bool:
         return False
     if any(stage.program in _FILTERS and not Arguments(stage.args).has("-v") for stage in pipeline):
         return True
-    return command.taker == "=" and ".env" not in secret and not credentials.is_users_secret(secret, case.home)
+    is_whole = ".env" in secret and all(stage.program == "cat" for stage in pipeline)
+    return command.taker == "=" and not is_whole and not credentials.is_users_secret(secret, case.home)
 
 
 def _stays_secret(command: Command, case: Case) -> bool:

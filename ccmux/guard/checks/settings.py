@@ -6,11 +6,14 @@ from ccmux.guard import credentials
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
 from ccmux.guard.checks import exposure
+from ccmux.guard.shell import inline
 from ccmux.guard.shell.command import Command
-from ccmux.guard.shell.values import SECRET
+from ccmux.guard.shell.values import SECRET, absolute
 
 _DUMPS = (["env"], ["printenv"], ["set"], ["export"], ["export", "-p"], ["declare", "-x"], ["declare", "-p"])
+_LOOK_UPS = (["declare", "-p"], ["typeset", "-p"], ["launchctl", "getenv"])
 _WIDENING_FLAGS = ("-v", "--invert-match", "-A", "-B", "-C", "--context", "-f", "--file", "-z")
+_PROFILES = (".zshrc", ".zshenv", ".zprofile", ".bashrc", ".bash_profile", ".profile", ".envrc")
 _MAX_READ = 256_000
 _MAX_NAMES = 50
 _SHORTEST_NAME = 3
@@ -20,7 +23,8 @@ _SHORTEST_TOKEN = 20
 def check(command: Command, case: Case) -> None:
     if command.program in ("source", ".") and command.args:
         case.loaded_secret = case.secret_at(command.args[0], command.cwd) or case.loaded_secret
-    is_dump = [command.program, *command.args] in _DUMPS and not (command.program == "export" and "=" in command.source)
+    is_dump = [command.program, *command.args] in _DUMPS and "=" not in command.source.partition(command.program)[2]
+    is_dump = is_dump or "" in inline.printed_variables(command)
     if not (_prints_a_secret(command) or (is_dump and not _is_narrowed(command, case))):
         return
     if not exposure.is_shown(command):
@@ -43,10 +47,22 @@ def is_grepped(arguments: dict[str, object], path: str, case: Case) -> bool:
     return _finds_no_secret(_names_in(str(arguments.get("pattern"))), path, case)
 
 
+def profile_with_a_secret(search: Command, paths: list[str], case: Case) -> str:
+    """The shell's profile, among these files, in which the search would show a line that sets a credential."""
+    for path in paths if case.places else ():
+        if os.path.basename(path) in _PROFILES and exposure.is_shown(search):
+            lines = _lines_with(_searched_names(search), absolute(path, search.cwd)) or []
+            if any(_is_secret_line(line) and "=" in line and "$" not in line for line in lines):
+                return path
+    return ""
+
+
 def _prints_a_secret(command: Command) -> bool:
     if command.program in ("echo", "printf", "print"):
         return command.args[:1] != ["-v"] and any(SECRET in arg for arg in command.args)
-    if command.program == "printenv":
+    if any(map(credentials.is_secret_variable, inline.printed_variables(command))):
+        return True
+    if [command.program, *command.args[:1]] in _LOOK_UPS or command.program == "printenv":
         return any(credentials.is_secret_variable(name) or SECRET in command.variable(name) for name in command.args)
     return command.program == "cat" and "<<" in command.source and SECRET in (command.stdin or "")
 
@@ -61,6 +77,11 @@ def _is_narrowed(dump: Command, case: Case) -> bool:
 
 
 def _searched_names(search: Command) -> list[str]:
+    if search.program in ("sed", "awk"):  # as `sed -n s/^PORT=//p` and `awk -F= '/^PORT/ {print $2}'`
+        parsed = Arguments(search.args, "-F")
+        start, pattern, rest = [*parsed.first.split("/", 2), "", ""][:3]
+        ends = ("p", "/p") if parsed.has("-n") else ("", "{print}", "{print$2}") if search.program == "awk" else ()
+        return _names_in(pattern) if start in ("", "s") and rest.replace(" ", "") in ends else []
     if search.program not in ("grep", "rg"):
         return []
     parsed = Arguments(search.args, exposure.SEARCH_VALUED)
@@ -86,13 +107,17 @@ def _finds_no_secret(names: list[str], path: str, case: Case) -> bool:
         return False
     if not (case.places and os.path.isfile(path)):
         return "*" not in path and name != "environ"
-    try:
-        with open(path, "rb") as file:
-            content = os.fsdecode(file.read(_MAX_READ))
-    except OSError:
-        return False
-    found = (line for line in content.splitlines() if any(name.lower() in line.lower() for name in names))
-    return len(content) < _MAX_READ and name != "environ" and not any(map(_is_secret_line, found))
+    lines = _lines_with(names, path)
+    return lines is not None and name != "environ" and not any(map(_is_secret_line, lines))
+
+
+def _lines_with(names: list[str], path: str) -> list[str] | None:
+    """None if the file can't be read whole."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) < _MAX_READ):
+        return None
+    with open(path, "rb") as file:
+        lines = os.fsdecode(file.read(_MAX_READ)).splitlines()
+    return [line for line in lines if any(name.lower() in line.lower() for name in names)]
 
 
 def _is_secret_line(line: str) -> bool:

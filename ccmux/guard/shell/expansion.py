@@ -11,6 +11,7 @@ MAX_EXPANDED = 2_000_000  # characters, in all
 _MAX_BRACES = 64  # in one word; more than that is data, such as JSON without quotes
 _MAX_TRIMMED = 256
 _WORD_COST = 16
+_SHORT_SLICE = 20  # characters of a secret: enough to tell its kind
 
 # A variable holds a tuple, for the sake of arrays. What else a shell remembers has a key that no variable can have.
 Scope = dict[str, tuple[str, ...]]
@@ -74,6 +75,8 @@ class Expander:
         argument = self.string(part.argument, scope)
         if name in _NUMBERS and not (name == "!" and argument):
             return (SOME_NAME,)
+        if name == "!":  # `${!name}`
+            name, argument = "".join(scope.get(argument, ())[:1]), ""
         if name.isdigit() and name != "0":
             known, number = scope.get("@"), int(name[:4])
             known = known and known[number - 1 : number]
@@ -95,6 +98,8 @@ class Expander:
             new = argument.partition("/")[2]
             self.spend(sum(value.count(old) for value in values) * len(new))
             return tuple(value.replace(old, new, 1 if operator == "/" else -1) for value in values)
+        if operator == ":" and SECRET in values and not _is_short_slice(argument):
+            return values
         return values if operator == "?" or not (operator or argument) else (UNKNOWN,)
 
     def _braces(self, word: Word) -> list[Word]:
@@ -165,6 +170,13 @@ def _with_home(word: Word, scope: Scope) -> Word:
     elsewhere = "/root" if user == "root" else f"/home/{user}"
     home = "".join(scope.get(variable, (UNKNOWN,))) if variable else elsewhere
     return [Text(before + home + slash + rest, True), *word[1:]]
+
+
+def _is_short_slice(bounds: str) -> bool:
+    """As the `0:4` of `${KEY:0:4}`, or the ` -4` of `${KEY: -4}`."""
+    start, _, length = bounds.partition(":")
+    count = length.strip() or start.strip(" ()").partition("-")[2]
+    return count.isdecimal() and int(count[:9]) <= _SHORT_SLICE
 
 
 def _trimmed(value: str, operator: str, pattern: str) -> str:

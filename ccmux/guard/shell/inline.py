@@ -15,6 +15,7 @@ _CALLS = {
 }
 _BY_MODE = ("open(", "Path(")  # what follows the path says whether they read or write
 _KEEPING = ("append", "'a'", '"a"', "read")  # code that reads a file, too, edits it
+_PRINTS_VARIABLE = ("console.log(process.env", "print(os.environ", "print(os.getenv")
 _AROUND = 40
 _MAX_NAMED = 50
 
@@ -24,12 +25,8 @@ def calls(command: Command, effect: str) -> list[str]:
 
     To `replace` is to write without appending.
     """
-    if command.program not in _INTERPRETERS:
+    if not (code := _code(command)):
         return []
-    parsed = Arguments(command.args, "-c -e -p -m --eval", in_order=True)
-    code = "\n".join(parsed.values("-c", "-e", "-p", "--eval"))
-    if not code and parsed.first in ("", "-") and not parsed.has("-m"):
-        code = command.stdin or ""
     if effect == "replace":
         return [] if any(sign in code for sign in _KEEPING) else calls(command, "write")
     if not any(name in code for name in (*_CALLS[effect], *_BY_MODE * (effect in ("read", "write")))):
@@ -37,6 +34,26 @@ def calls(command: Command, effect: str) -> list[str]:
     strings = _strings(code)
     found = [text for before, text, after in strings if _effect(before, after) == effect]
     return found + (_written_by_name(code, strings) if effect == "write" else [])
+
+
+def printed_variables(command: Command) -> list[str]:
+    """Those of the environment that the code prints as they are. An empty name stands for them all."""
+    code, names = _code(command), []
+    for start in _PRINTS_VARIABLE:
+        for rest in code.split(start)[1:]:
+            value, _, after = rest[:200].partition(")")
+            name = value.removeprefix(".get").strip(".[](\"'")
+            if (name.isidentifier() or not value) and not ("(" in value and after[:1] != ")"):
+                names.append(name)
+    return names
+
+
+def _code(command: Command) -> str:
+    if command.program not in _INTERPRETERS:
+        return ""
+    parsed = Arguments(command.args, "-c -e -p -m --eval", in_order=True)
+    code = "\n".join(parsed.values("-c", "-e", "-p", "--eval"))
+    return code or ((command.stdin or "") if parsed.first in ("", "-") and not parsed.has("-m") else "")
 
 
 def _written_by_name(code: str, strings: list[tuple[str, str, str]]) -> list[str]:

@@ -66,6 +66,8 @@ def _of_process_list(command: Command) -> str:
     if command.program in ("pgrep", "pidof") or (command.program == "grep" and listed == PROCESSES):
         pattern = "".join(parsed.operands[-1:] * (not parsed.has("-v", "-P")))
         return PROCESSES + pattern.replace(" ", SOME_NAME).replace("[", "").replace("]", "")
+    if command.program == "awk" and listed == PROCESSES and parsed.first.startswith("/"):
+        return PROCESSES + parsed.first.split("/")[1].replace(" ", SOME_NAME).replace("[", "").replace("]", "")
     return PROCESSES if command.program == "ps" else listed
 
 
