@@ -45,6 +45,13 @@ def compare(store: Store, now: Checkpoint, wanted: Checkpoint, paths: Sequence[s
     )
 
 
+def from_checkout(store: Store, wanted: Checkpoint, details: Details) -> Files:
+    """For a new worktree at the checkpoint's HEAD."""
+    changes = store.changes(wanted._replace(tree=wanted.head), wanted, "--ignore-submodules")
+    changes = [change for change in changes if not is_under(change.path, details.too_large)]
+    return Files(changes, list(details.modes), details.empty_folders, details.too_large)
+
+
 def put_files(store: Store, worktree: str, todo: Files, details: Details) -> list[str]:
     """Returns what could not be put back, with the reasons."""
     failures = []
@@ -81,12 +88,7 @@ def put_files(store: Store, worktree: str, todo: Files, details: Details) -> lis
 def put_repository(store: Store, source: Source, wanted: Checkpoint, details: Details, done: Files) -> None:
     """HEAD, its branch, the index, and any merge or rebase that was in progress."""
     git = source.agent_git
-    if needed := {wanted.head, *details.tips.values(), *capture.staged_blobs(details.staged)} - {""}:
-        with tempfile.TemporaryFile(dir=store.folder) as pack:  # `git gc` may have taken them
-            revisions = joined([*needed, f"^{source.base}"], "\n")
-            store.git("pack-objects", "--revs", "-q", "--stdout", stdin=revisions, stdout=pack)
-            pack.seek(0)
-            run(git, "unpack-objects", "-q", stdin=pack)
+    put_objects(store, source, wanted, details)
     move = ["update-ref", "--no-deref", "-m", "ccmux: rewind"]
     for ref, tip in (details.tips | ({details.branch or "HEAD": wanted.head} if wanted.head else {})).items():
         run(git, *move, ref, tip)
@@ -94,8 +96,18 @@ def put_repository(store: Store, source: Source, wanted: Checkpoint, details: De
         if not wanted.head:
             run(git, "update-ref", "-d", details.branch)
         run(git, "symbolic-ref", "HEAD", details.branch)
-    _put_index(git, wanted.head, details, {change.path for change in done.changes})
+    put_index(git, wanted.head, details, done)
     put_operation(source.agent_git_dir, details.operation)
+
+
+def put_objects(store: Store, source: Source, wanted: Checkpoint, details: Details, *, check: bool = False) -> None:
+    """`check` them if a sandbox made them, and they are to leave it."""
+    if needed := {wanted.head, *details.tips.values(), *capture.staged_blobs(details.staged)} - {""}:
+        with tempfile.TemporaryFile(dir=store.folder) as pack:  # `git gc` may have taken them
+            revisions = joined([*needed, f"^{source.base}"], "\n")
+            store.git("pack-objects", "--revs", "-q", "--stdout", stdin=revisions, stdout=pack)
+            pack.seek(0)
+            run(source.agent_git, "unpack-objects", "-q", *["--strict"] * check, stdin=pack)
 
 
 def put_operation(git_dir: str, operation: dict[str, str]) -> None:
@@ -108,7 +120,7 @@ def put_operation(git_dir: str, operation: dict[str, str]) -> None:
             _write(folder, name, os.fsencode(content), 0o644)
 
 
-def _put_index(git: Sequence[str], head: str, details: Details, rewritten: set[str]) -> None:
+def put_index(git: Sequence[str], head: str, details: Details, done: Files) -> None:
     """Only the entries that differ, so that the others keep their flags, as in a sparse checkout."""
     wanted: dict[str, list[str]] = {}
     for entry in split(run(git, "ls-tree", "-r", "-z", "--full-tree", head)) if head else ():
@@ -121,6 +133,7 @@ def _put_index(git: Sequence[str], head: str, details: Details, rewritten: set[s
     now = _by_path([entry[2:] for entry in tagged])
     # git takes a file of another size for changed, even if only its line ends are. And the listing does not show
     # that an added entry is only intended.
+    rewritten = {change.path for change in done.changes}
     stale = {*staged, *rewritten.intersection(entry.partition("\t")[2] for entry in tagged if entry[0] == "H")}
     differing = sorted(path for path in {*now, *wanted} if path in stale or now.get(path) != wanted.get(path))
     removals = [f"0 {now[path][0].split(' ')[1]}\t{path}" for path in differing if path in now]

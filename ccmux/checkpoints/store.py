@@ -176,10 +176,10 @@ class Store:
     def details(self, checkpoint: Checkpoint) -> Details:
         return record_of(Details, json.loads(self.git("cat-file", "blob", checkpoint.details)))
 
-    def changes(self, old: Checkpoint, new: Checkpoint) -> list[Change]:
+    def changes(self, old: Checkpoint, new: Checkpoint, *options: str) -> list[Change]:
         if old.tree == new.tree:
             return []
-        entries = split(self.git("diff-tree", "-r", "-z", "--no-renames", old.tree, new.tree))
+        entries = split(self.git("diff-tree", "-r", "-z", "--no-renames", *options, old.tree, new.tree))
         rows = ((about.split(" "), path) for about, path in zip(entries[::2], entries[1::2], strict=True))
         return [
             Change(path, was * (letter != "A"), now * (letter != "D"), int(mode, 8))

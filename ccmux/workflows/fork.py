@@ -3,9 +3,11 @@
 import dataclasses
 from pathlib import Path
 
-from ccmux import isolation
-from ccmux.agents import status
-from ccmux.claude import folders
+from ccmux import isolation, text
+from ccmux.agents import checkpointing, status
+from ccmux.checkpoints import restore as putting_back
+from ccmux.checkpoints.store import plain_git
+from ccmux.claude import cutting, folders
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
@@ -13,7 +15,7 @@ from ccmux.sessions import names, projects, store
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
-from ccmux.workflows import create, restore
+from ccmux.workflows import create, restore, rewind
 from ccmux.worktrees import linked, uncommitted
 
 
@@ -44,6 +46,40 @@ def fork(
 def name_for(source: Session, prompt: str) -> str:
     """For a fork that is given none."""
     return names.suggest(prompt) if prompt.strip() else f"{source.name[:100]}-fork"
+
+
+def at_turn(
+    settings: Config, source: Session, turn: int, name: str, reporter: Reporter, *, prompt: str = ""
+) -> Session:
+    """Copy the session as it was just before that turn."""
+    name = name or create.free_name(settings, projects.of(source), name_for(source, prompt))
+    names.check(name)
+    if source.phase is not Phase.OPEN:
+        raise CcmuxError(f"{source.name} is {source.phase}, so there is nothing to copy")
+    start, kept = checkpointing.find(source, str(turn))[0], checkpointing.store_of(source)
+    if not start.head:
+        raise CcmuxError(f"{source.name} was on a branch without commits then", "fork from another turn")
+    transcript, origin = rewind.transcript_of(source, start), checkpointing.source_of(settings, source)
+    isolation.of(source).collect(reporter)
+    details = kept.details(start)._replace(operation={}, tips={})
+    trusted = isolation.of(source).trusted
+    putting_back.put_objects(
+        kept, origin._replace(agent_git=plain_git(source.git_dir)), start, details, check=not trusted
+    )
+
+    def fill(session: Session) -> None:
+        admin_dir, todo = linked.validate(session), putting_back.from_checkout(kept, start, details)
+        if left := putting_back.put_files(kept, str(session.worktree), todo, details) + todo.spared:
+            reporter.note(f"the checkpoint could not give it {text.some(left)}")
+        git = plain_git(admin_dir, "-C", str(session.worktree), "--work-tree=.")
+        putting_back.put_index(git, start.head, details if trusted else details._replace(intended=[]), todo)
+        place = isolation.of(session).claude_dir, folders.slug(session.worktree / session.subfolder)
+        cutting.copy_before(transcript, start.prompt_id, start.at, *place, session.first_conversation)
+
+    request = dataclasses.replace(_like(source, name, start.head, None), prompt=prompt)
+    return create.create(
+        settings, dataclasses.replace(request, like=source.worktree if trusted else None), reporter, fill
+    )
 
 
 def of_conversation(settings: Config, conversation: str, folder: Path, name: str, reporter: Reporter) -> Session:

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ccmux import isolation, text
@@ -55,7 +56,7 @@ def rewind(
             wanted, place = _holding(kept, now, wanted, paths, place)
         job = Job(wanted.id, f"rewind {place}", paths=paths)
         if not (files_only or paths) and wanted.kind is Kind.START:
-            _require_transcript(session, wanted)
+            transcript_of(session, wanted)
             job = job._replace(conversation=str(uuid.uuid4()), cut=True, moves_to=wanted.turn)
         elif not (files_only or paths) and wanted.conversation:
             job = job._replace(conversation=wanted.conversation, moves_to=wanted.turn)
@@ -152,13 +153,14 @@ def _holding(
     return found, f"to checkpoint @{found.id}"
 
 
-def _require_transcript(session: Session, start: Checkpoint) -> None:
-    if not folders.transcript(start.conversation, isolation.of(session).claude_dir):
+def transcript_of(session: Session, start: Checkpoint) -> Path:
+    if not (found := folders.transcript(start.conversation, isolation.of(session).claude_dir)):
         check_conversation_is_in_reach(session)
         raise CcmuxError(
             "the transcript of that turn is gone (Claude Code deletes them after cleanupPeriodDays)",
-            "put back the rest with --files-only",
+            f"put back all but the conversation: ccmux rewind {session.name} @{start.id} --files-only",
         )
+    return found
 
 
 def _branch(session: Session, here: Details, there: Details) -> str:

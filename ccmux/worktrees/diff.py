@@ -3,10 +3,12 @@
 import contextlib
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ccmux import isolation
+from ccmux.checkpoints.store import Checkpoint, Store
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions.lifecycle import Phase
@@ -16,6 +18,24 @@ from ccmux.worktrees import heads, lineage, linked, snapshot
 
 # In `git status --porcelain=v2`: an untracked repository, or a submodule with modified or untracked files.
 _NESTED = re.compile(r"\? (.+)/|1 .. S.(?:M.|.U) (?:\S+ ){5}(.+)", re.DOTALL)
+
+APPLICABLE = ("--binary", "--src-prefix=a/", "--dst-prefix=b/")
+
+Between = tuple[Checkpoint, Checkpoint]
+
+
+class Sides(NamedTuple):
+    git: Git
+    old: str
+    new: str
+
+    @contextlib.contextmanager
+    def diff(self, options: Sequence[str], paths: Sequence[str] = ()) -> Iterator[Iterator[bytes]]:
+        plain = ["--no-ext-diff", "--no-textconv", "--submodule=short"]
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        git = self.git.with_env(GIT_LITERAL_PATHSPECS="1")
+        with git.spawn("diff", *plain, *options, self.old, self.new, "--", *paths, **streams) as process:
+            yield _read(process)
 
 
 def text(session: Session, *, limit: int = 1_000_000) -> str:
@@ -32,20 +52,29 @@ def text(session: Session, *, limit: int = 1_000_000) -> str:
 
 @contextlib.contextmanager
 def lines(
-    session: Session, *, stat: bool = False, colour: bool = False, binary: bool = False, width: int = 80
+    session: Session,
+    *,
+    between: Between | None = None,
+    paths: Sequence[str] = (),
+    stat: bool = False,
+    colour: bool = False,
+    binary: bool = False,
+    width: int = 80,
 ) -> Iterator[Iterator[bytes]]:
     """Collect the isolation's commits first."""
-    with _comparing(session) as (git, sides):
+    with comparing(session, between) as sides:
         options = [f"--color={'always' if colour else 'never'}", *([f"--stat={width}"] if stat else [])]
-        options += ["--binary", "--src-prefix=a/", "--dst-prefix=b/"] if binary else []
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        with git.spawn("diff", *options, *sides, **streams) as process:
-            yield _read(process)
+        with sides.diff([*options, *(APPLICABLE if binary else ())], paths) as found:
+            yield found
 
 
 @contextlib.contextmanager
-def _comparing(session: Session) -> Iterator[tuple[Git, list[str]]]:
-    """A git, and the last arguments of its `diff`."""
+def comparing(session: Session, between: Between | None = None) -> Iterator[Sides]:
+    """Two checkpoints, or else all that would land."""
+    if between:
+        kept = Store(session.files.checkpoints)
+        yield Sides(Git(kept.git_dir, env=kept.env()), between[0].tree, between[1].tree)
+        return
     if session.phase is Phase.QUEUED:
         raise CcmuxError(f"{session.name} is queued, and has no worktree yet", "ccmux serve starts it in its turn")
     admin_dir = linked.validate(session)
@@ -54,7 +83,7 @@ def _comparing(session: Session) -> Iterator[tuple[Git, list[str]]]:
     with snapshot.scratch(session.git_dir) as scratch:
         git = (isolated := isolation.of(session)).git()
         sides = _unfolded(scratch, git, since) if isolated.trusted else (since, scratch.tree_at(git))
-        yield scratch.seen_by(git), ["--no-ext-diff", "--no-textconv", "--submodule=short", *sides, "--"]
+        yield Sides(scratch.seen_by(git), *sides)
 
 
 def _unfolded(scratch: snapshot.Scratch, git: Git, old: str) -> tuple[str, str]:

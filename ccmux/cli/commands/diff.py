@@ -5,12 +5,16 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 
 import click
 
-from ccmux import isolation
-from ccmux.cli import options, output
+from ccmux import config, isolation
+from ccmux.agents import checkpointing
+from ccmux.cli import options, output, pathspecs
 from ccmux.cli.shell import Shell
+from ccmux.errors import BadInput, CcmuxError
+from ccmux.paths import module_command
 from ccmux.sessions import lookup
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
@@ -22,30 +26,56 @@ _CONTROL = re.compile(
 )
 
 
-@click.command("diff", epilog=options.examples("ccmux diff fix-login", "ccmux diff fix-login --stat"))
+@click.command(
+    "diff",
+    cls=pathspecs.WithPaths,
+    epilog=options.examples("ccmux diff fix-login -i", "ccmux diff fix-login --turn 2", "ccmux diff fix-login -- src"),
+)
 @options.session_name
 @click.option("--stat", is_flag=True, help="Show only how much each file changed.")
-def command(name: str | None, stat: bool) -> None:
+@click.option("--turn", type=click.IntRange(1), metavar="N", help="Show only what this turn changed.")
+@click.option("-i", "--interactive", is_flag=True, help="Review it on one screen: comment, revert, merge.")
+def command(name: str | None, stat: bool, turn: int | None, interactive: bool, paths: Sequence[str] = ()) -> None:
     """Show all that a session has changed since its base, committed or not, new files too.
 
     On a terminal it goes through git's pager. In a pipe it is a patch for `git apply`.
     """
-    session = lookup.find(name)
+    session = lookup.find(name, closed=bool(turn and not interactive))
+    paths = pathspecs.from_top(session, paths)
+    if interactive and stat:
+        raise BadInput("-i and --stat don't go together", "leave out --stat: the review screen has the counts")
     isolation.of(session).collect(shell := Shell())
     shell.flush()
+    if interactive:
+        _review(session, turn, paths)
+        return
+    between = checkpointing.ends_of(config.load(), session, checkpointing.turn(session, turn)) if turn else None
     if sys.stdout.isatty():
-        _page(session, stat)
+        nothing = f"turn {turn} changed nothing" if turn else f"{session.name} has changed nothing"
+        _page(session, between, paths, stat, nothing + " there" * bool(paths))
     else:
-        with diff.lines(session, stat=stat, binary=not stat) as lines:
+        with diff.lines(session, between=between, paths=paths, stat=stat, binary=not stat) as lines:
             sys.stdout.buffer.writelines(lines)
 
 
-def _page(session: Session, stat: bool) -> None:
-    git = isolation.of(session).git_at(session.repo)
+def _review(session: Session, turn: int | None, paths: Sequence[str]) -> None:
+    if not output.has_terminal():
+        raise CcmuxError("ccmux diff -i needs a terminal", "for a patch, leave out -i")
+    from ccmux.popups import review
+
+    ending = review.alone(session, turn, paths)
+    if ending.message:
+        output.say(ending.message)
+    if ending.merge:
+        output.hand_over([*module_command(), "merge", session.label])
+
+
+def _page(session: Session, between: diff.Between | None, paths: Sequence[str], stat: bool, nothing: str) -> None:
+    git, width = isolation.of(session).git_at(session.repo), shutil.get_terminal_size().columns
     colour = not os.environ.get("NO_COLOR") and git.maybe("config", "--get-colorbool", "color.diff", "true") == "true"
-    with diff.lines(session, stat=stat, colour=colour, width=shutil.get_terminal_size().columns) as lines:
+    with diff.lines(session, between=between, paths=paths, stat=stat, colour=colour, width=width) as lines:
         if not (first := next(lines, None)):
-            output.say(f"{session.name} has changed nothing")
+            output.say(nothing)
             return
         env = {"LESS": "FRX", "LV": "-c", **os.environ}
         with (

@@ -14,10 +14,11 @@ from ccmux.workflows import fork
 )
 @click.argument("names", nargs=-1, metavar='[NAME] (NEW | "A PROMPT")')
 @click.option("--prompt", default="", help="The copy's first prompt.")
+@click.option("--turn", type=click.IntRange(1), metavar="N", help="Copy it as it was just before this turn.")
 @starting.detach_flag
 @options.yes_flag
 @options.json_flag
-def command(names: tuple[str, ...], prompt: str, detach: bool, yes: bool, as_json: bool) -> None:
+def command(names: tuple[str, ...], prompt: str, turn: int | None, detach: bool, yes: bool, as_json: bool) -> None:
     """Copy a session's conversation, commits and uncommitted work into a new session called NEW.
 
     An argument with white space is the copy's first prompt, and the name is made from it.
@@ -27,5 +28,9 @@ def command(names: tuple[str, ...], prompt: str, detach: bool, yes: bool, as_jso
     source = lookup.find(names[0] if len(names) == 2 else None)
     if starting.is_the_prompt(name := names[-1], has_another=bool(prompt)):
         name, prompt = "", name
-    session = fork.fork(config.load(), source, name, shell := Shell(yes), prompt=prompt)
+    settings, shell = config.load(), Shell(yes)
+    if turn:
+        session = fork.at_turn(settings, source, turn, name, shell, prompt=prompt)
+    else:
+        session = fork.fork(settings, source, name, shell, prompt=prompt)
     starting.announce(session, shell, detach=detach, as_json=as_json)
