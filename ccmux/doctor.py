@@ -2,18 +2,19 @@
 
 import contextlib
 import json
+import os
 import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ccmux import config, paths, text
-from ccmux.agents import guard_policy, keys, versions
+from ccmux.agents import guard_policy, keys, proof, start, versions
 from ccmux.claude import backends, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
@@ -47,6 +48,7 @@ def examine(*, as_host: bool = False) -> list[Finding]:
         "log": lambda: f"{paths.tilde(log.path())}; CCMUX_DEBUG=1 adds each git and tmux call",
         "menu": _menu,
         "guard": _guard,
+        "hooks": _hooks,
         "sandbox": _sandbox,
         "autoclaw": lambda: backends.check(config.load()),
     }
@@ -119,8 +121,8 @@ def _sandbox() -> str:
     return "bubblewrap starts git, Python and Claude Code, and there is a credential for the model"
 
 
-def _guard() -> str:
-    """Give the installed hook some calls to judge, as Claude Code would. None of them is carried out."""
+@contextlib.contextmanager
+def _made_up_session() -> Iterator[Session]:
     with tempfile.TemporaryDirectory() as scratch:
         repo, worktree = Path(scratch).resolve() / "repo", Path(scratch).resolve() / "worktree"
         worktree.mkdir()
@@ -140,26 +142,57 @@ def _guard() -> str:
             first_conversation="",
             created_at=time.time(),
         )
+        try:
+            yield session
+        finally:
+            shutil.rmtree(session.files.folder, ignore_errors=True)
+
+
+def _hooks() -> str:
+    """A policy can switch hooks off, so start Claude Code as a session would, with no prompt."""
+    settings = config.load()
+    try:
+        versions.check(versions.CLAUDE)
+    except CcmuxError as error:
+        raise Doubt("not tried, for want of a Claude Code that will do", error.fix) from None
+    with _made_up_session() as session:
+        where, env = session.files, program.environment(os.environ)
+        start.write_settings(Config(), session, env)
+        try:
+            proof.try_quietly(where, [program.find(), "--settings", str(where.settings)])
+        except subprocess.TimeoutExpired:
+            raise Doubt("Claude Code's trial start did not end", "see that `claude --init-only` does") from None
+        except subprocess.CalledProcessError as error:
+            said = text.one_line((error.stderr or error.stdout).decode(errors="replace"), 200)
+            raise CcmuxError(f"Claude Code failed its trial start: {said}", "see that `claude` starts") from None
+        if where.trial_events.exists():
+            return "Claude Code runs ccmux's hooks"
+    if settings.guard.allow_unguarded:
+        raise Doubt(f"{proof.NoHooks().problem}, and agents work unguarded", "ccmux config unset guard.allowUnguarded")
+    raise proof.NoHooks
+
+
+def _guard() -> str:
+    """Give the installed hook some calls to judge, as Claude Code would. None of them is carried out."""
+    with _made_up_session() as session:
+        repo, worktree = session.repo, session.worktree
         probes = (
             ("a write in the worktree", False, "Write", {"file_path": str(worktree / "x"), "content": ""}),
             ("a write to the main checkout", True, "Write", {"file_path": str(repo / "x"), "content": ""}),
             ("a force push", True, "Bash", {"command": "git push --force origin main"}),
         )
-        try:
-            hook = guard_policy.install(Config(), session)
-            for what, dangerous, tool, arguments in probes:
-                call = {
-                    "hook_event_name": "PreToolUse",
-                    "cwd": str(worktree),
-                    "tool_name": tool,
-                    "tool_input": arguments,
-                }
-                done = subprocess.run(hook, input=json.dumps(call), capture_output=True, errors="replace", timeout=30)
-                if (done.returncode != 0 or '"deny"' in done.stdout) != dangerous:
-                    verdict = "let through" if dangerous else "refused"
-                    raise CcmuxError(
-                        f"it {verdict} {what}: {text.one_line(done.stderr + done.stdout, 300)}", "install ccmux again"
-                    )
-        finally:
-            shutil.rmtree(session.files.folder, ignore_errors=True)
+        hook = guard_policy.install(Config(), session)
+        for what, dangerous, tool, arguments in probes:
+            call = {
+                "hook_event_name": "PreToolUse",
+                "cwd": str(worktree),
+                "tool_name": tool,
+                "tool_input": arguments,
+            }
+            done = subprocess.run(hook, input=json.dumps(call), capture_output=True, errors="replace", timeout=30)
+            if (done.returncode != 0 or '"deny"' in done.stdout) != dangerous:
+                verdict = "let through" if dangerous else "refused"
+                raise CcmuxError(
+                    f"it {verdict} {what}: {text.one_line(done.stderr + done.stdout, 300)}", "install ccmux again"
+                )
     return "allows a write in the worktree; refuses one outside it, and a force push"

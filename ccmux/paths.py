@@ -63,6 +63,7 @@ class SessionFiles:
         self.prompt = folder / "prompt"  # there until Claude Code has taken it
         self.set_up = folder / "set-up"  # there once the project's setup commands have passed
         self.set_up_time = folder / "set-up-time"  # the seconds that they took, which count in a run's time limit
+        self.unguarded = folder / "unguarded"  # why, if the user lets its agent work with no guard
         self.outcome = folder / "outcome"  # why a run ended
         self.progress = folder / "run.json"  # how far a run has come
         self.log = folder / "log"
@@ -72,11 +73,13 @@ class SessionFiles:
         # What Claude Code and its hooks read. A sandbox sees it read-only.
         self.given = folder / "given"
         self.settings = self.given / "settings.json"
+        self.trial_settings = self.given / "trial.json"
         self.policy = self.given / "policy.json"
         self.task = self.given / "task"  # a run's task state, for after a compaction
         # What the hooks write. A sandbox can put anything here, so read it as untrusted.
         self.inbox = folder / "inbox"
         self.events = self.inbox / "events.jsonl"
+        self.trial_events = self.inbox / "trial.jsonl"
         self.denials = self.inbox / "denials.jsonl"
         self.sandbox = folder / "sandbox"
         # A sandboxed session's Claude Code folder. It can't be replaced, but all that is in it is untrusted.

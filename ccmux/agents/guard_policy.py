@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -24,16 +23,11 @@ from ccmux.system import files, locks
 Stored = dict[str, Any]
 
 _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
-# With one of these, glibc prints ahead of the hook or instead of it, and Claude Code takes that for consent. An empty
-# value counts too, so the session's own settings can't undo them as they do the other variables of the loader.
-_SILENCERS = ("LD_TRACE_LOADED_OBJECTS", "LD_SHOW_AUXV")
-_MAX_SETTINGS = 4_000_000
 _XDG_FOLDERS = {"CONFIG": ".config", "CACHE": ".cache", "DATA": ".local/share", "STATE": ".local/state"}
 
 
 def install(settings: Config, session: Session) -> list[str]:
     """Write the session's policy. Returns the hook command that enforces it."""
-    _check_claude_settings(session)
     stored = _for_session(settings, session)
     with locks.held(_lock(session)):
         _save(session, stored, _widenings(session))
@@ -86,19 +80,6 @@ def follow_rename(session: Session) -> None:
             _save(
                 session, _installed(session) | {"session": session.name, "branch": session.branch}, _widenings(session)
             )
-
-
-def _check_claude_settings(session: Session) -> None:
-    starts = (session.worktree, session.worktree / session.subfolder, session.repo)
-    projects = [folder / name for folder in starts for name in SETTINGS_FILES]
-    for path in filter(os.path.isfile, [*projects, folders.config_dir() / "settings.json"]):
-        if not isolation.of(session).trusted and not path.resolve().is_relative_to(session.worktree):
-            continue  # a sandbox sees no other settings, and its links are not followed out
-        with path.open(errors="replace") as file:
-            content = re.sub(r"\\u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), file.read(_MAX_SETTINGS))
-        for name in _SILENCERS:
-            if f'"{name}"' in content:
-                raise CcmuxError(f"{paths.tilde(path)} sets {name}, which would switch the guard off", "remove it")
 
 
 def _lock(session: Session) -> Path:

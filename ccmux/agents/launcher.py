@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import IO
 
 from ccmux import text
-from ccmux.agents import env_pipe, panes, status
+from ccmux.agents import env_pipe, panes, proof, status
 from ccmux.agents.keeper import Keeper
 from ccmux.agents.plan import Plan, set_up_seconds
 from ccmux.agents.watcher import Watcher
@@ -31,6 +31,8 @@ from ccmux.system import files, locks, log
 from ccmux.system.tmux import WINDOW_TAG, Tmux, current_socket
 
 CLOSING = signal.SIGUSR1  # from `close`: the agent is about to be ended on purpose
+
+_RUN_POLL = 0.25
 
 # Undoes what a killed program can leave on: the alternate screen, mouse and paste reports, a hidden cursor.
 _RESET_TERMINAL = "\x1b[?1047l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[0m"
@@ -103,9 +105,7 @@ class Launcher:
 
     def _follow_set_up(self, deadline: float, child: int) -> float:
         if time.monotonic() >= deadline:
-            from ccmux.system import processes  # psutil would cost every launcher 1 MB
-
-            processes.end(processes.family(child))
+            _end(child)
         return self._watcher.follow_set_up(child)
 
     def _see_run_through(self, loop: list[str]) -> None:
@@ -125,7 +125,11 @@ class Launcher:
 
     def _work_unattended(self, loop: list[str]) -> None:
         self._watcher.publish(State.WORKING)
-        failure = self._execute([*loop, *self._plan.claude], self._watcher.follow_conversation)
+        try:  # the loop itself holds the task back until it has seen the hooks run
+            failure = self._execute_guarded([*loop, *self._plan.claude], proof.Proof(self._plan))
+        except proof.Unguarded as why:
+            self._ended(State.FAILED, str(why))
+            return
         reason = self._files.outcome.read_text() if self._files.outcome.exists() else f"the run {failure or 'ended'}"
         self._ended(State.FAILED if failure else State.DONE, reason)
 
@@ -147,7 +151,7 @@ class Launcher:
         conversation = self._watcher.status.conversation
         exists = bool(folders.transcript(conversation, Path(self._plan.claude_dir)))
         parent = self._plan.forked_from if conversation == self._plan.conversation else None
-        command = self._plan.claude + program.conversation_arguments(conversation, exists=exists, forked_from=parent)
+        arguments = program.conversation_arguments(conversation, exists=exists, forked_from=parent)
         with contextlib.ExitStack() as stack:
             stdin, prompt = None, b""
             if self._files.prompt.exists():
@@ -155,11 +159,48 @@ class Launcher:
                 if program.needs_stdin(prompt.decode()):
                     stdin = stack.enter_context(self._files.prompt.open("rb"))
                 else:
-                    command += ["--", os.fsdecode(prompt)]
-            self._watcher.expect_agent(has_prompt=bool(prompt))
-            failure = self._execute(command, self._watcher.follow_agent, stdin)
+                    arguments += ["--", os.fsdecode(prompt)]
+            try:
+                self._watcher.publish(State.STARTING)
+                guard = proof.Proof(self._plan)
+                failure = self._execute(proof.trial(self._files, self._plan.claude, arguments))
+                is_ended = self._closing or self._files.rewound.exists()
+                if not failure or (not is_ended and proof.is_optional()):  # an old Claude Code fails the trial
+                    guard.judge_trial()
+                    self._watcher.expect_agent(has_prompt=bool(prompt))
+                    failure = self._execute_guarded(self._plan.claude + arguments, guard, stdin, interactive=True)
+            except proof.Unguarded as why:
+                self._ended(State.FAILED, str(why))
+                return
         if not self._files.rewound.exists():
             self._ended(State.FAILED if failure else State.STOPPED, f"Claude Code {failure or 'exited'}")
+
+    def _execute_guarded(
+        self, command: list[str], guard: proof.Proof, stdin: IO[bytes] | None = None, *, interactive: bool = False
+    ) -> str | None:
+        """As `_execute`, but it ends the program and raises as soon as the guard is lost."""
+        lost: proof.Unguarded | None = None
+        is_marked = False
+
+        def follow(child: int) -> float:
+            nonlocal lost, is_marked
+            try:
+                guard.follow()
+                if interactive:
+                    guard.follow_start(child)
+            except proof.Unguarded as why:
+                lost = why
+                _end(child)
+            if not is_marked and (is_marked := self._files.unguarded.exists()):
+                self._watcher.show()
+            if interactive:
+                return self._watcher.follow_agent(child)
+            return min(self._watcher.follow_conversation(child), _RUN_POLL)
+
+        failure = self._execute(command, follow, stdin)
+        if lost:
+            raise lost
+        return failure
 
     def _execute(
         self, command: list[str], poll: Callable[[int], float] = lambda _: 60, stdin: IO[bytes] | None = None
@@ -228,6 +269,12 @@ class Launcher:
         os.set_blocking(writable, False)
         signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
         return readable
+
+
+def _end(pid: int) -> None:
+    from ccmux.system import processes  # psutil would cost every launcher 1 MB
+
+    processes.end(processes.family(pid))
 
 
 def main(pipe: Path) -> None:

@@ -3,12 +3,14 @@
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccmux import text
 from ccmux.agents.plan import Plan
 from ccmux.agents.status import Status, Window
 from ccmux.errors import CcmuxError
+from ccmux.paths import SessionFiles
 from ccmux.sessions.lifecycle import State
 from ccmux.system import log
 from ccmux.system.tmux import Tmux, literal
@@ -77,6 +79,8 @@ class Notices:
     def show_icon(self, state: State) -> None:
         """The user's format is copied anew each time, so a theme that is loaded later is followed."""
         pane, icon = self._window.pane, literal(text.one_line(self._plan.icons.get(state, "")))
+        if SessionFiles(Path(self._plan.folder)).unguarded.exists():
+            icon = f"{icon} unguarded".strip()
         commands = [["set-option", "-p", "-t", pane, "--", ICON, icon]]
         for option in ("window-status-format", "window-status-current-format"):
             commands.append(["set-option", "-wu", "-t", pane, option])

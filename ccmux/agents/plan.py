@@ -16,6 +16,8 @@ class Plan(NamedTuple):
     panes: list[dict[str, Any]]
     claude: list[str]  # the launcher adds the conversation and the prompt
     claude_dir: str  # where that Claude Code keeps its registry and transcripts
+    settings_files: list[str]  # the user's and the project's, for that Claude Code
+    sandboxed: bool
     conversation: str
     forked_from: str | None
     # For a run: started first, with `claude` as further arguments. Exit status 0 means done.

@@ -5,16 +5,18 @@ import json
 import os
 import signal
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import msgspec
 
 from ccmux import config_schema, isolation, paths
-from ccmux.agents import checkpointing, env_pipe, guard_policy, inherited, keys, status, versions, windows
+from ccmux.agents import checkpointing, env_pipe, guard_policy, inherited, keys, proof, status, versions, windows
 from ccmux.agents.plan import Plan
-from ccmux.claude import backends, program
+from ccmux.claude import backends, folders, program
 from ccmux.claude import settings as claude_settings
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, Taken
+from ccmux.guard.places import SETTINGS_FILES
 from ccmux.reporter import Reporter
 from ccmux.sessions import project_file, projects
 from ccmux.sessions.record import Session
@@ -56,7 +58,7 @@ def window(session: Session, tmux_session: str = "") -> Iterator[Callable[[Confi
 
         def launch(settings: Config, reporter: Reporter) -> None:
             env = backends.environment(settings, session.llm, environment(session))
-            _write_settings(settings, session, env)
+            write_settings(settings, session, env)
             plan = _plan(settings, session, isolated.prepare(settings, linked.validate(session), reporter))
             session.files.name.unlink(missing_ok=True)
             send({**plan._replace(window=opened)._asdict(), "env": env}, lambda: windows.is_running(tmux, opened))
@@ -110,7 +112,9 @@ def shell_command(session: Session, command: str) -> list[str]:
     return [*isolation.of(session).prefix("command"), "/bin/sh", "-c", command]
 
 
-def _write_settings(settings: Config, session: Session, env: dict[str, str]) -> None:
+def write_settings(settings: Config, session: Session, env: dict[str, str]) -> None:
+    if not settings.guard.allow_unguarded:
+        proof.check_settings(_settings_files(session), None if isolation.of(session).trusted else session.worktree)
     guard = guard_policy.install(settings, session)
     events = [*paths.hook_command("event.py"), str(session.files.events), str(session.files.given)]
     files.private_folder(session.files.inbox)
@@ -118,6 +122,13 @@ def _write_settings(settings: Config, session: Session, env: dict[str, str]) -> 
     shown, overrides = isolation.of(session).claude_settings(settings, env)
     written = claude_settings.for_session(guard, events, shown, after_compaction=reminder, overrides=overrides)
     files.write(session.files.settings, json.dumps(written, indent=2))
+    trial = claude_settings.for_trial(written, [*paths.hook_command("event.py"), str(session.files.trial_events)])
+    files.write(session.files.trial_settings, json.dumps(trial, indent=2))
+
+
+def _settings_files(session: Session) -> list[Path]:
+    starts = dict.fromkeys((session.worktree, session.worktree / session.subfolder, session.repo))
+    return [*(folder / name for folder in starts for name in SETTINGS_FILES), folders.config_dir() / "settings.json"]
 
 
 def _plan(settings: Config, session: Session, claude: str) -> Plan:
@@ -143,6 +154,8 @@ def _plan(settings: Config, session: Session, claude: str) -> Plan:
             str(session.files.settings),
         ],
         claude_dir=str(isolated.claude_dir),
+        settings_files=list(map(str, _settings_files(session))),
+        sandboxed=not isolated.trusted,
         conversation=session.first_conversation,
         forked_from=session.forked_from and isolated.lend(session.forked_from),
         run=[*paths.module_command(), "__run", session.id] if session.run else None,

@@ -11,6 +11,9 @@ from ccmux.errors import BadInput, CcmuxError
 MINIMUM_VERSION = (2, 1, 295)  # the first to know `onFailure`, without which a guard that crashes lets the call run
 INSTALL = "npm install -g @anthropic-ai/claude-code"
 MAX_PROMPT_BYTES = 1_000_000
+# Runs the SessionStart hooks and exits, whatever prompt it is given. It asks nothing about trust, so it must load
+# nothing of the project's; nor of the user's, whose hooks would run twice.
+TRIAL = ("--init-only", "--setting-sources=", "--strict-mcp-config")
 
 _REFUSED_FLAGS = {
     "would switch the guard off": ("--bare", "--safe-mode"),

@@ -9,7 +9,7 @@ STATUS_EVENTS = ("SessionStart", "UserPromptSubmit", "PermissionRequest", "Stop"
 _LOADER_VARIABLES = (
     *("LD_AUDIT", "LD_DEBUG", "LD_LIBRARY_PATH", "LD_PRELOAD", "GCONV_PATH"),
     *("DYLD_FRAMEWORK_PATH", "DYLD_INSERT_LIBRARIES", "DYLD_LIBRARY_PATH"),
-    *("PYTHONEXECUTABLE", "__PYVENV_LAUNCHER__"),  # even under -I, these say where the standard library is
+    "PYTHONEXECUTABLE",  # even under -I, it says where the standard library is
 )
 
 
@@ -33,6 +33,11 @@ def for_session(
         "env": overrides.get("env", {}) | {name: env.get(name, "") for name in _LOADER_VARIABLES},
         "hooks": hooks,
     }
+
+
+def for_trial(settings: Mapping[str, Any], reporter: Sequence[str]) -> dict[str, Any]:
+    """A session's settings, without the hooks that would take a trial for the agent."""
+    return {**settings, "hooks": {"PreToolUse": settings["hooks"]["PreToolUse"], "SessionStart": _hook(reporter)}}
 
 
 def _hook(command: Sequence[str], **options: str) -> list[dict[str, Any]]:

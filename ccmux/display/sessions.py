@@ -14,9 +14,9 @@ def name(row: Row, *, with_project: bool) -> str:
 
 def state(row: Row) -> tuple[str, str]:
     """A word, and its style."""
-    if row.unread and row.status in (State.IDLE, State.DONE):
-        return "unread", "bold green"
-    return row.status, styles.STATES[row.status]
+    is_unread = row.unread and row.status in (State.IDLE, State.DONE)
+    word, style = ("unread", "bold green") if is_unread else (row.status, styles.STATES[row.status])
+    return (f"{word}, unguarded", "bold red") if row.unguarded and row.window else (word, style)
 
 
 def summary(row: Row) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ccmux import config, isolation, text
-from ccmux.agents import status
+from ccmux.agents import proof, status
 from ccmux.agents.plan import set_up_seconds
 from ccmux.claude import events, folders, headless, permissions, program
 from ccmux.config_schema import Config
@@ -207,7 +207,7 @@ class Loop:
                     self._complaints.append(attempt.complaint)
                     self._say("trouble", attempt.complaint)
             elif deadline and event.get("type") == "control_response":
-                _require_guard(hooks)
+                self._require_guard(hooks)
                 claude.send(prompt)
                 deadline = None
             elif event.get("type") == "control_request":
@@ -215,6 +215,15 @@ class Loop:
             else:
                 self._take(event, attempt, meter)
         return attempt
+
+    def _require_guard(self, hooks: events.Follower) -> None:
+        """With `-p`, Claude Code drops settings that it dislikes and goes on. Ours hold the guard and these hooks."""
+        where = self._session.files
+        if not any(event.get("hook_event_name") == "SessionStart" for event in hooks.read()):
+            is_news = not where.unguarded.exists()
+            proof.lack(where, why := proof.NoHooks())
+            if is_news:
+                self._say("trouble", f"Working on, as guard.allowUnguarded is set, with {why.problem}")
 
     def _take(self, event: Json, attempt: Attempt, meter: spending.Meter) -> None:
         background = attempt.background
@@ -297,16 +306,6 @@ class Loop:
 
 def _may_pass(http_status: int | None) -> bool:
     return http_status is None or http_status >= 500 or http_status in _PASSING_STATUSES
-
-
-def _require_guard(hooks: events.Follower) -> None:
-    """With `-p`, Claude Code drops settings that it dislikes and goes on. Ours hold the status hooks and the guard."""
-    if not any(event.get("hook_event_name") == "SessionStart" for event in hooks.read()):
-        raise Ended(
-            "error",
-            "Claude Code ran none of ccmux's hooks, so the agent would have no guard and was not given the task. "
-            "Run ccmux doctor, and check that no managed setting forbids hooks",
-        )
 
 
 def main(session_id: str, claude: Sequence[str]) -> int:

@@ -1,10 +1,12 @@
 """What a start checks, and what it leaves in the tmux server."""
 
+import json
 import shutil
 
 import psutil
 import pytest
 
+from ccmux.errors import CcmuxError
 from tests.support import agents
 from tests.support.lab import put, wait_for
 
@@ -32,6 +34,16 @@ def test_a_program_that_has_passed_is_asked_once(lab, repo, version):
     for name in "ab":
         agents.new(lab, name, repo)
     assert asked.read_text() == "\n"
+
+
+@pytest.mark.parametrize("name", ["LD_TRACE_LOADED_OBJECTS", "LD_SHOW_AUXV", "__PYVENV_LAUNCHER__"])
+def test_no_session_starts_under_a_variable_that_would_silence_the_hook(lab, repo, name):
+    assert name not in json.loads(agents.new(lab, "a", repo).files.settings.read_text())["env"]
+    lab.commit(repo, ".claude/settings.json", json.dumps({"env": {name: ""}}).replace("L", "\\u004c"))
+    with pytest.raises(CcmuxError, match=f"sets {name}"):
+        agents.new(lab, "b", repo)
+    lab.configure(guard={"allowUnguarded": True})
+    assert agents.launch(lab, agents.new(lab, "b", repo)) and lab.listed("b")["unguarded"]
 
 
 def test_the_first_callers_variables_stay_in_its_session(lab, repo):

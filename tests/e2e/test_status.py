@@ -92,6 +92,7 @@ def test_background_tasks_errors_ctrl_z_and_sigkill(lab, api, repo):
 
 def test_without_hooks_a_trust_dialog_is_waiting_and_a_prompt_is_confirmed(lab, api):
     lab.program("claude", f'#!/bin/sh\nexec {REAL_CLAUDE.resolve()} --safe-mode "$@"\n')
+    lab.configure(guard={"allowUnguarded": True})
     api.scripts["slow"] = [{"text": "late", "until": (gate := threading.Event())}]
     repo = lab.home / "untrusted"
     lab.git(lab.home, "init", "-q", repo)

@@ -1,6 +1,5 @@
 """The boundary, the user's config, and what a session's kind adds."""
 
-import json
 import os
 import sys
 from pathlib import Path
@@ -199,10 +198,3 @@ def test_a_widening_outlasts_a_restart(lab, guarded):
     assert guarded.rules("touch ~/x; git reset --hard") == []
     assert guarded.rules("touch {REPO}/x") == guarded.rules("touch {SIBLING}/x") == ["outside-worktree"]
     assert guarded.rules("touch ~/.ccmux/x") == ["ccmux-files"]
-
-
-@pytest.mark.parametrize("name", ["LD_TRACE_LOADED_OBJECTS", "LD_SHOW_AUXV"])
-def test_no_session_starts_under_a_variable_that_would_silence_the_hook(guarded, name):
-    put(guarded.worktree / ".claude/settings.json", json.dumps({"env": {name: ""}}).replace("L", "\\u004c"))
-    with pytest.raises(CcmuxError, match=f"sets {name}"):
-        guarded.install()

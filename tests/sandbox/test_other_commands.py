@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ccmux import config, trash
-from ccmux.agents import guard_policy
+from ccmux.agents import start
 from ccmux.errors import CcmuxError
 from ccmux.runs import rules
 from tests.support.lab import put
@@ -33,7 +33,8 @@ def test_posture_does_not_mend_what_a_link_in_the_worktree_leads_to(lab, boxed):
 def test_the_guard_reads_no_settings_through_a_link(lab, boxed):
     marker = put(lab.home / "elsewhere/settings.json", '{"env": {"LD_SHOW_AUXV": ""}}')
     boxed.unwatched(f"ln -s {marker.parent} .claude")
-    assert guard_policy.install(config.load(), boxed.session)
+    start.write_settings(config.load(), boxed.session, {})
+    assert boxed.session.files.settings.exists()
 
 
 def test_the_trash_restores_nothing_through_a_link(lab, boxed):

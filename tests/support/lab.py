@@ -35,11 +35,19 @@ if sys.argv[1:] == ["--version"]:
     sys.exit(print("2.1.358 (Claude Code)"))
 if sys.argv[1:] == ["auth", "status"]:
     sys.exit()
+if "--init-only" in sys.argv:  # as if its hook had run
+    given = os.path.dirname(sys.argv[sys.argv.index("--settings") + 1])
+    sys.exit(print('{{"at": 0}}', file=open(given + "/../inbox/trial.jsonl", "a"), flush=True))
 stdin = None if os.isatty(0) else sys.stdin.read()
 launch = dict(argv=sys.argv[1:], cwd=os.getcwd(), env=dict(os.environ), stdin=stdin, pid=os.getpid())
 with open({log!r}, "a") as log:
     log.write(json.dumps(launch) + "\\n")
 os.execv("/bin/sleep", ["sleep", "900"])
+"""
+# The same answers, to begin a stand-in that is a shell script.
+PASSES_CHECKS = """#!/bin/sh
+[ "$1" = --version ] && exec echo "2.1.358 (Claude Code)"
+for word; do case $word in */given/trial.json) exec echo '{"at": 0}' >>"${word%/given/*}/inbox/trial.jsonl"; esac; done
 """
 
 

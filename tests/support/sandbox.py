@@ -17,12 +17,12 @@ from ccmux.sandbox import box, bubblewrap
 from ccmux.sessions import projects
 from ccmux.workflows import create
 from ccmux.worktrees import linked
-from tests.support.lab import CHECKOUT, TOOLS
+from tests.support.lab import CHECKOUT, PASSES_CHECKS, TOOLS
 
 NOBODY = 65534
 KEY = "made-up-key-that-must-stay-outside"
 # The lab's own stand-in keeps a log, which a sandbox can't reach.
-STAND_IN = '#!/bin/sh\n[ "$1" = --version ] && exec echo "2.1.358 (Claude Code)"\necho started\nexec sleep 900\n'
+STAND_IN = f"{PASSES_CHECKS}echo started\nexec sleep 900\n"
 
 
 def become_ordinary(lab):
