@@ -20,6 +20,7 @@ from ccmux.hosts import calls, lookup, ssh, survey, views
 from ccmux.hosts.messages import Command, Narration, Output
 from ccmux.hosts.ssh import Host
 from ccmux.sessions import project_file, store
+from ccmux.sessions.names import is_prompt
 
 Parameters = dict[str, Any]
 
@@ -83,7 +84,9 @@ def _run(command: click.Command, host: Host | None, parameters: Parameters) -> A
     code = calls.command(host, wish, Shell(), printer.show, changes=catalog.ON_HOSTS[command.name])
     printer.finish(is_patch=command.name == "diff")
     if not code and parameters.get("detach") is False and output.has_terminal():
-        go_to(lookup.row(host, parameters.get("new_name") or parameters.get("name") or parameters["names"][-1]))
+        made = parameters.get("new_name") or parameters.get("name") or parameters["names"][-1]
+        if not is_prompt(made):  # else the host has made a name up, and has told it
+            go_to(lookup.row(host, made))
     return code
 
 

@@ -266,7 +266,9 @@ def _check_place(request: Request, worktree: Path, others: list[Session]) -> Non
     for other in others:
         if other.id == request.id and other.phase is Phase.QUEUED:
             continue
-        if other.name == request.name and other.git_dir == request.project.git_dir:
+        if other.group == request.name and other.git_dir == request.project.git_dir:
+            raise Taken(f"the group {other.group} already exists", "choose another name")
+        if other.name in (request.name, request.group) and other.git_dir == request.project.git_dir:
             raise Taken(
                 f"the session {other.name} already exists",
                 f"choose another name, or go to it: ccmux attach {other.name}",

@@ -22,6 +22,8 @@ def rename(session: Session, name: str, reporter: Reporter) -> Session:
         with store.claiming() as claim:
             if name != session.name and name in claim.names(session.git_dir):
                 raise Taken(f"the session {name} already exists", "choose another name")
+            if any((one.git_dir, one.group) == (session.git_dir, name) for one in claim.others if one.id != session.id):
+                raise Taken(f"the group {name} already exists", "choose another name, or close its attempts first")
             if not kept and branch != session.branch:
                 branches.require_free(branch, git.branches().keys() - {session.branch})
             claim.save(dataclasses.replace(session, name=name, kept_shelf=str(session.shelf), intent=Intent.RENAME))

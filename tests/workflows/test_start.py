@@ -78,6 +78,16 @@ def test_attempts_are_a_group_with_one_prompt_and_ports_of_their_own(lab, repo):
     assert [one["name"] for one in lab.new("solo", repo, "-n", "1")] == ["solo"]
 
 
+def test_a_name_means_a_session_or_a_group_but_not_both(lab, repo):
+    lab.new("try", repo, "-n", "2")
+    agents.new(lab, "solo", repo)
+    for arguments in (["new", "try"], ["rename", "solo", "try"], ["rename", "try-1", "try"]):
+        assert "the group try already exists" in lab.refused(*arguments, cwd=repo)
+    assert "the session solo already exists" in lab.refused("new", "solo", "-n", "2", cwd=repo)
+    lab.ccmux("close", "try-2")
+    assert lab.json("rename", "try-1", "try")["name"] == "try"
+
+
 def test_attempts_are_all_or_nothing(lab, repo):
     put(repo / ".git/hooks/post-checkout", '#!/bin/sh\ncase $PWD in *-2) echo "no pnpm" >&2; exit 127; esac\n').chmod(
         0o755
