@@ -1,9 +1,22 @@
 """What a session's launcher is told to do. It holds no ccmux logic of its own, so that it can stay small."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from ccmux.paths import SessionFiles
+
+
+class Pane(TypedDict):
+    command: str
+    split: str
+    size: int
+    wrapper: list[str]  # what starts the command in the session's isolation
+
+
+class Notify(TypedDict):
+    message: bool
+    bell: bool
+    command: str
 
 
 class Plan(NamedTuple):
@@ -13,7 +26,7 @@ class Plan(NamedTuple):
     worktree: str
     window: str
     setup: list[tuple[str, list[str]]]  # each command as the user wrote it, and as it is run
-    panes: list[dict[str, Any]]
+    panes: list[Pane]
     claude: list[str]  # the launcher adds the conversation and the prompt
     claude_dir: str  # where that Claude Code keeps its registry and transcripts
     settings_files: list[str]  # the user's and the project's, for that Claude Code
@@ -25,7 +38,7 @@ class Plan(NamedTuple):
     time_limit: float | None  # a run's, in seconds
     checkpoints: dict[str, Any]  # their Source
     icons: dict[str, str]
-    notify: dict[str, Any]
+    notify: Notify
 
     def current_name(self) -> str:
         renamed = SessionFiles(Path(self.folder)).name
