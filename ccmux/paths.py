@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
+PULSE = "changed"  # in the ccmux folder. It is touched when any status changes, so a screen has one file to watch
 
 
 def expand(path: str | Path) -> Path:
@@ -67,6 +68,10 @@ class SessionFiles:
         self.outcome = folder / "outcome"  # why a run ended
         self.progress = folder / "run.json"  # how far a run has come
         self.log = folder / "log"
+        self.limit = folder / "limit"  # when the usage limit is lifted, while a run sleeps
+        self.unread = folder / "unread"  # there from a turn's unseen end until the user looks
+        self.covered = folder / "covered"  # locked while the dashboard's popup hides its window
+        self.pulse = folder.parent.parent / PULSE
         self.checkpoints = folder / "checkpoints"
         self.rewinding = folder / "rewinding.json"  # what a rewind that is under way has to do
         self.rewound = folder / "rewound"  # the conversation that the launcher is to go on in, once that is done
@@ -75,6 +80,7 @@ class SessionFiles:
         self.settings = self.given / "settings.json"
         self.trial_settings = self.given / "trial.json"
         self.policy = self.given / "policy.json"
+        self.answers = self.given / "answers"  # there if Claude Code has dialogs, which it has not in a run
         self.task = self.given / "task"  # a run's task state, for after a compaction
         # What the hooks write. A sandbox can put anything here, so read it as untrusted.
         self.inbox = folder / "inbox"

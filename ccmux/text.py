@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import time
 from collections.abc import Iterable, Sequence
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"
@@ -37,6 +38,11 @@ def age(seconds: float) -> str:
         if seconds >= length:
             return f"{int(seconds // length)}{unit}"
     return f"{max(0, int(seconds))}s"
+
+
+def clock(moment: float) -> str:
+    """A time to come, with its day if that is not plain."""
+    return time.strftime("%H:%M" if moment - time.time() < 20 * 3600 else "%a %H:%M", time.localtime(moment))
 
 
 def size(length: float) -> str:

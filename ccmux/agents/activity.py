@@ -38,6 +38,7 @@ class Activity:
         self._tool = self._error = ""
         self._was_prompted = False
         self.doing = STARTING
+        self.refused_at: float | None = None  # when the last turn ended at a rate limit
         self.unsettled = False  # the answer may change with no further news
 
     def hear(self, event: dict[str, Any], now: float) -> None:
@@ -51,12 +52,16 @@ class Activity:
                 self._tool = words(event.get("tool_name"))
                 said = Doing(State.WAITING, "input needed" if self._tool == "AskUserQuestion" else "permission prompt")
             case "Stop":
+                self.doing = (
+                    WORKING if self.doing.state is State.WAITING else self.doing
+                )  # it was answered, and went on
                 self._error, said = "", IN_BACKGROUND if event.get("background") else IDLE
             case "StopFailure":
                 self._error, said = f"API error: {words(event.get('error'))}".removesuffix(": unknown"), IDLE
             case _:
                 return
         self._by_hooks, self._hooked_at, self._resting = said, now, None
+        self.refused_at = now if event.get("error") == "rate_limit" else None
 
     def see(self, seen: Doing, now: float) -> None:
         """For want of a registry: what the screen shows. No hook tells of Esc, an approval or a denial."""
@@ -85,15 +90,16 @@ class Activity:
         return self.doing
 
     def _said(self, entry: dict[str, Any], now: float) -> Doing:
+        hook_leads = self._by_hooks == WORKING and now - self._hooked_at < _HOOK_LEADS_SECONDS
         match entry.get("status"):
             case "busy":
                 return WORKING
             case "shell":
-                return IN_BACKGROUND
+                return WORKING if hook_leads else IN_BACKGROUND
             case "waiting":
                 return Doing(State.WAITING, words(entry.get("waitingFor")))
             case "idle":
-                return WORKING if self._by_hooks == WORKING and now - self._hooked_at < _HOOK_LEADS_SECONDS else IDLE
+                return WORKING if hook_leads else IDLE
         return self._by_hooks
 
     def _has_rested(self, stamp: object, now: float) -> bool:

@@ -75,10 +75,14 @@ def _unbinding(bound: dict[str, str]) -> list[tuple[str, ...]]:
     return [("unbind-key", "-T", "prefix", "--", key) for key in ours]
 
 
-def _menu() -> list[str]:
-    # What tmux starts has the server's environment, which may lack our folders and our PATH.
+def ccmux_command() -> list[str]:
+    """What tmux starts has the server's environment, which may lack our folders and our PATH."""
     folders = [f"{name}={paths.expand(os.environ[name])}" for name in _FOLDERS if os.environ.get(name)]
-    ccmux = ["env", "-u", "TMUX_PANE", *folders, *paths.module_command()]
+    return ["env", *folders, *paths.module_command()]
+
+
+def _menu() -> list[str]:
+    ccmux = ["env", "-u", "TMUX_PANE", *ccmux_command()[1:]]
 
     def popup(*arguments: str) -> str:
         return literal(quoted([*POPUP, "-d", "#{pane_current_path}", *ccmux, *arguments]))
@@ -89,6 +93,7 @@ def _menu() -> list[str]:
         *("Dashboard", "d", popup("dashboard")),
         *("New session", "n", popup("dashboard", "--new")),
         *("Next waiting", "w", literal(quoted(["run-shell", "-b", next_waiting]))),
+        *("Sidebar", "s", literal(quoted(["run-shell", "-b", f"{literal(shlex.join(ccmux))} dashboard --sidebar"]))),
         "",
         *("Browse conversations", "b", popup("browse")),
         *("Audit", "a", popup("audit", "-i")),

@@ -7,19 +7,23 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccmux import text
+from ccmux.agents import unread
 from ccmux.agents.plan import Plan
 from ccmux.agents.status import Status, Window
 from ccmux.errors import CcmuxError
 from ccmux.paths import SessionFiles
 from ccmux.sessions.lifecycle import State
-from ccmux.system import log
+from ccmux.system import files, locks, log
 from ccmux.system.tmux import Tmux, literal
 
 ICON = "@ccmux_icon"
 
 # The icon belongs to the agent's pane, so that it goes when the launcher does, however that ends.
-_ICON_FORMAT = f"#{{P:#{{?pane_dead,,#{{?{ICON},#{{{ICON}}} ,}}}}}}"
+_UNREAD_ICON = "@ccmux_unread_icon"
+_WHICH_ICON = f"#{{?{unread.OPTION},#{{{_UNREAD_ICON}}},#{{{ICON}}}}}"
+_ICON_FORMAT = f"#{{P:#{{?pane_dead,,#{{?{_WHICH_ICON},{_WHICH_ICON} ,}}}}}}"
 _MAX_COMMANDS = 4
+_FINISHED = (State.IDLE, State.DONE)
 
 
 class Notice(NamedTuple):
@@ -38,7 +42,7 @@ def news(before: State, now: State) -> str | None:
         return "needs you"
     if now is State.FAILED:
         return "failed"
-    return "finished" if before is State.WORKING and now in (State.IDLE, State.DONE) else None
+    return "finished" if before is State.WORKING and now in _FINISHED else None
 
 
 def tell_client(tmux: Tmux, client: str, message: str) -> None:
@@ -73,43 +77,68 @@ def give(
 class Notices:
     def __init__(self, plan: Plan, window: Window) -> None:
         self._plan, self._window = plan, window
-        self._tmux = Tmux(window.socket)
+        self._tmux, self._files = Tmux(window.socket), SessionFiles(Path(plan.folder))
         self._commands: list[subprocess.Popen[bytes]] = []
 
     def show_icon(self, state: State) -> None:
         """The user's format is copied anew each time, so a theme that is loaded later is followed."""
-        pane, icon = self._window.pane, literal(text.one_line(self._plan.icons.get(state, "")))
-        if SessionFiles(Path(self._plan.folder)).unguarded.exists():
-            icon = f"{icon} unguarded".strip()
-        commands = [["set-option", "-p", "-t", pane, "--", ICON, icon]]
+        pane, commands = self._window.pane, []
+        for option, name in ((ICON, state), (_UNREAD_ICON, "unread" if state in _FINISHED else state)):
+            icon = literal(text.one_line(self._plan.icons.get(name, "")))
+            icon = f"{icon} unguarded".strip() if self._files.unguarded.exists() else icon
+            commands.append(["set-option", "-p", "-t", pane, "--", option, icon])
         for option in ("window-status-format", "window-status-current-format"):
             commands.append(["set-option", "-wu", "-t", pane, option])
             commands.append(["set-option", "-wF", "-t", pane, option, f"{literal(_ICON_FORMAT)}#{{{option}}}"])
         with log.suppress(CcmuxError, OSError):
             self._tmux.batch(commands)
 
+    def keep_unread(self, before: State, now: State) -> None:
+        """A mark from before a restart stays. It is made before we ask who is watching, or a visit could be missed."""
+        with log.suppress(CcmuxError, OSError):
+            if now is State.WORKING:
+                unread.clear(self._files, self._window)
+            elif now in _FINISHED and (news(before, now) or self._files.unread.exists()):
+                unread.mark(self._files, self._window)
+                if self._is_watched():
+                    unread.clear(self._files, self._window)
+
     def announce(self, before: Status, now: Status) -> None:
-        if what := news(before.state, now.state):
-            with log.suppress(CcmuxError, OSError):
+        with log.suppress(CcmuxError, OSError):
+            what = news(before.state, now.state)
+            if now.resumes_at and not self._is_watched() and self._is_first_to_tell(now.resumes_at):
+                what = f"and any other agent on this account must wait until {text.clock(now.resumes_at)}"
+            if what and not self._is_watched():
                 self._announce(Notice(self._plan.current_name(), now.state, now.detail, what))
 
     def reap(self) -> None:
         self._commands = [command for command in self._commands if command.poll() is None]
 
+    def _is_watched(self) -> bool:
+        window = self._tmux.run("display-message", "-p", "-t", self._window.pane, "#{window_id}")
+        clients = self._tmux.rows(["list-clients"], "window_id", "client_flags", "version")
+        return not locks.is_held(self._files.covered) and any(
+            shown == window and ("focused" in flags or version.startswith("3.2"))  # 3.2 doesn't say
+            for shown, flags, version in clients
+        )
+
+    def _is_first_to_tell(self, reset: float) -> bool:
+        """A usage limit is the account's, so one notice does for all the agents that it stops."""
+        told = self._files.pulse.with_name("limit-told")
+        with locks.held(told.with_name("locks") / told.name):
+            if told.exists() and told.read_text() == str(reset):
+                return False
+            files.write(told, str(reset))
+        return True
+
     def _announce(self, notice: Notice) -> None:
-        fields = ("client_name", "client_tty", "client_flags", "version", "session_id", "window_id")
-        clients = self._tmux.rows(["list-clients"], *fields)
-        our_session, our_window = self._tmux.run(
-            "display-message", "-p", "-t", self._window.pane, "#{session_id} #{window_id}"
-        ).split()
-        for _, _, flags, version, _, window in clients:
-            if window == our_window and ("focused" in flags or version.startswith("3.2")):  # 3.2 doesn't say
-                return
+        clients = self._tmux.rows(["list-clients"], "client_name", "client_tty", "session_id")
+        our_session = self._tmux.run("display-message", "-p", "-t", self._window.pane, "#{session_id}")
         if self._plan.notify["bell"]:
             os.write(1, b"\a")  # marks the window, but rings only in its own tmux session
         self.reap()
         how = self._plan.notify | ({} if len(self._commands) < _MAX_COMMANDS else {"command": ""})
-        elsewhere = [tty for _, tty, _, _, session, _ in clients if session != our_session]
+        elsewhere = [tty for _, tty, session in clients if session != our_session]
         if command := give(self._tmux, how, notice, [name for name, *_ in clients], elsewhere):
             self._commands.append(command)
 

@@ -1,6 +1,6 @@
 """All that is shown of a session, as one value: a row of `list --json`, be it this machine's or another's."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import msgspec
@@ -88,7 +88,7 @@ class Row(msgspec.Struct, frozen=True):
 
 
 def of(session: Session, now: status.Status | None = None) -> Row:
-    """Without `changes` and `usd`, which take git and the index."""
+    """What the status alone tells. `details` adds the agent's words, and `measures` the changes and the cost."""
     now = now or status.read(session)
     return Row(
         name=session.name,
@@ -109,6 +109,9 @@ def of(session: Session, now: status.Status | None = None) -> Row:
         id=session.id,
         group=session.group,
         interactive=now.interactive,
+        unread=bool(now.window) and now.state in (State.IDLE, State.DONE) and session.files.unread.exists(),
+        serving=list(now.serving),
+        resumes_at=now.resumes_at,
     )
 
 
@@ -138,10 +141,3 @@ def urgency(row: Row) -> tuple[int, float]:
 
 def needs_user(row: Row) -> bool:
     return urgency(row)[0] < 3
-
-
-def next_after(everyone: Iterable[Row], key: str | None) -> Row | None:
-    """Of those that need the user, the one after this one, going round; or the first."""
-    queue = sorted(filter(needs_user, everyone), key=urgency)
-    at = next((at + 1 for at, row in enumerate(queue) if row.key == key), 0)
-    return queue[at % len(queue)] if queue else None

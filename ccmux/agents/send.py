@@ -8,11 +8,12 @@ import re
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from ccmux import text
 from ccmux.agents import status, windows
-from ccmux.claude import program, screen
+from ccmux.claude import keybindings, program, screen
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions.lifecycle import State
 from ccmux.sessions.record import Session
@@ -21,7 +22,6 @@ from ccmux.system.tmux import Tmux
 
 TIMEOUT = 60.0
 
-_STASH = "\x13"  # Ctrl-S puts a draft aside, and Claude Code brings it back after the next prompt
 _REDRAW_SECONDS = 10
 _COMMAND_SECONDS = 2
 
@@ -36,16 +36,17 @@ def send(session: Session, prompt: str, timeout: float = TIMEOUT) -> Delivery:
     with locks.held(session.files.folder / "sending"):
         before = _ready(session, timeout)
         box = _Box(session, windows.require(session))
+        submit = box.keys_for(keybindings.SUBMIT)
         box.make_room(timeout)
         command = re.match(r"\s*(/[\w:-]+)\s", keys)
         # A long paste is folded into a placeholder, in which Claude Code does not look for a command.
         for part in filter(None, (f"{command[1]} ", keys[command.end() :]) if command else [keys]):
             box.paste(part, timeout)
         sent_at = time.time()
-        box.type("\r")
+        box.type(submit)
         if command:
             _see_command_through(box, command[1], sent_at, timeout)
-        elif not _until(lambda: _has_taken_it(box, sent_at), timeout):
+        elif not until(lambda: _has_taken_it(box, sent_at), timeout):
             raise box.trouble("has not confirmed the prompt, which may still arrive")
     return Delivery(queued=before.state is State.WORKING and not before.detail)
 
@@ -63,7 +64,7 @@ def as_typed(prompt: str) -> str:
 
 def _ready(session: Session, timeout: float) -> status.Status:
     windows.require(session)
-    if not _until(lambda: status.read(session).state is not State.STARTING, timeout):
+    if not until(lambda: status.read(session).state is not State.STARTING, timeout):
         raise CcmuxError(f"{session.name} is still starting", f"see why: ccmux peek {session.name}")
     return _listening(session)
 
@@ -73,7 +74,7 @@ def _listening(session: Session) -> status.Status:
     if now.state is State.WAITING:
         raise CcmuxError(
             f"{session.name} is waiting for you ({now.detail or 'dialog open'}), so nothing was sent",
-            f"answer it first: ccmux attach {session.name}",
+            f"see what it asks, and answer that first: ccmux peek {session.name}",
         )
     return now
 
@@ -82,7 +83,7 @@ def _alive(session: Session) -> status.Status:
     now = status.read(session)
     if now.interactive:
         return now
-    if now.state is State.WORKING:
+    if now.state in (State.WORKING, State.LIMITED):
         raise CcmuxError(
             f"{session.name} is a run in progress, and takes no prompts",
             f"let it end (ccmux wait {session.name}), then take it over in its window",
@@ -102,14 +103,14 @@ def _has_taken_it(box: "_Box", sent_at: float) -> bool:
 
 def _see_command_through(box: "_Box", command: str, sent_at: float, timeout: float) -> None:
     """No hook tells of a built-in command, and most change no status."""
-    if not _until(lambda: not (box.content() or "").startswith(command), timeout):
+    if not until(lambda: not (box.content() or "").startswith(command), timeout):
         raise box.trouble(f"has not taken {command}")
 
     def has_effect() -> bool:
         now = status.read(box.session)
         return max(now.prompted, now.since) >= sent_at
 
-    if not _until(has_effect, _COMMAND_SECONDS) and screen.rejected(box.screen(), command):
+    if not until(has_effect, _COMMAND_SECONDS) and screen.rejected(box.screen(), command):
         raise CcmuxError(f"Claude Code in {box.session.name} has no command {command}", "see its commands with /help")
 
 
@@ -126,18 +127,27 @@ class _Box:
         _alive(self.session)
         return screen.typed(self.screen())
 
+    def keys_for(self, action: str) -> str:
+        folder = Path(status.read(self.session).claude_dir)
+        if keys := keybindings.keys_for(action, folder):
+            return keys
+        raise CcmuxError(
+            f"Claude Code has no key for {action} that ccmux can type, so nothing was sent",
+            f"bind one, such as meta+enter or ctrl+g, in {folder / 'keybindings.json'}",
+        )
+
     def make_room(self, timeout: float) -> None:
-        if not _until(lambda: _listening(self.session) and self.content() is not None, min(timeout, _REDRAW_SECONDS)):
+        if not until(lambda: _listening(self.session) and self.content() is not None, min(timeout, _REDRAW_SECONDS)):
             raise self.trouble("is not at its prompt, so nothing was sent")
         if self.content():
-            self.type(_STASH)
-            if not _until(lambda: self.content() == "", timeout):
+            self.type(self.keys_for(keybindings.STASH))  # Claude Code brings a draft back after the next prompt
+            if not until(lambda: self.content() == "", timeout):
                 raise self.trouble("has a draft in its input box, so nothing was sent")
 
     def paste(self, keys: str, timeout: float) -> None:
         before = self.content()
         self.type(keys, as_paste=True)
-        if keys.strip() and not _until(lambda: self.content() not in (None, "", before), timeout):
+        if keys.strip() and not until(lambda: self.content() not in (None, "", before), timeout):
             raise self.trouble("did not show the prompt, so it was not submitted")
 
     def type(self, keys: str, *, as_paste: bool = False) -> None:
@@ -150,10 +160,10 @@ class _Box:
         return CcmuxError(f"{self.session.name} {what}", f"look at it: ccmux peek {self.session.name}")
 
 
-def _until(condition: Callable[[], object], seconds: float) -> bool:
+def until(condition: Callable[[], object], seconds: float, pause: float = 0.05) -> bool:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.05)
+        time.sleep(pause)
     return True

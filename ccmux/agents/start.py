@@ -120,7 +120,8 @@ def write_settings(settings: Config, session: Session, env: dict[str, str]) -> N
     files.private_folder(session.files.inbox)
     reminder = [*paths.hook_command("task_state.py"), str(session.files.task)] if session.run else []
     shown, overrides = isolation.of(session).claude_settings(settings, env)
-    written = claude_settings.for_session(guard, events, shown, after_compaction=reminder, overrides=overrides)
+    asking = [*paths.hook_command("request.py"), str(session.files.folder)]
+    written = claude_settings.for_session(guard, events, asking, shown, after_compaction=reminder, overrides=overrides)
     files.write(session.files.settings, json.dumps(written, indent=2))
     trial = claude_settings.for_trial(written, [*paths.hook_command("event.py"), str(session.files.trial_events)])
     files.write(session.files.trial_settings, json.dumps(trial, indent=2))

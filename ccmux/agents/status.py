@@ -1,6 +1,7 @@
 """A session's status, as its launcher last wrote it. Reading it takes no tmux call and no process table."""
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ccmux.paths import SessionFiles
@@ -26,6 +27,9 @@ class Status(NamedTuple):
     interactive: bool = False  # Claude Code is running, and takes prompts
     prompted: float = 0  # when it last took one
     claude_dir: str = ""  # where its conversations are kept
+    asked: float = 0  # when it last made a request
+    serving: Sequence[int] = ()  # the ports of the servers that an idle agent has left running
+    resumes_at: float | None = None  # when its usage limit is lifted
 
     @property
     def conversation(self) -> str:
@@ -38,6 +42,8 @@ def read(session: Session) -> Status:
     starting = locks.is_held(where.starting)  # first, or the handover could fall between the two
     alive = locks.is_held(where.alive)
     status = last_written(where) or Status(State.STOPPED, "", session.created_at, [session.first_conversation], None)
+    if not alive:
+        status = status._replace(serving=(), resumes_at=None)
     if session.is_closed or session.phase is Phase.QUEUED:
         state = State.CLOSED if session.is_closed else State.QUEUED
         return status._replace(state=state, detail="", since=session.closed_at or status.since, window=None)
@@ -63,6 +69,7 @@ def last_written(where: SessionFiles) -> Status | None:
 def write(where: SessionFiles, status: Status) -> None:
     assert status.window
     files.write(where.status, json.dumps(status._asdict() | {"window": status.window._asdict()}))
+    where.pulse.touch(0o600)
 
 
 def make_current(where: SessionFiles, conversation: str) -> None:

@@ -20,6 +20,8 @@ def busy(session: Session, now: status.Status) -> str | None:
     """What its agent is in the middle of. `starting` alone says nothing: a `claude` without hooks stays so."""
     if now.state is State.STARTING and (now.detail == "setup" or (session.run and not session.files.outcome.exists())):
         return "is still starting"
+    if now.state is State.LIMITED:
+        return "is in the middle of a turn, waiting for a usage limit to reset"
     return {State.WORKING: "is still working", State.WAITING: "is waiting for an answer"}.get(now.state)
 
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
-from ccmux.agents import rows, status
+from ccmux.agents import details, rows, status
 from ccmux.agents.rows import Row
 from ccmux.sessions import store
 from ccmux.sessions.lifecycle import BUSY, Phase, State
@@ -25,8 +25,8 @@ def until_at_rest(looks: Sequence[Callable[[], Row]], timeout: float | None, *, 
 def look_at(session: Session) -> Row:
     now = status.read(session)
     if now.window:
-        return rows.of(session, now)
+        return rows.of(session, now) if now.state in BUSY else details.row(session, now)
     fresh = store.get(session.id)  # it may have left the queue, or been closed
     if not fresh:
         return rows.of(session, now._replace(state=State.FAILED, detail="it could not be started"))
-    return rows.of(fresh, now._replace(state=State.STARTING, detail="") if fresh.phase is Phase.CREATING else None)
+    return details.row(fresh, now._replace(state=State.STARTING, detail="") if fresh.phase is Phase.CREATING else None)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import termios
 import time
@@ -9,20 +10,23 @@ from pathlib import Path
 from typing import Any
 
 from ccmux import text
-from ccmux.agents import activity, asking, status
+from ccmux.agents import activity, asking, resting, status
 from ccmux.agents.activity import Activity, Doing
 from ccmux.agents.notices import Notices
 from ccmux.agents.plan import Plan
-from ccmux.claude import events, folders, registry, screen
+from ccmux.claude import events, folders, registry, request_hook, screen
 from ccmux.errors import CcmuxError
 from ccmux.paths import SessionFiles
 from ccmux.sessions.lifecycle import State
-from ccmux.system import log
+from ccmux.system import files, log
+from ccmux.system.loose_json import amount
 from ccmux.system.tmux import Tmux
 
 _QUICK_POLL, _POLL, _IDLE_POLL = 0.1, 0.25, 1.0
 _LOOK_SECONDS = 0.7
 _SUSPENSION_SECONDS = 30.0
+_REQUEST_SECONDS = 2.0
+_OF_A_REQUEST = ("permission prompt", "input needed")
 _MAX_CONVERSATIONS = 1000
 _MAX_PID = 2**32
 
@@ -35,6 +39,7 @@ class Watcher:
         self._notices = Notices(plan, window)
         self._activity = Activity(has_prompt=False)
         self._record = _Record(Path(plan.claude_dir))
+        self._limit, self._servers = resting.Limit(Path(plan.claude_dir)), resting.Servers()
         self._pid = 0  # as Claude Code knows it, which in a sandbox is not as we do
         self._looked_at = self._held_terminal_at = -_SUSPENSION_SECONDS
         self._dialog: str | None = None
@@ -43,6 +48,8 @@ class Watcher:
         self.status = status.Status(State.STARTING, "", time.time(), conversations, window, claude_dir=plan.claude_dir)
         self._written = self.status
         status.write(self._files, self.status)
+        shutil.rmtree(self._files.answers, ignore_errors=True)  # no hook may wait for an answer in a run
+        self._files.limit.unlink(missing_ok=True)
 
     def show(self) -> None:
         self._notices.show_icon(self.status.state)
@@ -53,6 +60,12 @@ class Watcher:
             since = before.since if state == before.state else time.time()
             detail = text.one_line(detail, 500)
             self.status = before._replace(state=state, detail=detail, since=since, interactive=interactive)
+        if state is not State.LIMITED:
+            self.status = self.status._replace(resumes_at=None)
+        if state is not State.IDLE:
+            self.status = self.status._replace(serving=())
+        if state != before.state and announce:
+            self._notices.keep_unread(before.state, state)  # first, for whoever is waiting for this status
         self._write()
         if state != before.state:
             self.show()
@@ -62,10 +75,13 @@ class Watcher:
     def expect_agent(self, *, has_prompt: bool) -> None:
         self._activity, self._record = Activity(has_prompt=has_prompt), _Record(Path(self._plan.claude_dir))
         self._pid, self._dialog = 0, None
+        files.private_folder(self._files.answers)
         self.publish(State.STARTING, interactive=True)
 
     def follow_conversation(self, child: int = 0) -> float:
         self._read_events()
+        if self.status.state in (State.WORKING, State.LIMITED) and not self.status.interactive:
+            self._follow_run()
         self._write()
         return _IDLE_POLL
 
@@ -96,11 +112,31 @@ class Watcher:
         doing = self._activity.update(entry, now)
         if self._dialog and not has_started:
             doing = Doing(State.WAITING, self._dialog)
+        doing, reset = self._limit.judge(doing, self._activity.refused_at, self.status.conversation, now)
+        ports = self._servers.ports(child, doing == activity.IN_BACKGROUND and entry.get("status") == "shell", now)
+        if self._request_is_coming(doing, entry):
+            return _QUICK_POLL
+        doing, self.status = activity.IDLE if ports else doing, self.status._replace(serving=ports, resumes_at=reset)
         self.publish(*doing, interactive=True)
         self._notices.reap()
         if self._activity.unsettled:
             return _QUICK_POLL
-        return _IDLE_POLL if doing.state in (State.IDLE, State.FAILED) else _POLL
+        return _IDLE_POLL if doing.state in (State.IDLE, State.FAILED, State.LIMITED) else _POLL
+
+    def _request_is_coming(self, doing: Doing, entry: dict[str, Any]) -> bool:
+        """The registry tells of a dialog before the hook has the request, which would pass for one that has none."""
+        if not (self._pid and self.status.state is not State.WAITING and doing.detail.startswith(_OF_A_REQUEST)):
+            return False
+        opened = amount(entry.get("statusUpdatedAt")) / 1000
+        return 0 <= time.time() - opened < _REQUEST_SECONDS and not any(self._files.inbox.glob(request_hook.PATTERN))
+
+    def _follow_run(self) -> None:
+        try:
+            self.status = self.status._replace(resumes_at=float(self._files.limit.read_text()))
+        except FileNotFoundError:
+            self.publish(State.WORKING)
+        else:
+            self.publish(*resting.LIMITED)
 
     def _read_events(self) -> None:
         for event in self._events.read():
@@ -109,6 +145,8 @@ class Watcher:
             if name == "SessionStart":
                 self._pid = pid if isinstance(pid := event.get("pid"), int) and 0 < pid < _MAX_PID else self._pid
                 self._began(event.get("session_id"))
+            elif name == "PermissionRequest":
+                self.status = self.status._replace(asked=time.time())
             elif name == "UserPromptSubmit" and event.get("typed") and isinstance(at := event.get("at"), float):
                 self.status = self.status._replace(prompted=min(time.time(), at))
 

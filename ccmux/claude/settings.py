@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-STATUS_EVENTS = ("SessionStart", "UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure", "SessionEnd")
+STATUS_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
+_REQUEST_SECONDS = 14 * 86400  # a request waits over a holiday. Node's timers overflow at 24 days
 
 # A project's `env` reaches the hooks, and with these it could load its own code into the guard. Ours wins.
 _LOADER_VARIABLES = (
@@ -16,6 +17,7 @@ _LOADER_VARIABLES = (
 def for_session(
     guard: Sequence[str],
     reporter: Sequence[str],
+    requester: Sequence[str],
     env: Mapping[str, str],
     *,
     after_compaction: Sequence[str] = (),
@@ -24,6 +26,7 @@ def for_session(
     """`overrides` are further keys. They can't displace those that keep the guard on."""
     overrides = overrides or {}
     hooks = {"PreToolUse": _hook(guard, onFailure="block"), **{event: _hook(reporter) for event in STATUS_EVENTS}}
+    hooks["PermissionRequest"] = _hook(requester, timeout=_REQUEST_SECONDS)
     if after_compaction:
         hooks["SessionStart"].append({"matcher": "compact", **_hook(after_compaction)[0]})
     return {
@@ -40,6 +43,6 @@ def for_trial(settings: Mapping[str, Any], reporter: Sequence[str]) -> dict[str,
     return {**settings, "hooks": {"PreToolUse": settings["hooks"]["PreToolUse"], "SessionStart": _hook(reporter)}}
 
 
-def _hook(command: Sequence[str], **options: str) -> list[dict[str, Any]]:
+def _hook(command: Sequence[str], **options: object) -> list[dict[str, Any]]:
     # `args` selects the exec form. A project's CLAUDE_CODE_SHELL_PREFIX can swallow the shell form.
     return [{"hooks": [{"type": "command", "command": command[0], "args": command[1:], "timeout": 30, **options}]}]

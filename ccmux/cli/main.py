@@ -89,7 +89,8 @@ def main() -> NoReturn:
 
 def _dispatch() -> object:
     internal = {"__complete": _complete, "__run": _work_unattended, "__host": _serve}.get("".join(sys.argv[1:2]))
-    return internal(sys.argv[2:]) if internal else ccmux.main(prog_name="ccmux", standalone_mode=False)
+    arguments = sys.argv[1:] or ["dashboard"] * (os.isatty(0) and os.isatty(1))
+    return internal(sys.argv[2:]) if internal else ccmux.main(arguments, prog_name="ccmux", standalone_mode=False)
 
 
 def _run(job: Callable[[], object] = _dispatch) -> int:

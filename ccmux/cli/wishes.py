@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from ccmux import config
-from ccmux.agents import costs, rows
+from ccmux.agents import costs, details, rows
 from ccmux.cli import output, recovery
 from ccmux.cli.shell import Shell
 from ccmux.display import measures
@@ -38,13 +38,13 @@ def grant(wish: Survey | Check | Keep | Start | View) -> Iterator[object]:
             session = kept.start(config.load(), wish, shell := Shell())
             if session.run and not spec.is_trusted(session):
                 shell.note(spec.NOT_TRUSTED)
-            yield rows.of(session)
+            yield details.row(session)
         case View():
             output.hand_over(views.command(config.load(), wish.name, Shell()))
 
 
 def _survey(wish: Survey) -> Iterator[list[rows.Row] | None]:
-    last = [rows.of(session) for session in store.sessions(closed=wish.closed)]
+    last = [details.row(session) for session in store.sessions(closed=wish.closed)]
     yield last
     if wish.details and not wish.follow:
         parts = _details(store.sessions(closed=wish.closed))[0]
@@ -58,7 +58,7 @@ def _survey(wish: Survey) -> Iterator[list[rows.Row] | None]:
                 (parts, due), counting = counting.result(), None
             if wish.details and not counting and time.monotonic() > due:
                 counting = aside.submit(_details, sessions)
-            now = [rows.filled(rows.of(session), *parts) for session in sessions]
+            now = [rows.filled(details.row(session), *parts) for session in sessions]
             yield now if now != last else None
             last = now
 

@@ -14,6 +14,7 @@ class Column(NamedTuple):
     shrink: bool = False  # it is cut short when the terminal is too narrow
     keep_end: bool = False  # and then it loses its start, as suits a path
     optional: bool = False  # it is the first to be left out
+    width: int = 0  # in a popup: what it takes whatever its cells hold, so that nothing moves as they fill
 
 
 def fit(columns: Sequence[Column], wanted: Sequence[int], room: int, comfortable: int = NARROWEST) -> dict[int, int]:

@@ -1,9 +1,9 @@
 """What `list`, the dashboard and the sidebar say of a row."""
 
-import time
+import itertools
 
 from ccmux import text
-from ccmux.agents.rows import Row
+from ccmux.agents.rows import Question, Request, Row
 from ccmux.display import styles
 from ccmux.sessions.lifecycle import State
 
@@ -24,7 +24,7 @@ def summary(row: Row) -> str:
     if row.request and row.request.kind != "other":
         return row.request.summary
     if row.resumes_at:
-        return f"until {clock(row.resumes_at)}"
+        return f"until {text.clock(row.resumes_at)}"
     if row.status is State.WORKING:
         return row.doing or row.detail
     said = row.last_message if row.status is State.IDLE else row.detail
@@ -32,11 +32,8 @@ def summary(row: Row) -> str:
 
 
 def addresses(row: Row) -> list[str]:
-    return [f"{row.host or 'localhost'}:{port}" for port in row.serving]
-
-
-def clock(moment: float) -> str:
-    return time.strftime("%H:%M" if moment - time.time() < 20 * 3600 else "%a %H:%M", time.localtime(moment))
+    where = "sandbox" if row.sandboxed else row.host or "localhost"
+    return [f"{where}:{port}" for port in row.serving]
 
 
 def changes(row: Row) -> str:
@@ -44,3 +41,20 @@ def changes(row: Row) -> str:
         return row.uncounted or ""
     marked = zip("±↑↓", (counts.uncommitted, counts.ahead, counts.behind), strict=True)
     return " ".join(f"{mark}{number}" for mark, number in marked if number) or "none"
+
+
+def asked(request: Request) -> str:
+    """All of it, as plain text."""
+    lines = [
+        f"Asks: {request.tool or request.summary}",
+        request.reason and f"The guard: {request.reason}",
+        request.text,
+    ]
+    for question in request.questions:
+        lines += [question.question + " (one or more)" * question.multiple, *options(question)]
+    return "\n".join(filter(None, [*lines, request.always and f"always allows {request.always}"]))
+
+
+def options(question: Question) -> list[str]:
+    described = itertools.zip_longest(question.options, question.descriptions)
+    return [f"{at}. {label}{f': {more}' if more else ''}" for at, (label, more) in enumerate(described, 1)]

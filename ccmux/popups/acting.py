@@ -29,7 +29,7 @@ _PAUSE_SECONDS = 0.8  # a question that comes late waits for such a pause in the
 
 
 class Action(NamedTuple):
-    key: str  # enter, tab or ctrl+LETTER: plain letters go to the filter. With none, it is only in the list of actions
+    key: str  # enter, tab, ctrl+LETTER or a digit: letters go to the filter. With none, it is only in the list
     label: str
     method: str | Callable[..., object]  # a method's name, or a function that is given the popup first
     needs_item: bool = True  # it is given the selected item
@@ -80,9 +80,9 @@ class Acting(App[Result]):
     def confirm(self, question: str, detail: str = "") -> bool:
         return bool(self.show(lambda: dialogs.Confirm(question, detail)))
 
-    def ask(self, question: str, default: str = "", *, lines: bool = False) -> str | None:
+    def ask(self, question: str, default: str = "", *, lines: bool = False, detail: str = "") -> str | None:
         """None if the user cancels."""
-        return self.show(lambda: dialogs.Ask(question, default, lines=lines))
+        return self.show(lambda: dialogs.Ask(question, default, lines=lines, detail=detail))
 
     def choose(self, question: str, choices: Sequence[Sequence[str]]) -> int | None:
         """The place of the one that is picked from a searchable list. Each choice is a row of cells."""
@@ -194,7 +194,15 @@ class Acting(App[Result]):
         self.panic()
 
     def on_mount(self) -> None:
-        self.run_worker(self.keyboard.deliver(super().on_event))
+        self.run_worker(self.keyboard.deliver(self._handle))
+
+    def intercept(self, key: str) -> bool:
+        """Take a key before the field that has the focus does."""
+        return False
+
+    async def _handle(self, event: events.Event) -> None:
+        if not (isinstance(event, events.Key) and self.intercept(event.key)):
+            await super().on_event(event)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -202,10 +210,14 @@ class Acting(App[Result]):
         else:
             await super().on_event(event)
 
+    def last_words(self) -> None:
+        """Called when the screen has gone, also if its terminal went first."""
+
     def _see_actions_through(self) -> None:
         """One may be closing the very window that we run in."""
         for actor in self._actors:
             actor.join()
+        self.last_words()
 
     def _hang_up(self, *_: object) -> None:
         """Leave without Textual 8's help: on the SIGCONT that comes with a hang-up, its threads can spin for ever."""

@@ -62,12 +62,13 @@ class Popup(Acting[Result], Generic[Item, Result]):
         self.marks: set[str] = set()
         self.preview_from_end = False
         self.first_key: str | None = None  # pressed as the popup opens
+        self.first_item: str | None = None  # what identifies the item that it opens on
         self._table, self._preview = Table(self.COLUMNS), Preview()
         self._count, self._hints = Line(id="count"), KeyHints([], id="keys")
         self._rows: list[_Row[Item]] = []
         self._shown: list[_Row[Item]] = []
         self._found: Collection[str] = ()
-        self._previewed: str | None = None
+        self._previewed: object = None
         self._laid_out: tuple[RenderableType, int, list[Strip]] = ("", 0, [])
         self._complete, self._loading = False, threading.Lock()
         self._loader, self._searcher, self._previewer = (Latest(self.guarded) for _ in range(3))
@@ -96,6 +97,17 @@ class Popup(Acting[Result], Generic[Item, Result]):
         """A slower search. The items that it identifies join those that the filter has matched."""
         return ()
 
+    def subject(self, item: Item) -> object:
+        """What the preview is of. When that changes, the place that the user has scrolled to is forgotten."""
+        return self.identify(item)
+
+    def previewed(self, item: Item) -> None:
+        """Called on the screen's thread, when the item's preview has been put in view."""
+
+    def is_stale(self) -> bool:
+        """Whether to load the items again. It is asked on the screen's thread, every `REFRESH_SECONDS`."""
+        return True
+
     def hints(self, offered: Sequence[Action]) -> list[tuple[str, str]]:
         """The footer's keys and labels."""
         return [*((one.key, one.label) for one in offered if one.key and one.footer), ("escape", "quit")]
@@ -115,6 +127,10 @@ class Popup(Acting[Result], Generic[Item, Result]):
     def reload(self) -> None:
         """Load the items again. This follows every action anyway."""
         self._loader.submit(self._load)
+
+    def turn_page(self) -> bool:
+        """Scroll to what the preview has not yet had in view. False if it has all been."""
+        return self.call_from_thread(self._preview.turn_page)
 
     def toggle_mark(self, item: Item) -> None:
         self.marks ^= {self.identify(item)}
@@ -143,11 +159,17 @@ class Popup(Acting[Result], Generic[Item, Result]):
         # Textual's stand-in for stdout has no encoding, and libtmux 0.62 asks for it when it is imported.
         vars(sys.stdout).setdefault("encoding", "utf-8")
         self.guarded(lambda: self._take(self._load_rows(FIRST_ROWS), False))
+        if self.first_item:
+            self._point_to(self.first_item)
+            self.call_after_refresh(lambda: self._table.point_at(self._table.cursor, reveal=True))
         self.call_after_refresh(self.reload)
         if self.first_key:
             self._press(self.first_key)
         if self.REFRESH_SECONDS:
             self.set_interval(self.REFRESH_SECONDS, self._tick)
+
+    def intercept(self, key: str) -> bool:
+        return key.isdigit() and not self._field.entered and self._press(key)
 
     def on_key(self, event: events.Key) -> None:
         if self._press(event.key):
@@ -218,10 +240,8 @@ class Popup(Acting[Result], Generic[Item, Result]):
             self.call_later(self._take, self._load_rows(None), True)
 
     def _tick(self) -> None:
-        if not self._loader.busy:
+        if not self._loader.busy and self.is_stale():
             self.reload()
-        if not self._previewer.busy:
-            self._request_preview()
 
     def _load_rows(self, limit: int | None) -> list[_Row[Item]]:
         rows = []
@@ -257,17 +277,15 @@ class Popup(Acting[Result], Generic[Item, Result]):
 
     def _narrow(self, keep: _Row[Item] | None) -> None:
         """The cursor stays on its item when the rows move, so that a key never hits another than the one in view."""
-        words, before = self.typed.casefold().split(), self._selected()
+        words = self.typed.casefold().split()
         self._shown = [row for row in self._rows if row.key in self._found or all(word in row.words for word in words)]
         instead = "Nothing matches." if self._rows else self.EMPTY if self._complete else "Loading…"
         self._table.show([row.cells for row in self._shown], instead)
         self._count.show(Text(f"{len(self._shown):,}/{len(self._rows):,}", "dim"))
         places = (at for at, row in enumerate(self._shown) if keep and row.key == keep.key)
         self._table.point_at(next(places, self._table.cursor if keep else 0))
-        after = self._selected()
         self._hints.offer(self.hints(self._offered(self.selected)))
-        if not self.REFRESH_SECONDS or (before and before.key) != (after and after.key):
-            self._request_preview()
+        self._request_preview()
 
     def _selected(self) -> _Row[Item] | None:
         return self._shown[self._table.cursor] if self._table.cursor < len(self._shown) else None
@@ -299,10 +317,12 @@ class Popup(Acting[Result], Generic[Item, Result]):
                 self.call_later(show, lines, self.preview_from_end)
 
         def show(lines: list[Strip], from_end: bool) -> None:
-            now, shown = self._selected(), f"{from_end} {key}"
+            now, shown = self._selected(), (from_end, row and self.subject(row.item))
             if key == (now.key if now else None):
                 self._preview.show(lines, fresh=shown != self._previewed, from_end=from_end)
                 self._previewed = shown
+                if row:
+                    self.previewed(row.item)
 
         if width:
             self._previewer.submit(render)

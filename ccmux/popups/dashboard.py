@@ -1,7 +1,5 @@
 """Every session on one screen."""
 
-import itertools
-import re
 import time
 from collections.abc import Sequence
 
@@ -9,39 +7,32 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from ccmux import text
-from ccmux.agents import rows, status
+from ccmux.agents import details, rows, status, unread
 from ccmux.agents.rows import Row
-from ccmux.claude import screen
 from ccmux.display import measures, sessions, styles
-from ccmux.popups import look
-from ccmux.popups.actions import close, land, review, start, steer
+from ccmux.popups import look, previews
+from ccmux.popups.actions import answer, close, land, review, start, steer
 from ccmux.popups.base import Action, Cell, Column
 from ccmux.popups.board import Board, Note
 from ccmux.popups.jobs import Latest
 from ccmux.popups.survey import MAX_DENIALS, Survey
+from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
-from ccmux.sessions.record import Session
-from ccmux.system.tmux import Tmux
-from ccmux.worktrees import diff
 
-_DIFF_STYLES = (("diff ", "bold"), ("@@", "cyan"), ("+", "green"), ("-", "red"))
-_DIFF_NOISE = re.compile(r"^index .*\n(--- .*\n\+\+\+ .*\n)?", re.MULTILINE)  # the line above names the file
-_DIFF_BYTES = 200_000
-_DIFF_SECONDS = 5
+_READ_SECONDS = 1  # a reply that the cursor only passes over stays unread
 
 
 class Dashboard(Board):
     HEADING = "Sessions"
     COLUMNS = (
         Column("NAME", shrink=True),
-        Column("STATUS", shrink=True),
-        Column("CHANGES"),
-        Column("OVERLAP"),
-        Column("NOTE", shrink=True),
-        Column("DENIED", right=True),
-        Column("COST", right=True, optional=True),
+        Column("STATUS", width=12),
+        Column("DOING", shrink=True, width=1000),
+        Column("CHANGES", width=11),
+        Column("COST", right=True, optional=True, width=7),
     )
     ACTIONS = (
+        *answer.ACTIONS,
         *steer.ACTIONS,
         *start.ACTIONS,
         *review.ACTIONS,
@@ -51,63 +42,93 @@ class Dashboard(Board):
         Action("ctrl+p", "more", "pick_action", needs_item=False),
     )
     EMPTY = "No sessions. Press Ctrl-N to start one."
-    REFRESH_SECONDS = 1
     # A pane is as wide as the terminal, so its preview can't go beside the list.
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow")]  # noqa: RUF012
-    CSS = look.CSS + ".-narrow Table { height: auto; min-height: 2; max-height: 50%; }"
+    CSS = look.CSS + ".-narrow Table { height: auto; min-height: 2; max-height: 45%; }"
 
-    def __init__(self, *, new: bool = False) -> None:
+    def __init__(self, *, new: bool = False, current: str | None = None) -> None:
         super().__init__()
-        self.first_key = "ctrl+n" if new else None
-        self.preview_from_end = True
-        self._survey, self._surveyor = Survey(land.NOTERS), Latest(self.guarded)
-        self._diff: tuple[str, float, Text] | None = None
-        self._several = False
+        self.first_key, self.first_item = "ctrl+n" if new else None, current
+        self._survey, self._surveyor = Survey((*land.NOTERS, *review.NOTERS)), Latest(self.guarded)
+        self._reading: tuple[Row, float] | None = None  # the unread reply in the preview, and since when
+        self._opened = time.monotonic()
+        self._reply: tuple[object, RenderableType] = (None, "")
+
+    def gather(self) -> list[Row]:
+        return [rows.filled(row, self._survey.changes, self._survey.costs) for row in super().gather()]
 
     def load(self, limit: int | None) -> Sequence[Row]:
-        found = [rows.filled(row, self._survey.changes, self._survey.costs) for row in rows.here()]
-        self._several = len({row.project for row in found}) > 1
+        found, selected = super().load(limit), self.selected
         if limit is None and not self._surveyor.busy:
-            self._surveyor.submit(lambda: self._survey.catch_up(self.reload))
-        return sorted(found, key=rows.urgency)[:limit]
-
-    def identify(self, item: Row) -> str:
-        return item.key
-
-    def words(self, item: Row) -> str:
-        return f"{item.project} {item.branch}"
+            self._surveyor.submit(lambda: self._survey.catch_up(found, selected.key if selected else None, self.reload))
+        return found
 
     def cells(self, item: Row) -> Sequence[Cell]:
-        key = item.key
-        state = f"{item.status} {text.age(time.time() - item.since)}" if item.window else item.status
-        overlap = Text()
-        if overlaps := self._survey.overlaps.get(key):
-            overlap = Text("conflict", "bold red") if any(one.conflicts for one in overlaps) else Text("shared")
-        denied = len(self._survey.denials.get(key, ()))
+        word, style = sessions.state(item)
+        flags = [Text(note.cell, note.style) for note in self._notes_on(item) if note.cell]
+        if overlaps := self._survey.overlaps.get(item.key):
+            flags.append(Text("conflict", "bold red") if any(one.conflicts for one in overlaps) else Text("shared"))
+        if denied := len(self._survey.denials.get(item.key, ())):
+            flags.append(Text(f"{denied}{'+' * (denied == MAX_DENIALS)} denied", "red"))
+        summary = [Text(said)] if (said := sessions.summary(item)) else []
         return (
-            "▸ " * (key in self.marks) + sessions.name(item, with_project=self._several),
-            Text.assemble((state, styles.STATES[item.status]), f" ({item.detail})" if item.detail else ""),
+            "▸ " * (item.key in self.marks) + sessions.name(item, with_project=self.several),
+            Text(f"{word} {_age(item.since)}".strip() if item.window else word, style),
+            Text(" · ").join(summary + flags if answer.can_be_answered(item) else flags + summary),
             sessions.changes(item),
-            overlap,
-            Text(" ").join(Text(note.cell, note.style) for note in self._notes_on(item) if note.cell),
-            f"{denied or ''}{'+' * (denied == MAX_DENIALS)}",
             measures.cost(item, self._survey.pricing),
         )
 
-    def preview(self, item: Row) -> RenderableType:
-        if not self.preview_from_end:
-            return self._diff_of(self.session(item))
-        lines = [Text(f"{item.name} has no window.{' Enter brings it back.' * (item.status != State.QUEUED)}", "dim")]
-        if window := status.read(self.session(item)).window:
-            lines = _gist(Tmux(window.socket).screen(window.pane, colour=True))
-        return Group(*lines, *self._remarks(item))
+    def hints(self, offered: Sequence[Action]) -> list[tuple[str, str]]:
+        row = self.selected
+        if not (row and row.request and answer.can_be_answered(row)):
+            return super().hints(offered)
+        digits = [(f"1-{len(row.request.options)}", "choose")] if row.request.kind == "question" else []
+        return digits + super().hints(
+            [one for one in offered if one in answer.ACTIONS or one.key in ("enter", "ctrl+p")]
+        )
 
-    def toggle_diff(self, item: Row) -> None:
-        self.preview_from_end, self._diff = not self.preview_from_end, None
+    def preview(self, item: Row) -> RenderableType:
+        self.preview_from_end = False
+        if item.request and answer.can_be_answered(item):
+            return previews.request(item.request)
+        remarks = self._remarks(item)
+        if item.host or (item.last_message and (item.status is State.IDLE or not item.window)):
+            if self._reply[0] != (item.last_message, remarks):  # the same object is not laid out again
+                self._reply = (item.last_message, remarks), Group(*remarks, previews.markdown(item.last_message or ""))
+            return self._reply[1]
+        self.preview_from_end = True
+        now = status.read(session := self.session(item))
+        if item.interactive and item.status is State.WORKING and (transcript := details.transcript(session, now)):
+            return Group(*previews.turn(transcript), *remarks)
+        return Group(*(previews.pane(now.window) if now.window else ()), *remarks)
+
+    def previewed(self, item: Row) -> None:
+        super().previewed(item)
+        if not (self._reading and self._reading[0].key == item.key and item.unread):
+            self._finish_reading()
+            self._reading = (item, time.monotonic()) if item.unread else None
+
+    def is_stale(self) -> bool:
+        self._finish_reading()
+        return super().is_stale()
 
     def done(self, headline: str) -> None:
         self._survey.expire()
         super().done(headline)
+
+    def _finish_reading(self) -> None:
+        """A dashboard that was left open reads nothing: it takes a key since the turn ended to show that someone is."""
+        if not self._reading or time.monotonic() - self._reading[1] < _READ_SECONDS:
+            return
+        row, present = self._reading[0], max(self._opened, self.keyboard.pressed_at)
+        if time.monotonic() - present < time.time() - row.since:
+            self._reading = None
+            self.run_worker(lambda: self.guarded(lambda: self.mark_read(row)), thread=True)
+
+    def mark_read(self, row: Row) -> None:
+        if not row.host and (session := store.get(row.id)) and (now := status.read(session)).since == row.since:
+            unread.clear(session.files, now.window)
 
     def _notes_on(self, item: Row) -> list[Note]:
         return [notes[item.key] for notes in (self.notes, *self._survey.notes) if item.key in notes]
@@ -120,34 +141,18 @@ class Dashboard(Board):
             remarks.append((f"{verb} with {one.other_name}: {text.some(one.conflicts or one.files)}", style))
         for denial in self._survey.denials.get(key, [])[-1:]:
             remarks.append((f"Denied ({denial.rule}): {denial.tool} {denial.call}", "red"))
-        if item.status in (State.WAITING, State.FAILED):
-            remarks.append((f"{item.status.capitalize()}: {item.detail}", styles.STATES[item.status]))
+        if item.serving:
+            remarks.append((f"Serving on {', '.join(sessions.addresses(item))}", "cyan"))
+        if item.status in (State.WAITING, State.FAILED, State.UNREACHABLE):
+            how = ". Enter goes to the window." * (item.status is State.WAITING)
+            remarks.append((f"{item.status.capitalize()}: {item.detail}{how}", styles.STATES[item.status]))
+        elif not item.window:
+            remarks.append(
+                (f"{item.name} has no window.{' Enter brings it back.' * (item.status != State.QUEUED)}", "dim")
+            )
         return [Text(text.one_line(remark), style, no_wrap=True, overflow="ellipsis") for remark, style in remarks]
 
-    def _diff_of(self, session: Session) -> Text:
 
-        if (kept := self._diff) and kept[0] == session.id and time.monotonic() < kept[1]:
-            return kept[2]
-        patch, shown = diff.text(session, limit=_DIFF_BYTES), Text(overflow="fold")
-        lines = _DIFF_NOISE.sub("", text.plain(patch)).splitlines(keepends=True)
-        for style, alike in itertools.groupby(lines, _diff_style):
-            shown.append("".join(alike), style)
-        if not patch:
-            shown.append(f"{session.name} has changed nothing.", "dim")
-        elif len(patch.encode()) >= _DIFF_BYTES:
-            shown.append(f"\n… see the rest with: ccmux diff {session.name}", "bold")
-        self._diff = (session.id, time.monotonic() + _DIFF_SECONDS, shown)
-        return shown
-
-
-def _gist(pane: str) -> list[Text]:
-    """Without the blank lines and the empty input box, which would push the agent's words out of a small preview."""
-    lines = [line for line in Text.from_ansi(screen.without_empty_box(pane)).split() if line.plain.strip()]
-    for line in lines:
-        line.rstrip()
-        line.no_wrap, line.overflow = True, "ellipsis" if any(map(str.isalnum, line.plain)) else "crop"
-    return lines
-
-
-def _diff_style(line: str) -> str:
-    return next((style for start, style in _DIFF_STYLES if line.startswith(start)), "")
+def _age(since: float) -> str:
+    """Seconds would have the screen drawn again and again."""
+    return text.age(passed) if (passed := time.time() - since) >= 60 else ""

@@ -110,14 +110,17 @@ class Confirm(Dialog[bool | None]):
 
 
 class Ask(Dialog[str | None]):
-    def __init__(self, question: str, default: str, *, lines: bool = False) -> None:
+    def __init__(self, question: str, default: str, *, lines: bool = False, detail: str = "") -> None:
         super().__init__()
         self._question, self._field = question, Editor(default) if lines else Field(default)
+        self._detail = detail
         self._keys = [("enter", "ok"), *[("ctrl+j", "new line")] * lines, ("escape", "cancel")]
 
     def compose(self) -> ComposeResult:
         with Vertical(id="dialog"):
             yield Line(Text(text.plain(self._question), "bold"))
+            if self._detail:
+                yield VerticalScroll(Line(Text(text.plain(self._detail))), can_focus=False)
             yield self._field
             yield KeyHints(self._keys, id="choices")
 

@@ -21,6 +21,7 @@ Table, Preview, VerticalScroll, Editor {
 }
 Table { height: 1fr; }
 Preview { height: 1fr; border-top: solid ansi_bright_black; scrollbar-gutter: stable; }
+Preview { border-title-align: right; border-title-color: ansi_yellow; }
 .-wide #body { layout: horizontal; }
 .-wide Table { width: 1fr; }
 .-wide Preview { width: 1fr; border-top: none; border-left: solid ansi_bright_black; padding-left: 1; }

@@ -65,13 +65,14 @@ class Table(ScrollView, can_focus=False):
     def show(self, rows: Sequence[Sequence[Cell]], instead: str) -> None:
         if (rows, instead) == (self._rows, self._instead):
             return
+        is_resized = len(rows) != len(self._rows)
         self._rows, self._instead, self._widths = rows, instead, None
         self.virtual_size = Size(0, len(rows) + self._head)
-        self.refresh(layout=True)
+        self.refresh(layout=is_resized)
 
-    def point_at(self, index: int) -> None:
+    def point_at(self, index: int, reveal: bool = False) -> None:
         before, self.cursor = self.cursor, max(0, min(index, len(self._rows) - 1))
-        if self.cursor != before:
+        if self.cursor != before or reveal:
             top = min(self.cursor, max(self.scroll_offset.y, self.cursor - max(self.size.height, 2) + 1 + self._head))
             self.scroll_to(y=top, animate=False, force=True)
             self.refresh()
@@ -109,6 +110,7 @@ class Table(ScrollView, can_focus=False):
             top = self.scroll_offset.y
             sample = [*self._rows[:_MEASURED_ROWS], *self._rows[max(top, _MEASURED_ROWS) : top + self.size.height]]
             wanted = [max(Text(str(cell)[:room]).cell_len for cell in column) for column in zip(*sample, strict=True)]
+            wanted = [column.width or length for column, length in zip(self._columns, wanted, strict=True)]
             self._widths = fit(self._columns, wanted, room, _COMFORTABLE)
         parts = []
         for at, width in self._widths.items():
@@ -126,18 +128,40 @@ class Preview(ScrollView, can_focus=False):
     def __init__(self) -> None:
         super().__init__()
         self._lines: list[Strip] = []
+        self._seen = 0  # how many lines from the top have all been in view
 
     def show(self, lines: list[Strip], *, fresh: bool, from_end: bool) -> None:
         """Unless it is fresh, the place that the user has scrolled to is kept."""
+        if lines == self._lines and not fresh:
+            return
         follow = from_end and (fresh or self.scroll_offset.y >= self.max_scroll_y)
-        self._lines = lines
+        self._lines, self._seen = lines, 0
         self.virtual_size = Size(0, len(lines))
         if follow or fresh:
-            self.scroll_to(y=self.max_scroll_y if follow else 0, animate=False, force=True)
+            self.scroll_to(y=self.max_scroll_y if follow else 0, animate=False, force=True, immediate=True)
+        self._take_stock()
         self.refresh()
 
+    def turn_page(self) -> bool:
+        """Show the first lines that have not been in view. False if there are none."""
+        if self._seen >= len(self._lines):
+            return False
+        self.scroll_to(y=max(0, self._seen - (self.size.height > 1)), animate=False, force=True, immediate=True)
+        return True
+
     def on_resize(self) -> None:
+        self._take_stock()
         self.post_message(self.Resized())
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        top, bottom = self.scroll_offset.y, self.scroll_offset.y + self.size.height
+        self._seen = max(self._seen, bottom) if top <= self._seen else self._seen
+        below = len(self._lines) - bottom
+        self.border_title = f"{text.count(below, 'more line')}: PgDn" if below > 0 else None
 
     def render_line(self, y: int) -> Strip:
         index = self.scroll_offset.y + y

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from ccmux import config, isolation, text
 from ccmux.agents import proof, status
 from ccmux.agents.plan import set_up_seconds
-from ccmux.claude import events, folders, headless, permissions, program
+from ccmux.claude import events, folders, headless, limits, permissions, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.history import masked
@@ -27,7 +27,7 @@ from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
 from ccmux.sessions.record import Session
 from ccmux.system import files, log
-from ccmux.system.loose_json import Json, parse_object
+from ccmux.system.loose_json import Json, parse_object, part
 
 MAX_STALLED = 3
 # Seconds before each new try. Claude Code has by then made several quick ones of its own.
@@ -37,6 +37,7 @@ TRIES_OF_A_REFUSAL = 3  # a bad key or request, or a crash, seldom mends itself
 _PASSING_STATUSES = (408, 409, 429)
 _START_SECONDS = 300
 _SAVE_SECONDS = 2
+_AFTER_RESET_SECONDS = 2
 _MAX_REPORT = 4000
 _STYLES = {"heading": "1", "speech": "0", "tool": "36", "output": "2", "trouble": "33"}
 
@@ -57,6 +58,7 @@ class Attempt:
     result: headless.Result | None = None
     replies: int = 0  # from the model
     complaint: str = ""  # the last line on stderr
+    reset: float | None = None  # of the usage limit that refused it
     background: Background = field(default_factory=Background)
 
 
@@ -147,6 +149,10 @@ class Loop:
                 if not attempt.replies:  # a command that Claude Code answers itself, or a hook that refused the prompt
                     raise Ended("error", f"the prompt never reached the model: {result.text}")
                 return result
+            if attempt.reset and attempt.reset > time.time():
+                self._sleep_until(attempt.reset)
+                failures = 0
+                continue
             by_api = bool(result and result.ending == "api_error")
             problem = (result and (result.text or result.ending)) or attempt.complaint
             # An outage that follows some work is a new one. The same refusal after each reply is not.
@@ -238,6 +244,8 @@ class Loop:
             background.answered(time.monotonic(), finished=finished, waiting=briefing.WAITING in result.text)
             if background.is_awaited:
                 self._say("output", f"Waiting for {text.count(len(background.kinds), 'background task')}")
+        elif event.get("type") == "rate_limit_event":
+            attempt.reset = limits.reset_of(part(event, "rate_limit_info"))
         elif (kinds := headless.background_tasks(event)) is not None:
             background.changed(kinds, time.monotonic())
         elif meter.count(event):
@@ -274,6 +282,18 @@ class Loop:
             raise Ended("timeout", f"{what} finished after {spec.duration(timeout)}")
         if time.monotonic() - self._saved >= _SAVE_SECONDS:
             self._save()
+
+    def _sleep_until(self, reset: float) -> None:
+        """The run's clock stands still meanwhile."""
+        self._say("trouble", f"Usage limit reached; going on at {text.clock(reset)}")
+        files.write(self._session.files.limit, str(reset))
+        self._save()
+        try:
+            while time.time() < reset + _AFTER_RESET_SECONDS and not self._signal:
+                time.sleep(0.2)
+        finally:
+            self._started = time.monotonic() - self._progress.seconds
+            self._session.files.limit.unlink(missing_ok=True)
 
     def _pause(self, seconds: float) -> None:
         until = time.monotonic() + seconds

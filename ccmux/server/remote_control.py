@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from ccmux import text
-from ccmux.agents import rows
+from ccmux.agents import details, rows
 from ccmux.config_schema import Config, Llm
 from ccmux.errors import BadInput, NotFound
 from ccmux.server.log import ServerReporter
@@ -24,7 +24,7 @@ class Close(Struct):
 
 
 def sessions() -> list[dict[str, object]]:
-    return [rows.as_json(rows.of(session)) for session in store.sessions()]
+    return [rows.as_json(details.row(session)) for session in store.sessions()]
 
 
 def new(settings: Config, asked: New) -> None:

@@ -13,10 +13,11 @@ from ccmux.sessions.record import Session
 from ccmux.system.tmux import WINDOW_TAG, Tmux, current_socket
 
 
-def find(name: str | None, *, closed: bool = False) -> Session:
+def find(name: str | None, *, closed: bool = False, prefix: bool = False) -> Session:
     """The session called NAME or PROJECT:NAME; with no name, the one we are in.
 
     With `closed`, closed ones count too: an open one comes first, then the one closed last.
+    With `prefix`, which is for commands that change nothing, the start of a name will do if it has one ending.
     """
     everything = store.sessions(closed=True)
     known = [session for session in everything if closed or not session.is_closed]
@@ -25,6 +26,11 @@ def find(name: str | None, *, closed: bool = False) -> Session:
             return session
         raise BadInput("you are not in a session", "name one; ccmux list shows them")
     matches = [session for session in known if name in (session.name, session.label)]
+    if prefix and name and not any(name in (session.name, session.label) for session in everything):
+        matches = [one for one in known if (one.label if ":" in name else one.name).startswith(name)]
+        matches = [session for session in matches if not session.is_closed] or matches
+        if len(names := sorted({session.name for session in matches})) > 1:
+            raise BadInput(f"several sessions begin with {name}", f"say which: {text.some(names, 6)}")
     if not matches:
         if any(name in (session.name, session.label) for session in everything):
             raise NotFound(f"{name} is closed", f"bring it back: ccmux reopen {name}")

@@ -11,11 +11,11 @@ class EditorFailed(CcmuxError):
     pass
 
 
-def edit(path: Path) -> None:
+def edit(path: Path, folder: Path | None = None) -> None:
     """It takes the terminal until the editor ends."""
     # Not click.edit, which in click 8.2 puts the file's name in a shell command. An agent may have chosen that name.
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    if code := subprocess.call(["/bin/sh", "-c", f'{editor} "$1"', "sh", path]):
+    if code := subprocess.call(["/bin/sh", "-c", f'{editor} "$1"', "sh", path], cwd=folder):
         raise EditorFailed(
             f"the editor failed: {editor} exited with status {code}", "set VISUAL or EDITOR to your editor"
         )

@@ -43,6 +43,14 @@ def ancestors_environments() -> list[dict[str, str]]:
     return found
 
 
+def ancestors_arguments() -> list[str]:
+    found = []
+    for process in psutil.Process().parents():
+        with contextlib.suppress(psutil.Error, OSError):  # it has ended, or is not ours
+            found += process.cmdline()
+    return found
+
+
 def is_running(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

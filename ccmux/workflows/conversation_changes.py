@@ -20,7 +20,9 @@ def running() -> set[Key]:
     """A run has no process of Claude Code's between two turns, so the sessions are asked too."""
     statuses = (status.read(session) for session in store.sessions() if isolation.of(session).trusted)
     held = {
-        ("", now.conversation) for now in statuses if now.interactive or now.state in (State.STARTING, State.WORKING)
+        ("", now.conversation)
+        for now in statuses
+        if now.interactive or now.state in (State.STARTING, State.WORKING, State.LIMITED)
     }
     return held | conversations.running().keys()
 

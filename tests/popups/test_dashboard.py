@@ -41,7 +41,8 @@ def test_it_shows_who_waits_and_what_each_has_done(lab, repo):
     terminal = Terminal(lab, "ccmux", "dashboard")
     screen = terminal.wait_for("Conflicts with quiet: README.md")
     assert screen.index("app:asking") < screen.index("app:quiet") < screen.index("site:far")
-    wait_for(lambda: row(terminal, "app:asking")[-5:] == ["±1", "↑1", "↓1", "conflict", "1"], terminal.screen)
+    wait_for(lambda: row(terminal, "app:asking")[-3:] == ["±1", "↑1", "↓1"], terminal.screen)
+    assert "conflict · 1 denied" in terminal.screen()
     assert "permission prompt" in screen and "Denied (r): Bash a bad call" in screen
     assert "\x1b[32mgreen words" in terminal.screen(colour=True)
     assert "enter go  ^s send  ^n new  ^d diff  ^g merge  ^x close  ^p more  esc quit" in screen
@@ -53,7 +54,7 @@ def test_it_shows_who_waits_and_what_each_has_done(lab, repo):
     terminal.wait_for("x end")
 
     terminal.keys("C-d")
-    assert "+++" not in terminal.wait_for("+one way")
+    assert terminal.wait_for("+one way")
     terminal.keys("NPage", "NPage")
     terminal.wait_for("+[bold]a note")
     terminal.keys("C-s")

@@ -40,7 +40,7 @@ def command(name: str | None, stat: bool, turn: int | None, interactive: bool, p
 
     On a terminal it goes through git's pager. In a pipe it is a patch for `git apply`.
     """
-    session = lookup.find(name, closed=bool(turn and not interactive))
+    session = lookup.find(name, closed=bool(turn and not interactive), prefix=True)
     paths = pathspecs.from_top(session, paths)
     if interactive and stat:
         raise BadInput("-i and --stat don't go together", "leave out --stat: the review screen has the counts")

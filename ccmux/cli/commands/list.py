@@ -3,7 +3,7 @@ import time
 import click
 
 from ccmux import config, hosts, text
-from ccmux.agents import costs, rows
+from ccmux.agents import costs, details, rows
 from ccmux.agents.rows import Row
 from ccmux.cli import options, output, tables
 from ccmux.config_schema import Cost
@@ -33,7 +33,7 @@ def command(with_closed: bool, states: tuple[str, ...], as_json: bool) -> None:
     settings, closed = config.load(), with_closed or State.CLOSED in states
     with hosts.meanwhile(settings, closed=closed) as reports:
         known = store.sessions(closed=closed)
-        found = [row for row in map(rows.of, known) if not states or row.status in states]
+        found = [row for row in map(details.row, known) if not states or row.status in states]
         wanted = {row.id for row in found}
         known = [session for session in known if session.id in wanted]
         pricing = settings.cost

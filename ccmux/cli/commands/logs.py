@@ -54,7 +54,7 @@ def command(
 
 
 def _print(name: str | None, lines: int, follow: bool, as_json: bool) -> None:
-    session = lookup.find(name, closed=True)
+    session = lookup.find(name, closed=True, prefix=True)
     if not session.run:
         raise CcmuxError(f"{session.name} is not a run, so it has no log", f"see its screen: ccmux peek {session.name}")
     if not logs.is_live(session) and not any(path.exists() for path in logs.parts(session)):

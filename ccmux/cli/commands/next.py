@@ -1,7 +1,7 @@
 import click
 
 from ccmux import hosts
-from ccmux.agents import notices, rows, windows
+from ccmux.agents import notices, queue, rows, windows
 from ccmux.cli import options, output
 from ccmux.errors import CcmuxError
 from ccmux.sessions import lookup, store
@@ -12,7 +12,7 @@ from ccmux.system.tmux import Tmux
 @click.option("--client", hidden=True)  # the menu has no terminal to print to
 def command(client: str | None) -> None:
     """Go to the next agent that needs you: the waiting, then the failed, then the unread, and round again."""
-    row = rows.next_after([*rows.here(), *hosts.rows()], lookup.window_tag())
+    row = queue.next_after([*rows.here(), *hosts.rows()], lookup.window_tag())
     if row and row.host:
         from ccmux.cli import remote  # most users have no host
 

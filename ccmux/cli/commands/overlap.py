@@ -16,7 +16,7 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
 
     Uncommitted work counts. Nothing is changed. With names, show only what concerns those sessions.
     """
-    named = [lookup.find(name) for name in names]
+    named = [lookup.find(name, prefix=True) for name in names]
     ids, projects = {session.id for session in named}, {session.git_dir for session in named}
     sessions = [session for session in store.opened() if not named or session.git_dir in projects]
     report = overlap.Finder().find(sessions)

@@ -7,9 +7,11 @@ from ccmux.agents import rows
 from ccmux.cli import options, output
 from ccmux.sessions.lifecycle import State
 
+UNREAD = "unread"
 _ORDER = (
     State.WAITING,
     State.FAILED,
+    UNREAD,
     State.DONE,
     State.WORKING,
     State.STARTING,
@@ -29,7 +31,9 @@ def command(as_json: bool) -> None:
     \b
       set -g status-right '#(ccmux status) %H:%M'
     """
-    counts = collections.Counter(row.status for row in [*rows.here(), *hosts.rows()])
+    found = [*rows.here(), *hosts.rows()]
+    counts = collections.Counter[str](UNREAD for row in found if row.unread)
+    counts.update(row.status for row in found if as_json or not row.unread)  # JSON counts those under their status too
     if as_json:
         output.result_json({state: counts[state] for state in _ORDER})
     elif counts:

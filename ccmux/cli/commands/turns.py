@@ -19,7 +19,7 @@ _WHEN = {Kind.START: "before", Kind.END: "end of a turn", Kind.REVIEW: "review"}
 @options.json_flag
 def command(name: str | None, everything: bool, as_json: bool) -> None:
     """List a session's turns, with their prompts and the files that each changed."""
-    session = lookup.find(name, closed=True)
+    session = lookup.find(name, closed=True, prefix=True)
     if everything:
         _checkpoints([one for one in checkpointing.store_of(session).read() if one.kind is not Kind.LOOK], as_json)
         return

@@ -23,7 +23,7 @@ _CODES = {State.FAILED: 1, State.STOPPED: 4, State.CLOSED: 4, State.WAITING: 3, 
 @click.option("--any", "any_one", is_flag=True, help="Return as soon as one has stopped working.")
 @options.json_flag
 def command(names: tuple[str, ...], timeout: float | None, any_one: bool, as_json: bool) -> int:
-    """Wait until agents have stopped working, and print their status.
+    """Wait until agents have stopped working, and print their status. It waits through a usage limit.
 
     \b
     Exit status:
@@ -54,4 +54,4 @@ def _look(name: str | None) -> Callable[[], rows.Row]:
         host, name = everywhere.place(config.load(), name)
         if host:
             return everywhere.watch(host, name)
-    return functools.partial(wait.look_at, lookup.find(name, closed=True))
+    return functools.partial(wait.look_at, lookup.find(name, closed=True, prefix=True))
