@@ -142,7 +142,7 @@ def test_an_answer_reaches_only_the_request_that_was_seen(lab, api, repo):
 
 def test_the_guards_question_and_a_sandboxed_agents_request(lab, api, repo):
     api.scripts["guarded"] = [bash("touch marked"), "ok"]
-    lab.configure(guard={"rules": [{"name": "marks", "command": "touch marked"}], "actions": {"marks": "ask"}})
+    lab.configure(guard={"block": [{"name": "marks", "command": "touch marked"}], "rules": {"marks": "ask"}})
     guarded = agents.new(lab, "a", repo, "--dangerously-skip-permissions", prompt="[[guarded]] go")
     request = request_of(lab, guarded, "touch marked")
     assert request.reason.startswith("[marks] ") and request.options == ["allow", "deny"]
