@@ -70,7 +70,7 @@ RULES = {
     "replace-secret": Rule(
         "medium",
         "overwrites or deletes a file of credentials that git can't bring back",
-        "Add to it with `echo NAME=value >> .env`, or keep a copy in the same command: `cp .env .env.bak && rm .env`.",
+        "Add to it with `echo NAME=value >> .env`, or edit only the lines that must change.",
     ),
     "print-secret": Rule(
         "medium",

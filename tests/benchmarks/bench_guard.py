@@ -1,9 +1,11 @@
 import shutil
 import sys
+import time
+import timeit
 from unittest import mock
 
 from ccmux import paths
-from tests.benchmarks.harness import Figure, against, seconds
+from tests.benchmarks.harness import Figure, against
 from tests.support.guard import Guarded
 
 BARE = (sys.executable, "-I", "-S", "-c", "pass")
@@ -42,8 +44,12 @@ def measure(lab):
     yield call("guard, after an install with no bytecode", COMMAND)
 
     def growth(piece):
+        """In processor time, and with no garbage collector: timeit turns it off, as the hook does."""
         small, large = (
-            min(seconds(lambda n=n: guarded.verdict(piece * n + "a")) for _ in range(3)) for n in (500, 4000)
+            min(
+                timeit.repeat(lambda n=n: guarded.verdict(piece * n + "a"), timer=time.process_time, repeat=3, number=1)
+            )
+            for n in (500, 4000)
         )
         return large / small
 

@@ -37,3 +37,11 @@ def test_a_projects_variables_for_the_loader_do_not_reach_the_guard(lab, api, re
     lab.wait_for_screen(session, "All finished.")
     assert Path(session["worktree"], "in.txt").exists()
     assert not (repo / "out.txt").exists()
+
+
+def test_the_user_is_asked_before_an_env_file_is_replaced(lab, api, repo):
+    api.scripts["job"] = [bash("echo A=1 > .env"), bash("echo B=2 > .env"), "All finished."]
+    session = lab.new("a", repo, "--prompt", "[[job]] go", *BYPASS)
+    lab.wait_for_screen(session, "[replace-secret]")
+    assert Path(session["worktree"], ".env").read_text() == "A=1\n"
+    assert [(row["rule"], row["action"]) for row in lab.json("guard", "log")] == [("replace-secret", "ask")]

@@ -11,6 +11,7 @@ IN_WORDS = {
     "recursive-delete": "rm -rf build dist",
     "unknown-target": 'echo "$OUT"; rm -rf build/out',
     "kill-sessions": "kill 4242",
+    "replace-secret": "sed -i s,PORT=1,PORT=2, .env",
     "force-push": "git push; git push --force-with-lease",
     "shared-stash": "git stash list",
     "database-drop": "npx prisma migrate dev --name next; psql -c 'DELETE FROM t WHERE id = 7'",
