@@ -80,7 +80,7 @@ def request(
     if pr is None:
         return asked
 
-    return pull_requests.starting_from(asked, pr, Shell())
+    return pull_requests.starting_from(asked, pr, Shell(click.get_current_context().params["yes"]))
 
 
 def is_the_prompt(argument: str, *, has_another: bool) -> bool:

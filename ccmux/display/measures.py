@@ -6,9 +6,10 @@ from typing import Any
 from ccmux.agents import costs
 from ccmux.agents.rows import Counts, Row
 from ccmux.config_schema import Cost
+from ccmux.sessions import ending
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
-from ccmux.worktrees import changes
+from ccmux.worktrees import changes, lineage
 
 Fields = dict[str, Any]  # of a Row
 
@@ -21,6 +22,10 @@ def changed(sessions: Sequence[Session]) -> dict[str, Fields]:
             found[session.id] = {"changes": Counts(len(its.uncommitted), its.ahead, its.behind)}
         elif session.phase is Phase.OPEN:
             found[session.id] = {"uncounted": "git failed" if its else "no worktree"}
+        elif session.phase is Phase.CLOSED:
+            last = lineage.last_landing(session)
+            is_merged = last and ending.of(session).commit in (last.tip, None)
+            found[session.id] = {"detail": f"merged into {last.target}" if last and is_merged else "discarded"}
     return found
 
 

@@ -21,6 +21,10 @@ def require_gh() -> None:
         raise CcmuxError("gh is not installed, or not on PATH", "install it from https://cli.github.com, and log in")
 
 
+def is_usable(repo: Path) -> bool:
+    return bool(shutil.which("gh") and repo.is_dir() and Git(repo).run("remote"))
+
+
 def remotes_of(git: Git) -> dict[str, str]:
     listed = git.attempt("config", "-z", "--get-regexp", r"^remote\..*\.url$").out.split("\0")[:-1]
     found = {key[len("remote.") : -len(".url")]: url for key, _, url in (entry.partition("\n") for entry in listed)}
@@ -76,19 +80,29 @@ def existing_pull(repo: Path, branch: str, owner: str) -> str | None:
 
 
 def gh_json(repo: Path, kind: type, *arguments: str) -> Any:
-    said = gh(repo, *arguments)
+    said = gh(repo, *arguments, seconds=120)
     with contextlib.suppress(ValueError):
         if isinstance(value := json.loads(said), kind):
             return value
     raise CcmuxError(f"gh {' '.join(arguments[:2])} did not print the JSON that was asked for", "upgrade gh")
 
 
-def gh(repo: Path, *arguments: str, stdin: str = "") -> str:
+def gh(repo: Path, *arguments: str, stdin: str = "", seconds: int | None = None) -> str:
     dropped = (*REPOSITORY_VARIABLES, "CLICOLOR_FORCE", "GH_FORCE_TTY")
     env = {name: value for name, value in os.environ.items() if name not in dropped}
-    done = subprocess.run(
-        ["gh", *arguments], cwd=repo, env=env, input=stdin, capture_output=True, encoding="utf-8", errors="replace"
-    )
+    try:
+        done = subprocess.run(
+            ["gh", *arguments],
+            cwd=repo,
+            env=env,
+            timeout=seconds,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+    except subprocess.TimeoutExpired:
+        raise CcmuxError(f"gh {' '.join(arguments[:2])} gave no answer in {seconds} s", "try again later") from None
     if done.returncode:
         raise CcmuxError(f"gh {' '.join(arguments[:2])} failed", done.stderr.strip().replace("\n", "\n  "))
     return done.stdout

@@ -1,5 +1,7 @@
 """The question before a merge, with the choice of how."""
 
+from typing import NamedTuple
+
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -12,26 +14,36 @@ from ccmux.worktrees.combine import How
 _WAYS: dict[str, How] = {"s": "squash", "r": "rebase", "m": "merge", "c": "no-ff"}
 
 
-class MergeDialog(Dialog[tuple[How | None, bool] | None]):
-    """It gives the way, which is None for each project's usual one, and whether to edit the messages."""
+class Choice(NamedTuple):
+    how: How | None  # None for each project's usual way
+    edit: bool
+    close_others: bool
 
-    def __init__(self, question: str, usual: How) -> None:
+
+class MergeDialog(Dialog[Choice | None]):
+    def __init__(self, question: str, usual: How, others: list[str]) -> None:
         super().__init__()
-        self._question, self._usual, self._edit = question, usual, False
-        self._state = Line(Text("[ ] edit the commit messages"))
+        self._question, self._usual, self._ticked = question, usual, set[str]()
+        self._boxes = {"e": "edit the commit messages"} | ({"o": f"close {text.some(others)} too"} if others else {})
+        self._state = Line(self._drawn())
+
+    def _drawn(self) -> Text:
+        return Text(
+            "\n".join(f"[{'x' if key in self._ticked else ' '}] {key}  {self._boxes[key]}" for key in self._boxes)
+        )
 
     def compose(self) -> ComposeResult:
         others = [(key, how) for key, how in _WAYS.items() if how != self._usual]
         with Vertical(id="dialog"):
             yield Line(Text(text.plain(self._question), "bold"))
             yield self._state
-            yield KeyHints([("y", f"yes: {self._usual}"), *others, ("e", "edit"), ("n", "no")], id="choices")
+            yield KeyHints([("y", f"yes: {self._usual}"), *others, ("n", "no")], id="choices")
 
     def press(self, key: str) -> None:
-        if key == "e":
-            self._edit = not self._edit
-            self._state.show(Text(f"[{'x' if self._edit else ' '}] edit the commit messages"))
+        if key in self._boxes:
+            self._ticked ^= {key}
+            self._state.show(self._drawn())
         elif key in ("y", "Y", *_WAYS):
-            self.answer((_WAYS.get(key), self._edit))
+            self.answer(Choice(_WAYS.get(key), "e" in self._ticked, "o" in self._ticked))
         elif key in ("n", "N", "enter", "escape", "ctrl+c"):
             self.answer(None)

@@ -75,15 +75,15 @@ class Busy(CcmuxError):
     pass
 
 
-def require_rest(session: Session, commit: str) -> None:
+def require_rest(session: Session, commit: str | None = None) -> None:
     """Refuses while the agent may still change the work, unless it is the agent that asks."""
     now = status.read(session)
     doing = None if stop.is_called_by_its_agent(session) else stop.busy(session, now)
     # Claude Code takes the prompt's file, and then reports that it works. One without hooks does neither, but writes.
     is_due = now.state is State.STARTING and (session.files.prompt.exists() or session.files.events.exists())
-    if is_due and not session.files.events.exists():
+    if is_due and commit and not session.files.events.exists():
         is_due = not changes.uncommitted(session)
-    if doing or (is_due and not lineage.has_committed(session, commit)):
+    if doing or (is_due and commit and not lineage.has_committed(session, commit)):
         raise Busy(
             f"the agent of {session.name} {doing or 'is still starting'}",
             f"let it finish first: ccmux {'attach' if now.state is State.WAITING else 'wait'} {session.name}",

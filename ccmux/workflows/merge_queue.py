@@ -79,11 +79,10 @@ def land(settings: Config, candidates: Sequence[Candidate], reporter: Reporter, 
     return [outcomes[one] for one in candidates]
 
 
-def trial(settings: Config, candidate: Candidate, reporter: Reporter) -> tuple[str, str]:
-    """The commit that it would land on, and the one that it would make. No ref moves, and no hook runs."""
+def trial(settings: Config, candidate: Candidate, reporter: Reporter) -> str:
+    """The commit that it would make alone. No ref moves, and no hook runs."""
     queue = _Queue(settings, [candidate], reporter, Options("merge", verify=False), {})
-    onto = queue.caught_up(queue.tip())
-    return onto, queue.landing(candidate, onto, candidate.record).commit
+    return queue.landing(candidate, queue.caught_up(queue.tip()), candidate.record).commit
 
 
 class _Queue:
@@ -211,9 +210,10 @@ class _Queue:
 
     def _step(self, one: Candidate, onto: str) -> str:
         """How its agent takes in the target."""
-        if bases := stacks.sides(one.record, self._git, one.commit, onto).bases:
-            return f"git rebase --onto {self._target} {bases[0][:12]}"
-        return f"git {'rebase' if self._how == 'rebase' else 'merge'} {self._target}"
+        sides = stacks.sides(one.record, self._git, one.commit, onto)
+        if sides.bases or self._how == "rebase":
+            return stacks.rebase_step(one.record, sides, self._target)
+        return f"git merge {self._target}"
 
     @staticmethod
     def _warden(aboard: Sequence[Candidate]) -> Session:

@@ -5,21 +5,22 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ccmux import isolation, text
+from ccmux import config, isolation, text
 from ccmux.agents import status, stop
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.history import masked
 from ccmux.integrations import github
 from ccmux.reporter import Reporter
-from ccmux.sessions import projects
+from ccmux.sessions import project_file, projects
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
 from ccmux.workflows import candidates, leftovers
 from ccmux.workflows.candidates import Candidate
 from ccmux.workflows.create import Request
 from ccmux.workflows.merge_queue import Options
-from ccmux.worktrees import changes, combine, heads, lineage, stacks
+from ccmux.worktrees import changes, combine, dependencies, heads, lineage, stacks
 
+_CLAUDES = re.compile(r"(?i)(^|/)(\.claude(/|$)|\.mcp\.json$)")
 _MAX_BODY = 60_000  # GitHub takes 65,536 characters
 
 
@@ -29,6 +30,9 @@ class Opened:
     is_new: bool
     branch: str
     remote: str
+
+    def as_json(self) -> dict[str, object]:
+        return {"url": self.url, "new": self.is_new, "branch": self.branch, "remote": self.remote}
 
 
 def open_for(
@@ -117,9 +121,7 @@ def starting_from(request: Request, number: int, reporter: Reporter) -> Request:
         # A stranger chooses the name of a fork's branch, and it is often `main`.
         git.run("fetch", "--quiet", "--no-tags", "--", remote, f"refs/pull/{number}/head")
         if pull["isCrossRepository"] and not request.sandboxed:
-            reporter.progress(
-                f"#{number} is from a fork: its setup scripts and Claude Code hooks run as you, unless --sandbox"
-            )
+            _trust_fork(request, number, pull["headRefOid"], reporter)
         return dataclasses.replace(request, base=pull["headRefOid"])
     tracking = f"refs/remotes/{remote}/{branch}"
     git.run("fetch", "--quiet", "--no-tags", "--", remote, f"+refs/heads/{branch}:{tracking}")
@@ -128,6 +130,20 @@ def starting_from(request: Request, number: int, reporter: Reporter) -> Request:
         if git.tip(branch) and git.attempt("fetch", "--quiet", ".", f"{tracking}:refs/heads/{branch}").code:
             reporter.progress(f"your branch {branch} is used as it is, and may differ from #{number}")
     return dataclasses.replace(request, branch=f"{remote}/{branch}")
+
+
+def _trust_fork(request: Request, number: int, commit: str, reporter: Reporter) -> None:
+    """It asks if the start itself would run a stranger's code."""
+    git, repo = Git(request.project.repo), request.project.repo
+    installs = any(key.startswith(dependencies.ANSWER) and yes for key, yes in projects.answers(repo).items())
+    project, hooks = project_file.effective(config.load(), repo), git.maybe("config", "core.hooksPath") or "/"
+    claudes = any(_CLAUDES.search(name) for name in git.entries("ls-tree", "-r", "-z", "--name-only", commit))
+    if not (project.setup or project.teardown or project.panes or installs or claudes or hooks[0] not in "/~"):
+        reporter.progress(f"#{number} is from a fork: what its agent runs of it runs as you, unless --sandbox")
+        return
+    detail = f"#{number} is from a fork: its scripts and Claude Code hooks would run as you, unless you add --sandbox"
+    if not reporter.confirm(f"Run the code of #{number} as you?", detail):
+        raise CcmuxError("nothing was started", "add --sandbox")
 
 
 def _push(candidate: Candidate, remote: str) -> None:

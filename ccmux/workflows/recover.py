@@ -15,7 +15,7 @@ from ccmux.integrations import handoffs, obsidian
 from ccmux.reporter import Reporter
 from ccmux.sessions import names, projects, store
 from ccmux.sessions.lifecycle import Intent, Phase
-from ccmux.sessions.record import Session
+from ccmux.sessions.record import Landing, Session
 from ccmux.system import locks, log, trees
 from ccmux.system.git import Git
 from ccmux.workflows import rewinding
@@ -170,12 +170,16 @@ def _settle_branch(session: Session, reporter: Reporter) -> None:
         return
     last = lineage.last_landing(session)
     target = last.target if last and last.tip == tip else session.target
+    into = lineage.merged_into(session, tip, target)
+    if into and target and tip != session.base and not (last and last.tip == tip):  # someone else has merged it
+        lineage.record(session, Landing(session.base, tip, target, arrival := lineage.target_tips(git, target)[into]))
+        stacks.hand_down(session, tip, target, arrival)
     wanted = any(
         branch in (other.branch, other.target) for other in store.claimed() if other.git_dir == session.git_dir
     )
     if not session.owns_branch or branch == target or wanted:
         reporter.note(f"kept the branch {branch}")
-    elif not (into := lineage.merged_into(session, tip, target)):
+    elif not into:
         reporter.note(f"kept the branch {branch}" + (f", which is not merged into {target}" if target else ""))
     # git refuses if any checkout has the branch, or is rebasing it.
     elif git.tip(branch) != tip or git.attempt("branch", "--quiet", "-D", "--", branch).code:

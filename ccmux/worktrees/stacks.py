@@ -83,6 +83,19 @@ def sides(session: Session, git: Git, tip: str, onto: str) -> combine.Sides:
     return combine.Sides(git, onto, tip, list(taken), bases)
 
 
+def rebase_step(session: Session, sides: combine.Sides, target: str) -> str:
+    """The command by which its agent does the same. A sandbox has no branch but the target that it started with."""
+    if not sides.bases:
+        return f"git rebase {target}"
+    return f"git rebase --onto {sides.target[:12] if session.sandboxed else target} {sides.bases[0][:12]}"
+
+
+def is_pushed(git: Git, branch: str) -> bool:
+    if git.run("for-each-ref", "--count=1", f"refs/remotes/*/{branch}"):
+        return True
+    return git.maybe("config", f"branch.{branch}.merge") == f"refs/heads/{branch}"
+
+
 def borrowed(session: Session, git: Git, tip: str, target: str) -> list[str]:
     """The commits of the target's remote branches that the session builds on, or that hold work that it builds on."""
     upstream = git.run("for-each-ref", "--format=%(upstream)", f"refs/heads/{target}")

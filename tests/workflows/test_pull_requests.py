@@ -10,7 +10,9 @@ import pytest
 
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
+from ccmux.sessions import projects
 from ccmux.workflows import pull_requests
+from ccmux.workflows.candidates import Candidate
 from tests.support.finishing import make, phase
 from tests.support.lab import put
 
@@ -110,6 +112,45 @@ def test_a_branch_that_is_pushed_to_a_fork_is_named_with_its_owner(lab, repo, re
     gh.answer("list", [{"url": "a stranger's, from a branch of that name", "headRepositoryOwner": {"login": "ann"}}])
     assert pull_requests.open_for(session, Reporter()).url == URL
     assert "--head=dev:ccmux/a" in gh.calls()[-1]["argv"]
+
+
+@pytest.mark.parametrize(
+    ("other", "url", "head"),
+    [
+        ("heroku", "https://git.heroku.invalid/app.git", "ccmux/a"),
+        ("colleague", "git@github.invalid:ann/app.git", "ccmux/a"),
+        ("upstream", "git@gitlab.invalid:mirror/app.git", "ccmux/a"),
+        ("upstream", "https://github.invalid/parent/app", "acme:ccmux/a"),
+        ("default", "https://github.invalid/parent/app", "acme:ccmux/a"),
+    ],
+)
+def test_the_owner_is_named_only_for_a_fork(lab, repo, remote, gh, session, other, url, head):
+    lab.git(repo, "remote", "set-url", "origin", "git@github.invalid:acme/app.git")
+    lab.git(repo, "config", "remote.origin.pushurl", remote)
+    lab.git(repo, "remote", "add", other, url)
+    if other == "default":
+        lab.git(repo, "config", "remote.default.gh-resolved", "base")
+    pull_requests.open_for(session, Reporter())
+    assert f"--head={head}" in gh.calls()[-1]["argv"]
+
+
+def test_leftovers_are_committed_and_a_commit_needs_no_session(lab, repo, remote, gh, session):
+    put(session.worktree / "draft.py")
+    lab.ccmux("pr", "a", "--commit", "-m", "Add a draft")
+    assert lab.git(remote, "log", "-1", "--format=%s", "ccmux/a") == "Add a draft"
+    commit = lab.git(repo, "rev-parse", "ccmux/a~")
+    fetched = Candidate(projects.of(session), "b@host", commit, "ccmux/b", session.base, "main")
+    assert pull_requests.propose(fetched, Reporter()).is_new and lab.git(remote, "rev-parse", "ccmux/b") == commit
+
+
+def test_a_forks_code_is_not_run_unasked(lab, repo, remote, gh):
+    lab.git(lab.home, "clone", "-qb", "main", remote, author := lab.home / "author")
+    commit = lab.commit(author, ".claude/settings.json", "{}")
+    lab.git(author, "push", "-q", "origin", "HEAD:refs/pull/7/head")
+    about = {"url": URL, "baseRefName": "main", "headRefOid": commit, "state": "OPEN"}
+    gh.answer("view", about | {"headRefName": "main", "isCrossRepository": True})
+    assert "--sandbox" in lab.refused("new", "review", "--pr", "7", cwd=repo) and not (lab.home / "worktrees").exists()
+    assert lab.new("review", repo, "--pr", "7", "-y")["branch"] == "ccmux/review"
 
 
 @pytest.mark.parametrize("missing", ["gh", "remote", "login", "commits"])

@@ -1,31 +1,93 @@
 import click
 
-from ccmux.cli import options, output
+from ccmux.agents import send
+from ccmux.cli import landing, options, output
 from ccmux.cli.shell import Shell
+from ccmux.display import pulls
+from ccmux.errors import BadInput
 from ccmux.sessions import lookup
-from ccmux.workflows import pull_requests
+from ccmux.sessions.record import Session
+from ccmux.workflows import pull_requests, pull_status
 
 
-@click.command("pr", epilog=options.examples("ccmux pr fix-login", "ccmux pr fix-login --draft --reviewer octocat"))
+@click.command(
+    "pr",
+    epilog=options.examples(
+        "ccmux pr fix-login --draft --reviewer octocat", "ccmux pr fix-login --status", "ccmux pr fix-login --fix"
+    ),
+)
 @options.session_name
 @click.option("--draft", is_flag=True, help="Open it as a draft.")
 @click.option("--reviewer", "reviewers", metavar="USER", multiple=True, help="Ask for a review. Can be repeated.")
 @click.option("--title", help="Default: the subject of the session's first commit.")
 @click.option("--target", metavar="BRANCH", help="The branch to merge into. Default: the one the session came from.")
+@landing.commit_flag
+@landing.message_option
+@landing.edit_flag
+@click.option("--status", is_flag=True, help="Push nothing, and show its state, checks and review.")
+@click.option("--fix", is_flag=True, help="Show its failing checks and open comments, and send them to the agent.")
+@click.option("-y", "--yes", is_flag=True, help="With --fix, send without asking.")
 @options.json_flag
 def command(
-    name: str | None, draft: bool, reviewers: tuple[str, ...], title: str | None, target: str | None, as_json: bool
+    name: str | None,
+    draft: bool,
+    reviewers: tuple[str, ...],
+    title: str | None,
+    target: str | None,
+    commit: bool,
+    message: str | None,
+    edit: bool,
+    status: bool,
+    fix: bool,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Push a session's branch, and open a pull request with gh. The session stays open.
 
     Run it again to push further commits.
     """
-    opened = pull_requests.open_for(
-        lookup.find(name), shell := Shell(), draft=draft, reviewers=reviewers, title=title, target=target
-    )
-    outcome = "and opened a pull request" if opened.is_new else "where it already has a pull request"
-    shell.done(f"Pushed {opened.branch} to {opened.remote}, {outcome}")
-    if as_json:
-        output.result_json({"url": opened.url, "new": opened.is_new, "branch": opened.branch, "remote": opened.remote})
+    if status + fix + any((draft, reviewers, title, target, commit, message, edit)) > 1:
+        raise BadInput("--status and --fix push nothing, so each goes alone", "leave out the other options")
+    shell = Shell(yes)
+    if status:
+        _status(lookup.find(name), as_json)
+    elif fix:
+        _fix(lookup.to_change(name, shell), shell, yes, as_json)
     else:
-        output.result(opened.url)
+        opened = pull_requests.open_for(
+            lookup.to_change(name, shell),
+            shell,
+            draft=draft,
+            reviewers=reviewers,
+            title=title,
+            target=target,
+            commit=commit,
+            options=landing.options(message, edit),
+        )
+        shell.done(pulls.pushed(opened))
+        if as_json:
+            output.result_json(opened.as_json())
+        else:
+            output.result(opened.url)
+
+
+def _status(session: Session, as_json: bool) -> None:
+    pull = pull_status.of(session)
+    if as_json:
+        output.result_json(pull and pull.as_json())
+    elif pull:
+        output.result(f"{pulls.sentence(pull)}\n{pull.url}")
+    else:
+        output.say(f"{session.name} has no pull request. To open one: ccmux pr {session.name}")
+
+
+def _fix(session: Session, shell: Shell, yes: bool, as_json: bool) -> None:
+    if prompt := pull_status.fix_prompt(session, shell):
+        (output.say if as_json else output.result)(prompt)
+        shell.flush()
+        output.require_yes(f"Send this to the agent of {session.name}?", yes)
+        send.send(session, prompt)
+    sent = f"The agent has it. When it is done, push: ccmux pr {session.name}"
+    shell.done(sent if prompt else "No check fails, and no comment is open.")
+    if as_json:
+        output.result_json({"name": session.name, "sent": prompt})

@@ -1,28 +1,39 @@
-"""Landing sessions' work."""
+"""Landing sessions' work: merging, syncing, comparing and pull requests."""
 
+import math
+import threading
+import time
 from collections.abc import Sequence
 
 from ccmux import config, text
-from ccmux.agents import status
+from ccmux.agents import rows as session_rows
+from ccmux.agents import send, status
 from ccmux.agents.rows import Row
-from ccmux.display import wording
+from ccmux.display import attempts, pulls, wording
 from ccmux.errors import CcmuxError
+from ccmux.integrations.pulls import Pull
 from ccmux.popups.base import Action
 from ccmux.popups.board import Board, Note, Noter
 from ccmux.popups.merge_dialog import MergeDialog
-from ccmux.sessions import projects
-from ccmux.workflows import merge, setbacks
+from ccmux.sessions import lookup, projects, store
+from ccmux.sessions.record import Session
+from ccmux.workflows import compare, merge, pull_requests, pull_status, setbacks, sync
 from ccmux.workflows.candidates import Candidate
 from ccmux.workflows.merge_queue import Edit, Options, Outcome
 
+_PULL_SECONDS = 60
 
-def merge_sessions(board: Board, rows: list[Row], *, close_others: bool = False) -> None:
+
+def merge_sessions(board: Board, rows: list[Row]) -> None:
     settings, sessions = config.load(), [board.session(row) for row in rows]
     usual = projects.options(settings, sessions[0].repo).merge
     names, targets = text.some([row.name for row in rows]), {row.target for row in rows}
-    closing = "its group" if close_others else "it" if len(rows) == 1 else "them"
+    closing = "it" if len(rows) == 1 else "them"
     question = f"Merge {names} into {(len(targets) == 1 and rows[0].target) or 'their targets'}, and close {closing}?"
-    if not (choice := board.show(lambda: MergeDialog(question, usual))):
+    others = sorted(
+        {other.name for one in sessions for other in lookup.other_attempts(one)} - {row.name for row in rows}
+    )
+    if not (choice := board.show(lambda: MergeDialog(question, usual, others))):
         return
     by_id = {row.id: row for row in rows}
 
@@ -30,7 +41,7 @@ def merge_sessions(board: Board, rows: list[Row], *, close_others: bool = False)
         board.note(by_id[one.record.id], Note(stage, style="cyan"))
 
     board.say(f"Merging {names}…")
-    options = Options(choice[0], edit=_editor(board) if choice[1] else None, watch=watch)
+    options = Options(choice.how, edit=_editor(board) if choice.edit else None, watch=watch)
     try:
         outcomes = merge.merge(settings, sessions, board.reporter, options)
     finally:
@@ -39,7 +50,8 @@ def merge_sessions(board: Board, rows: list[Row], *, close_others: bool = False)
     merged = [one for one in outcomes if one.result == "merged"]
     try:
         closed = board.each(merged, lambda one: one.name * merge.close_after(settings, one, board.reporter))
-        closed += [one.name for one in merge.close_others(settings, outcomes, board.reporter)] if close_others else []
+        if choice.close_others:
+            closed += [one.name for one in merge.close_others(settings, outcomes, board.reporter)]
         board.done(headline := wording.merged(merged, list(filter(None, closed))))
     except CcmuxError as error:
         raise CcmuxError("\n".join([str(error), *(one.error.problem for one in outcomes if one.error)])) from None
@@ -74,5 +86,82 @@ def _tell_failures(board: Board, outcomes: Sequence[Outcome], headline: str) -> 
         board.done(said)
 
 
-ACTIONS = (Action("ctrl+g", "merge", merge_sessions, help="Test, merge into the target, and close", many=True),)
-NOTERS: tuple[Noter, ...] = ()
+def sync_sessions(board: Board, rows: list[Row]) -> None:
+    board.say(f"Syncing {text.some([row.name for row in rows])}…")
+    outcomes = list(sync.sync(config.load(), [board.session(row) for row in rows], board.reporter))
+    board.done(headline := "\n".join(board.reporter.take_notes()))
+    _tell_failures(board, outcomes, headline)
+
+
+def compare_attempts(board: Board, rows: list[Row]) -> None:
+    """Enter on one opens its diff, from which it can be merged."""
+    settings, sessions = config.load(), [board.session(row) for row in rows]
+    if len(sessions := sessions if rows[1:] else [*sessions, *lookup.other_attempts(sessions[0])]) < 2:
+        raise CcmuxError(f"{rows[0].name} is in no group of attempts", "mark the sessions to compare with Tab")
+    board.say("Comparing…")
+    ranked = compare.compare(settings, sessions, board.reporter)
+    board.done("")
+    review = next(action.method for action in board.ACTIONS if action.key == "ctrl+d")
+    assert callable(review)
+    table = [attempts.cells(one, settings.cost) for one in ranked]
+    while (at := board.choose("Best first. Enter shows the diff, to read and merge", table)) is not None:
+        review(board, session_rows.of(ranked[at].session))
+        if store.fresh(ranked[at].session).is_closed:
+            return
+
+
+def pull_request(board: Board, row: Row) -> None:
+    session = board.session(row)
+    if pull := _PULLS.known.get(session.id):
+        choices = [("push", "its new commits"), ("fix", "show failing checks and open comments, for the agent")]
+        choice = board.choose(pulls.sentence(pull), choices)
+    else:
+        choice = 0 if board.confirm(f"Push {row.name}, and open a pull request?") else None
+    if choice == 0:
+        board.say(f"Pushing {row.name}…")
+        opened = pull_requests.open_for(session, board.reporter)
+        _PULLS.due = 0
+        board.done(f"{pulls.pushed(opened)}: {opened.url}")
+    elif choice == 1:
+        board.say("Asking GitHub…")
+        if not (prompt := pull_status.fix_prompt(session, board.reporter)):
+            board.done("No check fails, and no comment is open.")
+        elif board.confirm(f"Send this to the agent of {row.name}?", prompt):
+            send.send(session, prompt)
+            board.done(f"The agent of {row.name} has it. When it is done, push with Ctrl-O.")
+        else:
+            board.done("")
+
+
+class _Pulls:
+    """gh is asked in a thread of its own, so the notes are those of its last answer."""
+
+    def __init__(self) -> None:
+        self.known: dict[str, Pull] = {}
+        self.due = -math.inf
+        self._asking = threading.Lock()
+
+    def notes(self, sessions: Sequence[Session]) -> dict[str, Note]:
+        if time.monotonic() >= self.due and not self._asking.locked():
+            self.due = time.monotonic() + _PULL_SECONDS
+            threading.Thread(target=self._ask, args=(sessions,), daemon=True).start()
+        badges = {key: (pulls.badge(pull), pull) for key, pull in self.known.items()}
+        return {
+            key: Note(cell, f"{pulls.sentence(pull)}: {pull.url}", style)
+            for key, ((cell, style), pull) in badges.items()
+        }
+
+    def _ask(self, sessions: Sequence[Session]) -> None:
+        with self._asking:
+            self.known = pull_status.as_far_as_known(sessions)
+
+
+_PULLS = _Pulls()
+
+ACTIONS = (
+    Action("ctrl+g", "merge", merge_sessions, help="Test, merge into the target, and close", many=True),
+    Action("ctrl+l", "sync", sync_sessions, help="Bring up to date with the target", many=True, footer=False),
+    Action("ctrl+v", "compare", compare_attempts, help="Test and rank the attempts", many=True, footer=False),
+    Action("ctrl+o", "pull request", pull_request, help="Open one, push to it, or have it fixed", footer=False),
+)
+NOTERS: tuple[Noter, ...] = (_PULLS.notes,)

@@ -1,0 +1,144 @@
+"""Bringing sessions up to date with their targets. All is worked out in the object store before anything changes."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ccmux import isolation, text
+from ccmux.agents import checkpointing
+from ccmux.config_schema import Config
+from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
+from ccmux.sessions.record import Session
+from ccmux.system.git import Git
+from ccmux.workflows import candidates, recover, setbacks
+from ccmux.workflows.merge_queue import Outcome
+from ccmux.worktrees import changes, combine, heads, rewrites, snapshot, stacks
+
+
+def sync(settings: Config, sessions: Sequence[Session], reporter: Reporter) -> Iterator[Outcome]:
+    """Parents before children. A note tells what was done to each."""
+    for session in stacks.parents_first(sessions):
+        try:
+            with recover.locked(session, reporter) as session:
+                target, commit = _sync(settings, session, reporter)
+        except candidates.Busy as busy:
+            yield Outcome(session.name, "skipped", error=busy, session=session)
+        except setbacks.Conflict as conflict:
+            yield Outcome(session.name, "conflict", error=conflict, session=session)
+        except CcmuxError as error:
+            yield Outcome(session.name, "failed", error=error, session=session)
+        else:
+            yield Outcome(session.name, "synced", commit, target, session=session)
+
+
+def _sync(settings: Config, session: Session, reporter: Reporter) -> tuple[str, str]:
+    candidates.require_rest(session)  # first, as it may be in the middle of a rebase of its own
+    branch, old = candidates.head_of(session, reporter)
+    candidates.require_rest(session, old)
+    target, git = stacks.target_of(session, branch), isolation.of(session).git()
+    onto = git.run("rev-parse", "--verify", f"refs/heads/{target}")
+    if git.is_ancestor(onto, old):
+        reporter.note(f"{session.name} is up to date with {target}")
+        new = old
+    else:
+        sides = stacks.sides(session, git, old, onto)
+        how = "rebase" if _may_rewrite(sides, branch) else "merge"
+        try:
+            subject = f"Merge branch '{target}' into {branch}"
+            new = combine.combine(sides, "rebase", "", None) if how == "rebase" else combine.take_in(sides, subject)
+            if how == "rebase":
+                rewrites.record(session.git_dir, git.run("rev-list", *sides.news).split(), new)
+            _move(settings, session, branch, target, old, new)
+        except combine.Clash as clash:
+            step = stacks.rebase_step(session, sides, target) if how == "rebase" else f"git merge {target}"
+            raise setbacks.Conflict(session, target, step, clash.files) from None
+        isolation.of(session).collect(reporter)  # which hands the commits to a sandbox
+        _tell(session, git, how, target, (old, onto, new), reporter)
+    if lag := stacks.behind(git, target):
+        reporter.note(lag)
+    return target, new
+
+
+def _may_rewrite(sides: combine.Sides, branch: str) -> bool:
+    """Not what anyone else may have, nor a merge, whose conflicts would have to be resolved again."""
+    git = sides.git
+    if not (commits := git.run("rev-list", *sides.news)):
+        return git.is_ancestor(sides.tip, sides.target) or not stacks.is_pushed(git, branch)
+    is_shared = stacks.is_pushed(git, branch) or commits != git.run("rev-list", *sides.news, "--not", "--remotes")
+    return not is_shared and not combine.has_merges(sides)
+
+
+def _move(settings: Config, session: Session, branch: str, target: str, old: str, new: str) -> None:
+    git = isolation.of(session).git()
+    listed = git.entries("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new)
+    arriving = dict(zip(listed[1::2], listed[::2], strict=True))
+    _require_room(session, git, [path for path, kind in arriving.items() if kind == "A"])
+    with snapshot.scratch(session.git_dir) as scratch:
+        staged = files = (old, new)
+        if overlaps := _overlap(changes.uncommitted(session), list(arriving)):
+            staged = (tree := git.run("write-tree"), combine.carried(git, tree, old, new))
+            files = (tree := scratch.tree_of(session), combine.carried(scratch.seen_by(git), tree, old, new))
+        candidates.require_rest(session, old)
+        checkpointing.before_step(settings, session, f"sync with {target}")
+        try:
+            if overlaps:
+                _switch_files(scratch.seen_by(git), *files)
+            git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
+            git.run("read-tree", "-m", "-i" if overlaps else "-u", "--no-recurse-submodules", *staged)
+            # The reflog's word for a move that is no work of the session's own.
+            git.run("update-ref", "-m", f"reset: ccmux sync with {target}", f"refs/heads/{branch}", new, old)
+        except CcmuxError as error:
+            undo = f"to take back whatever it has changed: ccmux rewind {session.name} --undo"
+            raise CcmuxError(f"the sync of {session.name} failed: {error}", undo) from None
+    if overlaps and git.maybe("config", "--type=bool", "core.sparseCheckout") == "true":
+        git.best_effort("sparse-checkout", "reapply")
+
+
+def _switch_files(git: Git, before: str, after: str) -> None:
+    """Through an index of its own, so that what is staged stays apart. git refuses if a file has changed meanwhile."""
+    with tempfile.TemporaryDirectory(prefix="ccmux-") as folder:
+        shutil.copy2(git.run("rev-parse", "--path-format=absolute", "--git-path", "index"), Path(folder, "index"))
+        git = git.with_env(GIT_INDEX_FILE=f"{folder}/index").with_options("-c", "core.splitIndex=false")
+        git.run("read-tree", "--reset", "-i", before)
+        git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
+        git.run("read-tree", "-m", "-u", "--no-recurse-submodules", before, after)
+
+
+def _require_room(session: Session, git: Git, added: list[str]) -> None:
+    """git would write over an ignored file without a word."""
+    ignored = git.entries("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    folders = tuple(name for name in ignored if name.endswith("/"))
+    at_risk = [path for path in added if not path.startswith(folders) or _is_taken(git.folder, path)]
+    if in_the_way := _overlap(at_risk, [name.rstrip("/") for name in ignored]):
+        raise CcmuxError(
+            f"{text.some(in_the_way)} would overwrite what git ignores in {session.name}; nothing changed",
+            "move that away first",
+        )
+
+
+def _is_taken(top: Path, path: str) -> bool:
+    nearest = next(filter(os.path.lexists, (top / path, *(top / path).parents)))
+    return nearest == top / path or nearest.is_symlink() or not nearest.is_dir()
+
+
+def _overlap(paths: list[str], others: list[str]) -> list[str]:
+    """Those of the paths that are one of the others, or lie above or below one."""
+    exact = set(map(Path, others))
+    around = exact.union(*(other.parents for other in exact))
+    return [path for path in paths if Path(path) in around or not exact.isdisjoint(Path(path).parents)]
+
+
+def _tell(session: Session, git: Git, how: str, target: str, commits: tuple[str, str, str], reporter: Reporter) -> None:
+    old, onto, new = commits
+    count = text.count(int(git.run("rev-list", "--count", "--no-merges", f"{old}..{onto}")), "commit")
+    changed = heads.git_in(session).entries("diff-tree", "-r", "-z", "--name-only", old, new)
+    reporter.note(f"{session.name} took in {count} of {target}, by a {how}")
+    checkpointing.tell_agent(
+        session,
+        f"The user brought your branch up to date with {target} by a {how}, from {old[:12]} to {new[:12]}. Uncommitted "
+        f"work was kept. Files that changed, and that you should read again before you edit them: "
+        f"{setbacks.inert(text.one_line(text.some(changed, 50))) or 'none'}.",
+    )
