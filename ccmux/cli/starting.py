@@ -79,8 +79,8 @@ def request(
     )
     if pr is None:
         return asked
-
-    return pull_requests.starting_from(asked, pr, Shell(click.get_current_context().params["yes"]))
+    context = click.get_current_context()  # `auto` has a stricter question of its own
+    return pull_requests.starting_from(asked, pr, Shell(context.params["yes"] or context.command.name == "auto"))
 
 
 def is_the_prompt(argument: str, *, has_another: bool) -> bool:
