@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import socketserver
 import threading
@@ -36,6 +37,7 @@ class GitHub(socketserver.ThreadingUnixStreamServer):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
         put(lab.home / ".config/gh/config.yml", f'version: "1"\nhttp_unix_socket: {self.server_address}\n')
         put(lab.home / ".config/gh/hosts.yml", "github.com:\n  oauth_token: made-up\n  user: dev\n")
+        lab.env["TMPDIR"] = os.environ["TMPDIR"] = str(lab.tmp)  # gh keeps the logs that it has read there
         lab.git(lab.home, "init", "-q", "--bare", bare := lab.home / "remote.git")
         lab.git(repo, "remote", "add", "origin", f"{HOME}.git")
         lab.git(repo, "config", "remote.origin.pushurl", bare)
