@@ -1,5 +1,7 @@
 from ccmux import masking, trash
+from ccmux.agents import keys
 from ccmux.audit import dismissals
+from ccmux.system.tmux import Tmux
 from tests.support.lab import put, wait_for
 from tests.support.leaks import Chat, github_token, holders
 from tests.support.terminal import Terminal
@@ -13,7 +15,7 @@ def test_redacting_dismissing_trashing_and_opening(lab):
     terminal = Terminal(lab, "tmux", "new-session", size=(120, 36))
     terminal.wait_for("[0]")
     lab.ccmux("tmux", "setup")
-    terminal.keys("C-b", "g")
+    terminal.keys("C-b", keys.current(Tmux()))
     terminal.wait_for("Audit")
     terminal.keys("a")
     terminal.wait_for(f"deploy with {masking.masked(token)} please")

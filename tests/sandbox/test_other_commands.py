@@ -18,7 +18,7 @@ def test_a_repository_that_the_agent_nested_is_never_taken_for_the_project(lab, 
         f"""git init -q src; cd src; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m Nested
         printf '#!/bin/sh\\ntouch {marker}\\n' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout"""
     )
-    assert json.loads(in_process("new b --detach --json", boxed.worktree / "src"))["project"] == "app"
+    assert lab.new("b", boxed.worktree / "src")["project"] == "app"
     assert not marker.exists()
 
 
