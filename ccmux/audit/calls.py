@@ -143,6 +143,7 @@ def _lesser_risk(program: str, args: list[str]) -> tuple[str, str, str] | None:
     return None
 
 
+@functools.lru_cache(maxsize=4096)
 def _is_sensitive(path: str) -> bool:
     home = _HOME.match(path)  # the transcript may be from another machine
     return credentials.is_secret(path, home[0] if home else os.path.expanduser("~"))

@@ -25,7 +25,7 @@ _PREFIXED = """
     EasyPost EZAK 54; Elastic essu_ 60; Endor_Labs endr+ 16; Facebook EAAB|EAAC|EAAG|EAAM 100; Figma figd_ 38
     Flutterwave FLWSECK- 32; Fly.io fm2_|fm1r_|fm1a_|fo1_ 40; Frame.io fio-u- 64; Gemini AQ.Ab8 44; Google 1//0 40
     Grafana_Cloud glc_|eyJrIjoi 40; Heroku HRKU- 36; HubSpot pat-na1-|pat-na2-|pat-eu1- 36; Infracost ico- 32
-    Ionic ion_ 42; LangSmith lsv2_pt_|lsv2_sk_ 40; Langfuse sk-lf- 36; Lichess lip_ 20; LlamaCloud llx- 44
+    LangSmith lsv2_pt_|lsv2_sk_ 40; Langfuse sk-lf- 36; Lichess lip_ 20; LlamaCloud llx- 44
     MailerSend mlsn. 30; Mapbox sk.eyJ 60; Mercury mercury_production_ 40; Mergify mergify_application_key_ 40
     MiniMax sk-api- 100; Miro eyJtaXJv 30; MongoDB_Atlas mdb_sa_sk_ 40; Neon napi_ 60; Netlify nfp_ 36
     New_Relic NRAK-|NRII- 27; NVIDIA nvapi- 60; Nylas nyk_ 60; OneSignal os_v2_ 100
