@@ -25,6 +25,7 @@ _BARE = rf"{_PLAIN}++(?:\{{{_PLAIN}++\}}?+{_PLAIN}*+|(?:\}}|\|(?=[\w-]{{20}})){_
 _WORD = rf"(?P<value>{_QUOTED}|{_TO_THE_END}|(?=(?:{_PLAIN}|[{{}}|]){{8}}){_BARE})"
 _CREDENTIAL = r"(?P<value>(?:\d+\|)?[\w.~+/%-]{16,}+={0,2})"
 _AWS_SECRET = rf"(?P<value>{BASE64}{{40}})(?![\w+/=])"
+_USER_AND_PASSWORD = r"""(?P<user>[^\s/:"'`\\]{0,64}+):(?!\d+[?#,;])(?P<value>[^\s/"'`\\]{6,128})"""
 _NETRC = ("machine", r"[\w.:-]+", "login", r"(?P<user>[\w.@+-]+)", "password", _WORD)
 
 
@@ -69,7 +70,10 @@ SHAPES = (
     PRIVATE_KEY,
     *TOKENS,
     _amid("terraform token", "[A-Za-z0-9]{14}", ".atlasv1.", r"[\w=-]{60,}+", "https://app.terraform.io/app/settings"),
-    _amid("entra id secret", r"[\w~.-]{3}\d", "Q~", r"[\w~.-]{31,34}", "the app's registration in Entra ID"),
+    *(
+        _amid("entra id secret", r"[\w~.-]{3}", mark, r"[\w~.-]{31,34}", "the app in Entra ID")
+        for mark in ("7Q~", "8Q~")
+    ),
     _amid("telegram token", r"\d{8,10}", ":AA", r"[\w-]{32,33}", "/revoke, to @BotFather"),
     _amid("maxmind key", "[A-Za-z0-9]{6}_[A-Za-z0-9]{29}", "_mmk", "", "the license keys of your MaxMind account"),
     _assigned("aws secret key", "high", "(?i:secret.?access|aws.?secret).?", "key", _AWS_SECRET, AWS),
@@ -79,9 +83,7 @@ SHAPES = (
     _assigned(
         "azure storage key", "high", "Account", "key", f"(?P<value>{BASE64}{{86}}==)", "https://portal.azure.com"
     ),
-    Shape("url credentials", "medium", "@", r"@(?!sha256:)[\w\[$]", ACCOUNT).near(
-        r"""://(?P<user>[^\s/:"'`\\]{0,64}):(?!\d+[?#,;])(?P<value>[^\s/"'`\\]{6,128})"""
-    ),
+    Shape("url credentials", "medium", "://", rf"://{_USER_AND_PASSWORD}@(?!sha256:)[\w\[$]", ACCOUNT).near(""),
     Shape("signed url", "medium", "sig=", r"sig=(?P<value>[\w%+/-]{40,}+=?)", ISSUER).near("[?&]"),
     Shape(
         "webhook url",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ccmux import isolation, text, trash
 from ccmux.agents import status
-from ccmux.claude import records
+from ccmux.claude import folders, records
 from ccmux.errors import BadInput, Taken
 from ccmux.history import conversations, index
 from ccmux.history.conversations import Conversation, Key
@@ -49,7 +49,7 @@ def rename(conversation: Conversation, title: str) -> None:
 
 
 def remove(chosen: Sequence[Conversation]) -> None:
-    """Each goes to the trash as one item, with its subagents and saved tool output."""
+    """Each goes to the trash as one item, with its subagents, saved tool output and copies of edited files."""
     require_idle(chosen)
     files = conversations.files_of(chosen)
     for conversation in chosen:
@@ -58,6 +58,8 @@ def remove(chosen: Sequence[Conversation]) -> None:
         own = [file for file in files[conversation.key] if file.path == f"{file.base}.jsonl"]
         places = [conversation.path, *(file.path for file in own), *(file.base for file in files[conversation.key])]
         places.append(conversation.file.base)
+        if not conversation.sandbox:  # where a link could stand for the folder
+            places.append(str(folders.config_dir() / "file-history" / conversation.id))
         name = text.one_line(conversation.title, 60) or conversation.id
         trash.put("conversation", name, list(map(Path, dict.fromkeys(places))), {"alias": conversation.id})
     index.update()  # so that their text leaves the index now

@@ -114,7 +114,7 @@ def test_after_a_kill_at_any_step_the_secret_is_still_reported_and_a_second_run_
     assert step > 5
 
 
-def test_the_file_history_is_audited_without_its_conversation(lab):
+def test_the_file_history_is_audited_without_its_conversation_and_goes_to_the_trash_with_it(lab):
     expired, removed = Chat(lab), Chat(lab)
     copies = [put(lab.home / f".claude/file-history/{chat.id}/abc@v1", f"GH={TOKEN}\n") for chat in (expired, removed)]
     expired.path.unlink()
@@ -122,9 +122,9 @@ def test_the_file_history_is_audited_without_its_conversation(lab):
     [secret] = report.make().secrets
     assert {(place.where, place.conversation) for place in secret.places} == {
         ("file history", expired.id),
-        ("file history", removed.id),
+        ("trash", removed.id),
     }
-    assert not secret.reached_model and copies[1].exists()
+    assert not secret.reached_model and not copies[1].exists()
     redact()
     assert not holders(lab.home, TOKEN)
 
