@@ -30,7 +30,7 @@ def measure(lab):
         lab.run(NODE, TOOLS / "node_modules/.bin/ccusage", "daily", "--offline", "--json", env=env, timeout=600)
 
     yield Figure("`audit`, 1 GB, peak memory", int(cold(through=(sys.executable, "-c", PEAK))) / 1e6, 250, "MB")
-    yield against("`audit`, 1 GB, cold", 3, cold, ccusage, "× ccusage", rounds=3)
+    yield against("`audit`, 1 GB, cold", 1.5, cold, ccusage, "× ccusage", rounds=5)
     yield against_python(lab, "`audit`, 1 GB, warm", 20, audit)
 
     found = json.loads(audit("--json", "--min-severity", "low"))

@@ -80,7 +80,7 @@ def measure(lab):
     def ccusage():
         lab.run(*CCUSAGE)
 
-    yield against("Cold `cost`, 1 GB", 1, lambda: cold(lab, "ccmux", "cost"), ccusage, "× ccusage", rounds=5)
+    yield against("Cold `cost`, 1 GB", 0.8, lambda: cold(lab, "ccmux", "cost"), ccusage, "× ccusage", rounds=5)
     total = lab.json("cost")["total"]
     assert {kind: total[kind] for kind in truth["tokens"]} == truth["tokens"]
     yield against("Warm `cost`, 1 GB", 0.2, lambda: lab.ccmux("cost"), ccusage, "× ccusage", rounds=3)
