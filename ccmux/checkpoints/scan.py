@@ -16,6 +16,7 @@ IsToolMade = Callable[[str, bool], bool]  # of a path, and whether it is a folde
 
 FOLDER_FACTOR = 4  # a new folder may hold this many times the limit for a file
 _BLOCK = 4096
+_MANY = 100
 _SECOND = 10**9
 
 
@@ -37,16 +38,19 @@ class Scan:
     def run(self, *, thorough: bool) -> dict[str, Any]:
         """Unless it is thorough, a folder that was too large or left out is taken to be so still."""
         changed, new = self._listed()
-        if not self._known:
-            for path in set(split(self._git("ls-files", "-z"))) - set(changed):
-                with contextlib.suppress(FileNotFoundError):
-                    self._note(path, os.lstat(f"{self._top}/{path}"))
+        verified = set() if self._known else set(split(self._git("ls-files", "-z")))
+        if self._known and len(changed) > _MANY:  # as after a reopen. What is only touched must not be stored
+            self._store.git("update-index", "-q", "--refresh", worktree=self._top, ok=(0, 1))
+            verified, changed = set(changed), split(self._git("diff-files", "-z", "--name-only"))
+        for path in verified.difference(changed):
+            with contextlib.suppress(FileNotFoundError):
+                self._note(path, os.lstat(f"{self._top}/{path}"))
         unnoticed, noticed = [], set(changed)
         # git compares times to the second, so it misses a chmod or a swap that follows a change closely.
         for path, changed_at in self._known.get("recent", {}).items():
             if (found := self._lstat(path)) and found.st_ctime_ns == changed_at:
                 self._note(path, found)
-            elif path not in noticed:
+            elif path not in noticed and path not in verified:
                 unnoticed.append(path)
         changed += unnoticed
         thorough |= any(path.endswith(".gitignore") for path in (*changed, *new))

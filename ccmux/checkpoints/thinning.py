@@ -10,7 +10,7 @@ from ccmux.checkpoints.store import Checkpoint, Details, Kind, Store, joined, pi
 from ccmux.system import trees
 from ccmux.system.loose_json import parse_object, record_of
 
-_MIN_LOOSE = 64  # objects, below which packing gains nothing
+_MIN_LOOSE = 256 << 10  # on the disk. Below that, packing gains nothing
 _LOOK_SECONDS = 24 * 3600
 
 
@@ -18,8 +18,8 @@ def tidy(store: Store, max_bytes: int) -> None:
     """Pack what is worth it. Over the limit, drop old checkpoints until a quarter of it is free."""
     with store.locked():
         counted = dict(line.split(": ") for line in store.git("count-objects", "-v", borrowing=False).splitlines())
-        count, loose, packed = int(counted["count"]), int(counted["size"]) << 10, int(counted["size-pack"]) << 10
-        if loose + packed <= max_bytes and (count < _MIN_LOOSE or loose < packed / 2):
+        loose, packed = int(counted["size"]) << 10, int(counted["size-pack"]) << 10
+        if loose + packed <= max_bytes and loose < max(_MIN_LOOSE, packed / 2):
             return
         log, old = store.read(), time.time() - _LOOK_SECONDS
         log = _drop(store, log, {one.id for one in _expendable(log) if one.kind is Kind.LOOK and one.at < old}, "")

@@ -9,7 +9,7 @@ from ccmux.checkpoints.store import Checkpoint, Kind, last_turn
 class Turn(NamedTuple):
     number: int
     start: Checkpoint
-    calls: list[Checkpoint]
+    calls: list[Checkpoint]  # those with files that the one before lacks
     end: Checkpoint | None  # None while it is under way
 
 
@@ -30,10 +30,11 @@ def to_undo(log: Sequence[Checkpoint]) -> Checkpoint | None:
 
 
 def _turn(number: int, log: Sequence[Checkpoint], place: int) -> Turn:
-    calls, end = [], None
+    calls: list[Checkpoint] = []
+    end = None
     for one in (log[later] for later in range(place + 1, len(log))):
         if one.kind is Kind.CALL:
-            calls.append(one)
+            calls += [one] * (one.tree != (calls or [log[place]])[-1].tree)
         elif one.kind is Kind.END:  # a hook of the user's can make the agent go on, and so end twice
             end = one
         elif one.kind in (Kind.START, Kind.STEP, Kind.UNDO):

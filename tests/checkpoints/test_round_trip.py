@@ -87,6 +87,15 @@ def test_a_change_within_the_same_second_and_size_is_seen(lab, repo):
     assert len(set(taken)) == 3
 
 
+def test_files_that_were_only_touched_are_not_stored(lab):
+    repo = lab.make_repo(files=[f"src/{number}" for number in range(150)])
+    played = Played(lab, repo)
+    played.turn("touch -d 2020-01-01 src/*; chmod 600 src/7; echo new > src/8")
+    assert set(thinning.blobs(checkpointing.store_of(played.session)).values()) == {"", "src/8"}
+    played.rewind(files_only=True)
+    assert played.state()[0]["src/7"] == played.state()[0]["src/8"] == played.state()[0]["src/9"]
+
+
 def test_what_a_tool_made_or_is_too_large_is_left_alone_and_named(lab):
     lab.configure(checkpoints={"maxFileMb": 0.01})
     played = Played(lab, lab.make_repo(ignore="/node_modules/\nbuild/\n"))

@@ -120,3 +120,7 @@ def test_a_sandboxed_run_is_checkpointed_from_outside_and_rewound(lab, api, repo
     assert say(lab, api, session, "look") == ["one", "look"]
     assert (session.worktree / "seen").read_text() == "A  b\na\nStart\n"
     assert not (session.worktree / ".env").exists()
+
+    lab.ccmux("fork", "fix", "other", "--turn", "2", "--detach")
+    assert say(lab, api, other := lookup.find("other"), "look") == ["one", "look"]
+    assert (other.worktree / "seen").read_text() == "A  b\na\nStart\n"
