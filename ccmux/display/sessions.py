@@ -1,11 +1,14 @@
 """What `list`, the dashboard and the sidebar say of a row."""
 
 import itertools
+import re
 
 from ccmux import text
 from ccmux.agents.rows import Question, Request, Row
 from ccmux.display import styles
 from ccmux.sessions.lifecycle import State
+
+_MARKUP = re.compile(r"(?m)^#+ |^```.*|\*\*|`")
 
 
 def name(row: Row, *, with_project: bool) -> str:
@@ -28,7 +31,7 @@ def summary(row: Row) -> str:
     if row.status is State.WORKING:
         return row.doing or row.detail
     said = row.last_message if row.status is State.IDLE else row.detail
-    return " · ".join([*addresses(row), *filter(None, [text.one_line((said or "")[:1000], 200)])])
+    return " · ".join([*addresses(row), *filter(None, [text.one_line(_MARKUP.sub("", (said or "")[:1000]), 200)])])
 
 
 def addresses(row: Row) -> list[str]:

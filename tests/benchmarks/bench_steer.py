@@ -1,6 +1,7 @@
 import itertools
 import os
 import pty
+import select
 import shutil
 import statistics
 import subprocess
@@ -21,13 +22,22 @@ IDLE_SECONDS = 20
 class Dashboard:
     """`ccmux dashboard` on a terminal of its own, up to the frame that shows the sessions."""
 
-    def __init__(self, lab):
+    def __init__(self, lab, words=b"waiting"):
         self._terminal, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (24, 80))
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         self._process = subprocess.Popen(["ccmux", "dashboard"], env=lab.env, cwd=lab.home, **streams)
         os.close(theirs)
-        self.read_until(b"waiting")
+        self.pid = self._process.pid
+        self.read_until(words)
+
+    def type(self, keys):
+        os.write(self._terminal, keys)
+
+    def drain(self, seconds):
+        until = time.monotonic() + seconds
+        while select.select([self._terminal], [], [], max(0, until - time.monotonic()))[0]:
+            os.read(self._terminal, 65536)
 
     def read_until(self, words):
         seen = b""

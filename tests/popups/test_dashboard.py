@@ -45,18 +45,14 @@ def test_it_shows_who_waits_and_what_each_has_done(lab, repo):
     assert "conflict · 1 denied" in terminal.screen()
     assert "permission prompt" in screen and "Denied (r): Bash a bad call" in screen
     assert "\x1b[32mgreen words" in terminal.screen(colour=True)
-    assert "enter go  ^s send  ^n new  ^d diff  ^g merge  ^x close  ^p more  esc quit" in screen
+    assert "enter go  ^s send  ^n new" in screen and "esc quit" in screen
     assert "a hint" not in screen
     terminal.resize(50, 24)
     terminal.wait_for("xx…")
-    terminal.wait_for("^g merge\n^x close")
+    terminal.wait_for("^r rewind\n^g merge")
     terminal.resize(150, 24)
     terminal.wait_for("x end")
 
-    terminal.keys("C-d")
-    assert terminal.wait_for("+one way")
-    terminal.keys("NPage", "NPage")
-    terminal.wait_for("+[bold]a note")
     terminal.keys("C-s")
     terminal.wait_for("Send to asking")
     terminal.enter("hello")

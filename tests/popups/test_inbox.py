@@ -150,6 +150,6 @@ def test_the_sidebar_follows_and_leaves_the_layouts_as_they_were(lab, repo):
     is_beside("a")
     assert [session.name for session in store.opened()] == ["a"]
     terminal.wait_for("ccmux ›")
-    lab.tmux("kill-pane", "-t", "mine:1.0")
+    lab.tmux("kill-pane", "-t", lab.tmux("list-panes", "-af", "#{@ccmux_sidebar}", "-F", "#{pane_id}"))
     wait_for(lambda: layouts() == before[:2], layouts)
     assert not bars()

@@ -12,6 +12,7 @@ import psutil
 
 from ccmux import config
 from ccmux.agents import status
+from ccmux.claude import folders
 from ccmux.reporter import Reporter
 from ccmux.sessions import projects
 from ccmux.workflows import create
@@ -87,6 +88,13 @@ def pretend(lab, session, state, waiting_for="permission prompt"):
     entry = {"status": {"working": "busy"}.get(state, state), "startedAt": now, "statusUpdatedAt": now}
     put(lab.home / f".claude/sessions/{pid}.json", json.dumps(entry | {"waitingFor": waiting_for}))
     return reaches(lab, session, state)
+
+
+def converse(lab, session, prompt, reply):
+    """Give the stand-in a transcript."""
+    said = (("user", prompt), ("assistant", [{"type": "text", "text": reply}]))
+    lines = [json.dumps({"type": role, "message": {"role": role, "content": content}}) for role, content in said]
+    put(folders.project_dir(session.worktree) / f"{session.first_conversation}.jsonl", "\n".join([*lines, ""]))
 
 
 def attach(lab, size=(80, 24)):
