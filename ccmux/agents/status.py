@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ccmux.paths import SessionFiles
 from ccmux.sessions.lifecycle import Phase, State
-from ccmux.sessions.record import Session
 from ccmux.system import files, locks
 from ccmux.system.loose_json import parse_object, part, record_of
+
+if TYPE_CHECKING:  # a launcher has no use for the record
+    from ccmux.sessions.record import Session
 
 
 class Window(NamedTuple):
@@ -36,7 +38,7 @@ class Status(NamedTuple):
         return self.conversations[-1]
 
 
-def read(session: Session) -> Status:
+def read(session: "Session") -> Status:
     where = session.files
     # A lock, unlike a pid or a window id, can't be mistaken for someone else's after a restart.
     starting = locks.is_held(where.starting)  # first, or the handover could fall between the two

@@ -17,7 +17,7 @@ from ccmux.sessions import names, projects
 from ccmux.sessions.record import Session
 from ccmux.system import log
 from ccmux.system.tmux import Tmux, current_socket
-from ccmux.workflows import create, pull_requests
+from ccmux.workflows import create
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -79,6 +79,8 @@ def request(
     )
     if pr is None:
         return asked
+    from ccmux.workflows import pull_requests  # it loads all of landing
+
     context = click.get_current_context()  # `auto` has a stricter question of its own
     return pull_requests.starting_from(asked, pr, Shell(context.params["yes"] or context.command.name == "auto"))
 

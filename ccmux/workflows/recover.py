@@ -11,7 +11,6 @@ from pathlib import Path
 from ccmux import config, isolation, paths, text, trash
 from ccmux.agents import start, stop
 from ccmux.errors import CcmuxError, NotFound
-from ccmux.integrations import handoffs, obsidian
 from ccmux.reporter import Reporter
 from ccmux.sessions import names, projects, store
 from ccmux.sessions.lifecycle import Intent, Phase
@@ -146,6 +145,8 @@ def _put_in_place(session: Session, reporter: Reporter) -> None:
 
 def _tidy_closed(session: Session, reporter: Reporter) -> bool:
     """Finish a close, or undo a reopen. Returns whether all went well."""
+    from ccmux.integrations import handoffs, obsidian  # they load the history index, which only a close needs
+
     try:
         relocation.clear(session, reporter)
         with projects.locked(session.git_dir):
