@@ -321,7 +321,7 @@ class Popup(Acting[Result], Generic[Item, Result]):
             if key == (now.key if now else None):
                 self._preview.show(lines, fresh=shown != self._previewed, from_end=from_end)
                 self._previewed = shown
-                if row:
+                if row and lines:
                     self.previewed(row.item)
 
         if width:

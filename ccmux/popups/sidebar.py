@@ -28,7 +28,9 @@ class Sidebar(Board):
 
     def __init__(self) -> None:
         super().__init__()
-        self._tmux, self._pane, self._window = Tmux(), os.environ["TMUX_PANE"], ""
+        self._tmux, self._pane = Tmux(), os.environ["TMUX_PANE"]
+        self._window = self._tmux.run("display-message", "-p", "-t", self._pane, "#{window_id}")
+        self.first_item = self._key_here()
 
     def gather(self) -> list[Row]:
         return [*rows.here(), *hosts.rows()]
@@ -55,5 +57,8 @@ class Sidebar(Board):
     def _moved(self, window: str) -> None:
         if window != self._window:
             self._window = window
-            if row := next((row for row in rows.here() if row.window == window), None):
-                self.select(row.key)
+            if key := self._key_here():
+                self.select(key)
+
+    def _key_here(self) -> str | None:
+        return next((row.key for row in rows.here() if row.window == self._window), None)

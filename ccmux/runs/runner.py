@@ -149,7 +149,7 @@ class Loop:
                 if not attempt.replies:  # a command that Claude Code answers itself, or a hook that refused the prompt
                     raise Ended("error", f"the prompt never reached the model: {result.text}")
                 return result
-            if attempt.reset and attempt.reset > time.time():
+            if result and result.http_status == 429 and attempt.reset and attempt.reset > time.time():
                 self._sleep_until(attempt.reset)
                 failures = 0
                 continue

@@ -92,4 +92,7 @@ class Session:
     def admin_dir(self) -> Path | None:
         """The folder in which git keeps the worktree's HEAD and index. It can outlast the worktree."""
         link = self.worktree.resolve() / ".git"
+        likeliest = self.git_dir / "worktrees" / self.worktree.name  # git adds a number only if that name is taken
+        if read_pointer(likeliest / "gitdir") == link:
+            return likeliest
         return next((each for each in self.git_dir.glob("worktrees/*") if read_pointer(each / "gitdir") == link), None)

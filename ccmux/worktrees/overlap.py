@@ -81,7 +81,7 @@ class _Project:
             report.overlaps += with_target
         for one, other in itertools.combinations(works, 2):
             # A file where the other has a folder conflicts too.
-            if one.files & (other.files | other.folders) or other.files & one.folders:
+            if one.files & other.files or one.files & other.folders or other.files & one.folders:
                 report.overlaps += self._compare(one, other)
 
     def _look_at(self, session: Session) -> tuple[_Work, list[Overlap]]:

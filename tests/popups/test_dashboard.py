@@ -6,9 +6,10 @@ import time
 
 import psutil
 
-from ccmux.agents import status
+from ccmux.agents import keys, status
 from ccmux.popups.dashboard import Dashboard
 from ccmux.sessions import store
+from ccmux.system.tmux import Tmux
 from tests.support import agents
 from tests.support.agents import attach, click, pretend, window_in_view
 from tests.support.lab import put, wait_for
@@ -99,7 +100,7 @@ def test_it_can_close_the_session_whose_window_it_is_in(lab, repo):
     session = agents.new(lab, "a", repo)
     terminal = Terminal(lab, "tmux", "-u", "attach")
     agents.launch(lab, session)
-    terminal.keys("C-b", "g")
+    terminal.keys("C-b", wait_for(lambda: keys.current(Tmux())))
     terminal.wait_for("Dashboard")
     terminal.keys("d")
     terminal.wait_for("1/1")

@@ -2,8 +2,9 @@
 
 import time
 
-from ccmux.agents import rows, status
+from ccmux.agents import keys, rows, status
 from ccmux.sessions import store
+from ccmux.system.tmux import Tmux
 from tests.support import agents
 from tests.support.agents import attach, pretend, reaches, window_in_view
 from tests.support.lab import put, wait_for
@@ -58,7 +59,7 @@ def test_the_popup_opens_on_the_session_under_it_which_nobody_then_sees(lab, rep
     lab.tmux("select-window", "-t", agents.pane(session))
     terminal = Terminal(lab, "tmux", "-u", "attach")
     terminal.wait_for("under*")
-    terminal.keys("C-b", "g")
+    terminal.keys("C-b", wait_for(lambda: keys.current(Tmux())))
     terminal.wait_for("Dashboard")
     terminal.keys("d")
     header = next(line for line in terminal.wait_for("2/2").split("\n") if "NAME" in line)
@@ -130,7 +131,7 @@ def test_the_sidebar_follows_and_leaves_the_layouts_as_they_were(lab, repo):
         return wait_for(lambda: [bar[0] for bar in bars()] == [name] and bars()[0][1], bars)
 
     before = layouts()
-    terminal.keys("C-b", "g")
+    terminal.keys("C-b", wait_for(lambda: keys.current(Tmux())))
     terminal.wait_for("Sidebar")
     terminal.keys("s")
     pid = is_beside("shell")
@@ -149,7 +150,7 @@ def test_the_sidebar_follows_and_leaves_the_layouts_as_they_were(lab, repo):
     lab.ccmux("close", "b")
     is_beside("a")
     assert [session.name for session in store.opened()] == ["a"]
-    terminal.wait_for("ccmux ›")
+    wait_for(lambda: "ccmux ›" in lab.tmux("capture-pane", "-p", "-t", "mine:1.{top-left}"))
     lab.tmux("kill-pane", "-t", lab.tmux("list-panes", "-af", "#{@ccmux_sidebar}", "-F", "#{pane_id}"))
     wait_for(lambda: layouts() == before[:2], layouts)
     assert not bars()
