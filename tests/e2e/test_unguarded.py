@@ -50,6 +50,7 @@ def test_where_the_user_allows_it_sessions_and_runs_show_as_unguarded(lab, api, 
     lab.wait_for_status("b", "done")
     assert [row["unguarded"] for row in lab.json("list")] == [True, True]
     assert lab.ccmux("list").stdout.count(", unguarded") == 2
+    assert lab.ccmux("status").stdout.endswith(", 2 unguarded\n")
     wait_for(lambda: lab.tmux("list-windows", "-a", "-F", "#{E:window-status-format}").count("unguarded") == 2)
     assert NO_HOOKS in lab.ccmux("logs", "b").stdout
     assert hooks_finding(lab, policy)["status"] == "warn"

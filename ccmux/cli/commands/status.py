@@ -37,4 +37,5 @@ def command(as_json: bool) -> None:
     if as_json:
         output.result_json({state: counts[state] for state in _ORDER})
     elif counts:
-        output.result(", ".join(f"{counts[state]} {state}" for state in _ORDER if counts[state]))
+        counts["unguarded"] = sum(row.unguarded for row in found if row.window)  # beside their statuses
+        output.result(", ".join(f"{counts[state]} {state}" for state in (*_ORDER, "unguarded") if counts[state]))
