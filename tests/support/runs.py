@@ -90,7 +90,7 @@ def recorded(lab, repo, name="job", **fields):
     }
     session = Session(name=name, **usual | fields)
     store.save(session)
-    session.files.folder.mkdir(parents=True)
+    session.files.folder.mkdir(parents=True, exist_ok=True)
     return session
 
 
