@@ -56,7 +56,7 @@ class Launcher:
         while not self._set_up():
             if self._ask("Press Enter to try again, or type skip to start the agent anyway.") == "skip":
                 break
-        Keeper(self._files, Source(**self._plan.checkpoints), lambda: self._watcher.status).start()
+        Keeper(self._files, self._plan.checkpoints, lambda: self._watcher.status).start()
         panes.open_all(self._tmux, self._plan, self._window.pane)
         if self._plan.run:
             self._see_run_through(self._plan.run)
@@ -281,7 +281,7 @@ def main(pipe: Path) -> None:
     log.catch_crashes()
     with contextlib.ExitStack() as stack:
         with env_pipe.receiving(pipe) as received:
-            plan = Plan(**received)
+            plan = Plan(**received)._replace(checkpoints=Source(*received["checkpoints"]))  # JSON made it a list
             launcher = Launcher(plan)  # writes the status first, so that a held lock never vouches for an old one
             stack.enter_context(locks.held(SessionFiles(Path(plan.folder)).alive))
         try:

@@ -1,8 +1,9 @@
 """What a session's launcher is told to do. It holds no ccmux logic of its own, so that it can stay small."""
 
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
+from ccmux.checkpoints.store import Source
 from ccmux.paths import SessionFiles
 
 
@@ -36,7 +37,7 @@ class Plan(NamedTuple):
     # For a run: started first, with `claude` as further arguments. Exit status 0 means done.
     run: list[str] | None
     time_limit: float | None  # a run's, in seconds
-    checkpoints: dict[str, Any]  # their Source
+    checkpoints: Source
     icons: dict[str, str]
     notify: Notify
 

@@ -161,7 +161,7 @@ def _plan(settings: Config, session: Session, claude: str) -> Plan:
         forked_from=session.forked_from and isolated.lend(session.forked_from),
         run=[*paths.module_command(), "__run", session.id] if session.run else None,
         time_limit=session.run.timeout_seconds if session.run else None,
-        checkpoints=checkpointing.source_of(settings, session)._asdict(),
+        checkpoints=checkpointing.source_of(settings, session),
         icons=msgspec.to_builtins(settings.tmux.icons),
         notify=msgspec.to_builtins(settings.notify),
     )
