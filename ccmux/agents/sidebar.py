@@ -1,6 +1,8 @@
 """The sidebar's pane. There is one to a tmux server, and it is moved to whichever window comes into view."""
 
 import contextlib
+import shlex
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,13 +11,14 @@ from ccmux.agents import keys
 from ccmux.agents.unread import set_hook
 from ccmux.errors import CcmuxError
 from ccmux.system import locks
-from ccmux.system.tmux import Tmux, TmuxError
+from ccmux.system.tmux import Tmux, TmuxError, literal, quoted
 
 WIDTH = 28
 
+_NAME = "sidebar"  # of the lock, whose time says when tmux last showed another window
 _MARK = "@ccmux_sidebar"  # of its pane
 _LAYOUT = "@ccmux_layout"  # of the window that it is in: the layout before it came, and the panes of that
-_CHANNEL = "ccmux-sidebar"
+_POLL = 0.05
 _SLOT = 7302
 _HOOKS = ("session-window-changed", "client-session-changed", "window-layout-changed")
 _BESIDE = ("-dfhb", "-l", str(WIDTH))
@@ -42,10 +45,13 @@ def toggle(tmux: Tmux) -> bool:
 
 def follow(tmux: Tmux, own: str, moved: Callable[[str], None]) -> None:
     """For as long as the pane lives. `moved` is told of each window that it comes to."""
+    seen, bell = 0, paths.lock(_NAME)
     while True:
-        with _turn(), contextlib.suppress(TmuxError):  # a window has just gone, or has no room: the next change tells
-            moved(_move(tmux, own))
-        tmux.run("wait-for", _CHANNEL)
+        if (rung := bell.stat().st_mtime_ns) != seen:
+            seen = rung
+            with _turn(), contextlib.suppress(TmuxError):  # a window has gone, or has no room: the next change tells
+                moved(_move(tmux, own))
+        time.sleep(_POLL)
 
 
 def leave(tmux: Tmux, own: str, window: str) -> None:
@@ -67,7 +73,9 @@ def _open(tmux: Tmux, window: str) -> None:
         pane = tmux.batch([_remember(tmux, window), ("split-window", *_BESIDE, "-t", window, "-PF", "#D", *command)])
     except TmuxError as error:
         raise CcmuxError(f"the sidebar can't be opened: {error.problem}", "make the window wider") from None
-    hooks = (set_hook(hook, _SLOT, f"wait-for -S {_CHANNEL}") for hook in _HOOKS)
+    # Not wait-for, where two signals in a row cancel out.
+    ring = quoted(["run-shell", "-b", literal(shlex.join(["touch", "-c", str(paths.lock(_NAME))]))])
+    hooks = (set_hook(hook, _SLOT, ring) for hook in _HOOKS)
     tmux.batch([("set-option", "-p", "-t", pane, _MARK, "1"), *hooks])
 
 
@@ -125,4 +133,4 @@ def _in_view(tmux: Tmux) -> str | None:
 
 
 def _turn() -> contextlib.AbstractContextManager[int]:
-    return locks.held(paths.lock("sidebar"))
+    return locks.held(paths.lock(_NAME))

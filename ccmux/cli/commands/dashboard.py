@@ -12,7 +12,7 @@ from ccmux.system import locks
 from ccmux.system.tmux import Tmux, current_socket
 
 
-@click.command("dashboard", epilog=options.examples("ccmux", "ccmux dashboard --sidebar"))
+@click.command("dashboard", epilog=options.examples("ccmux dashboard", "ccmux dashboard --sidebar"))
 @click.option("--new", is_flag=True, help="Begin by asking for a new session, and go to it.")
 @click.option("--sidebar", "beside", is_flag=True, help="Show or hide a narrow list beside whichever window is shown.")
 @click.option("--in-pane", is_flag=True, hidden=True)  # be that list
