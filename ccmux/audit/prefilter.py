@@ -2,7 +2,9 @@
 
 import bisect
 import functools
+import operator
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from typing import IO, NamedTuple
 
@@ -11,15 +13,17 @@ import hyperscan
 from ccmux import masking
 
 # With their quotes, these occur only as JSON of their own: within a string the closing one would be escaped.
-CALL = b'"tool_use"'
+CALLS = (b'"type":"tool_use"', b'"type": "tool_use"')
 RESULT = b'"tool_use_id"'
 MODE = b'"permissionMode"'
 NOTES = (b'"custom-title"', b'"agent-name"', b'"ai-title"', b'"continued-in"')
-MARKS = (CALL, RESULT, MODE, *NOTES, b'"hook_non_blocking_error"', b'"hook_cancelled"')
+MARKS = (*CALLS, RESULT, MODE, *NOTES, b'"hook_non_blocking_error"', b'"hook_cancelled"')
 
 # grep and jq put colour codes within a secret, or between it and its name.
 COLOUR_STARTS = (b"\x1b[", b"\\u001b[")
 _COLOURS = re.compile(rb"(?:(?:\x1b|\\\\{0,3}u001b)\[[0-9;]{0,40}[mK])+")
+
+_COLOUR_LITERALS = frozenset(range(len(MARKS), len(MARKS) + len(COLOUR_STARTS)))
 
 BLOCK_BYTES = 250_000  # it stays in the processor's cache from one pass to the next
 LINE_BYTES = 32_000_000
@@ -46,16 +50,19 @@ class Literals:
     def __init__(self, literals: Sequence[bytes]) -> None:
         self._lengths = [len(literal) for literal in literals]
         self._database = hyperscan.Database()
+        self._own = threading.local()  # threads can't share a scratch
         self._database.compile([b"".join(b"\\x%02x" % byte for byte in literal) for literal in literals])
 
     def find(self, block: bytes) -> list[tuple[int, int]]:
         """The start of each match, overlapping ones too, and which literal it is. In order."""
         found: list[tuple[int, int]] = []
+        if not hasattr(self._own, "scratch"):
+            self._own.scratch = hyperscan.Scratch(self._database)
 
         def note(literal: int, _start: int, end: int, _flags: int, _context: object) -> None:
             found.append((end - self._lengths[literal], literal))
 
-        self._database.scan(block, note, scratch=hyperscan.Scratch(self._database))  # threads can't share a scratch
+        self._database.scan(block, note, scratch=self._own.scratch)
         return sorted(found)
 
 
@@ -93,14 +100,10 @@ def _as_shown(block: bytes) -> list[masking.Secret]:
 def _sift(block: bytes) -> tuple[Sifted, bool]:
     """Also whether there is a colour code."""
     search, shapes_of = _prefilter()
-    hits, marks, is_coloured = [], [], False
-    for start, literal in search.find(block):
-        if literal < len(MARKS):
-            marks.append((start, MARKS[literal]))
-        elif shapes := shapes_of[literal - len(MARKS)]:
-            hits += [(start, shape) for shape in shapes]
-        else:
-            is_coloured = True
+    found, first = search.find(block), len(MARKS)
+    marks = [(start, MARKS[literal]) for start, literal in found if literal < first]
+    hits = [(start, shape) for start, literal in found for shape in shapes_of[literal]]
+    is_coloured = not _COLOUR_LITERALS.isdisjoint(map(operator.itemgetter(1), found))
     secrets = masking.confirm(block.decode("latin-1"), sorted(hits)) if hits else []
     for secret in secrets:
         secret.value = secret.value.encode("latin-1").decode(errors="surrogateescape")
@@ -109,11 +112,11 @@ def _sift(block: bytes) -> tuple[Sifted, bool]:
 
 @functools.cache
 def _prefilter() -> tuple[Literals, list[list[int]]]:
-    shapes_of: dict[bytes, list[int]] = {start: [] for start in COLOUR_STARTS}
+    shapes_of: dict[bytes, list[int]] = {literal: [] for literal in (*MARKS, *COLOUR_STARTS)}
     for index, shape in enumerate(masking.SHAPES):
         for literal in shape.literals():
             shapes_of.setdefault(literal.encode(), []).append(index)
-    return Literals([*MARKS, *shapes_of]), list(shapes_of.values())
+    return Literals(list(shapes_of)), list(shapes_of.values())
 
 
 def _rest_of_key(file: IO[bytes]) -> bytes:

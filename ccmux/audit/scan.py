@@ -101,7 +101,7 @@ class _Reader:
     def _follow(self, marks: list[tuple[int, bytes]]) -> None:
         calls_read_to = news_read_to = 0  # a line is decoded once, however many marks it has
         for position, mark in marks:
-            if mark is prefilter.CALL:
+            if mark in prefilter.CALLS:
                 if position >= calls_read_to:
                     start, calls_read_to = self._line_at(position)
                     self._note_calls(self.block[start:calls_read_to], start)

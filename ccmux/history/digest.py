@@ -30,7 +30,9 @@ _MAX_LISTED = 50
 _PRIME = 7640891576956012829  # the remainder of an id is its hash
 
 
-_Seen = tuple[Usage, str, datetime | None, Record]  # with the model and the time
+# With the model, the time, the conversation that asked, and the model that it asked for. Not the record, which would
+# keep its whole line in memory.
+_Seen = tuple[Usage, str, datetime | None, str, str]
 
 
 class Piece(NamedTuple):
@@ -123,6 +125,7 @@ class _Reader:
 
     def take(self, found: Iterable[tuple[int, Record]]) -> None:
         times, sources, responses, summaries = self._times, self._sources, self.responses, self._summaries
+        with_text = self._with_text
         for offset, record in found:
             kind, message, time = record.type, record.message, record.timestamp
             if time:
@@ -138,7 +141,7 @@ class _Reader:
             if summaries and record.uuid in summaries:
                 self._notes["summary"] = summaries[record.uuid]
             if kind == "assistant" and type(message) is Message:
-                for block in records.blocks(record) if self._with_text else ():
+                for block in records.blocks(record) if with_text else ():
                     if block.text and block.type == "text":
                         self.said.append(("A" if record.is_sidechain else "a", block.text, offset))
             elif kind == "progress" and type(data := record.data) is Progress and type(data.message) is Record:
@@ -155,7 +158,8 @@ class _Reader:
                     name = f"{name} {asked or (usage.input_tokens, usage.cache_read_input_tokens)}"
                 # One response is a record for each block. Their counts of output grow, so the highest is the true one.
                 if not (seen := responses.get(name)) or usage.output_tokens >= seen[0].output_tokens:
-                    responses[name] = usage, message.model, time, record
+                    asker = record.request_session_id or record.session_id
+                    responses[name] = usage, message.model, time, asker, record.requested_model
 
     def _take_other(self, record: Record, offset: int) -> None:
         if record.type in ("user", "attachment"):
@@ -200,12 +204,12 @@ def _body(texts: list[str]) -> str:
 
 
 def _batch(responses: dict[str, _Seen], conversation: str) -> ledger.Batch:
-    for name, (usage, _, time, record) in [item for item in responses.items() if item[1][0].iterations]:
+    for name, (usage, _, time, asker, requested) in [item for item in responses.items() if item[1][0].iterations]:
         advice = (step for step in usage.iterations or () if step.type == "advisor_message")  # others repeat the usage
         for number, step in enumerate(advice):
-            responses[f"{name} advice {number}"] = step, step.model or "", time, record
+            responses[f"{name} advice {number}"] = step, step.model or "", time, asker, requested
     batch: ledger.Batch = collections.defaultdict(list)
-    for name, (usage, model, time, record) in responses.items():
+    for name, (usage, model, time, asker, requested) in responses.items():
         written, cache_read = usage.cache_creation_input_tokens or 0, usage.cache_read_input_tokens or 0
         fresh, output, for_an_hour = usage.input_tokens, usage.output_tokens, 0
         if split := usage.cache_creation:
@@ -219,11 +223,10 @@ def _batch(responses: dict[str, _Seen], conversation: str) -> ledger.Batch:
             since = time - _EPOCH  # several times as quick as time.timestamp()
             quarter = (since.days * 86400 + since.seconds) // QUARTER
         searches = usage.server_tool_use.web_search_requests if usage.server_tool_use else 0
-        asker = record.request_session_id or record.session_id
         # Past spending is stored under these keys, so a copy would count twice if they were ever made in another way.
         key, is_own = int.from_bytes(name.encode()) % _PRIME, asker == conversation or not asker
         mode = FAST * (usage.speed == "fast") | REGIONAL * (usage.inference_geo == "us")
-        mode |= prices.place(record.requested_model) or VERTEX * name.startswith("msg_vrtx_")
+        mode |= (requested and prices.place(requested)) or VERTEX * (name[:9] == "msg_vrtx_")
         group = quarter, _name(model) or "unknown", mode, prompt and (prompt - 1) // BAND
         batch[group].append((key, is_own, fresh, output, cache_read, written, for_an_hour, searches))
     return batch

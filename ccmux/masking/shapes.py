@@ -4,9 +4,9 @@ from ccmux.masking import names
 from ccmux.masking.providers import TOKENS
 from ccmux.masking.shape import ACCOUNT, AWS, BASE64, ISSUER, NEW_PAIR, Shape
 
-_QUOTE = r"""(?:\\{0,7}["'`])?"""
+_QUOTE = r"""(?:\\{0,7}+["'`])?"""
 _ASSIGNS = ("=", ":", " =", " :", "  ", '"', "'", '\\"', "\\\\")
-_SIGN = rf"{_QUOTE}\]?[ \t]{{0,24}}(?::=|=>|\?=|:-|[:=])[ \t]{{0,24}}{_QUOTE}"
+_SIGN = rf"{_QUOTE}\]?[ \t]{{0,24}}+(?::=|=>|\?=|:-|[:=])[ \t]{{0,24}}+{_QUOTE}"
 _BLANKS = r"(?:\s|\\+[nrt]){1,40}+"
 _NEXT_LINE = r"(?:[\s\d,→]|\\+[nrt]|\xe2\x86\x92){1,40}+"  # it may be numbered
 # A Kubernetes manifest, or the same in JSON.
@@ -57,8 +57,9 @@ NAMED = Shape(
     "medium",
     "|".join(names.WORDS),
     rf"(?P<word>(?i:{'|'.join(names.WORDS)}))(?P<suffix>(?:[_\d-]|(?<=[a-z])[A-Z])[\w-]{{0,48}}+)?"
-    rf"(?:(?P<sign>{_SIGN}(?![|>])|{_VALUE_FIELD})|{_LOOSE_SIGN})(?:(?:Basic|Bot|Token|SSWS|FlyV1|ApiKey(?:-v1)?) )?"
-    rf"{_WORD[:-1]}|(?<=>)[\w+/=.-]{{12,}}+(?=</))",
+    rf"(?>(?P<sign>(?>{_SIGN})(?![|>])|(?>{_VALUE_FIELD}))|{_LOOSE_SIGN})"
+    "(?:(?:Basic|Bot|Token|SSWS|FlyV1|ApiKey(?:-v1)?) )?+"
+    rf"(?=[^\s\\]{{8}}){_WORD[:-1]}|(?<=>)[\w+/=.-]{{12,}}+(?=</))",
     ISSUER,
 ).near("", *_ASSIGNS, *" _->12\n\r\t", " ?", "\\n", "\\r", *"ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 
@@ -83,7 +84,7 @@ SHAPES = (
     _assigned(
         "azure storage key", "high", "Account", "key", f"(?P<value>{BASE64}{{86}}==)", "https://portal.azure.com"
     ),
-    Shape("url credentials", "medium", "://", rf"://{_USER_AND_PASSWORD}@(?!sha256:)[\w\[$]", ACCOUNT).near(""),
+    Shape("url credentials", "medium", "@", r"@(?!sha256:)[\w\[$]", ACCOUNT).near(f"://{_USER_AND_PASSWORD}"),
     Shape("signed url", "medium", "sig=", r"sig=(?P<value>[\w%+/-]{40,}+=?)", ISSUER).near("[?&]"),
     Shape(
         "webhook url",

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from ccmux import config, text
-from ccmux.agents.conversations import Owners
 from ccmux.cli import columns, durations, options, output
 from ccmux.cli.columns import Cell
 from ccmux.cli.shell import Shell
@@ -15,7 +14,6 @@ from ccmux.display import labels
 from ccmux.display.columns import GAP, Column
 from ccmux.history import days, money, spending
 from ccmux.history.spending import Report, Spender, Sum
-from ccmux.sessions import store
 
 _PERIODS = {"day": "%Y-%m-%d", "month": "%Y-%m"}
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -82,6 +80,8 @@ def command(by: str, since: float, as_json: bool) -> None:
 
 def _namer(by: str) -> Callable[[Spender], str]:
     """A session's conversations go by the session, or by its project's folder."""
+    from ccmux.agents.conversations import Owners  # with git and psutil, which the other sums don't need
+    from ccmux.sessions import store
 
     owners = Owners(store.sessions(closed=True))
     projects: dict[str, str] = {}
