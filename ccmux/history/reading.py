@@ -62,9 +62,9 @@ def unmasked_turns(record: Record, offset: int) -> Iterator[Turn]:
         yield Turn("user", prompt, record.timestamp, offset)
     for block in () if prompt else records.blocks(record):
         if block.type == "tool_use":
-            role, said = "tool", _call(block.name, records.value(block.input))
+            role, said = "tool", call_text(block.name, records.value(block.input))
         elif block.type == "tool_result":
-            role, said = "error" if block.is_error else "output", _output(block)
+            role, said = "error" if block.is_error else "output", output_text(block)
         elif block.type == "thinking":
             role, said = "thinking", str(records.value(block.thinking) or "")
         else:
@@ -82,7 +82,7 @@ def _records(file: File) -> Iterator[tuple[int, Record]]:
                 yield opened.tell() - len(line), queue.follow(record)
 
 
-def _call(tool: str, given: Any) -> str:
+def call_text(tool: str, given: Any) -> str:
     arguments = dict(given) if isinstance(given, dict) else {}
     main = next((arguments.pop(name) for name in _MAIN_ARGUMENTS if isinstance(arguments.get(name), str)), "")
     others = "\n".join(f"{name}: {value}" for name, value in _leaves(arguments))
@@ -102,7 +102,7 @@ def _leaves(arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
-def _output(block: Block) -> str:
+def output_text(block: Block) -> str:
     content = records.value(block.content)
     if isinstance(content, list):
         return "\n".join(str(part.get("text") or f"[{part.get('type')}]") for part in content if isinstance(part, dict))
@@ -119,7 +119,7 @@ class _Todos:
         if block.type == "tool_result" and block.tool_use_id in self._tasks:
             task = self._tasks.pop(block.tool_use_id)
             if not block.is_error:
-                number = re.search(r"#(\w+)", _output(block))
+                number = re.search(r"#(\w+)", output_text(block))
                 self._tasks[number[1] if number else str(len(self._tasks) + 1)] = task
         if block.name not in ("TodoWrite", "TaskCreate", "TaskUpdate"):
             return

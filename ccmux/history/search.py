@@ -87,6 +87,12 @@ def in_everything(
 ) -> dict[Key, list[Hit]]:
     """As `in_messages`, with tool calls, their output and thinking too. These are in no index: it reads the files."""
     files = [file for its in conversations.files_of(chosen).values() for file in its]
+    return in_files(wanted, files, limit, reporter)
+
+
+def in_files(
+    wanted: Query, files: Sequence[File], limit: int | None, reporter: Reporter | None = None
+) -> dict[Key, list[Hit]]:
     files = [file for file in files if file.kind != "other" or file.path.endswith(".txt")]
     found: dict[Key, list[Hit]] = collections.defaultdict(list)
     work = functools.partial(_in_file, wanted=wanted, limit=limit)
