@@ -172,7 +172,8 @@ def _settle_branch(session: Session, reporter: Reporter) -> None:
     last = lineage.last_landing(session)
     target = last.target if last and last.tip == tip else session.target
     into = lineage.merged_into(session, tip, target)
-    if into and target and tip != session.base and not (last and last.tip == tip):  # someone else has merged it
+    is_news = tip != session.base and not (last and last.tip == tip)
+    if into and target and is_news and not lineage.only_caught_up(git, branch):  # someone else has merged it
         lineage.record(session, Landing(session.base, tip, target, arrival := lineage.target_tips(git, target)[into]))
         stacks.hand_down(session, tip, target, arrival)
     wanted = any(

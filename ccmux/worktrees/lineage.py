@@ -133,6 +133,13 @@ def has_committed(session: Session, head: str) -> bool:
     return not any(git.is_ancestor(head, tip) for tip in target_tips(git, session.target).values())
 
 
+def only_caught_up(git: Git, branch: str) -> bool:
+    """Whether all that ever moved the branch was to follow another. It needs no worktree."""
+    log = ["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", f"refs/heads/{branch}", "--"]
+    *moves, first = (git.best_effort(*log) or "").split("\n")
+    return first.startswith("branch: Created") and all(move and _CATCHING_UP.match(move) for move in moves)
+
+
 def merged_into(session: Session, commit: str, target: str | None) -> str | None:
     """The target or its upstream, whichever has the commit's work. It writes nothing to the repository."""
     tips = target_tips(heads.git_in(session), target)

@@ -71,7 +71,7 @@ def test_a_sandboxed_session_is_closed_reopened_and_merged_without_running_its_c
     outside.write_text("not the session's")
     planted = threading.Event()
     api.scripts["job"] = [bash("git add .hooks && git commit -qm Hooks") | {"until": planted}, "All finished."]
-    session = lab.new("a", repo, "--sandbox", "--prompt", "[[job]] go", *BYPASS)
+    session = lab.new("a", repo, "--sandbox", "-y", "--prompt", "[[job]] go", *BYPASS)
     top = Path(session["worktree"])
     for name in ("post-merge", "post-checkout", "reference-transaction"):
         put(top / ".hooks" / name, f"#!/bin/sh\ntouch {marker}\n").chmod(0o755)

@@ -3,7 +3,7 @@ import pytest
 from ccmux import config
 from ccmux.agents import checkpointing
 from ccmux.workflows import sync
-from tests.support.finishing import agent_is, land, make, quiet, state_of
+from tests.support.finishing import agent_is, land, make, quiet, shut, state_of
 from tests.support.lab import put
 from tests.support.sandbox import STAND_IN, Boxed
 
@@ -77,6 +77,8 @@ def test_parents_go_first_and_a_working_agent_is_skipped(lab, repo, session):
     assert list(results.items()) == [("a", "synced"), ("child", "synced"), ("busy", "skipped"), ("idle", "synced")]
     assert log(lab, child) == ["Change mine", *log(lab, session)] and not (busy.worktree / "later").exists()
     assert [row["action"] for row in lab.json("prune") if row["name"] == "idle"] == ["skip"]
+    shut(idle)
+    assert lab.listed("idle")["detail"] == "discarded"
     land(session, how="squash")
     assert synced(child) == {"child": "synced"}
     assert lab.git(child.worktree, "rev-parse", "HEAD~") == lab.git(repo, "rev-parse", "main")
