@@ -55,10 +55,7 @@ def examine(*, as_host: bool = False) -> list[Finding]:
     if as_host:
         return [_finding(name, check) for name, check in (checks | {"login": _login}).items()]
     with ThreadPoolExecutor() as pool:
-        hosts = []
-        with contextlib.suppress(config.ConfigError):  # that is a finding of its own
-            hosts = ssh.every(config.load())
-        theirs = [pool.submit(_finding, f"host {host.name}", partial(_host, host)) for host in hosts]
+        theirs = [pool.submit(_finding, f"host {host.name}", partial(_host, host)) for host in ssh.configured()]
         return [_finding(name, check) for name, check in checks.items()] + [each.result() for each in theirs]
 
 

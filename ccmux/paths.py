@@ -30,6 +30,16 @@ def lock(name: str) -> Path:
     return ccmux_dir() / "locks" / name
 
 
+def kept_repos() -> Path:
+    """Holds KEY/PROJECT for each project that another machine has sent."""
+    return ccmux_dir().resolve() / "repos"
+
+
+def origin_of(repo: Path) -> str | None:
+    """That machine's key for the project, if the repository is one of those."""
+    return repo.parent.name if repo.parent.parent.name == "repos" and repo.parent.parent == kept_repos() else None
+
+
 def nearest_checkout(folder: Path) -> Path:
     """The top of the checkout that the folder is in, else the folder. It starts no git."""
     return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)

@@ -25,8 +25,7 @@ _NUMBERS = re.compile(r"[0-9]{1,9}([, ]+[0-9]{1,9})*")
 
 def answer(session: Session, words: Sequence[str], request_id: str | None = None) -> Request:
     """The words are those after `ccmux answer NAME`. Returns once the status shows it, so that `wait` can follow."""
-    if _is_agent_asking():
-        raise CcmuxError("an agent can't answer a request, its own or another's", "tell the user what is waiting")
+    require_the_user()
     with locks.held(session.files.folder / "answering"):
         request = _find(session, request_id)
         output = {"hookEventName": "PermissionRequest", "decision": decision(request, words)}
@@ -46,6 +45,11 @@ def answer(session: Session, words: Sequence[str], request_id: str | None = None
             break
         time.sleep(0.02)
     return request.shown
+
+
+def require_the_user() -> None:
+    if _is_agent_asking():
+        raise CcmuxError("an agent can't answer a request, its own or another's", "tell the user what is waiting")
 
 
 def decision(request: Held, words: Sequence[str]) -> Json:

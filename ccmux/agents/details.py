@@ -9,11 +9,12 @@ from pathlib import Path
 
 import msgspec
 
-from ccmux.agents import requests, rows, status
+from ccmux.agents import requests, rows, status, unread
 from ccmux.agents.rows import Request, Row
 from ccmux.claude import folders, records
 from ccmux.history import masked, reading
 from ccmux.history.reading import Turn
+from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
 from ccmux.sessions.record import Session
 from ccmux.system import files
@@ -89,3 +90,9 @@ def _lines_backwards(file: BufferedReader) -> Iterator[bytes]:
         yield from filter(None, reversed(whole))
         end = start
     yield rest
+
+
+def mark_read(session_id: str, since: float) -> None:
+    """The user has read the turn that ended then. If another has ended since, that one stays unread."""
+    if (session := store.get(session_id)) and (now := status.read(session)).since == since:
+        unread.clear(session.files, now.window)

@@ -13,6 +13,7 @@ from ccmux.reporter import Reporter
 from ccmux.sessions import project_file
 from ccmux.sessions.record import Session
 from ccmux.system import processes
+from ccmux.worktrees import linked
 
 
 def teardown(settings: Config, session: Session) -> list[str]:
@@ -70,3 +71,10 @@ def _lines(process: "subprocess.Popen[bytes]") -> Iterator[bytes]:
             rest = rest[-(1 << 16) :]
     if rest:
         yield rest
+
+
+def run_shell(session: Session) -> None:
+    """The user's shell, on our terminal, as the project's commands would run."""
+    linked.validate(session)
+    greeting = 'echo "The worktree of $CCMUX_SESSION. Exit to go back."; exec "${SHELL:-/bin/sh}"'
+    subprocess.call(start.shell_command(session, greeting), cwd=session.worktree, env=start.environment(session))

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from ccmux import paths
 from ccmux.agents import status
 from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
@@ -60,6 +61,7 @@ class Row(msgspec.Struct, frozen=True):
     id: str = ""
     group: str | None = None
     host: str | None = None
+    origin: str | None = None  # if another machine started it, that machine's key for the project
     interactive: bool = False  # Claude Code is running, and takes prompts
     unread: bool = False
     doing: str | None = None  # the tool call that is under way
@@ -108,6 +110,7 @@ def of(session: Session, now: status.Status | None = None) -> Row:
         created=session.created_at,
         id=session.id,
         group=session.group,
+        origin=paths.origin_of(session.repo),
         interactive=now.interactive,
         unread=bool(now.window) and now.state in (State.IDLE, State.DONE) and session.files.unread.exists(),
         serving=list(now.serving),

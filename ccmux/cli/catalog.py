@@ -67,7 +67,5 @@ SUMMARIES = {name: summary for group in GROUPS.values() for name, summary in gro
 ALIASES = {"ls": "list"}
 # These recover first. `prune` reports that itself; tmux runs `status` unasked, with an environment of its own.
 ON_SESSIONS = {*GROUPS["Start"], *GROUPS["Steer"], *GROUPS["Finish"], "resume", "browse", "trash"} - {"prune", "status"}
-# These run on the host of the session that they name. True for those that change something.
-ON_HOSTS = dict.fromkeys(("attach", "peek", "diff", "turns", "path"), False) | dict.fromkeys(
-    ("send", "answer", "rewind", "sync", "close", "reopen", "restore", "rename", "fork"), True
-)
+# These run on the host of the session that they name.
+ON_HOSTS = {*"attach peek diff turns path send answer rewind sync close reopen restore rename fork".split()}  # noqa: SIM905

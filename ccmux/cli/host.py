@@ -55,10 +55,16 @@ class Caller(Reporter):
             self.is_gone = True
 
     def confirm(self, question: str, detail: str = "") -> bool:
-        self.reply(Question(question))
-        if not (agreed := self.read() == b"y\n"):
+        return bool(self._ask(Question(question, detail, is_offer=False)))
+
+    def offer(self, question: str, detail: str = "") -> bool | None:
+        return self._ask(Question(question, detail, is_offer=True))
+
+    def _ask(self, question: Question) -> bool | None:
+        self.reply(question)
+        if not (answer := self.read()):
             self.record = None  # when it is run again, it asks again
-        return agreed
+        return {b"true\n": True, b"false\n": False}.get(answer)
 
 
 class _Stream(io.RawIOBase):

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import click
 
-from ccmux.agents import status
 from ccmux.cli import output
 from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.system import editor, files
-from ccmux.workflows import setbacks
+from ccmux.workflows import candidates, setbacks
 from ccmux.workflows.merge_queue import Options, Outcome
 from ccmux.worktrees.combine import How
 
@@ -42,7 +41,7 @@ def tell_failures(outcomes: Sequence[Outcome], shell: Shell, yes: bool) -> int:
         session = outcome.session
         if not isinstance(error, setbacks.Setback) or not session:
             output.warn(str(error))
-        elif not yes and not (output.has_terminal() and status.read(session).interactive):
+        elif not yes and not (output.has_terminal() and candidates.takes_prompts(session)):
             output.warn(f"{error}\n  add -y to hand it to the agent")
         else:
             try:

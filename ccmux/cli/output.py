@@ -9,7 +9,6 @@ import click
 
 from ccmux import text
 from ccmux.errors import CcmuxError
-from ccmux.reporter import Reporter
 
 
 def result(line: str = "") -> None:
@@ -36,8 +35,6 @@ def confirm(question: str, yes: bool) -> bool:
     """Ask on the terminal, even if stdin is a pipe. No is the default."""
     if yes:
         return True
-    if (context := click.get_current_context(silent=True)) and (caller := context.find_object(Reporter)):
-        return caller.confirm(question)  # on another machine
     try:
         with open("/dev/tty", "rb+", buffering=0) as terminal:
             terminal.write(f"{text.plain(question)} [y/N] ".encode())

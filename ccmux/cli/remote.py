@@ -5,26 +5,30 @@ import contextlib
 import io
 import json
 import re
+import subprocess
 import sys
 from typing import Any
 
 import click
 
-from ccmux import config, text
+from ccmux import config, paths, text
+from ccmux.agents import answer
 from ccmux.agents.rows import Row
-from ccmux.cli import catalog, columns, output
+from ccmux.cli import columns, output
 from ccmux.cli.shell import Shell
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
-from ccmux.hosts import calls, lookup, ssh, survey, views
-from ccmux.hosts.messages import Command, Narration, Output
+from ccmux.hosts import calls, lookup, ssh, survey, views, work
+from ccmux.hosts.messages import WANTS_MERGE, Command, Narration, Output
 from ccmux.hosts.ssh import Host
-from ccmux.sessions import project_file, store
+from ccmux.sessions import store
 from ccmux.sessions.names import is_prompt
 
 Parameters = dict[str, Any]
 
 _ENDING_IN_A_NEW_NAME = ("fork", "rename")
+_BINARY = re.compile(r"^GIT binary patch\n(?:(?!diff ).*\n)*", re.MULTILINE)
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def spread(command: click.Command, parameters: Parameters) -> Any:
@@ -77,16 +81,28 @@ def _run(command: click.Command, host: Host | None, parameters: Parameters) -> A
         return command.callback(**parameters)
     if command.name == "attach":
         return go_to(lookup.row(host, parameters["name"]))
-    if command.name == "answer" and project_file.is_asked_by_an_agent():  # the host could not tell
-        raise CcmuxError("an agent can't answer a request", "leave it to the user")
+    if command.name == "answer":
+        answer.require_the_user()  # the host could not tell
+    if parameters.get("interactive"):
+        return _review(host, parameters)
+    if command.name == "sync":
+        work.send_targets(config.load(), host, Shell())
     sent = parameters | ({"detach": True} if "detach" in parameters else {})
     wish, printer = Command(command.name, sent, columns.screen_width()), _Printer(host, sent)
-    code = calls.command(host, wish, Shell(), printer.show, changes=catalog.ON_HOSTS[command.name])
+    code = calls.command(host, wish, Shell(), printer.show)
     printer.finish(is_patch=command.name == "diff")
     if not code and parameters.get("detach") is False and output.has_terminal():
         made = parameters.get("new_name") or parameters.get("name") or parameters["names"][-1]
         if not is_prompt(made):  # else the host has made a name up, and has told it
             go_to(lookup.row(host, made))
+    return code
+
+
+def _review(host: Host, parameters: Parameters) -> int:
+    if not output.has_terminal():
+        raise CcmuxError("ccmux diff -i needs a terminal", "for a patch, leave out -i")
+    if (code := subprocess.call(calls.on_terminal(host, Command("diff", parameters)))) == WANTS_MERGE:
+        output.hand_over([*paths.module_command(), "merge", f"{parameters['name']}@{host.name}"])
     return code
 
 
@@ -115,5 +131,8 @@ class _Printer:
             output.result_json(result)
         elif is_patch and not sys.stdout.isatty():
             sys.stdout.buffer.write(data)
+        elif is_patch:
+            patch = _BINARY.sub("Binary files differ\n", text.plain(data.decode(errors="replace")))
+            click.echo_via_pager(click.style(line, _COLOURS.get(line[:1])) + "\n" for line in patch.splitlines())
         else:
             output.result(data.decode(errors="replace").removesuffix("\n"))

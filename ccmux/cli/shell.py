@@ -22,7 +22,8 @@ class Shell(Reporter):
         super().__init__()
         self._yes, self._started, self._showing = yes, 0.0, contextlib.ExitStack()
         self._bar: Any = None
-        click.get_current_context().call_on_close(self.flush)
+        (context := click.get_current_context()).call_on_close(self.flush)
+        self._caller = context.find_object(Reporter)  # on another machine
 
     def progress(self, line: str) -> None:
         _say(line)
@@ -41,11 +42,15 @@ class Shell(Reporter):
 
     def confirm(self, question: str, detail: str = "") -> bool:
         self.flush()
+        if self._caller and not self._yes:
+            return self._caller.confirm(question, detail)
         if detail:
             output.warn(detail)
         return output.confirm(question, self._yes)
 
     def offer(self, question: str, detail: str = "") -> bool | None:
+        if self._caller:
+            return self._caller.offer(question, detail)
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             return None
         if detail:

@@ -9,7 +9,9 @@ from ccmux.agents import costs, details, rows
 from ccmux.cli import output, recovery
 from ccmux.cli.shell import Shell
 from ccmux.display import measures
-from ccmux.hosts.messages import Check, Keep, Start, Survey, View
+from ccmux.hosts import messages
+from ccmux.hosts.messages import Survey
+from ccmux.reporter import Reporter
 from ccmux.sessions import store
 from ccmux.sessions.record import Session
 
@@ -18,28 +20,40 @@ _DETAILS_SECONDS = 3
 _REST = 10  # after counting the changes, wait so many times as long as that took
 
 
-def grant(wish: Survey | Check | Keep | Start | View) -> Iterator[object]:
+def grant(wish: messages.Own) -> Iterator[object]:
     """The values to reply with."""
     if isinstance(wish, Survey):
         yield from _survey(wish)
         return
     # A survey is made often, and needs none of these.
     from ccmux import doctor
+    from ccmux.agents import project_commands
     from ccmux.hosts import kept, views
     from ccmux.runs import spec
 
     recovery.mend_what_kills_left()
     match wish:
-        case Check():
+        case messages.Check():
             yield doctor.examine(as_host=True)
-        case Keep():
+        case messages.Keep():
             yield str(kept.keep(wish))
-        case Start():
+        case messages.Start():
             session = kept.start(config.load(), wish, shell := Shell())
             if session.run and not spec.is_trusted(session):
                 shell.note(spec.NOT_TRUSTED)
             yield details.row(session)
-        case View():
+        case messages.Offer():
+            yield kept.offer(config.load(), wish, Shell())
+        case messages.Test():
+            failure = kept.test(config.load(), wish, Reporter())
+            yield [(*failure[:-1], str(failure.log))] if failure else []
+        case messages.Landed():
+            yield kept.note_landing(config.load(), wish, Shell())
+        case messages.Seen():
+            details.mark_read(wish.id, wish.since)
+        case messages.Shell():
+            project_commands.run_shell(kept.session_of(wish.id))
+        case messages.View():
             output.hand_over(views.command(config.load(), wish.name, Shell()))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ccmux import text
+from ccmux.agents import costs
 from ccmux.config_schema import Cost
 from ccmux.display.columns import Column
 from ccmux.workflows.compare import Attempt
@@ -24,7 +25,7 @@ def cells(attempt: Attempt, pricing: Cost) -> Sequence[str]:
         attempt.verdict,
         str(attempt.files),
         f"+{attempt.added} -{attempt.removed}",
-        attempt.spent.show(pricing),
-        text.age(attempt.seconds),
-        "(still at work)" if attempt.is_busy else text.one_line(attempt.last_message[:1000], 200),
+        costs.Amount(attempt.facts.usd, attempt.facts.unpriced).show(pricing),
+        text.age(attempt.facts.seconds),
+        "(still at work)" if attempt.facts.is_busy else text.one_line(attempt.facts.last_message[:1000], 200),
     )

@@ -27,7 +27,6 @@ def meanwhile(settings: "Config", *, closed: bool) -> contextlib.AbstractContext
 def rows() -> list["Row"]:
     if not are_in_use():
         return []
-    from ccmux import config
     from ccmux.hosts import ssh, survey
 
-    return [row for report in survey.ask(ssh.every(config.load())) for row in report.rows]
+    return [row for report in survey.ask(ssh.configured()) for row in report.rows]

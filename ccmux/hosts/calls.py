@@ -41,8 +41,9 @@ def replies(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds
             channel.alarm.cancel()
         while reply := channel.read():
             if isinstance(reply, Question):
-                agreed = reporter.confirm(f"{host.name}: {text.one_line(reply.question)}")
-                channel.write(b"y\n" if agreed else b"n\n")
+                ask = reporter.offer if reply.is_offer else reporter.confirm
+                agreed = ask(f"{host.name}: {text.one_line(reply.question)}", text.plain(reply.detail))
+                channel.write(messages.line(agreed))
                 continue
             yield reply
             if isinstance(reply, Exit):
@@ -70,12 +71,14 @@ def value(host: Host, wish: Wish, kind: type[Result], reporter: Reporter, token:
     return checked(host, lambda: msgspec.convert(last.value if isinstance(last, Value) else None, kind))
 
 
-def command(
-    host: Host, wish: messages.Command, reporter: Reporter, show: Callable[[Output | Narration], None], *, changes: bool
-) -> int:
+def command(host: Host, wish: messages.Command, reporter: Reporter, show: Callable[[Output | Narration], None]) -> int:
     """Run a command of the shell there, and return its exit status."""
     code, request = 1, [host.name, wish.name, repr(wish.parameters)]
-    with once.planned(request, str, once.token) if changes else contextlib.nullcontext("") as token:
+    with (
+        contextlib.nullcontext("")
+        if wish.name in messages.READ_ONLY
+        else once.planned(request, str, once.token) as token
+    ):
         for reply in replies(host, wish, reporter, token):
             if isinstance(reply, Output | Narration):
                 show(reply)
@@ -84,11 +87,11 @@ def command(
     return code
 
 
-def said_by(host: Host, command_name: str, reporter: Reporter, *, changes: bool = True, **parameters: Any) -> str:
+def said_by(host: Host, command_name: str, reporter: Reporter, parameters: dict[str, Any]) -> str:
     """As `command`, for a screen: all that it printed, which is raised if it failed."""
     parts: list[bytes] = []
     wish = messages.Command(command_name, parameters)
-    code = command(host, wish, reporter, lambda reply: parts.append(reply.data), changes=changes)
+    code = command(host, wish, reporter, lambda reply: parts.append(reply.data))
     if code:
         raise _refusal(host, b"".join(parts), code)
     return _words(b"".join(parts))
@@ -105,7 +108,7 @@ def on_terminal(host: Host, wish: Wish) -> list[str]:
 def checked(host: Host, decode: Callable[[], Result]) -> Result:
     try:
         return decode()
-    except (ValueError, RecursionError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         problem = f"{host.name} gave an answer that ccmux does not understand: {text.one_line(str(error), 100)}"
         raise CcmuxError(problem, f"install ccmux {__version__} there again") from None
 

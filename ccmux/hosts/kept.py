@@ -10,16 +10,19 @@ from pathlib import Path
 import msgspec
 
 from ccmux import paths
+from ccmux.agents.remote import Facts, Purpose
 from ccmux.claude import program
 from ccmux.config_schema import Config
-from ccmux.errors import BadInput, CcmuxError
-from ccmux.hosts.messages import Keep, Start
+from ccmux.errors import BadInput, CcmuxError, NotFound
+from ccmux.hosts.messages import OFFERS, Keep, Landed, Offer, Offered, Start, Test
 from ccmux.reporter import Reporter
-from ccmux.sessions import project_file, projects
-from ccmux.sessions.record import Session
+from ccmux.sessions import project_file, projects, store
+from ccmux.sessions.record import Landing, Session
 from ccmux.system import files
 from ccmux.system.git import Git
-from ccmux.workflows import create
+from ccmux.workflows import candidates, compare, create, leftovers, merge, pre_merge, pull_requests
+from ccmux.workflows.merge_queue import Options, Outcome
+from ccmux.worktrees import lineage
 
 _UNBORN = "ccmux-host"  # git takes no push to the branch that is checked out
 _OURS = (".worktreeinclude", project_file.NAME)
@@ -29,7 +32,7 @@ def keep(wish: Keep) -> Path:
     if wish.needs_login and not program.is_logged_in():
         raise CcmuxError("Claude Code is not logged in", "your own login is never sent; run there: claude auth login")
     repo = files.private_folder(
-        _shelf() / projects.folder_name(wish.key) / projects.folder_name(wish.project)
+        paths.kept_repos() / projects.folder_name(wish.key) / projects.folder_name(wish.project)
     ).resolve()
     with projects.locked(repo / ".git"):
         git = Git(repo)
@@ -61,13 +64,41 @@ def start(settings: Config, wish: Start, reporter: Reporter) -> Session:
     return create.create(settings, request, reporter)
 
 
-def key_of(session: Session) -> str | None:
-    """That of the project that it was started from, if that was on another machine."""
-    return session.repo.parent.name if session.repo.parent.parent == _shelf().resolve() else None
+def offer(settings: Config, wish: Offer, reporter: Reporter) -> Offered:
+    session, facts = session_of(wish.id), Facts()
+    if wish.purpose is Purpose.TRIAL:
+        ready, facts = compare.as_it_stands(session, reporter), compare.facts(settings, session)
+    else:
+        make_ready = merge.ready if wish.purpose is Purpose.MERGE else pull_requests.ready
+        ready = make_ready(
+            session, reporter, Options(verify=wish.verify, message=wish.message), wish.target, wish.commit
+        )
+    Git(session.repo).run("update-ref", OFFERS + session.id, ready.commit)
+    task = leftovers.subject(session)
+    return Offered(ready.commit, ready.branch, ready.base, task, facts)
 
 
-def _shelf() -> Path:
-    return paths.ccmux_dir() / "repos"
+def note_landing(settings: Config, wish: Landed, reporter: Reporter) -> bool:
+    """Whether the session is closed."""
+    session = session_of(wish.id)
+    lineage.record(session, Landing(lineage.began_at(session, wish.tip), wish.tip, wish.target, wish.commit))
+    Git(session.repo).run("update-ref", "-d", OFFERS + session.id)
+    candidate = candidates.of(session, (session.branch, wish.tip), wish.target)
+    outcome = Outcome(session.name, "merged", wish.commit, wish.target, None, session, candidate)
+    return wish.close and merge.close_after(settings, outcome, reporter)
+
+
+def test(settings: Config, wish: Test, reporter: Reporter) -> pre_merge.Failure | None:
+    with pre_merge.turn(settings, projects.find(settings, wish.repo), reporter) as tester:
+        if not tester.commands:
+            raise CcmuxError("this machine's config has an empty preMerge for the project", "remove that")
+        return tester.test(wish.commit, [], sandboxed=True)
+
+
+def session_of(key: str) -> Session:
+    if not (session := store.get(key)):
+        raise NotFound("that session is gone")
+    return session
 
 
 def _fill(repo: Path, wish: Keep) -> None:

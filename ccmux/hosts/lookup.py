@@ -21,7 +21,7 @@ def place(settings: Config, typed: str, *, closed: bool = False) -> tuple[Host |
     if at:
         return ssh.find(settings, host), name
     ours = [word for one in store.sessions(closed=closed) for word in (one.name, one.label, one.group or "")]
-    if typed in ours:
+    if typed in ours or not settings.hosts:
         return None, typed
     having = _having(survey.last_known(settings), typed)
     if not having and not any(word.startswith(typed) for word in ours):
@@ -55,7 +55,7 @@ def watch(host: Host, name: str) -> Callable[[], Row]:
     first, follower = row(host, name, closed=True), survey.Follower([host], Survey(closed=True, follow=True))
     unknown = msgspec.structs.replace(first, status=State.UNREACHABLE)
     follower.has_heard[host.name].wait()
-    return lambda: next((it for it in follower.reports()[0].rows if it.id == first.id), unknown)
+    return lambda: next((it for it in follower.rows() if it.id == first.id), unknown)
 
 
 def _having(rows: Iterable[Row], name: str) -> list[str]:

@@ -1,14 +1,20 @@
 """What `ccmux __host` reads and writes: one line of JSON in, and lines of JSON out."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from ccmux import __version__, config_schema
+from ccmux.agents.remote import Facts, Purpose
 from ccmux.sessions.record import Run
 
 MAX_LINE = 32_000_000
 CHUNK = 1_000_000
+READ_ONLY = ("attach", "peek", "diff", "turns", "path")  # a repeat of any other command may need a token
+OFFERS = "refs/ccmux/offers/"
+WANTS_MERGE = 10  # the exit status of a review from which the user wants to merge
+
+Hash = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{40,64}\Z")]
 
 
 class Message(msgspec.Struct, tag=True, frozen=True):
@@ -79,7 +85,57 @@ class View(Message, frozen=True):
     name: str
 
 
-Wish = Command | Survey | Check | Keep | Start | View
+class Shell(Message, frozen=True):
+    """On a terminal: a shell in a session's worktree."""
+
+    id: str
+
+
+class Seen(Message, frozen=True):
+    """The user has read the turn that ended then."""
+
+    id: str
+    since: float
+
+
+class Offer(Message, frozen=True):
+    """Makes a session's work ready to be fetched. Gives `Offered`."""
+
+    id: str
+    purpose: Purpose
+    target: str
+    commit: bool
+    message: str | None
+    verify: bool
+
+
+class Offered(msgspec.Struct, frozen=True):
+    commit: Hash
+    branch: str
+    base: Hash
+    task: str
+    facts: Facts
+
+
+class Test(Message, frozen=True):
+    """Runs `preMerge` on a commit, in a sandbox. Gives a list with the failure, if any."""
+
+    repo: str
+    commit: str
+
+
+class Landed(Message, frozen=True):
+    """The session's work up to `tip` is in the target's `commit`. Gives whether the session is closed."""
+
+    id: str
+    tip: str
+    target: str
+    commit: str
+    close: bool
+
+
+Own = Survey | Check | Keep | Start | View | Shell | Seen | Offer | Test | Landed
+Wish = Command | Own
 
 
 class Call(msgspec.Struct, frozen=True):
@@ -109,9 +165,11 @@ class Value(Message, frozen=True):
 
 
 class Question(Message, frozen=True):
-    """The caller answers with a line: y or n."""
+    """The caller answers with a line: true, false, or null if it has nobody to ask."""
 
     question: str
+    detail: str
+    is_offer: bool
 
 
 class Exit(Message, frozen=True):

@@ -11,10 +11,10 @@ import time
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from ccmux import config_schema, paths, text
+from ccmux import config, config_schema, paths, text
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound
-from ccmux.system import files
+from ccmux.system import files, log
 from ccmux.system.git import Git
 
 PATIENCE = 15  # seconds, for a host that the user has named
@@ -51,6 +51,13 @@ class Host(NamedTuple):
 
 def every(settings: Config) -> list[Host]:
     return [Host(*entry) for entry in settings.hosts.items()]
+
+
+def configured() -> list[Host]:
+    """For what must work with a broken config too."""
+    with log.suppress(config.ConfigError):
+        return every(config.load())
+    return []
 
 
 def find(settings: Config, name: str) -> Host:

@@ -55,11 +55,11 @@ class Follower:
         for host in hosts:
             threading.Thread(target=self._follow, args=(host, wish), daemon=True).start()
 
-    def reports(self) -> list[Report]:
-        return [
-            report if report.error or time.monotonic() - at < SECONDS else _down(report.host, ssh.silent(report.host))
-            for at, report in list(self._latest.values())
-        ]
+    def rows(self) -> list[Row]:
+        for name, (at, report) in list(self._latest.items()):
+            if not report.error and time.monotonic() - at > SECONDS:
+                self._latest[name] = at, _down(report.host, ssh.silent(report.host))
+        return [row for _, report in self._latest.values() for row in report.rows]
 
     def _follow(self, host: Host, wish: Survey) -> None:
         while True:

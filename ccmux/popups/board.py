@@ -2,14 +2,18 @@
 
 import contextlib
 import os
+import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from ccmux import paths
+from ccmux import config, paths
 from ccmux.agents import details, rows
 from ccmux.agents.rows import Row
 from ccmux.errors import CcmuxError, NotFound
+from ccmux.hosts import calls, ssh, survey
+from ccmux.hosts.messages import Survey, Wish
+from ccmux.hosts.ssh import Host
 from ccmux.popups.base import Popup
 from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
@@ -45,15 +49,29 @@ class Board(Popup[Row, list[str] | None]):
         self._in_view: tuple[str | None, str | None] = (None, None)  # a row's key, and its request's id
         self._in_view_since = 0.0
         self._answered: set[str] = set()
+        self._follower: survey.Follower | None = None
+        self._theirs: list[Row] = []
 
     # What an action can do
 
     def session(self, row: Row) -> Session:
         if row.host:
-            raise CcmuxError(f"{row.name} is on {row.host}", "do this in its window there")
+            raise CcmuxError(f"{row.name} is on {row.host}", "open a shell there with Ctrl-T")
         if not (session := store.get(row.id)):
             raise NotFound(f"{row.name} is gone")
         return session
+
+    def host(self, row: Row) -> Host:
+        return ssh.find(config.load(), row.host or "")
+
+    def run_there(self, row: Row, command: str, **parameters: object) -> str:
+        """Run a command of the shell on the row's host. Returns what it printed."""
+        return calls.said_by(self.host(row), command, self.reporter, parameters)
+
+    def show_there(self, row: Row, wish: Wish) -> int:
+        """Give the terminal to the row's host. Returns the exit status."""
+        line = calls.on_terminal(self.host(row), wish)
+        return self.suspended(lambda: subprocess.call(line))
 
     def note(self, row: Row, note: Note | None) -> None:
         """It stays until it is replaced, or taken away with None."""
@@ -81,7 +99,9 @@ class Board(Popup[Row, list[str] | None]):
 
     def load(self, limit: int | None) -> Sequence[Row]:
         pulse, began = self._read_pulse(), time.thread_time()
-        found = self.gather()
+        self._follower = self._follower or survey.Follower(ssh.configured(), Survey(details=True, follow=True))
+        self._theirs = self._follower.rows()
+        found = [*self.gather(), *self._theirs]
         # Only a change of status touches the pulse. A transcript grows unannounced, also just after a turn.
         is_busy = pulse != self._pulse or any(row.status in (State.WORKING, State.WAITING) for row in found)
         least, rest = (_BUSY_SECONDS, _BUSY_REST) if is_busy else (_QUIET_SECONDS, _QUIET_REST)
@@ -94,7 +114,8 @@ class Board(Popup[Row, list[str] | None]):
         return sorted(found, key=lambda row: ranks[row.key])
 
     def is_stale(self) -> bool:
-        return time.monotonic() >= self._due or self._read_pulse() != self._pulse
+        has_news = bool(self._follower and self._follower.rows() != self._theirs)
+        return has_news or time.monotonic() >= self._due or self._read_pulse() != self._pulse
 
     def identify(self, item: Row) -> str:
         return item.key

@@ -7,16 +7,17 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from ccmux import text
-from ccmux.agents import details, rows, status, unread
+from ccmux.agents import details, rows, status
 from ccmux.agents.rows import Row
 from ccmux.display import measures, sessions, styles
+from ccmux.hosts import calls
+from ccmux.hosts.messages import Seen
 from ccmux.popups import look, previews
 from ccmux.popups.actions import answer, close, land, review, start, steer
 from ccmux.popups.base import Action, Cell, Column
 from ccmux.popups.board import Board, Note
 from ccmux.popups.jobs import Latest
 from ccmux.popups.survey import MAX_DENIALS, Survey
-from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
 
 _READ_SECONDS = 1  # a reply that the cursor only passes over stays unread
@@ -127,8 +128,10 @@ class Dashboard(Board):
             self.run_worker(lambda: self.guarded(lambda: self.mark_read(row)), thread=True)
 
     def mark_read(self, row: Row) -> None:
-        if not row.host and (session := store.get(row.id)) and (now := status.read(session)).since == row.since:
-            unread.clear(session.files, now.window)
+        if row.host:
+            calls.value(self.host(row), Seen(row.id, row.since), object, self.reporter)
+        else:
+            details.mark_read(row.id, row.since)
 
     def _notes_on(self, item: Row) -> list[Note]:
         return [notes[item.key] for notes in (self.notes, *self._survey.notes) if item.key in notes]

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from ccmux import hosts
 from ccmux.agents import rows, sidebar
 from ccmux.agents.rows import Row
 from ccmux.display import sessions
@@ -33,7 +32,7 @@ class Sidebar(Board):
         self.first_item = self._key_here()
 
     def gather(self) -> list[Row]:
-        return [*rows.here(), *hosts.rows()]
+        return rows.here()
 
     def cells(self, item: Row) -> Sequence[Cell]:
         return sessions.name(item, with_project=self.several), Text(*sessions.state(item))

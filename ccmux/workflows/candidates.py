@@ -3,15 +3,20 @@
 import contextlib
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
 
 from ccmux import isolation, text
-from ccmux.agents import conversations, status, stop
+from ccmux.agents import conversations, send, status, stop
+from ccmux.agents.remote import Facts, Purpose
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions.lifecycle import Phase, State
 from ccmux.sessions.projects import Project
 from ccmux.sessions.record import Session
+from ccmux.workflows.pre_merge import Failure, Tester
 from ccmux.worktrees import changes, heads, lineage, linked
 
 
@@ -26,6 +31,7 @@ class Candidate:
     task: str = ""  # a pull request's title, if the commits give none
     sandboxed: bool = False  # its code may run only in a sandbox
     session: Session | None = None  # if it is one of this machine's
+    remote: "Remote | None" = None  # or else
 
     @property
     def record(self) -> Session:
@@ -50,6 +56,70 @@ class Candidate:
             created_at=0,
             sandboxed=self.sandboxed,
         )
+
+
+class Remote(Protocol):
+    """A session on a host."""
+
+    id: str
+    name: str
+    group: str | None
+    git_dir: Path  # of the project here
+    interactive: bool
+    facts: Facts  # known once it has been offered for a trial
+
+    @property
+    def record(self) -> Session:
+        """One that is never stored, with its branch and target."""
+
+    def offer(
+        self,
+        purpose: Purpose,
+        reporter: Reporter,
+        target: str | None = None,
+        *,
+        commit: bool = False,
+        message: str | None = None,
+        verify: bool = True,
+    ) -> Candidate:
+        """Have the host make it ready, as a session here would be, and fetch it."""
+
+    def test(self, commit: str, reporter: Reporter) -> Failure | None:
+        """In the host's sandbox, since this machine may have none."""
+
+    def landed(self, candidate: Candidate, commit: str, reporter: Reporter, *, close: bool) -> bool:
+        """Tell the host. Returns whether the session is closed."""
+
+    def send(self, prompt: str, reporter: Reporter) -> None: ...
+
+    def close(self, reporter: Reporter) -> None: ...
+
+
+Work = Session | Remote
+
+
+def tested(
+    tester: Tester, commit: str, aboard: Sequence[Candidate], lenders: Sequence[Session], reporter: Reporter
+) -> Failure | None:
+    """Test a commit that holds the work of those aboard."""
+    if remote := next((one.remote for one in aboard if one.sandboxed and one.remote), None):
+        return remote.test(commit, reporter)
+    return tester.test(commit, lenders, sandboxed=any(one.sandboxed for one in aboard))
+
+
+def send_to(work: Work, prompt: str, reporter: Reporter) -> None:
+    if isinstance(work, Session):
+        send.send(work, prompt)
+    else:
+        work.send(prompt, reporter)
+
+
+def record_of(work: Work) -> Session:
+    return work if isinstance(work, Session) else work.record
+
+
+def takes_prompts(work: Work) -> bool:
+    return (status.read(work) if isinstance(work, Session) else work).interactive
 
 
 def of(session: Session, head: tuple[str, str], target: str) -> Candidate:

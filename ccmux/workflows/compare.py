@@ -6,23 +6,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ccmux.agents import checkpointing, conversations, costs, status, stop
+from ccmux.agents.remote import Facts, Purpose
 from ccmux.checkpoints import turns
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.reporter import Reporter
-from ccmux.sessions import lookup, projects
+from ccmux.sessions import projects
 from ccmux.sessions.record import Session
 from ccmux.workflows import candidates, leftovers, merge_queue, pre_merge, setbacks
+from ccmux.workflows.candidates import Candidate, Work
 from ccmux.worktrees import heads, lineage, stacks
 
 
 @dataclass(frozen=True)
 class Attempt:
-    session: Session
-    spent: costs.Amount
-    seconds: float
-    last_message: str
-    is_busy: bool  # so it may still change
+    session: Work
+    facts: Facts
     verdict: str = "no tests"
     passed: bool | None = None  # None if the project has no preMerge
     problem: str | None = None
@@ -31,49 +30,55 @@ class Attempt:
     removed: int = 0
 
     def as_json(self) -> dict[str, Any]:
-        plain = ("passed", "files", "added", "removed", "seconds", "verdict", "problem", "last_message")
-        return {"name": self.session.name, "usd": self.spent.usd, "busy": self.is_busy} | {
-            name: getattr(self, name) for name in plain
-        }
+        plain = ("passed", "files", "added", "removed", "verdict", "problem")
+        known = {"usd": self.facts.usd, "seconds": self.facts.seconds, "last_message": self.facts.last_message}
+        return (
+            {"name": self.session.name, "busy": self.facts.is_busy} | known | {key: getattr(self, key) for key in plain}
+        )
 
 
-def find(names: Sequence[str]) -> list[Session]:
-    """Each name is a group's or a session's. One attempt alone, or the one that we are in, stands for its group."""
-    found = [one for name in names for one in lookup.group(name) or [lookup.find(name)]] or [lookup.find(None)]
-    return list({one.id: one for one in (found if found[1:] else [*found, *lookup.other_attempts(found[0])])}.values())
-
-
-def compare(settings: Config, sessions: Sequence[Session], reporter: Reporter) -> list[Attempt]:
+def compare(settings: Config, sessions: Sequence[Work], reporter: Reporter) -> list[Attempt]:
     """Best first. No session and no branch changes."""
     if len({session.git_dir for session in sessions}) > 1:
         raise BadInput("those sessions are of different projects", "name the attempts at one task")
-    spent, attempts = costs.of_all(sessions) if settings.cost.enabled else {}, []
-    with pre_merge.turn(settings, projects.of(sessions[0]), reporter) as tester:
-        for session in sessions:
-            now, said = status.read(session), conversations.gist(session).last_message
-            is_busy = bool(stop.busy(session, now))
-            amount, seconds = spent.get(session.id, costs.Amount()), _seconds(session, None if is_busy else now.since)
-            attempts.append(_tried(settings, Attempt(session, amount, seconds, said, is_busy), tester, reporter))
+    with pre_merge.turn(settings, projects.of(candidates.record_of(sessions[0])), reporter) as tester:
+        attempts = [_tried(settings, session, tester, reporter) for session in sessions]
     # To have changed nothing is not to have solved it with the smallest change.
     return sorted(
         attempts,
-        key=lambda one: (one.passed is False, not one.files, one.added + one.removed, one.files, one.spent.usd or 0),
+        key=lambda one: (one.passed is False, not one.files, one.added + one.removed, one.files, one.facts.usd or 0),
     )
 
 
-def _tried(settings: Config, attempt: Attempt, tester: pre_merge.Tester, reporter: Reporter) -> Attempt:
-    session = attempt.session
+def facts(settings: Config, session: Session) -> Facts:
+    spent = costs.of_all([session])[session.id] if settings.cost.enabled else costs.Amount()
+    is_busy = bool(stop.busy(session, now := status.read(session)))
+    seconds = _seconds(session, None if is_busy else now.since)
+    return Facts(spent.usd, spent.unpriced, seconds, conversations.gist(session).last_message, is_busy)
+
+
+def as_it_stands(session: Session, reporter: Reporter) -> Candidate:
+    """With its uncommitted work as a commit on no branch."""
+    branch, head = candidates.head_of(session, reporter)
+    return candidates.of(session, (branch, leftovers.as_commit(session, head)), stacks.target_of(session, branch))
+
+
+def _tried(settings: Config, session: Work, tester: pre_merge.Tester, reporter: Reporter) -> Attempt:
+    attempt = Attempt(session, facts(settings, session) if isinstance(session, Session) else Facts())
     try:
-        branch, head = candidates.head_of(session, reporter)
-        target, tip = stacks.target_of(session, branch), leftovers.as_commit(session, head)
-        attempt = _measured(attempt, lineage.fork_point(session, tip, target), tip)
-        if not attempt.files:
+        if isinstance(session, Session):
+            candidate = as_it_stands(session, reporter)
+        else:
+            candidate = session.offer(Purpose.TRIAL, reporter)
+            attempt = Attempt(session, session.facts)
+        if not (attempt := _measured(attempt, candidate)).files:
             return replace(attempt, verdict="no changes", passed=False if tester.commands else None)
-        commit = merge_queue.trial(settings, candidates.of(session, (branch, tip), target), reporter)
+        commit = merge_queue.trial(settings, candidate, reporter)
         if not tester.commands:
             return attempt
         reporter.progress(f"Testing {session.name}…")
-        if failure := tester.test(commit, [session], sandboxed=session.sandboxed):
+        lenders = [candidate.session] if candidate.session else []
+        if failure := candidates.tested(tester, commit, [candidate], lenders, reporter):
             return replace(attempt, verdict="fails", passed=False, problem=f"{failure}\n  {setbacks.excerpt(failure)}")
     except CcmuxError as error:
         verdict = "conflict" if isinstance(error, setbacks.Conflict) else "not ready"
@@ -81,8 +86,9 @@ def _tried(settings: Config, attempt: Attempt, tester: pre_merge.Tester, reporte
     return replace(attempt, verdict="passes", passed=True)
 
 
-def _measured(attempt: Attempt, since: str, tip: str) -> Attempt:
-    listing = heads.git_in(attempt.session).run("diff-tree", "-r", "--numstat", "--find-renames", since, tip)
+def _measured(attempt: Attempt, one: Candidate) -> Attempt:
+    since = lineage.fork_point(one.record, one.commit, one.target)
+    listing = heads.git_in(one.record).run("diff-tree", "-r", "--numstat", "--find-renames", since, one.commit)
     counts = [[int(word.replace("-", "0")) for word in line.split("\t")[:2]] for line in listing.split("\n") if line]
     return replace(attempt, files=len(counts), added=sum(n for n, _ in counts), removed=sum(n for _, n in counts))
 

@@ -29,7 +29,7 @@ def fork(
     conversation: str | None = None,
 ) -> Session:
     """Copy the conversation, the commits and the uncommitted work. The source is not changed."""
-    name = name or create.free_name(settings, projects.of(source), name_for(source, prompt))
+    name = name or create.free_name(settings, projects.of(source), name_for(source.name, prompt))
     names.check(name)
     if source.phase is not Phase.OPEN:
         raise CcmuxError(f"{source.name} is {source.phase}, so there is nothing to copy")
@@ -43,16 +43,16 @@ def fork(
         return create.create(settings, dataclasses.replace(request, prompt=prompt, like=like), reporter, work.copy_to)
 
 
-def name_for(source: Session, prompt: str) -> str:
+def name_for(source: str, prompt: str) -> str:
     """For a fork that is given none."""
-    return names.suggest(prompt) if prompt.strip() else f"{source.name[:100]}-fork"
+    return names.suggest(prompt) if prompt.strip() else f"{source[:100]}-fork"
 
 
 def at_turn(
     settings: Config, source: Session, turn: int, name: str, reporter: Reporter, *, prompt: str = ""
 ) -> Session:
     """Copy the session as it was just before that turn."""
-    name = name or create.free_name(settings, projects.of(source), name_for(source, prompt))
+    name = name or create.free_name(settings, projects.of(source), name_for(source.name, prompt))
     names.check(name)
     if source.phase is not Phase.OPEN:
         raise CcmuxError(f"{source.name} is {source.phase}, so there is nothing to copy")

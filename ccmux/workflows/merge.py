@@ -1,15 +1,17 @@
 """Merging sessions: making each ready, putting them through the queue, and closing those that landed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from ccmux import text
+from ccmux import paths, text
+from ccmux.agents.remote import Purpose
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
-from ccmux.sessions import lookup, store
+from ccmux.sessions import store
 from ccmux.sessions.record import Session
+from ccmux.system import log
 from ccmux.workflows import candidates, close, leftovers, merge_queue, recover
-from ccmux.workflows.candidates import Candidate
+from ccmux.workflows.candidates import Candidate, Remote, Work
 from ccmux.workflows.merge_queue import Options, Outcome
 from ccmux.worktrees import changes, lineage, stacks
 
@@ -18,7 +20,7 @@ _ROUTINE = ("deleted the branch", "handoff:", "left out,", "saved in the trash")
 
 def merge(
     settings: Config,
-    sessions: Sequence[Session],
+    sessions: Sequence[Work],
     reporter: Reporter,
     options: Options,
     *,
@@ -26,14 +28,22 @@ def merge(
     commit: bool = False,
 ) -> list[Outcome]:
     """An outcome for each, parents before children. With `commit`, uncommitted work is committed without asking."""
-    found = prepare(sessions, reporter, options, target=target, commit=commit)
+    found = prepare([one for one in sessions if isinstance(one, Session)], reporter, options, target, commit)
+    for at, one in enumerate({one.id: one for one in sessions}.values()):
+        if not isinstance(one, Session):
+            found.insert(at, _fetched(one, reporter, options, target, commit))
     queued = [one for one in found if isinstance(one, Candidate)]
-    landed = iter(merge_queue.land(settings, queued, reporter, options))
+    outcomes = merge_queue.land(settings, queued, reporter, options)
+    for outcome in outcomes:
+        if outcome.commit and (its := outcome.candidate) and its.remote:
+            with log.suppress(CcmuxError):  # a close tells it too, and says so if it can't
+                its.remote.landed(its, outcome.commit, reporter, close=False)
+    landed = iter(outcomes)
     return [next(landed) if isinstance(one, Candidate) else one for one in found]
 
 
 def prepare(
-    sessions: Sequence[Session], reporter: Reporter, options: Options, *, target: str | None, commit: bool
+    sessions: Sequence[Session], reporter: Reporter, options: Options, target: str | None, commit: bool
 ) -> list[Candidate | Outcome]:
     """Each session as a candidate, or why it is none. A child whose parent is among them goes where that one goes."""
     found: dict[str, Candidate | Outcome] = {}
@@ -41,18 +51,30 @@ def prepare(
         parent = next((found.get(other.id) for other in ordered if stacks.is_child(session, other)), None)
         if session.is_closed and (done := lineage.last_landing(session)):  # the same command, run again after a kill
             found[session.id] = Outcome(session.name, "merged", done.commit, done.target, session=session)
+        elif paths.origin_of(session.repo):  # its targets are copies, which the next push overwrites
+            error = CcmuxError(f"{session.name} was started from another machine", "merge it there")
+            found[session.id] = Outcome(session.name, "failed", error=error, session=session)
         elif isinstance(parent, Outcome) and parent.error:
             error = CcmuxError(f"{session.name} is stacked on {parent.name}, which did not land", "merge that first")
             found[session.id] = Outcome(session.name, "skipped", error=error, session=session)
         else:
             try:
-                found[session.id] = _ready(session, reporter, options, parent.target if parent else target, commit)
+                found[session.id] = ready(session, reporter, options, parent.target if parent else target, commit)
             except CcmuxError as error:
                 found[session.id] = Outcome(session.name, "failed", error=error, session=session)
     return list(found.values())
 
 
-def _ready(session: Session, reporter: Reporter, options: Options, target: str | None, commit: bool) -> Candidate:
+def _fetched(
+    one: Remote, reporter: Reporter, options: Options, target: str | None, commit: bool
+) -> Candidate | Outcome:
+    try:
+        return one.offer(Purpose.MERGE, reporter, target, commit=commit, message=options.message, verify=options.verify)
+    except CcmuxError as error:
+        return Outcome(one.name, "failed", error=error, session=one)
+
+
+def ready(session: Session, reporter: Reporter, options: Options, target: str | None, commit: bool) -> Candidate:
     session = recover.recover(session, reporter) or session
     branch, tip = candidates.head_of(session, reporter)
     candidates.require_rest(session, tip)
@@ -67,9 +89,13 @@ def _ready(session: Session, reporter: Reporter, options: Options, target: str |
 
 def close_after(settings: Config, merged: Outcome, reporter: Reporter) -> bool:
     """Whether it is closed now. It stays open if it has more than what landed, or its agent has gone on."""
-    if not merged.session or not merged.candidate or (session := store.fresh(merged.session)).is_closed:
+    if not (session := merged.session) or not merged.candidate:
         return True
     try:
+        if not isinstance(session, Session):
+            return session.landed(merged.candidate, merged.commit or "", reporter, close=True)
+        if (session := store.fresh(session)).is_closed:
+            return True
         _, tip = candidates.head_of(session, reporter)
         candidates.require_rest(session, tip)
         if tip != merged.candidate.commit or changes.uncommitted(session):
@@ -85,12 +111,16 @@ def close_after(settings: Config, merged: Outcome, reporter: Reporter) -> bool:
     return True
 
 
-def close_others(settings: Config, outcomes: Sequence[Outcome], reporter: Reporter) -> list[Session]:
-    """Close the attempts that lost to one that landed. Their uncommitted work goes to the trash."""
+def close_others(
+    settings: Config, outcomes: Sequence[Outcome], others: Callable[[Work], Sequence[Work]], reporter: Reporter
+) -> list[Work]:
+    """Close the other attempts of each that landed. Their uncommitted work goes to the trash."""
     chosen = {one.session.id for one in outcomes if one.session}
     winners = [one.session for one in outcomes if one.session and one.result == "merged"]
-    losers = {other.id: other for one in winners for other in lookup.other_attempts(one) if other.id not in chosen}
-    return [_close(settings, loser, reporter, force=True) for loser in losers.values()]
+    losers = {other.id: other for one in winners for other in others(one) if other.id not in chosen}
+    for loser in losers.values():
+        _close(settings, loser, reporter, force=True) if isinstance(loser, Session) else loser.close(reporter)
+    return list(losers.values())
 
 
 def _close(settings: Config, session: Session, reporter: Reporter, *, force: bool) -> Session:

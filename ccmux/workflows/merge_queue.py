@@ -20,7 +20,7 @@ from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Landing, Session
 from ccmux.system.git import Git
 from ccmux.workflows import pre_merge, recover, setbacks
-from ccmux.workflows.candidates import Candidate
+from ccmux.workflows.candidates import Candidate, Work, tested
 from ccmux.worktrees import combine, fast_forward, heads, lineage, merge_hooks, rewrites, stacks, submodules
 from ccmux.worktrees.combine import How
 
@@ -45,7 +45,7 @@ class Outcome:
     commit: str | None = None
     target: str | None = None
     error: CcmuxError | None = None
-    session: Session | None = None
+    session: Work | None = None
     candidate: Candidate | None = None
 
     def as_json(self) -> dict[str, Any]:
@@ -131,7 +131,7 @@ class _Queue:
             self._reporter.note(lag)
 
     def refuse(self, one: Candidate, error: CcmuxError) -> None:
-        outcome = Outcome(one.name, "failed", None, self._target, error, one.session, one)
+        outcome = Outcome(one.name, "failed", None, self._target, error, one.session or one.remote, one)
         if isinstance(error, setbacks.Conflict | _Orphaned):
             outcome = dataclasses.replace(outcome, result="skipped" if isinstance(error, _Orphaned) else "conflict")
         self._outcomes[one] = outcome
@@ -240,7 +240,7 @@ class _Queue:
             names = label or f"{self._target} with {text.some([one.name for one in aboard])}"
             self._reporter.progress(f"Testing {names}…")
             sessions = [one.session for one in aboard if one.session and not label]
-            if not (failure := tester.test(commit, sessions, sandboxed=sandboxed)):
+            if not (failure := tested(tester, commit, [*self._landed, *aboard], sessions, self._reporter)):
                 self._passed.add((commit, sandboxed))
             return failure
 
@@ -285,7 +285,9 @@ class _Queue:
                 warden = dataclasses.replace(self._warden([*self._landed, *landings]), name=names)
                 fast_forward.advance(warden, self._target, start, last, lock)
             for one, landing in landings.items():
-                self._outcomes[one] = Outcome(one.name, "merged", landing.commit, self._target, None, one.session, one)
+                self._outcomes[one] = Outcome(
+                    one.name, "merged", landing.commit, self._target, None, one.session or one.remote, one
+                )
                 self._options.watch(one, "merged")
             self._landed += landings
         return True

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ccmux import config, isolation, text
 from ccmux.agents import status, stop
+from ccmux.agents.remote import Purpose
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.history import masked
 from ccmux.integrations import github
@@ -15,7 +16,7 @@ from ccmux.sessions import project_file, projects
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
 from ccmux.workflows import candidates, leftovers
-from ccmux.workflows.candidates import Candidate
+from ccmux.workflows.candidates import Candidate, Work
 from ccmux.workflows.create import Request
 from ccmux.workflows.merge_queue import Options
 from ccmux.worktrees import changes, combine, dependencies, heads, lineage, stacks
@@ -36,7 +37,7 @@ class Opened:
 
 
 def open_for(
-    session: Session,
+    session: Work,
     reporter: Reporter,
     *,
     draft: bool = False,
@@ -47,20 +48,28 @@ def open_for(
     options: Options | None = None,
 ) -> Opened:
     """With `commit`, uncommitted work is committed without asking."""
-    branch, tip = candidates.head_of(session, reporter)
     github.require_gh()
-    github.remotes_of(Git(session.repo))
+    github.remotes_of(Git(session.git_dir))
+    if isinstance(session, Session):
+        candidate = ready(session, reporter, options or Options(), target, commit)
+    else:
+        message = options.message if options else None
+        candidate = session.offer(Purpose.PULL_REQUEST, reporter, target, commit=commit, message=message)
+    return propose(candidate, reporter, draft=draft, reviewers=reviewers, title=title)
+
+
+def ready(session: Session, reporter: Reporter, options: Options, target: str | None, commit: bool) -> Candidate:
+    branch, tip = candidates.head_of(session, reporter)
     if branch == (target := target or stacks.living_target(session)):
         raise BadInput(f"{session.name} is on {target} itself", "put its work on another branch: git switch -c NAME")
     if changes.uncommitted(session):
         if commit:
             candidates.require_rest(session, tip)
         asking = Reporter() if stop.busy(session, status.read(session)) else reporter  # they are half written
-        if left := leftovers.settle(session, asking, options or Options(), agreed=commit).taken:
+        if left := leftovers.settle(session, asking, options, agreed=commit).taken:
             reporter.note(f"not pushed, as they are not committed: {text.some(left)}")
         branch, tip = candidates.head_of(session, reporter)
-    candidate = candidates.of(session, (branch, tip), target or "")
-    return propose(candidate, reporter, draft=draft, reviewers=reviewers, title=title)
+    return candidates.of(session, (branch, tip), target or "")
 
 
 def propose(

@@ -3,11 +3,12 @@
 import re
 
 from ccmux import paths, text
-from ccmux.agents import send
 from ccmux.errors import CcmuxError
 from ccmux.history import masked
 from ccmux.reporter import Reporter
 from ccmux.sessions.record import Session
+from ccmux.workflows import candidates
+from ccmux.workflows.candidates import Work
 from ccmux.workflows.pre_merge import Failure
 
 _SHOWN_LINES = 15
@@ -53,10 +54,10 @@ def excerpt(failure: Failure) -> str:
     return "\n  ".join([*lines, f"the whole output: {paths.tilde(failure.log)}"])
 
 
-def hand_to_agent(session: Session, setback: Setback, reporter: Reporter) -> bool:
+def hand_to_agent(session: Work, setback: Setback, reporter: Reporter) -> bool:
     """If the user agrees."""
     if agreed := reporter.confirm(f"Hand {setback.what} to the agent of {session.name}?", str(setback)):
-        send.send(session, setback.prompt)
+        candidates.send_to(session, setback.prompt, reporter)
     return agreed
 
 

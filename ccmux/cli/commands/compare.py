@@ -4,6 +4,7 @@ from ccmux import config
 from ccmux.cli import options, output, tables
 from ccmux.cli.shell import Shell
 from ccmux.display import attempts
+from ccmux.hosts import work
 from ccmux.workflows import compare
 
 
@@ -16,7 +17,7 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
     Those that pass preMerge come first, then the smaller change. Nothing is changed.
     """
     settings = config.load()
-    ranked = compare.compare(settings, compare.find(names), shell := Shell())
+    ranked = compare.compare(settings, work.attempts(settings, names), shell := Shell())
     if as_json:
         output.result_json([one.as_json() for one in ranked])
         return

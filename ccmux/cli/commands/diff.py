@@ -14,7 +14,8 @@ from ccmux.agents import checkpointing
 from ccmux.cli import options, output, pathspecs
 from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.paths import module_command
+from ccmux.hosts import messages
+from ccmux.paths import module_command, origin_of
 from ccmux.sessions import lookup
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
@@ -66,6 +67,8 @@ def _review(session: Session, turn: int | None, paths: Sequence[str]) -> None:
     ending = review.alone(session, turn, paths)
     if ending.message:
         output.say(ending.message)
+    if ending.merge and origin_of(session.repo):  # it is merged by the machine that started it
+        raise SystemExit(messages.WANTS_MERGE)
     if ending.merge:
         output.hand_over([*module_command(), "merge", session.label])
 

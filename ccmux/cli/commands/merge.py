@@ -1,4 +1,5 @@
 import contextlib
+import functools
 
 import click
 
@@ -8,8 +9,9 @@ from ccmux.cli import closing, landing, options, output
 from ccmux.cli.shell import Shell
 from ccmux.display import wording
 from ccmux.errors import BadInput, CcmuxError
+from ccmux.hosts import work
 from ccmux.sessions import lookup
-from ccmux.workflows import merge
+from ccmux.workflows import candidates, merge
 from ccmux.worktrees.combine import How
 
 
@@ -63,7 +65,8 @@ def command(
         raise BadInput("-m is for one session", "use --edit to write a message for each")
     asked = landing.options(message, edit, next((how for how in ways if ways[how]), None), not no_verify)
     settings, shell = config.load(), Shell(yes)
-    sessions = [lookup.find(name, closed=len(names) > 1) for name in names] or [lookup.to_change(None, shell)]
+    here = functools.partial(lookup.find, closed=len(names) > 1)
+    sessions = [work.find(settings, name, here) for name in names] or [lookup.to_change(None, shell)]
     outcomes = merge.merge(settings, sessions, shell, asked, target=target, commit=commit)
     if as_json:
         shell.result_json([one.as_json() for one in outcomes])
@@ -71,7 +74,8 @@ def command(
     merged = [one for one in outcomes if one.result == "merged"]
     if not merged:
         return code
-    own = next((one for one in sessions if stop.is_called_by_its_agent(one)), sessions[0])
+    records = list(map(candidates.record_of, sessions))
+    own = next(filter(stop.is_called_by_its_agent, records), records[0])
     with contextlib.nullcontext() if keep and not close_others else closing.outliving(own):
         closed, losers = [], []
         for one in merged * (not keep):
@@ -81,7 +85,8 @@ def command(
                 output.warn(str(error))
                 code = 1
         try:
-            losers = merge.close_others(settings, outcomes, shell) if close_others else []
+            others = functools.partial(work.other_attempts, settings)
+            losers = merge.close_others(settings, outcomes, others, shell) if close_others else []
         finally:
             shell.done(wording.merged(merged, [*closed, *(loser.name for loser in losers)]))
         if code:

@@ -1,13 +1,14 @@
 import click
 
-from ccmux.agents import send
+from ccmux import config
 from ccmux.cli import landing, options, output
 from ccmux.cli.shell import Shell
 from ccmux.display import pulls
 from ccmux.errors import BadInput
+from ccmux.hosts import work
 from ccmux.sessions import lookup
 from ccmux.sessions.record import Session
-from ccmux.workflows import pull_requests, pull_status
+from ccmux.workflows import candidates, pull_requests, pull_status
 
 
 @click.command(
@@ -49,13 +50,14 @@ def command(
     if status + fix + any((draft, reviewers, title, target, commit, message, edit)) > 1:
         raise BadInput("--status and --fix push nothing, so each goes alone", "leave out the other options")
     shell = Shell(yes)
+    session = work.find(config.load(), name, lookup.find if status else lambda name: lookup.to_change(name, shell))
     if status:
-        _status(lookup.find(name), as_json)
+        _status(candidates.record_of(session), as_json)
     elif fix:
-        _fix(lookup.to_change(name, shell), shell, yes, as_json)
+        _fix(session, shell, yes, as_json)
     else:
         opened = pull_requests.open_for(
-            lookup.to_change(name, shell),
+            session,
             shell,
             draft=draft,
             reviewers=reviewers,
@@ -81,12 +83,12 @@ def _status(session: Session, as_json: bool) -> None:
         output.say(f"{session.name} has no pull request. To open one: ccmux pr {session.name}")
 
 
-def _fix(session: Session, shell: Shell, yes: bool, as_json: bool) -> None:
-    if prompt := pull_status.fix_prompt(session, shell):
+def _fix(session: candidates.Work, shell: Shell, yes: bool, as_json: bool) -> None:
+    if prompt := pull_status.fix_prompt(candidates.record_of(session), shell):
         (output.say if as_json else output.result)(prompt)
         shell.flush()
         output.require_yes(f"Send this to the agent of {session.name}?", yes)
-        send.send(session, prompt)
+        candidates.send_to(session, prompt, shell)
     sent = f"The agent has it. When it is done, push: ccmux pr {session.name}"
     shell.done(sent if prompt else "No check fails, and no comment is open.")
     if as_json:

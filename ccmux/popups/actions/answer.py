@@ -14,7 +14,11 @@ from ccmux.popups.board import Board
 def give(board: Board, row: Row, words: Sequence[str]) -> None:
     """The words are the arguments of `ccmux answer NAME`."""
     assert row.request
-    answer.answer(board.session(row), words, row.request.id)
+    if row.host:
+        answer.require_the_user()
+        board.run_there(row, "answer", name=row.label, words=words, request_id=row.request.id)
+    else:
+        answer.answer(board.session(row), words, row.request.id)
 
 
 def allow(verb: str, board: Board, row: Row) -> None:

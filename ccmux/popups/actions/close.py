@@ -3,6 +3,7 @@
 from ccmux import config, text
 from ccmux.agents.rows import Row
 from ccmux.display import wording
+from ccmux.hosts import calls
 from ccmux.popups.base import Action
 from ccmux.popups.board import Board
 from ccmux.workflows import close
@@ -15,15 +16,20 @@ def close_sessions(board: Board, rows: list[Row]) -> None:
 
 
 def _close(board: Board, row: Row) -> str:
-    session = board.session(row)
-    board.say(f"Closing {row.name}…")
+    def attempt(*, force: bool) -> str:
+        board.say(f"Closing {row.name}…")
+        if row.host:
+            return board.run_there(row, "close", names=[row.label], force=force)
+        return wording.closed(close.close(config.load(), board.session(row), board.reporter, force=force))
+
     try:
-        return wording.closed(close.close(config.load(), session, board.reporter))
-    except close.Unsaved as refusal:
+        return attempt(force=False)
+    except (close.Unsaved, calls.Refused) as refusal:
+        if isinstance(refusal, calls.Refused) and "close anyway" not in refusal.fix:
+            raise
         if not board.confirm(f"Close {row.name} anyway, and keep a copy?", refusal.problem):
             raise
-    board.say(f"Closing {row.name}…")
-    return wording.closed(close.close(config.load(), session, board.reporter, force=True))
+    return attempt(force=True)
 
 
 ACTIONS = (Action("ctrl+x", "close", close_sessions, help="Close, keeping the work", many=True),)

@@ -1,23 +1,24 @@
 """Landing sessions' work: merging, syncing, comparing and pull requests."""
 
+import functools
 import math
 import threading
 import time
 from collections.abc import Sequence
 
-from ccmux import config, text
+from ccmux import config, hosts, text
 from ccmux.agents import rows as session_rows
-from ccmux.agents import send, status
 from ccmux.agents.rows import Row
 from ccmux.display import attempts, pulls, wording
 from ccmux.errors import CcmuxError
+from ccmux.hosts import work
 from ccmux.integrations.pulls import Pull
 from ccmux.popups.base import Action
 from ccmux.popups.board import Board, Note, Noter
 from ccmux.popups.merge_dialog import MergeDialog
-from ccmux.sessions import lookup, projects, store
+from ccmux.sessions import projects
 from ccmux.sessions.record import Session
-from ccmux.workflows import compare, merge, pull_requests, pull_status, setbacks, sync
+from ccmux.workflows import candidates, compare, merge, pull_requests, pull_status, setbacks, sync
 from ccmux.workflows.candidates import Candidate
 from ccmux.workflows.merge_queue import Edit, Options, Outcome
 
@@ -25,20 +26,19 @@ _PULL_SECONDS = 60
 
 
 def merge_sessions(board: Board, rows: list[Row]) -> None:
-    settings, sessions = config.load(), [board.session(row) for row in rows]
-    usual = projects.options(settings, sessions[0].repo).merge
+    settings, sessions = config.load(), [_work(board, row) for row in rows]
+    rivals = functools.partial(work.other_attempts, settings)
+    usual = projects.options(settings, candidates.record_of(sessions[0]).repo).merge
     names, targets = text.some([row.name for row in rows]), {row.target for row in rows}
     closing = "it" if len(rows) == 1 else "them"
     question = f"Merge {names} into {(len(targets) == 1 and rows[0].target) or 'their targets'}, and close {closing}?"
-    others = sorted(
-        {other.name for one in sessions for other in lookup.other_attempts(one)} - {row.name for row in rows}
-    )
+    others = sorted({other.name for one in sessions for other in rivals(one)} - {row.address for row in rows})
     if not (choice := board.show(lambda: MergeDialog(question, usual, others))):
         return
-    by_id = {row.id: row for row in rows}
+    by_id = {row.key: row for row in rows}
 
     def watch(one: Candidate, stage: str) -> None:
-        board.note(by_id[one.record.id], Note(stage, style="cyan"))
+        board.note(by_id[(one.remote or one.record).id], Note(stage, style="cyan"))
 
     board.say(f"Merging {names}…")
     options = Options(choice.how, edit=_editor(board) if choice.edit else None, watch=watch)
@@ -51,11 +51,15 @@ def merge_sessions(board: Board, rows: list[Row]) -> None:
     try:
         closed = board.each(merged, lambda one: one.name * merge.close_after(settings, one, board.reporter))
         if choice.close_others:
-            closed += [one.name for one in merge.close_others(settings, outcomes, board.reporter)]
+            closed += [one.name for one in merge.close_others(settings, outcomes, rivals, board.reporter)]
         board.done(headline := wording.merged(merged, list(filter(None, closed))))
     except CcmuxError as error:
         raise CcmuxError("\n".join([str(error), *(one.error.problem for one in outcomes if one.error)])) from None
     _tell_failures(board, outcomes, headline)
+
+
+def _work(board: Board, row: Row) -> candidates.Work:
+    return work.Faraway(config.load(), row) if row.host else board.session(row)
 
 
 def _editor(board: Board) -> Edit:
@@ -71,7 +75,7 @@ def _tell_failures(board: Board, outcomes: Sequence[Outcome], headline: str) -> 
     lines, has_failed = [headline], False
     for error, outcome in {one.error: one for one in outcomes if one.error}.items():
         session = outcome.session
-        can_mend = session and status.read(session).interactive
+        can_mend = session and candidates.takes_prompts(session)
         if session and can_mend and isinstance(error, setbacks.Setback):
             if setbacks.hand_to_agent(session, error, board.reporter):
                 lines.append(f"The agent of {session.name} has {error.what}.")
@@ -88,15 +92,18 @@ def _tell_failures(board: Board, outcomes: Sequence[Outcome], headline: str) -> 
 
 def sync_sessions(board: Board, rows: list[Row]) -> None:
     board.say(f"Syncing {text.some([row.name for row in rows])}…")
-    outcomes = list(sync.sync(config.load(), [board.session(row) for row in rows], board.reporter))
+    outcomes = list(sync.sync(config.load(), [board.session(row) for row in rows if not row.host], board.reporter))
+    for row in (row for row in rows if row.host):
+        work.send_targets(config.load(), board.host(row), board.reporter)
+        board.reporter.note(board.run_there(row, "sync", names=[row.label]))
     board.done(headline := "\n".join(board.reporter.take_notes()))
     _tell_failures(board, outcomes, headline)
 
 
 def compare_attempts(board: Board, rows: list[Row]) -> None:
     """Enter on one opens its diff, from which it can be merged."""
-    settings, sessions = config.load(), [board.session(row) for row in rows]
-    if len(sessions := sessions if rows[1:] else [*sessions, *lookup.other_attempts(sessions[0])]) < 2:
+    settings, sessions = config.load(), [_work(board, row) for row in rows]
+    if len(sessions := sessions if rows[1:] else [*sessions, *work.other_attempts(settings, sessions[0])]) < 2:
         raise CcmuxError(f"{rows[0].name} is in no group of attempts", "mark the sessions to compare with Tab")
     board.say("Comparing…")
     ranked = compare.compare(settings, sessions, board.reporter)
@@ -105,13 +112,17 @@ def compare_attempts(board: Board, rows: list[Row]) -> None:
     assert callable(review)
     table = [attempts.cells(one, settings.cost) for one in ranked]
     while (at := board.choose("Best first. Enter shows the diff, to read and merge", table)) is not None:
-        review(board, session_rows.of(ranked[at].session))
-        if store.fresh(ranked[at].session).is_closed:
+        review(board, row := _open_rows()[ranked[at].session.id])
+        if row.key not in _open_rows():
             return
 
 
+def _open_rows() -> dict[str, Row]:
+    return {row.key: row for row in (*session_rows.here(), *hosts.rows())}
+
+
 def pull_request(board: Board, row: Row) -> None:
-    session = board.session(row)
+    session = _work(board, row)
     if pull := _PULLS.known.get(session.id):
         choices = [("push", "its new commits"), ("fix", "show failing checks and open comments, for the agent")]
         choice = board.choose(pulls.sentence(pull), choices)
@@ -124,10 +135,10 @@ def pull_request(board: Board, row: Row) -> None:
         board.done(f"{pulls.pushed(opened)}: {opened.url}")
     elif choice == 1:
         board.say("Asking GitHub…")
-        if not (prompt := pull_status.fix_prompt(session, board.reporter)):
+        if not (prompt := pull_status.fix_prompt(candidates.record_of(session), board.reporter)):
             board.done("No check fails, and no comment is open.")
         elif board.confirm(f"Send this to the agent of {row.name}?", prompt):
-            send.send(session, prompt)
+            candidates.send_to(session, prompt, board.reporter)
             board.done(f"The agent of {row.name} has it. When it is done, push with Ctrl-O.")
         else:
             board.done("")
@@ -153,7 +164,7 @@ class _Pulls:
 
     def _ask(self, sessions: Sequence[Session]) -> None:
         with self._asking:
-            self.known = pull_status.as_far_as_known(sessions)
+            self.known = pull_status.as_far_as_known([*sessions, *work.records(config.load())])
 
 
 _PULLS = _Pulls()

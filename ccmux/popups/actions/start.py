@@ -6,17 +6,18 @@ from collections.abc import Callable, Mapping, Sequence
 
 from rich.text import Text
 
-from ccmux import config, text
-from ccmux.agents import rows, windows
+from ccmux import config, hosts, text
+from ccmux.agents import rows
 from ccmux.agents.rows import Row
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, NotFound
+from ccmux.hosts import lookup, starting
+from ccmux.popups.actions import steer
 from ccmux.popups.base import Action
 from ccmux.popups.board import Board
 from ccmux.popups.form import PROMPT, Entry, Form
 from ccmux.sessions import names, projects, store
 from ccmux.sessions.projects import Project
-from ccmux.sessions.record import Session
 from ccmux.system import log
 from ccmux.system.git import Git
 from ccmux.workflows import create, fork, rename
@@ -42,36 +43,44 @@ def create_session(board: Board) -> None:
             lambda _: here.name if here else "its name or path",
             sorted({*settings.projects, *(one.project for one in store.claimed())}),
         ),
+        *[Entry("Host", lambda _: "this machine", [*settings.hosts, starting.AUTO])] * bool(settings.hosts),
     )
     made = _until_started(board, "New session", entries, account, lambda typed: _start(board, here, typed))
     notes = board.reporter.take_notes()
     if made and opened_for_this and set(notes) <= {account}:  # else there is something to read first
-        board.leave(windows.focus(windows.require(made[0])))
+        steer.go_to(board, made[0])
     elif made:
         _announce(board, made, notes)
 
 
 def fork_session(board: Board, row: Row) -> None:
-    source = board.session(row)
+    def start(typed: Mapping[str, str]) -> list[Row]:
+        name, prompt = typed["Name"], typed[PROMPT]
+        if not row.host:
+            return [rows.of(fork.fork(config.load(), board.session(row), name, board.reporter, prompt=prompt))]
+        name = name or names.first_free(fork.name_for(row.name, prompt), {one.name for one in hosts.rows()})
+        board.run_there(row, "fork", names=[row.label, name], prompt=prompt, detach=True)
+        return [lookup.row(board.host(row), f"{row.project}:{name}")]
 
-    def start(typed: Mapping[str, str]) -> list[Session]:
-        return [fork.fork(config.load(), board.session(row), typed["Name"], board.reporter, prompt=typed[PROMPT])]
-
-    entries = [Entry("Name", lambda prompt: fork.name_for(source, prompt))]
+    entries = [Entry("Name", lambda prompt: fork.name_for(row.name, prompt))]
     remark = "It gets a copy of the conversation, the commits and the uncommitted work."
     if made := _until_started(board, f"Fork of {row.label}", entries, remark, start):
         _announce(board, made, board.reporter.take_notes())
 
 
 def rename_session(board: Board, row: Row) -> None:
-    session, key = board.session(row), f"rename {row.key}"
+    key = f"rename {row.key}"
     name = (board.ask(f"Rename {row.name} to", board.drafts.pop(key, row.name)) or "").strip()
     if name and name != row.name:
         board.drafts[key] = name
         board.say(f"Renaming {row.name}…")
-        session = rename.rename(session, name, board.reporter)
+        if row.host:
+            said = board.run_there(row, "rename", names=[row.label, name])
+        else:
+            branch = rename.rename(board.session(row), name, board.reporter).branch
+            said = f"Renamed {row.name} to {name}, on the branch {branch}"
         board.drafts.pop(key, None)
-        board.done(f"Renamed {row.name} to {name}, on the branch {session.branch}")
+        board.done(said)
 
 
 def _project(board: Board, settings: Config) -> Project | None:
@@ -81,7 +90,7 @@ def _project(board: Board, settings: Config) -> Project | None:
     return projects.of(board.session(row)) if (row := board.selected) and not row.host else None
 
 
-def _start(board: Board, here: Project | None, typed: Mapping[str, str]) -> list[Session]:
+def _start(board: Board, here: Project | None, typed: Mapping[str, str]) -> list[Row]:
     settings, count = config.load(), typed["Attempts"] or "1"
     if not (typed[PROMPT].strip() or typed["Name"]):
         raise BadInput("a session needs a prompt or a name")
@@ -90,12 +99,14 @@ def _start(board: Board, here: Project | None, typed: Mapping[str, str]) -> list
     if not (project := projects.find(settings, typed["Project"]) if typed["Project"] else here):
         raise NotFound("you are not in a git repository", "fill in Project, as in ~/code/app")
     request = create.Request(typed["Name"], project, typed[PROMPT], base=typed["Base"] or None)
-    return create.attempts(settings, request, int(count), board.reporter)
+    if host := typed.get("Host"):
+        return starting.attempts(settings, request, int(count), host, board.reporter)
+    return list(map(rows.of, create.attempts(settings, request, int(count), board.reporter)))
 
 
 def _until_started(
-    board: Board, title: str, entries: Sequence[Entry], remark: str, start: Callable[[Mapping[str, str]], list[Session]]
-) -> list[Session]:
+    board: Board, title: str, entries: Sequence[Entry], remark: str, start: Callable[[Mapping[str, str]], list[Row]]
+) -> list[Row]:
     """After an error the form comes back as it was filled in. So it does the next time, after Esc."""
     typed, said = json.loads(board.drafts.pop(title, "{}")), Text(text.plain(remark), "dim")
 
@@ -121,9 +132,9 @@ def _until_started(
     return []
 
 
-def _announce(board: Board, made: list[Session], notes: list[str]) -> None:
-    board.select(rows.of(made[0]).key)
-    board.done("\n  ".join([f"Started {text.some([one.name for one in made])}", *notes]))
+def _announce(board: Board, made: list[Row], notes: list[str]) -> None:
+    board.select(made[0].key)
+    board.done("\n  ".join([f"Started {text.some([one.address for one in made])}", *notes]))
 
 
 ACTIONS = (

@@ -1,21 +1,24 @@
 """Going to an agent, prompting it, and working in its worktree."""
 
-import subprocess
 import time
 
 from ccmux import config, isolation, text
-from ccmux.agents import rows, send, start, windows
+from ccmux.agents import project_commands, rows, send, windows
 from ccmux.agents.rows import Row
+from ccmux.hosts import messages, ssh, survey, views
 from ccmux.popups.base import Action
 from ccmux.popups.board import Board
 from ccmux.sessions import store
-from ccmux.sessions.lifecycle import Phase
+from ccmux.sessions.lifecycle import Phase, State
 from ccmux.system import editor
 from ccmux.workflows import reopen, restore
 from ccmux.worktrees import linked
 
 
 def go_to(board: Board, row: Row) -> None:
+    if row.host:
+        board.leave(views.show(config.load(), row))
+        return
     session = board.session(row)
     if not row.window and session.phase is Phase.OPEN:
         restore.restore(config.load(), session, board.reporter)
@@ -27,16 +30,30 @@ def send_prompt(board: Board, chosen: list[Row]) -> None:
     if prompt := board.ask(f"Send to {names}", board.drafts.get(key, ""), lines=True):
         board.drafts[key] = prompt
         board.say(f"Sending to {names}…")
-        queued = board.each(chosen, lambda row: send.send(board.session(row), prompt).queued)
+        queued = board.each(chosen, lambda row: _send(board, row, prompt))
         board.drafts.pop(key, None)
         board.say(f"{'Queued for' if all(queued) else 'Sent to'} {names}")
 
 
+def _send(board: Board, row: Row, prompt: str) -> bool:
+    """Whether it was queued."""
+    if row.host:
+        return board.run_there(row, "send", names=[row.label], prompt=prompt).startswith("Queued")
+    return send.send(board.session(row), prompt).queued
+
+
+def forward_port(board: Board, row: Row) -> None:
+    ports = row.serving or [row.port]
+    at = board.choose("Forward", [[str(port)] for port in ports]) if ports[1:] else 0
+    if at is not None:
+        board.say(f"http://localhost:{ssh.forward(board.host(row), ports[at])} leads to {row.host}:{ports[at]}")
+
+
 def open_shell(board: Board, row: Row) -> None:
-    linked.validate(session := board.session(row))
-    greeting = 'echo "The worktree of $CCMUX_SESSION. Exit to go back."; exec "${SHELL:-/bin/sh}"'
-    command, env = start.shell_command(session, greeting), start.environment(session)
-    board.suspended(lambda: subprocess.call(command, cwd=session.worktree, env=env))
+    if row.host:
+        board.show_there(row, messages.Shell(row.id))
+    else:
+        board.suspended(lambda: project_commands.run_shell(board.session(row)))
     board.done("")
 
 
@@ -47,17 +64,21 @@ def open_editor(board: Board, row: Row) -> None:
 
 
 def reopen_session(board: Board) -> None:
-    closed = [session for session in store.sessions(closed=True) if session.phase is Phase.CLOSED]
-    if not closed:
+    with survey.meanwhile(ssh.configured(), messages.Survey(closed=True)) as reports:
+        known = [rows.of(session) for session in store.sessions(closed=True) if session.phase is Phase.CLOSED]
+    known += [row for report in reports for row in report.rows if row.status is State.CLOSED]
+    if not (closed := sorted(known, key=lambda row: -row.since)):
         board.say("No session has been closed.")
         return
-    closed.sort(key=lambda session: -(session.closed_at or 0))
-    choices = [(one.name, one.project, f"closed {text.age(time.time() - (one.closed_at or 0))} ago") for one in closed]
+    choices = [(row.address, row.project, f"closed {text.age(time.time() - row.since)} ago") for row in closed]
     if (at := board.choose("Reopen", choices)) is not None:
-        board.say(f"Reopening {closed[at].name}…")
-        session = reopen.reopen(config.load(), closed[at], board.reporter)
-        board.select(rows.of(session).key)
-        board.done(f"Reopened {session.name}")
+        board.say(f"Reopening {(row := closed[at]).name}…")
+        if row.host:
+            board.run_there(row, "reopen", name=row.label, detach=True)
+        else:
+            reopen.reopen(config.load(), board.session(row), board.reporter)
+        board.select(row.key)
+        board.done(f"Reopened {row.name}")
 
 
 ACTIONS = (
@@ -65,5 +86,8 @@ ACTIONS = (
     Action("ctrl+s", "send", send_prompt, help="Send a prompt", many=True),
     Action("ctrl+t", "shell", open_shell, help="Open a shell in the worktree", footer=False),
     Action("ctrl+e", "edit", open_editor, help="Open the worktree in your editor", footer=False),
+    Action(
+        "", "forward", forward_port, help="Forward a port of its host to here", when=lambda row: row.host, footer=False
+    ),
     Action("ctrl+z", "reopen", reopen_session, needs_item=False, help="Bring back a closed session", footer=False),
 )

@@ -1,0 +1,139 @@
+"""Work that is to land here, wherever its session is. From a host its commits are fetched, and the target sent back."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ccmux import text
+from ccmux.agents.remote import Facts, Purpose
+from ccmux.agents.rows import Row
+from ccmux.config_schema import Config
+from ccmux.errors import CcmuxError, NotFound
+from ccmux.hosts import calls, lookup, shipping, ssh, survey
+from ccmux.hosts.messages import OFFERS, Landed, Offer, Offered, Test
+from ccmux.reporter import Reporter
+from ccmux.sessions import lookup as here
+from ccmux.sessions import projects, store
+from ccmux.sessions.record import Session
+from ccmux.system.git import Git, GitError
+from ccmux.workflows.candidates import Candidate, Work
+from ccmux.workflows.pre_merge import Failure
+
+
+class Faraway:
+    """A `candidates.Remote`."""
+
+    def __init__(self, settings: Config, row: Row) -> None:
+        if not (repo := shipping.project_at(row.origin)):
+            raise CcmuxError(f"{row.address} was not started from this machine", "land it where it was started")
+        self._settings, self._row, self._host = settings, row, ssh.find(settings, row.host or "")
+        self._project, self._kept = projects.find(settings, str(repo)), ""
+        self.id, self.name, self.group, self.git_dir = row.key, row.address, row.group, self._project.git_dir
+        self.interactive, self.facts = row.interactive, Facts()
+
+    @property
+    def record(self) -> Session:
+        row = self._row
+        known = Candidate(self._project, self.name, "", row.branch, "", row.target or "", sandboxed=row.sandboxed)
+        return dataclasses.replace(known.record, id=self.id, created_at=row.created)
+
+    def offer(
+        self,
+        purpose: Purpose,
+        reporter: Reporter,
+        target: str | None = None,
+        *,
+        commit: bool = False,
+        message: str | None = None,
+        verify: bool = True,
+    ) -> Candidate:
+        git, row = ssh.git(self._host, self._project.repo), self._row
+        if not git.tip(target := target or row.target or ""):
+            raise NotFound(f"there is no branch {target} for {self.name}", "name the one to merge into with --target")
+        self.send_target(target, reporter)
+        given = calls.value(self._host, Offer(row.id, purpose, target, commit, message, verify), Offered, reporter)
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance")
+        try:
+            git.run("fetch", *options, "--", ssh.url(self._host, self._kept), OFFERS + row.id)
+        except GitError as error:
+            raise ssh.Unreachable(f"{self.name} could not be fetched", text.plain(error.fix)) from None
+        is_named_well = not git.attempt("check-ref-format", f"refs/heads/{given.branch}").code
+        if given.branch == target or not (is_named_well and git.commit_of(given.commit) and git.commit_of(given.base)):
+            raise CcmuxError(f"{self._host.name} did not send what it offered of {row.name}", "try again")
+        self.facts = given.facts._replace(last_message=text.plain(given.facts.last_message))
+        work = (given.commit, given.branch, given.base, target, text.one_line(given.task))
+        return Candidate(self._project, self.name, *work, sandboxed=row.sandboxed, remote=self)
+
+    def send_target(self, target: str, reporter: Reporter) -> None:
+        self._kept = self._kept or shipping.keep(self._settings, self._host, self._project, reporter)
+        shipping.push(self._host, self._project.repo, self._kept, f"+refs/heads/{target}:refs/heads/{target}")
+
+    def test(self, commit: str, reporter: Reporter) -> Failure | None:
+        shipping.push(self._host, self._project.repo, self._kept, f"+{commit}:refs/ccmux/trial")
+        failures = calls.value(self._host, Test(self._kept, commit), list[tuple[str, str, int, str, str]], reporter)
+        for kind, command, code, output, log in failures:
+            return Failure(
+                text.plain(kind), text.plain(command), code, text.plain(output), Path(f"{self._host.name}:{log}")
+            )
+        return None
+
+    def landed(self, candidate: Candidate, commit: str, reporter: Reporter, *, close: bool) -> bool:
+        self.send_target(candidate.target, reporter)
+        wish = Landed(self._row.id, candidate.commit, candidate.target, commit, close)
+        return calls.value(self._host, wish, bool, reporter)
+
+    def send(self, prompt: str, reporter: Reporter) -> None:
+        calls.said_by(self._host, "send", reporter, {"names": [self._row.label], "prompt": prompt})
+
+    def close(self, reporter: Reporter) -> None:
+        calls.said_by(self._host, "close", reporter, {"names": [self._row.label], "force": True})
+
+
+def find(settings: Config, typed: str | None, local: Callable[[str | None], Session]) -> Work:
+    host, name = lookup.place(settings, typed) if typed else (None, typed)
+    return Faraway(settings, lookup.row(host, name or "")) if host else local(name)
+
+
+def _group(settings: Config, name: str) -> list[Work]:
+    """As `lookup.group`, on all machines."""
+    theirs = [row for row in _rows(settings) if row.group and name in (row.group, f"{row.project}:{row.group}")]
+    return [*here.group(name), *(Faraway(settings, row) for row in theirs)]
+
+
+def attempts(settings: Config, names: Sequence[str]) -> list[Work]:
+    """Each name is a group's or a session's. One attempt alone, or the one that we are in, stands for its group."""
+    found = [one for name in names for one in _group(settings, name) or [find(settings, name, here.find)]]
+    found = found or [here.find(None)]
+    return list(
+        {one.id: one for one in (found if found[1:] else [*found, *other_attempts(settings, found[0])])}.values()
+    )
+
+
+def other_attempts(settings: Config, work: Work) -> list[Work]:
+    """The rest of its group, on all machines, as far as they are not closed."""
+    if not work.group:
+        return []
+    theirs = [Faraway(settings, row) for row in _rows(settings) if row.group == work.group]
+    everyone: list[Work] = [*store.sessions(), *theirs]
+    return [one for one in everyone if (one.group, one.git_dir) == (work.group, work.git_dir) and one.id != work.id]
+
+
+def records(settings: Config) -> list[Session]:
+    """Of the sessions that hosts were last known to have, for following their pull requests."""
+    known = [row for row in survey.last_known(settings) if (repo := shipping.project_at(row.origin)) and repo.is_dir()]
+    return [Faraway(settings, row).record for row in known]
+
+
+def send_targets(settings: Config, host: ssh.Host, reporter: Reporter) -> None:
+    """So that the sessions there can be brought up to date."""
+    [report] = survey.ask([host], seconds=ssh.PATIENCE)
+    if report.error:
+        raise report.error
+    for (origin, target), row in {(row.origin, row.target): row for row in report.rows}.items():
+        if (repo := shipping.project_at(origin)) and target and Git(repo).tip(target):
+            Faraway(settings, row).send_target(target, reporter)
+
+
+def _rows(settings: Config) -> list[Row]:
+    found = (row for report in survey.ask(ssh.every(settings)) for row in report.rows)
+    return [row for row in found if shipping.project_at(row.origin)]
