@@ -102,6 +102,7 @@ def _review(host: Host, parameters: Parameters) -> int:
     if not output.has_terminal():
         raise CcmuxError("ccmux diff -i needs a terminal", "for a patch, leave out -i")
     if (code := subprocess.call(calls.on_terminal(host, Command("diff", parameters)))) == WANTS_MERGE:
+        output.require_yes(f"Merge {parameters['name']}, and close it?", yes=False)
         output.hand_over([*paths.module_command(), "merge", f"{parameters['name']}@{host.name}"])
     return code
 

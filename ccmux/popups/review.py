@@ -300,7 +300,8 @@ class _Alone(Acting[Ending]):
 
     def on_mount(self) -> None:
         vars(sys.stdout).setdefault("encoding", "utf-8")  # Textual's stand-in has none, and libtmux asks for it
-        self.push_screen(ReviewScreen(self, self._work, asks_to_merge=True), self.exit)
+        is_ours = not paths.origin_of(self._work.session.repo)  # else the machine that merges it asks
+        self.push_screen(ReviewScreen(self, self._work, asks_to_merge=is_ours), self.exit)
 
 
 def alone(session: Session, turn: int | None, paths: Sequence[str]) -> Ending:

@@ -17,7 +17,7 @@ from tests.support.lab import Lab, put, wait_for
 class Machine(Lab):
     """The user of `home` can reach it as `name`, and has it in ccmux's config."""
 
-    def __init__(self, user, name, **options):
+    def __init__(self, user, name, api=None, **options):
         super().__init__(user.bin.joinpath("ccmux").readlink())
         self.user, self.name, self.log = user, name, self.root / "sshd.log"
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -29,6 +29,8 @@ class Machine(Lab):
             known.write(f"[127.0.0.1]:{self.port} {(self.root / 'key.pub').read_text()}")
         with (user.home / ".ssh/config").open("a") as config:
             config.write(f"Host {name}\nHostName 127.0.0.1\nPort {self.port}\nUser {getpass.getuser()}\n")
+        if api:
+            self.use_real_claude(api)
         self.set(ssh=name, **options)
         self.start()
 
