@@ -11,7 +11,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.screen import Screen
 
-from ccmux import config, text
+from ccmux import config, paths, text
 from ccmux.display.columns import Column
 from ccmux.errors import CcmuxError
 from ccmux.popups import look
