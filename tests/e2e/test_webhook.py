@@ -24,7 +24,7 @@ def finished(lab, name):
 
 def test_a_signed_issue_becomes_a_commit_from_the_sandbox(lab, api, repo):
     lab.git(repo, "remote", "add", "origin", "git@github.com:acme/shop.git")
-    configure(lab, repo)
+    configure(lab, repo, guard={"rules": {"print-environment": "off"}})  # what is tested is the sandbox
     look_round = f"(readlink /proc/self/ns/mnt; env; find {lab.home} -name config.json) > seen.txt"
     api.scripts["job"] = [
         bash(look_round),
