@@ -4,26 +4,15 @@ import re
 import shlex
 
 import click
-import msgspec
 import pytest
 
-from ccmux.config_schema import Config
+from docs import make_reference
 from tests.support.commands import every_command, parse
 from tests.support.lab import CHECKOUT
 
 FILES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md")]
 PAGES = {str(path.relative_to(CHECKOUT)): path.read_text() for path in FILES}
-MANUAL = "\n".join(text for name, text in PAGES.items() if name != "CHANGELOG.md")
 COMMANDS = dict(every_command())
-
-
-def config_keys(kind=None, prefix=""):
-    """Each dotted key. `*` stands for a name of the user's, or a place in a list."""
-    kind = kind or msgspec.inspect.type_info(Config)
-    inner = getattr(kind, "value_type", None) or getattr(kind, "item_type", None)
-    if isinstance(kind, msgspec.inspect.StructType):
-        return [key for field in kind.fields for key in config_keys(field.type, f"{prefix}.{field.encode_name}")]
-    return config_keys(inner, f"{prefix}.*") if isinstance(inner, msgspec.inspect.StructType) else [prefix[1:]]
 
 
 def command_lines(script):
@@ -42,19 +31,17 @@ def command_lines(script):
                 command = []
 
 
-def test_every_command_and_option_is_documented():
-    for name, command in COMMANDS.items():
-        group, _, subcommand = name.partition(" ")
-        pages = "\n".join(text for text in PAGES.values() if re.search(rf"ccmux {group}\b", text))
-        assert re.search(rf"({group} |`){subcommand}\b" if subcommand else ".", pages), name
-        for option in (param for param in command.params if isinstance(param, click.Option) and not param.hidden):
-            assert any(re.search(rf"(?<![\w-]){flag}\b", MANUAL) for flag in option.opts), f"{name} {option.opts}"
+@pytest.mark.parametrize("name", make_reference.PAGES)
+def test_the_reference_is_that_of_the_code(name):
+    assert PAGES[f"docs/reference/{name}"] == make_reference.PAGES[name](), "run: python -m docs.make_reference"
 
 
-def test_the_configuration_page_has_exactly_the_keys_that_there_are():
-    tables = PAGES["docs/configuration.md"].partition("\n## ")[2].partition("## Environment")[0]
-    documented = re.findall(r"^\| `([\w.*]+)` \|", tables, re.M)
-    assert sorted(documented) == sorted(config_keys())
+def test_every_command_is_in_a_guide_and_every_config_key_has_a_meaning():
+    guides = "\n".join(
+        text for name, text in PAGES.items() if name not in ("CHANGELOG.md", "docs/reference/commands.md")
+    )
+    assert not [name for name in COMMANDS if " " not in name and not re.search(rf"(ccmux |`){name}\b", guides)]
+    assert not [key for key, _, meaning in make_reference.config_keys() if not meaning and "icons" not in key]
 
 
 @pytest.mark.parametrize("source", [*PAGES, "help"])

@@ -2,15 +2,15 @@
 
 GROUPS = {
     "Start": {
-        "new": "Start an agent in a new window, on its own worktree",
+        "new": "Start an agent from a prompt, in a worktree of its own",
         "fork": "Copy a session: conversation, commits and uncommitted work",
         "auto": "Start a run that works unattended",
         "rename": "Rename a session, its window and its branch",
         "restore": "Bring back the sessions whose windows are gone",
     },
     "Steer": {
-        "list": "List the sessions",
-        "dashboard": "Watch and steer all the sessions on one screen",
+        "list": "Show what each agent is doing",
+        "dashboard": "Do all that follows on one screen; also plain `ccmux`",
         "attach": "Go to a session's window",
         "next": "Go to the next agent that needs you",
         "answer": "Allow, deny or reply to what an agent asks",
@@ -20,14 +20,16 @@ GROUPS = {
         "path": "Print a session's worktree",
         "status": "Print a summary for tmux's status line",
         "logs": "Show or clean the logs of runs",
-        "overlap": "Show which sessions change the same files",
     },
-    "Finish": {
-        "diff": "Show all that a session has changed",
+    "Review": {
+        "diff": "Show what a session has changed; review it with -i",
         "turns": "List a session's turns, and the files that each changed",
         "rewind": "Put files, branch and conversation back to before a turn",
-        "sync": "Bring sessions up to date with their targets",
         "compare": "Test and rank the attempts at one task",
+        "overlap": "Show which sessions change the same files",
+    },
+    "Land": {
+        "sync": "Bring sessions up to date with their targets",
         "merge": "Test and merge sessions, and close them",
         "pr": "Open a pull request, follow it, or have it fixed",
         "close": "End a session, keeping its work",
@@ -63,9 +65,15 @@ GROUPS = {
     },
 }
 
+# In the order of the loop.
+DAILY = ("new", "dashboard", "list", "attach", "answer", "send", "diff", "rewind", "compare", "merge", "pr", "close")
 SUMMARIES = {name: summary for group in GROUPS.values() for name, summary in group.items()}
 ALIASES = {"ls": "list"}
 # These recover first. `prune` reports that itself; tmux runs `status` unasked, with an environment of its own.
-ON_SESSIONS = {*GROUPS["Start"], *GROUPS["Steer"], *GROUPS["Finish"], "resume", "browse", "trash"} - {"prune", "status"}
+ON_SESSIONS = {name for step in ("Start", "Steer", "Review", "Land") for name in GROUPS[step]} - {"prune", "status"}
+ON_SESSIONS |= {"resume", "browse", "trash"}
 # These run on the host of the session that they name.
-ON_HOSTS = {*"attach peek diff turns path send answer rewind sync close reopen restore rename fork".split()}  # noqa: SIM905
+ON_HOSTS = {
+    *("attach", "peek", "diff", "turns", "path", "send", "answer"),
+    *("rewind", "sync", "close", "reopen", "restore", "rename", "fork"),
+}

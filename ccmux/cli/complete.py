@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import click
 from click.shell_completion import CompletionItem, ShellComplete
 
-from ccmux import config, text, trash
+from ccmux import config, hosts, text, trash
 from ccmux.errors import CcmuxError
 from ccmux.history import choices
 from ccmux.sessions import store
@@ -47,34 +47,37 @@ def _matching(source: Callable[[], Choices], ctx: click.Context, incomplete: str
 
 
 def _sessions(*, closed: bool = False) -> Choices:
-
     found = [session for session in store.sessions(closed=closed) if closed == session.is_closed]
-    return {name: session.branch for session in found for name in (session.name, session.label)}
+    ours = {name: session.branch for session in found for name in (session.name, session.label)}
+    return ours if closed else ours | {row.address: row.branch for row in hosts.last_known()}
+
+
+def _attempts() -> Choices:
+    return {session.group: "its attempts" for session in store.sessions() if session.group} | _sessions()
+
+
+def _hosts() -> Choices:
+    return {name: host.ssh for name, host in config.load().hosts.items()} | {"auto": "the one with the most room"}
 
 
 def _projects() -> Choices:
-
     used = {session.project: str(session.repo) for session in store.sessions(closed=True)}
     return used | {name: project.path for name, project in config.load().projects.items()}
 
 
 def _conversations() -> Choices:
-
     return choices.conversations()
 
 
 def _memories() -> Choices:
-
     return choices.memories()
 
 
 def _trash() -> Choices:
-
     return {item.id: item.name for item in trash.items()}
 
 
 def _config_keys() -> Choices:
-
     return dict.fromkeys(config.keys(config.get_key(config.load(), "")), "")
 
 
@@ -90,6 +93,10 @@ _SOURCES: dict[str, Callable[[], Choices] | None] = {
     "items": _trash,
     "key": _config_keys,
     "reopen name": functools.partial(_sessions, closed=True),
+    "compare names": _attempts,
+    "answer words": lambda: {"allow": "this once", "always": "and the like", "deny": "with a message"},
+    "new host": _hosts,
+    "auto host": _hosts,
     "new name": None,
     "auto name": None,
     "init name": None,

@@ -48,10 +48,13 @@ class Commands(click.Group):
         return [CompletionItem(name, help=summary) for name, summary in named.items()] + options
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, catalog.SUMMARIES))
-        for title, group in catalog.GROUPS.items():
-            with formatter.section(title):
-                formatter.write_dl([(name.ljust(width), summary) for name, summary in group.items()])
+        with formatter.section("Every day"):
+            formatter.write_dl([(name, catalog.SUMMARIES[name]) for name in catalog.DAILY])
+        with formatter.section("More, each with its own --help"):
+            rest = {
+                title: [name for name in group if name not in catalog.DAILY] for title, group in catalog.GROUPS.items()
+            }
+            formatter.write_dl([(title.ljust(len("dashboard")), ", ".join(names)) for title, names in rest.items()])
 
 
 @click.group(

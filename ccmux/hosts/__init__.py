@@ -30,3 +30,12 @@ def rows() -> list["Row"]:
     from ccmux.hosts import ssh, survey
 
     return [row for report in survey.ask(ssh.configured()) for row in report.rows]
+
+
+def last_known() -> list["Row"]:
+    """It asks no host."""
+    if not are_in_use():
+        return []
+    from ccmux.hosts import ssh, survey
+
+    return survey.last_known(ssh.configured())

@@ -23,7 +23,7 @@ def place(settings: Config, typed: str, *, closed: bool = False) -> tuple[Host |
     ours = [word for one in store.sessions(closed=closed) for word in (one.name, one.label, one.group or "")]
     if typed in ours or not settings.hosts:
         return None, typed
-    having = _having(survey.last_known(settings), typed)
+    having = _having(survey.last_known(ssh.every(settings)), typed)
     if not having and not any(word.startswith(typed) for word in ours):
         reports = survey.ask(ssh.every(settings), closed=closed)
         having = _having((row for report in reports for row in report.rows), typed)

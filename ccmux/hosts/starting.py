@@ -67,7 +67,7 @@ def _plan(settings: Config, request: create.Request, count: int, wanted: str) ->
         best = min(free, key=lambda each: (chosen.count(each.host.name), -_room(each, load)))
         chosen.append(best.host.name)
         load[best.host.name] += 1
-    theirs = [row for report in reports for row in report.rows] + survey.last_known(settings)
+    theirs = [row for report in reports for row in report.rows] + survey.last_known(ssh.every(settings))
     used = {name for row in theirs for name in (row.name, row.group or "")}
     words = (request.run.goal if request.run else request.prompt).strip() or request.branch or ""
     stem = request.name or create.free_name(settings, request.project, names.suggest(words), count, also=used)

@@ -11,7 +11,6 @@ import msgspec
 
 from ccmux import text
 from ccmux.agents.rows import Row
-from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.hosts import calls, notices, ssh
 from ccmux.hosts.messages import Hello, Survey
@@ -73,8 +72,8 @@ class Follower:
             time.sleep(_RETRY_SECONDS)
 
 
-def last_known(settings: Config) -> list[Row]:
-    return [row for host in ssh.every(settings) for row in _stored(host)]
+def last_known(hosts: Sequence[Host]) -> list[Row]:
+    return [row for host in hosts for row in _stored(host)]
 
 
 def add(host: Host, given: Row) -> Row:

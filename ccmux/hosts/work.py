@@ -120,7 +120,11 @@ def other_attempts(settings: Config, work: Work) -> list[Work]:
 
 def records(settings: Config) -> list[Session]:
     """Of the sessions that hosts were last known to have, for following their pull requests."""
-    known = [row for row in survey.last_known(settings) if (repo := shipping.project_at(row.origin)) and repo.is_dir()]
+    known = [
+        row
+        for row in survey.last_known(ssh.every(settings))
+        if (repo := shipping.project_at(row.origin)) and repo.is_dir()
+    ]
     return [Faraway(settings, row).record for row in known]
 
 

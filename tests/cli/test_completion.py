@@ -97,3 +97,15 @@ def test_every_command_completes_without_a_large_library(lab):
     *lines, loaded = lab.run(sys.executable, "-c", EVERY_COMMAND).stdout.splitlines()
     assert sum(line.startswith("--help\t") for line in lines) == len(catalog.SUMMARIES)
     assert not loaded
+
+
+def test_groups_answers_and_hosts_are_offered(lab, repo):
+    def offered(*words):
+        return [line.split("\t")[0] for line in lab.ccmux("__complete", *words).stdout.splitlines()]
+
+    lab.new("speed", repo, "-n", "2")
+    lab.configure(hosts={"box": {}})
+    assert offered("compare", "sp") == ["speed", "speed-1", "speed-2"]
+    assert offered("answer", "speed-1", "al") == ["allow", "always"]
+    assert offered("new", "--host", "") == ["box", "auto"]
+    assert offered("rewind", "speed-") == ["speed-1", "speed-2"]

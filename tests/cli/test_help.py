@@ -10,17 +10,13 @@ from tests.support.commands import every_command
 COMMANDS = dict(every_command())
 
 
-def test_help_groups_the_commands_on_two_screens(lab):
+def test_help_leads_with_the_commands_of_a_day_and_names_all(lab):
     shown = lab.ccmux("--help").stdout
-    assert [line for line in shown.split("\n") if line.endswith(":")][1:] == [
-        "Start:",
-        "Steer:",
-        "Finish:",
-        "History:",
-        "Safety:",
-        "Set-up:",
-    ]
-    assert len(shown.split("\n")) <= 72 and max(map(len, shown.split("\n"))) <= 80
+    daily, rest = shown.partition("Every day:\n")[2].split("\n\n")[:2]
+    first = [line.split()[0] for line in daily.split("\n")]
+    assert len(first) == 12 and first.index("new") < first.index("answer") < first.index("diff") < first.index("merge")
+    assert {*first, *rest.replace(",", "").split()} >= {name for name in COMMANDS if " " not in name}
+    assert len(shown.split("\n")) <= 36 and max(map(len, shown.split("\n"))) <= 80
     assert lab.ccmux("--version").stdout == f"ccmux {__version__}\n"
 
 
