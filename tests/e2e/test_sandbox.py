@@ -12,6 +12,7 @@ from contrib.scripted_api import API_KEY
 from tests.support.lab import ask_each, asked, bash, put, wait_for, write
 from tests.support.sandbox import become_ordinary
 
+LETS_IT_LOOK = {"rules": {"print-environment": "off"}}  # what is tested is the sandbox, not the guard
 BYPASS = ("--", "--dangerously-skip-permissions")
 
 
@@ -30,6 +31,7 @@ def everything_under(lab, session):
 
 
 def test_a_session_works_commits_and_closes(lab, api, repo):
+    lab.configure(guard=LETS_IT_LOOK)
     api.key = API_KEY
     (lab.home / ".claude.json").unlink()
     lab.commit(repo, ".mcp.json", json.dumps({"mcpServers": {"idle": {"command": "true"}}}))
@@ -124,7 +126,8 @@ def test_a_run_edits_runs_a_program_and_commits(lab, api, repo, is_ordinary):
 
 
 def test_a_loop_with_a_local_model_goes_on_in_one_conversation(lab, api, repo):
-    lab.configure(autoclaw={"url": api.url, "model": "local-model", "authToken": "made-up-local-token"})
+    local = {"url": api.url, "model": "local-model", "authToken": "made-up-local-token"}
+    lab.configure(autoclaw=local, guard=LETS_IT_LOOK)
     api.scripts["job"] = [
         bash(f"git commit -q --allow-empty -m One; env; cat {lab.home}/.ccmux/sessions/*/given/settings.json"),
         "Half.",
