@@ -70,7 +70,8 @@ def test_a_session_works_commits_and_closes(lab, api, repo):
     assert lab.git(repo, "show", "ccmux/a:said.txt") == "hello"
     assert session["conversation"] in lab.ccmux("history", "list", "--json").stdout
     assert lab.json("cost")["total"]["output"] >= 250
-    [secret] = json.loads(lab.ccmux("audit", "--json", check=False).stdout)["secrets"]
+    found = json.loads(lab.ccmux("audit", "--json", check=False).stdout)["secrets"]
+    [secret] = [one for one in found if one["name"] != "CLAUDE_CODE_MESSAGING_TOKEN"]  # its own, which env printed
     assert secret["places"][0]["conversation"] == session["conversation"]
 
 
