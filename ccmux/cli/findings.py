@@ -40,7 +40,7 @@ def label(severity: str) -> str:
 
 def row(severity: str, what: str, detail: str) -> str:
     """The detail, which is styled already, goes on a line of its own if it does not fit beside the rest."""
-    fits = len(f"{_INDENT}{what}  {click.unstyle(detail)}") <= columns.screen_width()
+    fits = len(click.unstyle(f"{_INDENT}{what}  {detail}")) <= columns.screen_width()
     return label(severity) + (f"{what}  {detail}" if fits else f"{what.rstrip()}\n{_INDENT}{detail}")
 
 
@@ -52,7 +52,7 @@ def tally(severities: Iterable[str]) -> str:
 def secret_line(secret: Secret) -> str:
     exposure = styled("reached the model", "red") if secret.reached_model else "only on disk"
     name = styled(f"{secret.name or secret.category}  {secret.masked}", "bold")
-    return f"{label(secret.severity)}{secret.fingerprint}  {name}  {exposure}{'  dismissed' * secret.dismissed}"
+    return row(secret.severity, f"{secret.fingerprint}  {name}", exposure + "  dismissed" * secret.dismissed)
 
 
 def show_audit(shown: Report, everything: Report, most: int) -> None:
@@ -96,9 +96,9 @@ def _places(secret: Secret, titles: dict[str, str]) -> Iterator[str]:
             continue
         within = "" if name.startswith(conversation) else f"{name} "
         said = f"{_INDENT}{where}, {_whose(session, conversation)} {within}{numbers}  "
-        yield styled(said) + styled(
-            text.one_line(titles.get(conversation, ""), max(10, min(50, columns.screen_width() - len(said)))), "dim"
-        )
+        room = min(50, columns.screen_width() - len(said))
+        title = text.one_line(titles.get(conversation, ""), room) if room >= 10 else ""
+        yield styled(said) + styled(title, "dim") if title else styled(said.rstrip())
 
 
 def _whose(session: str | None, conversation: str) -> str:
