@@ -8,14 +8,14 @@ from tests.benchmarks.harness import Figure, seconds
 from tests.support import agents
 from tests.support.lab import put
 
-SETTLE_SECONDS, IDLE_SECONDS = 15, 60
+SETTLE_SECONDS, IDLE_SECONDS = 8, 40
 
 
-def idle_share(lab):
+def idle_share(lab, first_look):
     """With the git and tmux calls that it makes."""
     dashboard = Dashboard(lab, b"idle")
     process = psutil.Process(dashboard.pid)
-    dashboard.drain(SETTLE_SECONDS)
+    dashboard.drain(SETTLE_SECONDS + 2 * first_look)
     before = sum(process.cpu_times()[:4])
     dashboard.drain(IDLE_SECONDS)
     used = sum(process.cpu_times()[:4]) - before
@@ -39,6 +39,6 @@ def measure(lab):
         grow(lab, repo, sessions, number)
         assert details.row(sessions[0]).last_message
         overlaps.append(statistics.median(seconds(lambda: lab.ccmux("overlap")) for _ in range(3)))
-        yield Figure(f"An idle dashboard, {number} sessions", idle_share(lab), limit, "% of a core")
+        yield Figure(f"An idle dashboard, {number} sessions", idle_share(lab, overlaps[-1]), limit, "% of a core")
     few, many = overlaps
     yield Figure("`overlap`, 200 sessions", many / few, 12, "× 20 sessions", f"{many:.2f} s against {few:.2f} s")
