@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ccmux import masking
 from ccmux.agents.rows import Question, Request
-from ccmux.claude import request_hook
+from ccmux.claude import events, request_hook
 from ccmux.guard import denials
 from ccmux.guard.rules import RULES
 from ccmux.history import masked
@@ -36,7 +36,7 @@ class Held(NamedTuple):
 def held(where: SessionFiles) -> list[Held]:
     """Oldest first."""
     found = []
-    for path in sorted(where.inbox.glob(request_hook.PATTERN))[-_MAX_HELD:]:
+    for path in sorted(where.inbox.glob(events.REQUESTS))[-_MAX_HELD:]:
         if asked := parse_object(content := _content_if_locked(path)):
             # The id is of the content, so that it can't come to stand for anything but what was shown.
             shown = _described(hashlib.sha256(content).hexdigest()[:16], asked, where)

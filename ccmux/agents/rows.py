@@ -112,7 +112,7 @@ def of(session: Session, now: status.Status | None = None) -> Row:
         group=session.group,
         origin=paths.origin_of(session.repo),
         interactive=now.interactive,
-        unread=bool(now.window) and now.state in (State.IDLE, State.DONE) and session.files.unread.exists(),
+        unread=status.is_unread(session, now),
         serving=list(now.serving),
         resumes_at=now.resumes_at,
     )

@@ -58,6 +58,10 @@ def read(session: "Session") -> Status:
     return status._replace(state=State.STOPPED, detail="its window is gone", window=None, interactive=False)
 
 
+def is_unread(session: Session, now: Status) -> bool:
+    return bool(now.window) and now.state in (State.IDLE, State.DONE) and session.files.unread.exists()
+
+
 def last_written(where: SessionFiles) -> Status | None:
     try:
         record = parse_object(where.status.read_bytes())

@@ -14,7 +14,7 @@ from ccmux.agents import activity, asking, resting, status
 from ccmux.agents.activity import Activity, Doing
 from ccmux.agents.notices import Notices
 from ccmux.agents.plan import Plan
-from ccmux.claude import events, folders, registry, request_hook, screen
+from ccmux.claude import events, folders, registry, screen
 from ccmux.errors import CcmuxError
 from ccmux.paths import SessionFiles
 from ccmux.sessions.lifecycle import State
@@ -128,7 +128,7 @@ class Watcher:
         if not (self._pid and self.status.state is not State.WAITING and doing.detail.startswith(_OF_A_REQUEST)):
             return False
         opened = amount(entry.get("statusUpdatedAt")) / 1000
-        return 0 <= time.time() - opened < _REQUEST_SECONDS and not any(self._files.inbox.glob(request_hook.PATTERN))
+        return 0 <= time.time() - opened < _REQUEST_SECONDS and not any(self._files.inbox.glob(events.REQUESTS))
 
     def _follow_run(self) -> None:
         try:

@@ -9,6 +9,8 @@ from typing import Any
 from ccmux.system.files import open_untrusted
 from ccmux.system.loose_json import parse_object
 
+REQUESTS = "*.request"  # beside the log: a file for each request that is open
+
 _KEPT = ("hook_event_name", "session_id", "source", "reason", "tool_name", "error")
 _MAX_READ = 1 << 15
 

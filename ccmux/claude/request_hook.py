@@ -18,7 +18,6 @@ from ccmux.paths import SessionFiles
 from ccmux.system import files
 from ccmux.system.loose_json import Json, amount, at, parse_object
 
-PATTERN = "*.request"
 TAKEN = ".taken"  # the suffix that a request gets when its answer has gone to Claude Code
 MAX_BYTES = 2_000_000
 

@@ -1,7 +1,7 @@
 import click
 
 from ccmux import hosts
-from ccmux.agents import notices, queue, rows, windows
+from ccmux.agents import queue, rows, windows
 from ccmux.cli import options, output
 from ccmux.errors import CcmuxError
 from ccmux.sessions import lookup, store
@@ -34,4 +34,6 @@ def command(client: str | None) -> None:
 
 
 def _tell(client: str, message: str) -> None:
+    from ccmux.agents import notices  # only the menu needs it
+
     notices.tell_client(Tmux(), client, f"ccmux: {message}")

@@ -3,8 +3,9 @@ import collections
 import click
 
 from ccmux import hosts
-from ccmux.agents import rows
+from ccmux.agents import status
 from ccmux.cli import options, output
+from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
 
 UNREAD = "unread"
@@ -31,11 +32,14 @@ def command(as_json: bool) -> None:
     \b
       set -g status-right '#(ccmux status) %H:%M'
     """
-    found = [*rows.here(), *hosts.rows()]
-    counts = collections.Counter[str](UNREAD for row in found if row.unread)
-    counts.update(row.status for row in found if as_json or not row.unread)  # JSON counts those under their status too
+    found = [(row.status, row.unread, bool(row.window and row.unguarded)) for row in hosts.rows()]
+    for session in store.sessions():  # not as rows: tmux runs this every few seconds, and msgspec is slow to load
+        now = status.read(session)
+        found.append((now.state, status.is_unread(session, now), bool(now.window) and session.files.unguarded.exists()))
+    counts = collections.Counter[str](UNREAD for _, unread, _ in found if unread)
+    counts.update(state for state, unread, _ in found if as_json or not unread)  # JSON counts those twice
     if as_json:
         output.result_json({state: counts[state] for state in _ORDER})
     elif counts:
-        counts["unguarded"] = sum(row.unguarded for row in found if row.window)  # beside their statuses
+        counts["unguarded"] = sum(unguarded for _, _, unguarded in found)  # beside their statuses
         output.result(", ".join(f"{counts[state]} {state}" for state in (*_ORDER, "unguarded") if counts[state]))
