@@ -58,7 +58,7 @@ def read(session: "Session") -> Status:
     return status._replace(state=State.STOPPED, detail="its window is gone", window=None, interactive=False)
 
 
-def is_unread(session: Session, now: Status) -> bool:
+def is_unread(session: "Session", now: Status) -> bool:
     return bool(now.window) and now.state in (State.IDLE, State.DONE) and session.files.unread.exists()
 
 
