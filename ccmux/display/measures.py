@@ -6,7 +6,6 @@ from typing import Any
 from ccmux.agents import costs
 from ccmux.agents.rows import Counts, Row
 from ccmux.config_schema import Cost
-from ccmux.sessions import ending
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
 from ccmux.worktrees import changes, lineage
@@ -23,9 +22,8 @@ def changed(sessions: Sequence[Session]) -> dict[str, Fields]:
         elif session.phase is Phase.OPEN:
             found[session.id] = {"uncounted": "git failed" if its else "no worktree"}
         elif session.phase is Phase.CLOSED:
-            last = lineage.last_landing(session)
-            is_merged = last and ending.of(session).commit in (last.tip, None)
-            found[session.id] = {"detail": f"merged into {last.target}" if last and is_merged else "discarded"}
+            last = lineage.final_landing(session)
+            found[session.id] = {"detail": f"merged into {last.target}" if last else "discarded"}
     return found
 
 

@@ -49,7 +49,7 @@ def prepare(
     found: dict[str, Candidate | Outcome] = {}
     for session in (ordered := stacks.parents_first(sessions)):
         parent = next((found.get(other.id) for other in ordered if stacks.is_child(session, other)), None)
-        if session.is_closed and (done := lineage.last_landing(session)):  # the same command, run again after a kill
+        if session.is_closed and (done := lineage.final_landing(session)):  # the same command, run again after a kill
             found[session.id] = Outcome(session.name, "merged", done.commit, done.target, session=session)
         elif paths.origin_of(session.repo):  # its targets are copies, which the next push overwrites
             error = CcmuxError(f"{session.name} was started from another machine", "merge it there")

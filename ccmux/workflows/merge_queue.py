@@ -148,7 +148,7 @@ class _Queue:
 
     def _chain(self, onto: str) -> list[_Step]:
         steps: list[_Step] = []
-        aboard = list(self._landed)
+        aboard, room = list(self._landed), fast_forward.Room(self._warden(self._all), self._target)
         for one in self.pending:
             try:
                 for parent in self._all[: self._all.index(one)]:
@@ -157,6 +157,7 @@ class _Queue:
                             f"{one.name} is stacked on {parent.name}, which did not land", "merge that first"
                         )
                 landing = self.landing(one, onto, self._warden([*aboard, one]))
+                room.require(onto, landing.commit)  # now, or it would waste a test and hold up the rest
             except CcmuxError as error:
                 steps.append(_Step(one, None, error))
             else:

@@ -14,18 +14,39 @@ from ccmux.system.git import Git
 from ccmux.worktrees import heads
 
 
+class Room:
+    """The target's checkout, and the user's uncommitted work in it. Raises if the target can't move now."""
+
+    def __init__(self, session: Session, target: str) -> None:
+        if target in heads.being_rewritten(session):
+            raise CcmuxError(f"{target} is in the middle of a rebase or bisect", "finish or abort that first")
+        self._target, self._changed = target, set[str]()
+        self.git: Git | None = None
+        if (checkout := heads.checkouts(session).get(target)) and checkout.is_dir():
+            owner = lookup.sandbox_at(checkout)
+            self.git = git = isolation.of(owner).git() if owner else isolation.of(session).git_at(checkout)
+            if busy := heads.operation(Path(git.run("rev-parse", "--absolute-git-dir"))):
+                raise CcmuxError(f"{paths.tilde(checkout)} is in the middle of {busy}", "finish or abort that first")
+            listed = git.entries("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=all")
+            self._changed = {entry[3:] for entry in listed}
+
+    def require(self, old: str, new: str) -> None:
+        """git checks this too, but would bring back a file that the user has deleted."""
+        if self.git and self._changed and (in_the_way := sorted(self._changed & _arriving(self.git, old, new).keys())):
+            raise CcmuxError(
+                f"{self._target} is checked out in {paths.tilde(self.git.folder)}, where the merge would overwrite "
+                f"your uncommitted changes to {text.some(in_the_way)}",
+                "commit or stash them, and merge again",
+            )
+
+
 def advance(session: Session, target: str, old: str, new: str, lock: int) -> None:
-    if target in heads.being_rewritten(session):
-        raise CcmuxError(f"{target} is in the middle of a rebase or bisect", "finish or abort that first")
-    checkout, action = heads.checkouts(session).get(target), f"ccmux merge {session.name}"
-    if checkout is None or not checkout.is_dir():
+    room, action = Room(session, target), f"ccmux merge {session.name}"
+    if not (git := room.git):
         heads.git_in(session).run("update-ref", "-m", action, f"refs/heads/{target}", new, old)
         return
-    owner = lookup.sandbox_at(checkout)
-    git = isolation.of(owner).git() if owner else isolation.of(session).git_at(checkout)
-    listed = git.entries("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new)
-    arriving = dict(zip(listed[1::2], listed[::2], strict=True))
-    _require_room(git, target, set(arriving))
+    room.require(old, new)
+    checkout, arriving = git.folder, _arriving(git, old, new)
     # Where a new file would go there can still be an ignored one, which git refuses to touch.
     ours = {path: kind for path, kind in arriving.items() if kind != "A" or not _is_file(checkout / path)}
     before = {path: _stamp(checkout / path) for path in ours}
@@ -39,17 +60,9 @@ def advance(session: Session, target: str, old: str, new: str, lock: int) -> Non
     raise CcmuxError(f"git could not move {target} forward in {paths.tilde(checkout)}", said.replace("\n", "\n  "))
 
 
-def _require_room(git: Git, target: str, arriving: set[str]) -> None:
-    """git checks this too, but would bring back a file that the user has deleted."""
-    if busy := heads.operation(Path(git.run("rev-parse", "--absolute-git-dir"))):
-        raise CcmuxError(f"{paths.tilde(git.folder)} is in the middle of {busy}", "finish or abort that first")
-    listed = git.entries("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=all")
-    if in_the_way := sorted(arriving.intersection(entry[3:] for entry in listed)):
-        raise CcmuxError(
-            f"{target} is checked out in {paths.tilde(git.folder)}, where the merge would overwrite your uncommitted "
-            f"changes to {text.some(in_the_way)}",
-            "nothing was merged; commit or stash them first",
-        )
+def _arriving(git: Git, old: str, new: str) -> dict[str, str]:
+    listed = git.entries("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new)
+    return dict(zip(listed[1::2], listed[::2], strict=True))
 
 
 def _fast_forward(git: Git, target: str, new: str) -> tuple[int, str]:

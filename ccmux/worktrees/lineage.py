@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ccmux.sessions import ending
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Landing, Session
 from ccmux.system import files
@@ -33,6 +34,12 @@ def last_landing(session: Session) -> Landing | None:
         return record_of(Landing, parse_object((session.files.folder / "merged.json").read_bytes()))
     except (FileNotFoundError, TypeError):  # without it, the commits' content decides
         return None
+
+
+def final_landing(session: Session) -> Landing | None:
+    """Of a closed session: its last, unless it made further commits."""
+    last = last_landing(session)
+    return last if last and ending.of(session).commit in (last.tip, None) else None
 
 
 def target_tips(git: Git, target: str | None) -> dict[str, str]:

@@ -6,7 +6,7 @@ from tests.support.terminal import Terminal
 
 
 def test_marked_sessions_go_through_the_queue_in_the_chosen_way(lab, repo):
-    test = "until test -e ~/go; do sleep 0.05; done; test ! -e bad || { echo the last words; false; }"
+    test = "until test -e ~/go; do sleep 0.05; done; test ! -e bad || { seq 50; echo the last words; false; }"
     lab.configure(projects={"app": {"path": str(repo), "preMerge": test, "merge": "rebase"}})
     for name in ("good", "bad"):
         lab.commit(make(repo, name).worktree, name)

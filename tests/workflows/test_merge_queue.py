@@ -79,6 +79,20 @@ def test_a_conflict_with_a_session_that_fails_is_none(lab, repo):
     assert results(land_all(sessions)) == {"a": "failed", "b": "merged", "c": "conflict", "d": "merged"}
 
 
+def test_a_file_of_the_users_in_the_way_holds_up_no_other_session(lab, repo):
+    put(repo / "a", "mine")
+    assert results(land_all([working_on(lab, repo, name) for name in "ab"])) == {"a": "failed", "b": "merged"}
+
+
+def test_a_closed_session_counts_as_merged_only_if_all_its_commits_were(lab, repo):
+    whole, part = working_on(lab, repo, "whole"), working_on(lab, repo, "part")
+    land_all([whole, part], keep=True)
+    lab.commit(part.worktree, "more")
+    for session in (whole, part):
+        shut(session)
+    assert results(land_all([store.fresh(whole), store.fresh(part)])) == {"whole": "merged", "part": "failed"}
+
+
 def test_a_target_that_moves_during_the_test_is_tested_again(lab, repo):
     move = f"test -e ~/runs || (cd {repo} && touch right-1 && git add . && git commit -qm Meanwhile)"
     configure(lab, repo, f"{move}\n{CHECK}")

@@ -23,6 +23,7 @@ from ccmux.workflows.candidates import Candidate
 from ccmux.workflows.merge_queue import Edit, Options, Outcome
 
 _PULL_SECONDS = 60
+_SHOWN_LINES = 6
 
 
 def merge_sessions(board: Board, rows: list[Row]) -> None:
@@ -75,6 +76,8 @@ def _tell_failures(board: Board, outcomes: Sequence[Outcome], headline: str) -> 
     lines, has_failed = [headline], False
     for error, outcome in {one.error: one for one in outcomes if one.error}.items():
         session = outcome.session
+        if isinstance(error, setbacks.Broke):  # the room is small, and it is the end of the output that tells
+            error.fix = "\n".join(error.fix.split("\n")[-_SHOWN_LINES:]).lstrip()
         can_mend = session and candidates.takes_prompts(session)
         if session and can_mend and isinstance(error, setbacks.Setback):
             if setbacks.hand_to_agent(session, error, board.reporter):
