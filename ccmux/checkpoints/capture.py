@@ -154,18 +154,19 @@ def _repository(store: Store, source: Source, known: dict[str, Any], branches: S
     return now
 
 
-def _staged(git: Sequence[str], head: str) -> tuple[list[str], list[str]]:
+def _staged(git: Sequence[str], head: str) -> tuple[list[str], dict[str, str]]:
     if not head:
-        return split(run(git, "ls-files", "-z", "--stage")), []
+        return split(run(git, "ls-files", "-z", "--stage")), {}
     compare = ["diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules=none"]
     entries = split(run(git, *compare, head, "--"))
     rows = {path: about.split(" ") for about, path in zip(entries[::2], entries[1::2], strict=False)}
     if any(len(row) != 5 for row in rows.values()):
         raise CcmuxError("git diff-index gave an answer that makes no sense")
-    intended = []
-    if added := {path for path, row in rows.items() if row[4] == "A"}:
-        really = split(run(git, *compare, "--name-only", "--ita-invisible-in-index", head, "--"))
-        intended = sorted(added.difference(really))
+    intended = {}
+    if rows:  # without the entries that are only intended, those look deleted, or are not listed
+        really = split(run(git, *compare, "--name-status", "--ita-invisible-in-index", head, "--"))
+        letters = dict(zip(really[1::2], really[::2], strict=False))
+        intended = {path: row[1] for path, row in rows.items() if letters.get(path) != row[4]}
     staged = [f"{row[1]} {row[3]} 0\t{path}" for path, row in rows.items() if path not in intended]
     if any(row[4] == "U" for row in rows.values()):
         staged += [entry for entry in split(run(git, "ls-files", "-z", "--unmerged")) if entry.count(" ") > 1]

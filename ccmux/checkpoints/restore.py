@@ -127,7 +127,7 @@ def put_index(git: Sequence[str], head: str, details: Details, done: Files) -> N
         about, _, path = entry.partition("\t")
         mode, _, blob = about.split(" ")
         wanted[path] = [f"{mode} {blob} 0\t{path}"]
-    staged = _by_path(details.staged)
+    staged = _by_path(details.staged) | {path: list[str]() for path in details.intended}
     wanted |= {path: [entry for entry in entries if entry[0] != "0"] for path, entries in staged.items()}
     tagged = split(run(git, "ls-files", "-z", "--stage", "-v"))
     now = _by_path([entry[2:] for entry in tagged])
@@ -140,8 +140,19 @@ def put_index(git: Sequence[str], head: str, details: Details, done: Files) -> N
     additions = [entry for path in differing for entry in wanted.get(path, ())]
     if differing:
         run(git, "update-index", "-z", "--index-info", stdin=joined([*removals, *additions]))
-    for path in details.intended:  # it fails where the file is gone, or in a sandbox, whose git sees no files
-        run(git, "add", "--intent-to-add", "--force", "--", f":(literal){path}", ok=(0, 1, 128))
+    if details.intended:
+        _intend(git, details)
+
+
+def _intend(git: Sequence[str], details: Details) -> None:
+    """Only `git add` makes such entries, and their files may be gone. A sandbox's git sees no files, and fails."""
+    with tempfile.TemporaryDirectory(prefix="ccmux-") as top:
+        for path, mode in details.intended.items():
+            if {"", ".."}.isdisjoint(path.split("/")):
+                with _folder_of(top, path, details) as (folder, name):
+                    _write(folder, name, b".", None if mode == "120000" else 0o700 if mode == "100755" else 0o600)
+        names = [f":(literal){path}" for path in details.intended]
+        run([*git, "-C", top], "add", "--intent-to-add", "--force", "--", *names, ok=(0, 1, 128))
 
 
 def _by_path(entries: Sequence[str]) -> dict[str, list[str]]:

@@ -53,7 +53,7 @@ class Details(NamedTuple):
 
     branch: str  # the ref that HEAD names; empty if it is detached
     staged: list[str]  # how the index differs from HEAD, as `git update-index --index-info` takes it
-    intended: list[str]  # by `git add -N`
+    intended: dict[str, str]  # by `git add -N`, with their modes
     operation: dict[str, str]  # the files of a merge or rebase in progress
     tips: dict[str, str]  # other branches that a rewind is about to move
     umask: int

@@ -72,7 +72,7 @@ def at_turn(
         if left := putting_back.put_files(kept, str(session.worktree), todo, details) + todo.spared:
             reporter.note(f"the checkpoint could not give it {text.some(left)}")
         git = plain_git(admin_dir, "-C", str(session.worktree), "--work-tree=.")
-        putting_back.put_index(git, start.head, details if trusted else details._replace(intended=[]), todo)
+        putting_back.put_index(git, start.head, details if trusted else details._replace(intended={}), todo)
         place = isolation.of(session).claude_dir, folders.slug(session.worktree / session.subfolder)
         cutting.copy_before(transcript, start.prompt_id, start.at, *place, session.first_conversation)
 

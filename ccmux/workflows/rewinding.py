@@ -163,3 +163,5 @@ def _end(settings: Config, session: Session, job: Job, reporter: Reporter) -> No
     deadline = time.monotonic() + _RESTART_SECONDS
     while where.rewound.exists() and time.monotonic() < deadline:  # so that a `send` or `wait` can follow at once
         time.sleep(0.02)
+        if (now := status.read(session)).window and now.interactive and where.rewound.exists():
+            processes.end(processes.descendants(now.window.launcher))  # it was only starting when it was to be stopped

@@ -122,6 +122,15 @@ def test_the_files_of_a_repository_inside_are_kept(lab, repo):
     assert lab.git(played.worktree / "inner", "status", "--porcelain") == ""
 
 
+def test_what_was_only_intended_to_be_added_is_so_again(lab, repo):
+    played = Played(lab, repo)
+    played.shell("touch gone; ln -s gone link; git rm -q --cached README.md; git add -N gone link README.md; rm gone")
+    before = played.state()
+    played.turn("git add -A")
+    played.rewind(files_only=True)
+    assert played.state() == before
+
+
 def test_a_conflict_is_given_up_and_gone_back_into(lab, repo):
     played = Played(lab, repo)
     lab.commit(repo, "README.md", "theirs\n")

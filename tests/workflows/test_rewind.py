@@ -118,6 +118,20 @@ def test_a_kill_at_any_step_is_finished_by_the_next_command(lab, played):
         wait_for(lambda: first in agents.launch(lab, played.session)["argv"])
 
 
+def test_an_undo_that_follows_at_once_finds_the_agent_still_starting(lab, played):
+    played.turn("echo 1 > a")
+    first, gate = status.read(played.session).conversation, lab.root / "gate"
+    (lab.bin / "claude").rename(lab.bin / "stand-in")
+    lab.program("claude", f'#!/bin/sh\nuntil [ -e {gate} ]; do sleep 0.05; done\nexec stand-in "$@"\n')
+    played.rewind()
+    undoing = lab.spawn("ccmux", "rewind", "fix", "--undo", "-y")
+    wait_for((played.worktree / "a").exists)
+    gate.touch()
+    assert undoing.wait() == 0
+    wait_for(lambda: len(lab.launches({"worktree": str(played.worktree)})) > 1)
+    wait_for(lambda: first in agents.launch(lab, played.session)["argv"])
+
+
 def test_a_fork_has_the_files_index_and_commit_of_that_turn(lab, repo, played):
     played.turn("echo 1 > a; git add a; git commit -qm A; echo s > staged; git add staged; echo 1 > .env; rm README.md")
     files, (index, head, staged) = played.state()
