@@ -12,8 +12,8 @@ from pathlib import Path
 
 from aiohttp import web
 
-from ccmux.errors import CcmuxError
-from ccmux.system import network
+from ccmux.errors import BadInput, CcmuxError, NotFound
+from ccmux.system import log, network
 from ccmux.web import data
 
 _STATIC = Path(__file__).with_name("static")
@@ -84,9 +84,15 @@ class Site:
         answer = None
         if route.startswith("api/"):
             try:
-                answer = await asyncio.to_thread(self._snapshot.answer, route[4:], request.query.get("q", ""))
+                answer = await asyncio.to_thread(
+                    self._snapshot.answer, route[4:], request.query, lambda: request.transport is not None
+                )
             except (CcmuxError, OSError) as error:
-                return web.Response(status=500, text=str(error).encode(errors="replace").decode())
+                status = 400 if isinstance(error, BadInput) else 404 if isinstance(error, NotFound) else 500
+                return web.Response(status=status, text=str(error).encode(errors="replace").decode())
+            except Exception as error:  # its message may quote a transcript, and the log masks that
+                log.failure(error)
+                return web.Response(status=500, text="this is a bug in ccmux\n  ccmux.log has the traceback")
         if answer is None:
             return web.Response(status=404)
         return web.Response(text=json.dumps(answer), content_type="application/json")

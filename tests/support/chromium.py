@@ -26,10 +26,16 @@ class Chromium:
         command = [*shell, PROGRAM, *FLAGS, f"--user-data-dir={lab.root / 'chromium'}"]
         self._process = subprocess.Popen(command, env=lab.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._unread = b""
+        self._open_tab()
+
+    def _open_tab(self):
+        self._session = {}
         target = self.call("Target.createTarget", url="about:blank")
         self._session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Network", "Log", "Runtime"):
             self.call(f"{domain}.enable")
+        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+        self.look()
 
     def call(self, method, **params):
         number = next(self._ids)
@@ -50,7 +56,8 @@ class Chromium:
         return json.loads(message)
 
     def evaluate(self, script):
-        return self.call("Runtime.evaluate", expression=script, returnByValue=True).get("result", {}).get("value")
+        answer = self.call("Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True)
+        return None if "exceptionDetails" in answer else answer.get("result", {}).get("value")
 
     def text(self, selector="body"):
         return self.evaluate(f"document.querySelector({selector!r})?.innerText") or ""
@@ -59,18 +66,60 @@ class Chromium:
         wait_for(lambda: words in self.text(selector), lambda: f"{words!r} in:\n{self.text(selector)}\n{self.errors()}")
         return self.text(selector)
 
+    def texts(self, selector):
+        return self.evaluate(f"[...document.querySelectorAll({selector!r})].map((it) => it.innerText)")
+
+    def settle(self):
+        """Wait until the page has loaded what its address names. The frame lets a change of address be noticed."""
+        ready = "document.querySelector('main') && !document.querySelector('[role=status]')"
+        script = f"new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(Boolean({ready})))))"
+        wait_for(lambda: self.evaluate(script), self.text)
+
+    def go(self, url):
+        """In a new tab."""
+        self._open_tab()
+        self.call("Page.navigate", url=url)
+        self.settle()
+
+    def click(self, selector, words=""):
+        """With the mouse, on the first such element that has the words."""
+        point = self.evaluate(f"""{{
+            const it = [...document.querySelectorAll({selector!r})].find((it) => it.innerText.includes({words!r}));
+            it.scrollIntoView({{ block: "center" }});
+            const box = it.getClientRects()[0];
+            ({{ x: box.x + box.width / 2, y: box.y + box.height / 2 }});
+        }}""")
+        assert point, f"no {selector} has {words!r} in:\n{self.text()}"
+        for kind in ("mousePressed", "mouseReleased"):
+            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **point)
+        self.settle()
+
+    def press(self, key):
+        code, text = {"Tab": (9, ""), "Enter": (13, "\r"), "ArrowDown": (40, "")}[key]
+        for kind in ("keyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, text=text)
+
+    def clipboard(self):
+        self.call("Browser.grantPermissions", permissions=["clipboardReadWrite"])
+        return self.evaluate("navigator.clipboard.readText()")
+
     def errors(self):
-        logged = (it["params"] for it in self.events if it["method"] in ("Log.entryAdded", "Runtime.exceptionThrown"))
+        logged = (
+            it["params"] for it in self.events if it.get("method") in ("Log.entryAdded", "Runtime.exceptionThrown")
+        )
         return [it for it in logged if it.get("entry", {}).get("level", "error") == "error"]
 
     def requests(self):
         return [it["params"]["request"]["url"] for it in self.events if it["method"] == "Network.requestWillBeSent"]
 
-    def screenshot(self, scheme="light", size=(1280, 900)):
+    def look(self, scheme="light", size=(1280, 900)):
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
         self.call(
             "Emulation.setDeviceMetricsOverride", width=size[0], height=size[1], deviceScaleFactor=1, mobile=False
         )
+
+    def screenshot(self, *look):
+        self.look(*look)
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])
 
     def __enter__(self):

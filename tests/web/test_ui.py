@@ -1,4 +1,3 @@
-import http.client
 import json
 import signal
 import socket
@@ -12,6 +11,7 @@ from ccmux import masking
 from tests.support.chromium import Chromium
 from tests.support.lab import put, wait_for
 from tests.support.leaks import Chat, github_token
+from tests.support.page import fetch, serving
 
 TOKEN = github_token()
 MARKUP = "<img src=x onerror=document.title='owned'>"
@@ -26,24 +26,9 @@ def ui(lab):
     put(lab.home / ".claude/settings.json", json.dumps({"permissions": {"allow": ["Bash(python:*)"]}}))
     log = lab.root / "opened"
     lab.program("browser", f'#!/bin/sh\necho "$@" > {log}.new; mv {log}.new {log}')
-    with lab.spawn("ccmux", "ui", env={"BROWSER": "browser"}) as process:
-        try:
-            process.url = process.stdout.readline().strip()
-            assert process.url, process.stderr.read()
-            process.opened = wait_for(lambda: log.exists() and log.read_text().strip())
-            yield process
-        finally:
-            process.kill()
-
-
-def fetch(url, method="GET", **headers):
-    parts = urlsplit(url)
-    connection = http.client.HTTPConnection(parts.netloc)
-    connection.request(method, f"{parts.path}?{parts.query}", headers=headers)
-    with connection.getresponse() as response:
-        response.body = response.read().decode()
-    connection.close()
-    return response
+    with serving(lab, env={"BROWSER": "browser"}) as process:
+        process.opened, process.chat = wait_for(lambda: log.exists() and log.read_text().strip()), chat
+        yield process
 
 
 def test_only_the_holder_of_the_token_is_answered_and_nothing_is_changed(lab, ui):
@@ -74,6 +59,7 @@ def test_only_the_holder_of_the_token_is_answered_and_nothing_is_changed(lab, ui
     policy = page.headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
     routes = ("audit", "sessions", "posture", "cost", "search?q=img", f"contexts?q={masking.fingerprint(TOKEN)}")
+    routes += ("search?q=img&tools=1", f"conversation?id={ui.chat.id}&line=2&mark=absent")
     answers = [fetch(f"{ui.url}api/{route}") for route in routes]
     assert all(answer.status == 200 and json.loads(answer.body) and TOKEN not in answer.body for answer in answers)
     assert files() == before
@@ -91,30 +77,41 @@ def test_only_the_holder_of_the_token_is_answered_and_nothing_is_changed(lab, ui
     assert not redirect.exists()
 
 
-def test_the_page_in_a_browser(lab, ui):
+def test_the_browser_is_led_to_the_page_where_markup_stays_text(lab, ui):
     with Chromium(lab) as browser:
         browser.call("Page.navigate", url=ui.opened)
-        browser.wait_for("Another one")
-        assert browser.text("h1") == "1 secret reached the model"
-        assert "ccmux posture --fix" in browser.text("#steps")
-        assert "runs anything" in browser.text("#posture")
-        assert browser.evaluate("[...document.querySelectorAll('rect')].map((it) => it.getAttribute('class'))") == [
-            "bar-high",
+        wait_for(lambda: browser.text("h1") == "1 secret reached the model", browser.text)
+        assert sorted(browser.evaluate("[...document.querySelectorAll('rect')].map((it) => it.classList[0])")) == [
             "bar-cost",
+            "bar-high",
         ]
-        browser.evaluate("document.querySelectorAll('summary').forEach((it) => it.click())")
-        browser.wait_for(f"{MARKUP} {masking.masked(TOKEN)}", "#secrets")
-        assert MARKUP in browser.text("#actions")
-        assert browser.evaluate("[document.title, document.querySelectorAll('main img').length]") == ["ccmux audit", 0]
-
-        browser.evaluate("document.getElementById('search').focus()")
-        browser.call("Input.insertText", text="zebra")
-        wait_for(lambda: "Another one" not in browser.text("#conversations"))
-        browser.wait_for(f"Fix {MARKUP}", "#conversations")
-
-        assert browser.screenshot("light") != browser.screenshot("dark")
+        for selector, words in (("nav a", "Actions"), ("tbody td", ""), ("nav a", "Secrets"), ("td a", "1 place")):
+            browser.click(selector, words)
+            assert MARKUP in browser.text("main")
+            assert browser.texts("main img") == []
+        assert f"{MARKUP} {masking.masked(TOKEN)}" in browser.text("main")
         assert browser.errors() == []
         assert [url for url in browser.requests() if not url.startswith((ui.url, ui.opened, "data:"))] == []
+
+
+def test_the_desktop_s_default_browser_is_opened(lab):
+    log = lab.root / "opened"
+    lab.program("xdg-open", f'#!/bin/sh\ncat "${{1#file://}}" > {log}.new; mv {log}.new {log}')
+    with serving(lab, env={"DISPLAY": "made-up"}) as ui:
+        assert ui.url in wait_for(lambda: log.exists() and log.read_text())
+
+
+def test_bad_requests_are_explained_and_open_no_other_file(lab, ui):
+    other = put(lab.home / "notes.jsonl", '{"type": "user", "message": {"content": "private"}}\n')
+    for route, status, words in (
+        (f"search?q={'x' * 501}", 400, "at most 500 characters"),
+        (f"conversation?id={ui.chat.id}&at=-1", 400, "whole number"),
+        (f"conversation?file={other}", 404, "no such conversation"),
+    ):
+        answer = fetch(f"{ui.url}api/{route}")
+        assert (answer.status, words in answer.body) == (status, True)
+    ui.chat.path.unlink()
+    assert "can't read" in fetch(f"{ui.url}api/conversation?id={ui.chat.id}").body
 
 
 def test_a_port_that_is_taken(lab):
@@ -125,9 +122,5 @@ def test_a_port_that_is_taken(lab):
 def test_the_port_that_is_asked_for_is_used(lab):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with lab.spawn("ccmux", "ui", "--no-open", "--port", port) as process:
-        try:
-            url = process.stdout.readline().strip()
-            assert (urlsplit(url).port, fetch(url).status) == (port, 200)
-        finally:
-            process.kill()
+    with serving(lab, "--port", port) as ui:
+        assert (urlsplit(ui.url).port, fetch(ui.url).status) == (port, 200)

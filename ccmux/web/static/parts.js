@@ -1,85 +1,112 @@
-// Elements, lists and charts. Strings only ever become text nodes, so nothing from a transcript is read as markup.
+// Elements and tables. Strings only ever become text nodes, so nothing from a transcript is read as markup.
+
+import { changed, here } from "./address.js";
+import { count, number } from "./data.js";
+
+const ROWS = 50;
+
+const nodes = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
 export function el(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const node = document.createElement(tag);
   node.classList.add(...classes);
-  node.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  for (const child of nodes(children)) node.append(child);
   return node;
 }
 
-export function link(href, ...children) {
-  return Object.assign(el("a", ...children), { href });
+export const set = Object.assign;
+export const link = (href, ...children) => (href ? set(el("a", ...children), { href }) : el("span", ...children));
+export const badge = (tone, label = tone) => el(`span.badge.${tone}`, label);
+export const note = (...children) => el("p.note", ...children);
+export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? el("code", part) : part));
+
+export function outcome(name) {
+  return badge(["blocked", "refused", "denied"].includes(name) ? "good" : "low", name);
 }
 
-export function fill(id, ...children) {
-  document.getElementById(id).replaceChildren(...children.flat(Infinity));
-}
-
-export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-export const badge = (severity, label = severity) => el(`span.badge.${severity}`, label);
-export const day = (time) => (time ? new Date(time).toLocaleDateString("en", { dateStyle: "medium" }) : "");
-
-// Rows that open. A head that starts with # is that of a column of numbers.
-export function list(id, { heads, items, cells, inside, empty, first = 8 }) {
-  if (!items.length) return fill(id, el("p.empty", empty));
-  const row = (item) => {
-    const details = el("details", el("summary", cells(item)));
-    details.addEventListener("toggle", () => details.append(el("div.inside", inside(item))), { once: true });
-    return details;
+export function command(line) {
+  const [code, button] = [el("code", line), set(el("button", "Copy"), { ariaLabel: `Copy ${line}`, ariaLive: "polite" })];
+  button.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(line);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(code);
+      button.textContent = "Selected: copy it yourself";
+    }
   };
-  const titles = heads.map((head) => (head[0] === "#" ? el("span.number", head.slice(1)) : el("span", head)));
-  fill(id, el("div.heads", titles), some(items, row, first));
+  return el("span.command", code, button);
 }
 
-// The first items, and a button for the next hundred.
-export function some(items, render, first = 10) {
-  const rest = items.slice(first);
-  if (!rest.length) return items.map(render);
-  const more = el("button.more", `Show more (${rest.length.toLocaleString("en")} left)`);
-  more.addEventListener("click", () => more.replaceWith(...some(rest, render, 100)));
-  return [...items.slice(0, first).map(render), more];
-}
+const pending = new WeakMap();
 
-function shape(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-
-// Stacked bars. Each is {label, parts: {series: value}}.
-export function chart(id, bars, format, empty) {
-  const total = (bar) => Object.values(bar.parts).reduce((sum, value) => sum + value, 0);
-  const highest = Math.max(0, ...bars.map(total));
-  if (!highest) return fill(id, el("p.empty", empty));
-  const [width, height, left, top, bottom] = [520, 190, 50, 8, 166];
-  const magnitude = 10 ** Math.max(0, Math.floor(Math.log10(highest / 4)));
-  const step = magnitude * [1, 2, 5, 10].find((factor) => factor * magnitude * 4 >= highest);
-  const ticks = Math.ceil(highest / step);
-  const y = (value) => bottom - ((bottom - top) * value) / (ticks * step);
-  const svg = shape("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" });
-  svg.setAttribute("aria-label", bars.map((bar) => `${bar.label}: ${format(total(bar))}`).join(", "));
-  for (let value = 0; value <= ticks * step; value += step) {
-    svg.append(shape("line", { x1: left, x2: width, y1: y(value), y2: y(value) }));
-    svg.append(shape("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, format(value)));
+// Fills a node with what `make` gives. Until then it says so, and if that fails it says why. False if overtaken.
+export async function show(node, make, waiting = "Loading…") {
+  pending.get(node)?.abort();
+  const { signal } = pending.set(node, new AbortController()).get(node);
+  node.replaceChildren(set(el("p.empty", waiting), { role: "status" }));
+  let content;
+  try {
+    content = await make(signal);
+  } catch (error) {
+    const [problem, ...fix] = error.message.split("\n");
+    const again = set(el("button", "Try again"), { onclick: () => show(node, make, waiting) });
+    content = set(el("div.problem", el("strong", problem), el("p", fix), again), { role: "alert" });
   }
-  const slot = (width - left) / bars.length;
-  bars.forEach((bar, index) => {
-    const middle = left + slot * (index + 0.5);
-    const parts = Object.entries(bar.parts).filter(([, value]) => value);
-    const said = parts.map(([series, value]) => `${series} ${format(value)}`).join(", ");
-    const group = shape("g", {}, shape("title", {}, `Week of ${bar.label}: ${said}`));
-    let below = 0;
-    for (const [series, value] of parts) {
-      const box = { x: middle - slot * 0.34, width: slot * 0.68, y: y(below + value), height: y(0) - y(value) };
-      group.append(shape("rect", { ...box, rx: 1.5, class: `bar-${series}` }));
-      below += value;
-    }
-    svg.append(group);
-    if (index % Math.ceil(bars.length / 7) === 0) {
-      svg.append(shape("text", { x: middle, y: height - 6, "text-anchor": "middle" }, bar.label));
-    }
-  });
-  fill(id, svg);
+  if (!signal.aborted) node.replaceChildren(...nodes([content]));
+  return !signal.aborted;
+}
+
+// A menu for a parameter of the address. The choices are [value, label].
+export function menu(name, label, choices) {
+  const chosen = here().given[name] ?? "";
+  const all = new Map([[chosen, chosen], ...choices]);
+  const values = [...new Set([...choices.map(([value]) => value), chosen])];
+  const select = el("select", values.map((value) => set(el("option", all.get(value)), { value })));
+  select.onchange = () => location.assign(changed({ [name]: select.value, show: "" }));
+  return el("label", label, set(select, { id: name, value: chosen }));
+}
+
+export function checkbox(name, label) {
+  const box = set(el("input"), { id: name, type: "checkbox", checked: Boolean(here().given[name]) });
+  box.onchange = () => location.assign(changed({ [name]: box.checked && 1, show: "" }));
+  return el("label", box, label);
+}
+
+export const tally = (shown, all, noun) => (shown < all ? `${number(shown)} of ` : "") + count(all, noun);
+export const rowsShown = (name = "") => Number(here().given[`${name}show`]) || ROWS;
+
+// A column is {head, cell, by, kind}: `by` gives what it sorts on, and a "number" starts with the highest.
+// A click on a row follows its first link. `name` keeps the parameters of two tables in one view apart.
+export function table(items, columns, empty, { name = "", order = "" } = {}) {
+  if (!items.length) return el("p.card.empty", empty);
+  columns = columns.filter(Boolean);
+  const sort = here().given[`${name}sort`] ?? order;
+  const keyOf = (column) => column.head.toLowerCase().split(" ")[0];
+  const sorted = columns.find((column) => column.by && keyOf(column) === sort.replace(/^-/, ""));
+  const sign = sort.startsWith("-") ? -1 : 1;
+  const compare = (a, b) => (typeof a === "string" ? a.localeCompare(b) : a - b);
+  if (sorted) items = items.toSorted((a, b) => sign * compare(sorted.by(a), sorted.by(b)));
+
+  const cell = (tag, column, content) => el(`${tag}.${column.kind ?? "text"}`, content);
+  const head = (column) => {
+    const isFalling = column === sorted ? sign > 0 : column.kind === "number";
+    const href = column.by && changed({ [`${name}sort`]: (isFalling ? "-" : "") + keyOf(column) });
+    const node = cell("th", column, set(link(href, column.head), { id: `${name}sort-${keyOf(column)}` }));
+    return set(node, { ariaSort: column === sorted ? (sign > 0 ? "ascending" : "descending") : null });
+  };
+  const row = (item, index) => {
+    const node = el("tr", columns.map((column) => cell("td", column, column.cell(item))));
+    columns.forEach((column, at) => (node.cells[at].dataset.head = column.head));
+    const first = node.querySelector("a[href^='#']");
+    set(first ?? set(node, { tabIndex: 0 }), { id: `${name}row-${index}` });
+    node.onclick = (event) => void (event.target.closest("a, button") || String(getSelection()) || first?.click());
+    return node;
+  };
+  const shown = rowsShown(name);
+  const more = link(changed({ [`${name}show`]: shown + 2 * ROWS }), `Show more (${number(items.length - shown)} left)`);
+  set(more, { className: "more", id: `${name}row-${shown}` }); // so the focus goes on to the first new row
+  const grid = el("table.list", el("thead", el("tr", columns.map(head))), el("tbody", items.slice(0, shown).map(row)));
+  return el("div.card", grid, items.length > shown && more);
 }
