@@ -43,6 +43,8 @@ def _steps(tokens: list[Token]) -> Iterator[tuple[int, Node]]:
         elif token.type == "link_close":
             yield 0, address
         elif token.type in ("fence", "code_block", "code_inline"):
+            if token.info.strip():
+                yield 0, ["small", token.info]
             yield 0, ["pre" if token.block else "code", token.content]
         elif token.type == "ordered_list_open":
             yield 1, ["ol", int(token.attrs.get("start", 1))]

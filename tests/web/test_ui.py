@@ -1,6 +1,7 @@
 import json
 import signal
 import socket
+import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -94,8 +95,10 @@ def test_the_browser_is_led_to_the_page_where_markup_stays_text(lab, ui):
         assert [url for url in browser.requests() if not url.startswith((ui.url, ui.opened, "data:"))] == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux opens a browser with xdg-open")
 def test_the_desktop_s_default_browser_is_opened(lab):
     log = lab.root / "opened"
+    lab.program("xdg-settings", "#!/bin/sh\necho the-user-s-choice.desktop")
     lab.program("xdg-open", f'#!/bin/sh\ncat "${{1#file://}}" > {log}.new; mv {log}.new {log}')
     with serving(lab, env={"DISPLAY": "made-up"}) as ui:
         assert ui.url in wait_for(lambda: log.exists() and log.read_text())

@@ -4,7 +4,7 @@ import { byId, byPath, cost, count, findingsOf, get, moment, number, placeOf, pr
 import { details } from "./findings.js";
 import { badge, command, el, link, note, outcome, set, table } from "./parts.js";
 
-const TAGS = /^(div|p|h[1-6]|[uo]l|li|blockquote|pre|code|strong|em|s|[bh]r|table|thead|tbody|tr|t[hd])$/;
+const TAGS = /^(div|p|h[1-6]|[uo]l|li|blockquote|pre|code|strong|em|s|small|[bh]r|table|thead|tbody|tr|t[hd])$/;
 const FOLDED = { thinking: "Thinking", note: "Claude Code", output: "Output", record: "Record" };
 
 export async function conversation(given, signal) {

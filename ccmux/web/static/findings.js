@@ -105,7 +105,7 @@ export function settings(given) {
   ];
   return [
     el("h1", "Posture"),
-    note(prose(`${count(posture.files.length, "settings file")} checked. The command that fixes is \`ccmux posture --fix\`.`)),
+    note(prose(`${count(posture.files.length, "settings file")} checked. \`ccmux posture --fix\` mends the worst findings.`)),
     listing("posture", given, "finding", columns, "The settings are in order."),
   ];
 }
