@@ -1,7 +1,8 @@
 """A scripted Messages API on loopback, so that the real Claude Code can run with no account and no network.
 
-A prompt that holds `[[name]]` plays the script of that name, a turn for each reply. The position is worked out from
-the request, so one server can serve any number of conversations. A turn is the text of a final answer, or:
+A prompt that holds `[[name]]` plays the script of that name, a turn for each reply; a name with a space needs no
+brackets. The position is worked out from the request, so one server can serve any number of conversations. A turn is
+the text of a final answer, or:
 
     {"tool": "Bash", "input": {"command": "ls"}}    a tool call; "text" goes before it
     {"tools": [{"tool": ..., "input": ...}, ...]}   several at once
@@ -9,7 +10,7 @@ the request, so one server can serve any number of conversations. A turn is the 
     {"limited_until": 1798720813, "text": "..."}    a subscription's usage limit until then, and the turn after it
 
 A turn may also have "delay" (seconds), "until" (a threading.Event to wait for) and "usage". A function of the request
-that returns a turn will do too. With no script to play, the answer is "done".
+that returns a turn will do too. With no script to play, the answer is `otherwise`.
 """
 
 import json
@@ -53,6 +54,7 @@ def texts(message: Json) -> list[str]:
 
 class ScriptedApi(ThreadingHTTPServer):
     request_queue_size = 128
+    otherwise = "done"
 
     def __init__(self, scripts: dict[str, list[Any]] | None = None, key: str | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -75,10 +77,13 @@ class ScriptedApi(ThreadingHTTPServer):
         script, played = [], 0
         for message in reversed(body["messages"]):
             played += message["role"] == "assistant"
-            if message["role"] == "user" and (names := re.findall(r"\[\[([\w-]+)\]\]", "\n".join(texts(message)))):
+            said = "\n".join(texts(message)) if message["role"] == "user" else ""
+            if names := re.findall(r"\[\[([\w-]+)\]\]", said) or [
+                it for it in self.scripts if " " in it and it in said
+            ]:
                 script = self.scripts.get(names[-1], [])
                 break
-        turn = script[played] if played < len(script) else "done"
+        turn = script[played] if played < len(script) else self.otherwise
         turn = turn(body) if callable(turn) else turn
         return {"text": turn} if isinstance(turn, str) else dict(turn)
 

@@ -18,7 +18,7 @@ from tests.support import network
 from tests.support.lab import Lab, bash, put, wait_for, write
 from tests.support.terminal import Terminal
 
-SIZE = (100, 33)
+SIZE = (100, 22)
 FILES = ("README.md", "src/app.py", "src/auth.py", "src/cart.py", "src/search.py")
 COOKIE = 'def session_cookie(token):\n    return Cookie("sid", token, path="/login", same_site="Lax")\n'
 TMUX_CONF = """
@@ -98,25 +98,20 @@ def scripts(worktrees, for_ever):
 
 
 class Api(ScriptedApi):
-    """Picks a script by its prompt, so that no `[[name]]` shows on the screen, and bills as a real turn would."""
-
-    def __init__(self, sessions):
-        super().__init__({name: turns for name, (_, _, turns) in sessions.items()})
-        self._names = {prompt: name for name, (prompt, _, _) in sessions.items()}
+    """Bills as a real turn would."""
 
     def turn_for(self, body):
-        request = json.dumps(body)
-        for prompt, name in self._names.items():
-            request = request.replace(prompt, f"[[{name}]]")
         usage = {"cache_creation_input_tokens": 14_000, "cache_read_input_tokens": 60_000, "output_tokens": 3100}
-        return super().turn_for(json.loads(request)) | {"usage": usage}
+        return super().turn_for(body) | {"usage": usage}
 
 
 @contextlib.contextmanager
 def stage():
     """A lab whose sessions have each reached their status."""
     for_ever = threading.Event()
-    with Lab() as lab, Api(sessions := scripts(lab.home / "worktrees/shop", for_ever)) as api:
+    with Lab() as lab, Api() as api:
+        sessions = scripts(lab.home / "worktrees/shop", for_ever)
+        api.scripts = {prompt: turns for prompt, _, turns in sessions.values()}
         put(lab.home / ".tmux.conf", TMUX_CONF)
         lab.configure(notify={"message": False, "bell": False})
         repo = lab.make_repo("shop", files=FILES)
@@ -156,8 +151,8 @@ def main():
         terminal = Terminal(lab, "tmux", "-u", "attach", size=SIZE)
         terminal.wait_for("fix-login")
         terminal.enter("ccmux dashboard")
-        terminal.wait_for("Conflicts with oauth")
-        terminal.wait_for(" conflict ")
+        terminal.wait_for("^y allow")
+        terminal.wait_for("conflict")
         wait_for(lambda: terminal.screen().count("$0.") >= 6, terminal.screen)
         assert lab.root.name not in terminal.screen(), terminal.screen()
         picture = as_svg(terminal.screen(colour=True), SIZE[0], theme("0d1117", "e6edf3", COLOURS))

@@ -70,7 +70,7 @@ def test_the_loop_runs_from_the_dashboard_here(lab, repo, box, far_api):
     wait_for(lambda: "Sessions ›" not in terminal.screen() and "one" in terminal.screen(), terminal.screen)
     terminal.keys("m")
     terminal.wait_for("Merge far")
-    terminal.keys("Enter")
+    terminal.keys("y")
     terminal.wait_for("Merged far@box into main")
     assert (repo / "one").exists() and box.logins() == 1
 

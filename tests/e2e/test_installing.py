@@ -10,6 +10,22 @@ from tests.support.terminal import Terminal
 OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": (TOOLS / "wheels").resolve().as_uri(), "PIP_COMPILE": "0"}
 PIP = (sys.executable, "-m", "pip")
 QUICKSTART = CHECKOUT / "contrib/quickstart"
+# What to wait for, and the keys to press then.
+TOUR = (
+    ("^y allow", "C-y"),
+    ("1-2 choose", "2"),
+    ("3/5 Rewind", "tidy", "C-r"),
+    ("Turn 1", "Enter"),
+    ("y yes", "y"),
+    ("Rewound", "C-u", "fix-gr"),
+    ("I fixed the typo", "C-d"),
+    ("m merge", "m", "y"),
+    ("Merged fix-greeting", "C-u", "add-fa"),
+    ("It is in", "C-g", "y"),
+    ("Merged add-farewell", "Escape"),
+    ("That is the loop", "Escape"),
+    ("$", "exit", "Enter"),
+)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -46,13 +62,18 @@ def test_quickstart(lab, api, repo):
     assert not (lab.home / ".local").exists()
 
     outcome = lab.run(QUICKSTART, "-y", timeout=170).stdout
-    assert "in its worktree succeeded" in outcome and "refused by the guard" in outcome
+    assert "landed on main" in outcome and "came back" in outcome and "refused by the guard" in outcome
     assert not api.requests and not (lab.home / ".ccmux").exists() and not list(lab.tmp.glob("ccmux-tour-*"))
 
     terminal = Terminal(lab, QUICKSTART, size=(80, 24))
-    assert "PreToolUse" in terminal.wait_for("Everything that the tour made")
-    terminal.enter("exit")
+    for words, *keys in TOUR:
+        print(terminal.wait_for(words))
+        terminal.keys(*keys)
     terminal.wait_for("Next, in a repository of your own")
+
+    lab.program("tmux", "#!/bin/sh\necho tmux 2.9\n")
+    assert "too old" in lab.run(QUICKSTART, check=False).stderr
+    (lab.bin / "tmux").unlink()
 
     assert "try-1" in lab.run(QUICKSTART, repo).stdout
     wait_for(lambda: "idle" in lab.run(lab.home / ".local/bin/ccmux", "list").stdout)
