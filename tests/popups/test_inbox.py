@@ -35,7 +35,7 @@ def test_a_turn_is_unread_until_its_window_is_shown_and_next_goes_round(lab, rep
     reaches(lab, sessions["f"], "failed")
     assert lab.ccmux("status").stdout == "3 waiting, 1 failed, 2 unread, 1 idle\n"
     assert (lab.json("status")["unread"], lab.json("status")["idle"]) == (2, 3)
-    terminal.wait_for("◆ 0:u1")
+    terminal.wait_for("◆ 1:u2")
 
     inside, visited = {"TMUX": lab.tmux("display", "-p", "#{socket_path},#{pid},0")}, []
     for _ in range(8):
@@ -43,7 +43,8 @@ def test_a_turn_is_unread_until_its_window_is_shown_and_next_goes_round(lab, rep
         visited.append(window_in_view(lab))
     assert visited == ["w1", "w2", "w3", "f", "u1", "u2", "w1", "w2"]
     wait_for(lambda: not any(map(is_unread, sessions.values())))
-    terminal.wait_for("○ 0:u1")
+    shown = ("display", "-p", "-t", agents.pane(sessions["u2"]), "#{E:window-status-format}")
+    wait_for(lambda: lab.tmux(*shown).startswith("○ 1:u2"))
 
     finish(lab, sessions["u1"])
     lab.ccmux("peek", "u1")
