@@ -34,7 +34,9 @@ def row(session: Session, now: status.Status | None = None) -> Row:
     if now.state is State.WAITING:
         other = Request(f"{now.since:.3f}", "other", summary=now.detail)
         request = next((one.shown for one in requests.held(session.files)), other)
-    doing = doing if now.state is State.WORKING else None
+        # In a narrow row, the worktree's path would be all that is seen of a file's.
+        request = msgspec.structs.replace(request, summary=request.summary.replace(f"{session.worktree}/", ""))
+    doing = doing.replace(f"{session.worktree}/", "") if doing and now.state is State.WORKING else None
     return msgspec.structs.replace(rows.of(session, now), doing=doing, last_message=message, request=request)
 
 

@@ -19,4 +19,4 @@ def test_the_day_that_the_readme_describes(lab, api, repo):
     shown = lab.run("bash", "-ex", "-c", script, cwd=repo, timeout=170).stdout
     assert "+fix" in shown and (repo / "login.py").read_text() == "fix\n"
     assert [session["name"] for session in lab.json("list")] == ["docs"]
-    assert (lab.home / "worktrees/app/docs/api.md").read_text() == "x\n"
+    assert (repo / "api.md").read_text() == "x\n"
