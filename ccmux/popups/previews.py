@@ -3,9 +3,7 @@
 import itertools
 from pathlib import Path
 
-from markdown_it import MarkdownIt
 from rich.console import Group, RenderableType
-from rich.markdown import Markdown
 from rich.text import Text
 
 from ccmux.agents import details
@@ -38,8 +36,11 @@ def _patch(source: str) -> Text:
     return Text("\n", overflow="fold").join(Text(line, _DIFF_STYLES.get(line[:1], "")) for line in source.split("\n"))
 
 
-def markdown(source: str) -> Markdown:
+def markdown(source: str) -> RenderableType:
     """Rich would leave out whatever looks like HTML, such as `List<T>`."""
+    from markdown_it import MarkdownIt  # slow to load, and the first frame does without
+    from rich.markdown import Markdown
+
     shown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
     shown.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(source)
     return shown
