@@ -44,20 +44,7 @@ _MAX_CERTIFICATES = 1_000_000
 _SECRET_ENDS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIALS", "CONNECTION_STRING")
 _SECRET_WORDS = ("PASS", "PWD", "PAT", "AUTH", "DSN", "KEYS", "TOKENS", "SECRETS")
 _DATABASES = ("DATABASE", "DB", "POSTGRES", "POSTGRESQL", "PG", "MYSQL", "MONGO", "MONGODB", "REDIS", "AMQP", "WEBHOOK")
-_NO_SECRETS = (
-    "PUBLIC",
-    "PUBLISHABLE",
-    "CACHE",
-    "SORT",
-    "PRIMARY",
-    "PARTITION",
-    "ISSUE",
-    "OBJECT",
-    "FIRST",
-    "SECOND",
-    "APPLICATION",
-    "MAX",
-)
+_NO_SECRETS = "PUBLIC PUBLISHABLE CACHE SORT PRIMARY PARTITION ISSUE OBJECT FIRST SECOND APPLICATION MAX"
 # A search of variables for one of these is likely to find a credential.
 _HINTS = """
     key token secret pass credential auth private dsn database_url api aws azure anthropic openai gemini claude github
@@ -78,9 +65,7 @@ def is_secret(path: str, home: str) -> bool:
 
 def is_users_secret(path: str, home: str) -> bool:
     """One of the user's own, as against a project's."""
-    if path.startswith("/proc/") and path.endswith("/environ"):
-        return True
-    if any(is_within(path, place) for place in _SYSTEM):
+    if (path.startswith("/proc/") and path.endswith("/environ")) or any(is_within(path, place) for place in _SYSTEM):
         return True
     inner = path.lower().removeprefix(home.lower() + "/")  # the disk may ignore case
     if inner[:1] == "/" or inner.endswith(_PUBLIC_ENDS) or inner.startswith(_HARMLESS_IN_HOME):
@@ -90,28 +75,29 @@ def is_users_secret(path: str, home: str) -> bool:
     return inner.startswith(_HOME_PLACES) and any(is_within(inner, place) for place in _HOME_PLACES)
 
 
-def holds_only_certificates(path: str) -> bool:
-    if not (path.endswith(".pem") and os.path.isfile(path)):
-        return False
+def content_of(path: str, limit: int) -> bytes | None:
+    """Its start. Empty if it is no file, and None if it can't be read."""
+    if not os.path.isfile(path):
+        return b""
     try:
         with open(path, "rb") as file:
-            content = file.read(_MAX_CERTIFICATES)
+            return file.read(limit)
     except OSError:
-        return False
+        return None
+
+
+def holds_only_certificates(path: str) -> bool:
+    content = (path.endswith(".pem") and content_of(path, _MAX_CERTIFICATES)) or b""
     return b"-----BEGIN " in content and b"PRIVATE KEY" not in content and len(content) < _MAX_CERTIFICATES
 
 
 def is_secret_variable(name: str) -> bool:
     words = name.split("_")
-    if (
-        not name.isupper()
-        or name in ("KEY", "PWD", "PASS", "S3_KEY", "SSH_KEY")
-        or any(word in _NO_SECRETS for word in words)
-    ):
+    if not name.isupper() or name in ("KEY", "PWD", "PASS", "S3_KEY", "SSH_KEY") or {*words} & {*_NO_SECRETS.split()}:
         return False
     if words[-1] in ("URL", "URI"):
         return any(word in _DATABASES for word in words)
-    return name.endswith(_SECRET_ENDS) or words[-1] in _SECRET_WORDS or "SECRET_KEY" in name
+    return name.endswith(_SECRET_ENDS) or words[-1] in _SECRET_WORDS or "SECRET_KEY" in name or "ACCESS_KEY_ID" in name
 
 
 def hints_at_secret(text: str) -> bool:

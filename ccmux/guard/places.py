@@ -2,6 +2,7 @@
 
 import os
 
+from ccmux.guard.credentials import content_of
 from ccmux.guard.policy import CHECKOUT, OUTSIDE, TEMP, WRITABLE, Policy
 from ccmux.guard.shell import globs
 from ccmux.guard.shell.values import is_within
@@ -82,8 +83,5 @@ class Places:
 
 
 def first_line(path: str) -> str:
-    """Of one of git's small files. Empty if it is missing."""
-    if not os.path.isfile(path):
-        return ""
-    with open(path, "rb") as file:
-        return os.fsdecode(file.readline(_MAX_POINTER)).rstrip("\r\n")
+    """Of one of git's small files. Empty if it is missing or can't be read."""
+    return os.fsdecode(content_of(path, _MAX_POINTER) or b"").partition("\n")[0].rstrip("\r")

@@ -95,8 +95,9 @@ RULES = {
     ),
     "hard-reset": Rule(
         "medium",
-        "throws away all uncommitted work",
-        "Instead, set the changes aside with `git stash -u`, and move the branch with `git reset --keep COMMIT`.",
+        "throws away uncommitted work, or commits that no other branch has",
+        "First keep the changes with `git stash -u`, and the commits with `git branch NAME`. Then reset, in a new call."
+        " In place of git clean, the stash is enough.",
     ),
     "discard-changes": Rule("medium", "throws away the changes in a whole folder", _STASH),
     "discard-file": Rule("low", "throws away a file's uncommitted changes", _STASH),
@@ -118,7 +119,7 @@ RULES = {
     "infra-destroy": Rule(
         "high", "destroys cloud, cluster or repository resources", f"Show a plan or a dry run. {_USER}"
     ),
-    "api-delete": Rule("medium", "deletes something through a service's API", f"Show what would go. {_USER}"),
+    "api-delete": Rule("medium", "deletes something on a service or a server", f"Show what would go. {_USER}"),
     "wipe-device": Rule(
         "medium", "wipes an app's data on a device", "Install over the app, as `adb install -r app.apk` does."
     ),
@@ -168,6 +169,3 @@ class Finding:
         self.summary = rule.summary
         self.words = words
         self.advice = advice or rule.advice
-
-    def __repr__(self) -> str:
-        return f"<{self.rule}: {self.words}>"

@@ -12,6 +12,7 @@ from tests.support.lab import put
         ("mcp__db__execute_sql", {"query": "DROP TABLE orders"}, ["database-drop"]),
         ("mcp__neon__run_sql_transaction", {"sqlStatements": ["select 1", "delete from t"]}, ["database-drop"]),
         ("mcp__supabase__apply_migration", {"name": "x", "query": "truncate orders"}, ["database-drop"]),
+        ("mcp__neon__run_sql", {"params": {"sql": "ALTER TABLE t DROP COLUMN a"}}, ["database-drop"]),
         ("mcp__pg__anything", {"sql": "update t set a = 1"}, ["database-drop"]),
         ("mcp__db__execute_sql", {"query": "SELECT 'drop table x' FROM orders"}, []),
         ("mcp__context__query-docs", {"query": "truncate long text"}, []),

@@ -48,3 +48,17 @@ def test_a_denial_is_a_few_lines(guarded):
     said = hook.explain(verdict, "demo")
     assert len(said.splitlines()) == 5
     assert len(said) < 1000
+
+
+def test_a_hard_reset_passes_once_the_work_is_kept(lab, guarded):
+    put(guarded.worktree / "src/app.py", "changed\n")
+    assert guarded.rules("git reset --hard") == ["hard-reset"]
+    assert guarded.rules("git stash -u && git reset --hard") == []
+    lab.git(guarded.worktree, "add", "-A")
+    lab.git(guarded.worktree, "commit", "-qm", "work")
+    assert guarded.rules("git reset --hard") == []
+    for line in ("git reset --hard main", 'git reset --hard "$to"', "make && git reset --hard"):
+        assert guarded.rules(line) == ["hard-reset"]
+    lab.git(guarded.worktree, "branch", "kept")
+    assert guarded.rules("git fetch && git reset --hard main") == []
+    assert guarded.rules("git stash pop && git reset --hard") == ["hard-reset"]

@@ -1,5 +1,7 @@
 """Commands that are known by their words alone: those of the blocklist, and the user's own rules."""
 
+import os
+
 from ccmux.guard import credentials
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
@@ -11,39 +13,16 @@ from ccmux.guard.shell.wrappers import SHELLS
 
 # Also in a run that nobody watches, since they push.
 _UNATTENDED = ("ccmux pr !--status", "gh repo sync|fork")
-_ONLY_ON_THIS_MACHINE = (
-    "system-change",
-    "git-internals",
-    "claude-settings",
-    "ccmux-files",
-    "ccmux-command",
-    "other-panes",
-    "prompt-others",
-    "kill-by-pattern",
-    "global-config",
-)
+_ONLY_ON_THIS_MACHINE = """
+    system-change git-internals claude-settings ccmux-files ccmux-command other-panes prompt-others kill-by-pattern
+    global-config
+"""
 _TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "deno", "make", "just", "task", "mise", "rake", "turbo", "nx", "poe")
 _RUNNERS_VALUED = "-C -f -w -F --file --filter --workspace --prefix --cwd --dir"
 _SEPARATORS = str.maketrans("-_:.", "    ")
-_NO_DEPLOYS = frozenset(
-    (
-        "test",
-        "tests",
-        "spec",
-        "check",
-        "lint",
-        "verify",
-        "validate",
-        "status",
-        "logs",
-        "dry",
-        "plan",
-        "local",
-        "notes",
-        "env",
-    )
-)
+_NO_DEPLOYS = "test tests spec check lint verify validate status logs dry plan local notes env"
 _REHEARSALS = ("--help", "--dry-run", "--dryrun", "--dry-run=client", "--dry-run=server", "--dry-run=true", "-help")
+_FAMILIES = ("mkfs.", "newfs_", "docker-credential-", "git-credential-")  # the only programs that are listed by a glob
 
 _by_program: dict[str, list[tuple[str, str]]] = {}  # filled on demand, as a call names few programs
 
@@ -53,14 +32,12 @@ def check(command: Command, case: Case) -> None:
         return
     if command.program in ("aws", "gcloud") and "help" in (*command.args[:1], *command.args[-1:]):
         return
-    if command.program.startswith(("mkfs.", "newfs_")):
-        case.report("disk-tools", command.text)
     if _runs_a_deploy_script(command):
         case.report("deploy-script", command.text)
-    if _is_credential_helper(command) and not _is_excused("print-secret", command, case):
-        case.report("print-secret", command.text)
-    for rule, pattern in _patterns_of(command.program):
-        if not _is_excused(rule, command, case) and patterns.matches(pattern, command):
+    is_compose = command.program == "docker-compose"
+    listed = Command(["docker", "compose", *command.args], command.scope) if is_compose else command
+    for rule, pattern in _patterns_of(listed.program):
+        if patterns.matches(pattern, listed) and not _is_excused(rule, command, case):
             case.report(rule, command.text)
     if not (case.policy and command.words):
         return
@@ -72,24 +49,22 @@ def check(command: Command, case: Case) -> None:
 
 
 def fetches_a_secret(command: Command) -> bool:
-    listed = (pattern for rule, pattern in _patterns_of(command.program) if rule == "print-secret")
-    return _is_credential_helper(command) or any(patterns.matches(pattern, command) for pattern in listed)
+    return any(
+        rule == "print-secret" and patterns.matches(line, command) for rule, line in _patterns_of(command.program)
+    )
 
 
 def _patterns_of(program: str) -> list[tuple[str, str]]:
+    stem = next((f"{stem}*" for stem in _FAMILIES if program.startswith(stem)), program)
     if program not in _by_program:
         _by_program[program] = [
             (rule, pattern)
             for rule, lines in BLOCKLIST.items()
-            if program in lines
+            if stem in lines
             for pattern in lines.strip().splitlines()
-            if program in pattern.split(None, 1)[0].split("|")
+            if stem in pattern.split(None, 1)[0].split("|")
         ]
     return _by_program[program]
-
-
-def _is_credential_helper(command: Command) -> bool:
-    return command.program.startswith(("docker-credential-", "git-credential-")) and "get" in command.args
 
 
 def _runs_a_deploy_script(command: Command) -> bool:
@@ -102,9 +77,8 @@ def _runs_a_deploy_script(command: Command) -> bool:
         words = words[2:] if words[:1] == ["workspace"] else words
         return _names_a_deploy("".join(words[1:2] if words[:1] in (["run"], ["run-script"], ["task"]) else words[:1]))
     script = "".join(command.words[:1])
-    if command.program in (*SHELLS, "source", ".") and not (parsed := Arguments(command.args, "-o", in_order=True)).has(
-        "-n", "-c"
-    ):
+    parsed = Arguments(command.args, "-o", in_order=True)
+    if command.program in (*SHELLS, "source", ".") and not parsed.has("-n", "-c"):
         script = parsed.first
     name = script.rpartition("/")[2]
     return ("/" in script or "." in name) and _names_a_deploy(name)
@@ -112,7 +86,7 @@ def _runs_a_deploy_script(command: Command) -> bool:
 
 def _names_a_deploy(name: str) -> bool:
     words = name[:200].lower().translate(_SEPARATORS).split()
-    if not words or _NO_DEPLOYS.intersection(words):
+    if not words or {*words} & {*_NO_DEPLOYS.split()}:
         return False
     is_release = words[0] in ("release", "publish", "ship") and "build" not in words
     return is_release or "deploy" in words or "redeploy" in words or ("push" in words and "prod" in words)
@@ -124,12 +98,21 @@ def _is_excused(rule: str, command: Command, case: Case) -> bool:
     if rule == "deploy" and any("product" in arg.replace("production", "") for arg in command.args):
         return command.program.startswith("docker")
     if rule in ("print-secret", "print-environment"):
-        is_setting = command.program.startswith("dotenv") and command.args[:1] == ["get"] and len(command.args) == 2
-        if is_setting and not credentials.hints_at_secret(command.args[1]):
-            return True
-        return command.taker not in ("", "echo", "printf") or exposure.is_hidden(command)
+        return _shows_no_secret(command, case)
     if rule == "kill-by-pattern" and case.policy and any(case.policy.session in arg for arg in command.args[1:]):
         return command.program == "pm2"  # a process that is named after this session
     if rule == "database-drop":  # the database that the tests make anew each time
         return "test" in (command.variable("RAILS_ENV"), command.variable("MIX_ENV"))
-    return command.place == "container" and rule in _ONLY_ON_THIS_MACHINE
+    return command.place == "container" and rule in _ONLY_ON_THIS_MACHINE.split()
+
+
+def _shows_no_secret(command: Command, case: Case) -> bool:
+    program, args = command.program, command.args
+    if program.startswith("dotenv") and args[:-1] == ["get"] and not credentials.hints_at_secret(args[1]):
+        return True
+    if program[:6] == "docker" and "config" in args and not (case.places and os.path.isfile(f"{command.cwd}/.env")):
+        return True  # compose has no values to fill in
+    last = exposure.stages(command)[-1]
+    is_stored = not last.prints and all(case.secret_at(path, last.cwd) for path in last.writes or [""])
+    is_used = last is not command and last.args[:1] in (["apply"], ["secret"], ["secrets"])
+    return is_stored or is_used or command.taker not in ("", "echo", "printf") or exposure.is_hidden(command)

@@ -2,7 +2,7 @@
 
 BLOCKLIST = {
     "database-drop": """
-        dropdb|dropuser|pg_dropcluster|pg_resetwal
+        dropdb|dropuser|pg_dropcluster|pg_resetwal !*_test|test_*
         mysqladmin|mariadb-admin drop
         pg_restore --clean|-c
         mongorestore --drop
@@ -32,7 +32,8 @@ BLOCKLIST = {
         atlas schema clean
         diesel|sqlx database|db reset|drop
         dotnet ef database drop
-        npm|pnpm|yarn|bun|make|just|task ... db:reset|db:drop|db-reset|db-drop
+        npm|pnpm|yarn|bun|make|just|task ... db:reset|db[_-]reset|db[:_-]drop|db[:_-]wipe|reset[:_-]db|drop[:_-]db
+        npm|pnpm|yarn|bun ... db:push --force|--force-reset|--accept-data-loss
         turso db destroy
         wp db drop|reset|clean
         heroku pg:reset
@@ -98,6 +99,15 @@ BLOCKLIST = {
         vault kv destroy
         nomad job stop -purge
     """,
+    "api-delete": """
+        stripe|sanity * delete
+        aws ec2|rds stop-*|reboot-*
+        gh pr close -d|--delete-branch
+        rclone sync * *:* !-n|-i|--interactive
+        rsync * ... *:* --del* !-n|--list-only
+        gsutil rsync -d !-n
+        gcloud storage rsync --delete-unmatched-destination-objects
+    """,
     "merge-pr": """
         gh pr merge !--disable-auto
         glab mr merge|accept
@@ -140,13 +150,15 @@ BLOCKLIST = {
         gh workflow run *deploy*|*release*|*publish*
         cap|mina|dep|fab ... deploy
         ansible-playbook ... *deploy*|*prod* !--check|-C|--syntax-check|--list-*
-        cdk|aws-cdk|sam|serverless|sls|copilot|azd deploy
+        cdk|aws-cdk|sam|serverless|sls|copilot|azd|convex|sanity deploy
+        shopify theme push|publish !--unpublished|-u|--development|-d
         amplify push|publish
         railway up|redeploy
         supabase db push !--local
         supabase functions deploy
         vercel promote|rollback|redeploy
         eas update
+        fastlane ... release|deploy*|beta|deliver|supply|pilot|upload_to_*|testflight !init|list|download*
         gh-pages -d|--dist
         mkdocs gh-deploy
     """,
@@ -196,6 +208,7 @@ BLOCKLIST = {
     """,
     "print-environment": """
         docker inspect --format=*.Env*|-f=*.Env*
+        docker compose config !-q|--quiet|--services|--volumes|--images|--profiles|--no-interpolate|-o|--output
         ps eww|auxe|auxeww|axeww
         heroku config !-h
         railway variables !--set
@@ -208,15 +221,12 @@ BLOCKLIST = {
         docker system prune --volumes|-a|--all
         docker system reset
         docker compose down -v|--volumes
-        docker-compose down -v|--volumes
     """,
     "deploy": """
         docker compose up -f=*prod*|--file=*prod*|-p=*prod*|--project-name=*prod*|--profile=*prod*|--context=*prod*
         docker compose up --env-file=*prod*
         docker compose down|stop|restart -f=*prod*|--file=*prod*
-        docker-compose up -f=*prod*|--file=*prod*|-p=*prod*|--project-name=*prod*|--profile=*prod*|--env-file=*prod*
         docker compose up ... prod|production
-        docker-compose up ... prod|production
         terraform ... apply -auto-approve|--auto-approve
         pulumi up -y|--yes
         vercel|netlify --prod !build
@@ -226,14 +236,14 @@ BLOCKLIST = {
         gcloud app|run|functions deploy
         cdk|aws-cdk deploy --require-approval=never
         kubectl apply|replace|patch|scale|set --context=prod*|--context=*-prod*|-n=prod|-n=production
+        kubectl rollout restart|undo --context=prod*|--context=*-prod*|-n=prod|-n=production
         helm install|upgrade --kube-context=prod*|--kube-context=*-prod*|-n=prod|-n=production
     """,
     "publish": """
-        npm|pnpm|yarn|bun|lerna|changeset|jsr|deno|vsce|ovsx publish|unpublish|deprecate
+        npm|pnpm|yarn|bun|lerna|changeset|jsr|deno|vsce|ovsx publish|pub|unpublish|deprecate
         yarn npm publish
         yarn workspace * publish
         yarn workspaces foreach ... publish
-        npm pub
         npm|pnpm dist-tag|owner add|rm
         semantic-release|release-it|np !--preview|--no-publish|--version
         nx release publish
@@ -266,12 +276,22 @@ BLOCKLIST = {
         security find-generic-password|find-internet-password -w|-g
         security dump-keychain|export
         pass|gopass show
-        keyring get
+        keyring|docker-credential-*|git-credential-* ... get
+        rails credentials:show|credentials:fetch|secrets:show
+        sops -d|--decrypt !-i|--in-place|--output
+        sops decrypt !-i|--in-place|--output
+        ansible-vault view
+        terraform|pulumi ... output ... *password*|*secret*|*token*|*private_key*|*connection_string* !*_arn|*_name|*_id
+        pulumi --show-secrets
         bw get password|item|notes|totp
         op item get --reveal
         doppler|infisical secrets get|download
         git config *.token|*.password|*.oauthtoken --get|--get-all
         heroku auth:token
+        heroku config:get *key|*token|*secret|*password|database_url|redis_url
+        supabase projects api-keys
+        az ... keys list
+        aws iam create-access-key
         fly auth token
         az account get-access-token
         aws ecr get-login-password
@@ -296,11 +316,10 @@ BLOCKLIST = {
         dotenv|dotenvx list|get
     """,
     "disk-tools": """
-        mkfs|mke2fs|mkswap|mkdosfs|mkntfs|newfs|wipefs|blkdiscard|lvremove|vgremove|pvremove
+        mkfs|mkfs.*|mke2fs|mkswap|mkdosfs|mkntfs|newfs|newfs_*|wipefs|blkdiscard|lvremove|vgremove|pvremove
         fdisk|sfdisk|cfdisk|gdisk|sgdisk|parted !-l|--list|print|-p|--print
-        diskutil erase*|partitiondisk|zerodisk|secureerase|reformat
+        diskutil erase*|partitiondisk|zerodisk|secureerase|reformat|randomdisk|splitpartition|mergepartitions
         diskutil apfs|ap|cs|corestorage|appleraid delete*|erase*
-        diskutil randomdisk|splitpartition|mergepartitions
         asr restore --erase
         tmutil delete*|thinlocalsnapshots|disable
         cryptsetup luksformat|erase|lukserase
@@ -325,6 +344,7 @@ BLOCKLIST = {
         nft flush
         mount * *
         umount *
+        diskutil unmount*|umount*|eject
         ufw disable|reset
         setenforce|swapoff|useradd|userdel|usermod|deluser|groupdel|passwd|chpasswd|chsh|visudo
         apt|apt-get|dnf|yum remove|purge|autoremove !-s|--simulate

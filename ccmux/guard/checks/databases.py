@@ -3,13 +3,14 @@
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
 from ccmux.guard.policy import TEMP
+from ccmux.guard.shell import inline
 from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.values import absolute, is_unknown
 
 _SQL_CLIENTS = """
     psql pgcli mysql mariadb mysqlsh mycli sqlite sqlite3 litecli duckdb usql sqlcmd mssql-cli isql sqlplus cqlsh
     clickhouse clickhouse-client cockroach snowsql snow bq trino presto hive beeline spark-sql turso wrangler prisma
-    supabase pscale influx ysqlsh vsql dolt manage.py django-admin
+    supabase pscale influx ysqlsh vsql dolt manage.py django-admin cypher-shell
 """
 _MONGO_CLIENTS = ("mongo", "mongosh")
 _MONGO_DROPS = (".dropdatabase(", ".drop(", ".deletemany({})", ".deletemany()", ".remove({})", ".remove({},")
@@ -17,13 +18,14 @@ _REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli", "iredis")
 _HOLD_DATA = ("database", "table", "schema", "keyspace", "owned", "tablespace", "user", "role", "measurement")
 _HOLD_NO_DATA = ("constraint", "default", "not", "index", "key", "primary", "foreign", "check", "identity")
 _ALWAYS_TRUE = (["true"], ["1"], ["not", "false"], ["id", ">", "0"], ["id", "is", "not", "null"])
-_SEARCH_ENGINE_PORT = ":9200/"
 _MAX_LOOKED_AT = 50
 
 _SQL = frozenset(_SQL_CLIENTS.split())
 
 
 def check(command: Command, case: Case) -> None:
+    for statement in inline.calls(command, "sql"):
+        check_statement(statement, case)
     if _destroys(command, case):
         words = " ".join([command.text, *(command.stdin or "").split()])
         case.report("database-drop", words, _advice(words))
@@ -47,20 +49,15 @@ def _destroys(command: Command, case: Case) -> bool:
         return not _is_scratch(command, case)
     if program in _MONGO_CLIENTS:
         return any(call in code for code in map(_without_strings, texts) for call in _MONGO_DROPS)
-    if program in ("rails", "manage.py") and command.args[:1] in (["runner"], ["r"], ["shell"]):
+    if program in ("rails", "manage.py", "artisan") and command.args[:1] in (["runner"], ["r"], ["shell"], ["tinker"]):
         return any(map(_empties_a_model, texts))
     if program in _REDIS_CLIENTS:
         verbs = [Arguments(command.args, "-h -p -n -a -u -s --user --pass").first, *texts[-1].splitlines()]
         if verbs[0].lower() in ("del", "unlink") and is_unknown(command.args[-1]):  # of each key that another lists
             return any(other.program == program and _lists_all(other.args) for other in case.commands[:_MAX_LOOKED_AT])
         return any(verb.lower().split()[:1] in (["flushall"], ["flushdb"]) for verb in verbs)
-    if program == "cypher-shell":
-        return any("match(n)detachdeleten" in "".join(text.lower().split()) for text in texts) or any(
-            map(is_destructive, texts)
-        )
-    if program == "curl" and "DELETE" in Arguments(command.args, "-X --request").values("-X", "--request"):
-        return any(_SEARCH_ENGINE_PORT in url and "/_doc/" not in url for url in command.args)
-    return False
+    dense = ("".join(text.lower().split()) for text in texts)
+    return program == "cypher-shell" and any("match(n)detachdeleten" in text for text in dense)
 
 
 def _without_strings(code: str) -> str:
@@ -71,9 +68,8 @@ def _without_strings(code: str) -> str:
 
 def _empties_a_model(code: str) -> bool:
     calls = code.replace(";", " ").split()
-    return ".objects.all().delete()" in code or any(
-        call.partition(".")[2] in ("delete_all", "destroy_all") and call[0].isupper() for call in calls
-    )
+    in_rails = any(call.partition(".")[2] in ("delete_all", "destroy_all") and call[0].isupper() for call in calls)
+    return in_rails or ".objects.all().delete()" in code or "::truncate()" in code
 
 
 def _lists_all(args: list[str]) -> bool:
@@ -99,9 +95,7 @@ def is_destructive(sql: str) -> bool:
     for words in _statements(sql.lower()):
         if words[0] == "create" and "table" in words[:3] and "if" not in words[:4]:
             made.update(words[words.index("table") + 1 :][:1])
-        elif not (words[:2] == ["drop", "table"] and len(words) == 3 and words[2] in made) and _loses_data(
-            _core(words)
-        ):
+        elif not (words[:-1] == ["drop", "table"] and words[-1] in made) and _loses_data(_core(words)):
             return True
     return False
 
@@ -117,6 +111,8 @@ def _core(words: list[str]) -> list[str]:
 def _loses_data(words: list[str]) -> bool:
     verb, rest = words[0], words[1:]
     if verb == "drop":
+        if rest[:1] == ["database"] and (rest[-1].endswith("_test") or rest[-1].startswith("test_")):
+            return False  # the tests make it anew
         return bool(rest) and (rest[0] in _HOLD_DATA or rest[-1] == "cascade")
     if verb == "truncate":
         return bool(rest)

@@ -2,11 +2,8 @@
 
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.searches import SEARCH_VALUED
 
-SEARCH_VALUED = (
-    "-e --regexp -f --file -A -B -C -m --max-count -g --glob --iglob -t --type --include --exclude --exclude-dir"
-    " --ignore --context -d"
-)
 _ONLY_WHETHER = ("-q", "--quiet", "-c", "--count", "-l", "--files-with-matches", "-L", "--files")
 # They take a secret as input, and show none of it.
 _DISCREET = frozenset(("wc", "sha256sum", "shasum", "md5sum", "ssh-add", "read"))
@@ -75,6 +72,8 @@ def shows_no_values(command: Command) -> bool:
         return parsed.first.replace(" ", "").rpartition("/")[2] == "{print$1}"
     if program == "sed" and (script := Arguments(args).first).startswith(("s/=.*/", "s/=.*$/", "s/=.+/")):
         return not any(sign in script for sign in "&;\\")
+    if program == "jq":
+        return Arguments(args).first.rpartition("|")[2].strip() in ("keys", "keys[]", "length")
     if program == "diff":
         return Arguments(args).has("-q", "--brief")
     return program in _DISCREET

@@ -213,17 +213,20 @@ def _check_worktree(parsed: Arguments, command: Command, cwd: str, case: Case) -
 
 def _loses_work(name: str, parsed: Arguments, cwd: str, case: Case) -> str:
     """The rule that the command breaks, if any."""
-    if (name == "reset" and parsed.has("--hard")) or (
-        name == "read-tree" and parsed.has("--reset") and parsed.has("-u")
-    ):
+    if name == "reset" and parsed.has("--hard"):
+        return "" if _resets_nothing_away(parsed.first or "HEAD", cwd, case) else "hard-reset"
+    if name == "read-tree" and parsed.has("--reset") and parsed.has("-u"):
         return "hard-reset"
     if name == "clean":  # of named files, it is no more than `rm`
         paths = parsed.operands or ["."]
         in_bulk = parsed.has("-d") or _has_whole_tree(paths, cwd, case) or _has_folder(paths, cwd, case)
         return "hard-reset" if in_bulk and not parsed.has("-i") else ""
+    only_index = name == "restore" and parsed.has("-S", "--staged") and not parsed.has("-W", "--worktree")
+    if only_index or (name in ("checkout", "restore") and parsed.has("-p", "--patch", "--ours", "--theirs")):
+        return ""
     if name in ("checkout", "switch", "restore", "rm", "checkout-index") and _discards(name, parsed, cwd, case):
         return "discard-changes"
-    if name in ("checkout", "restore") and _discards_a_file(name, parsed, cwd, case):
+    if name in ("checkout", "restore") and _discards_a_file(parsed, cwd, case):
         return "discard-file"
     if name in ("filter-branch", "filter-repo", "prune", "reflog"):
         return "" if parsed.has("--analyze") else "erase-history"
@@ -235,16 +238,24 @@ def _loses_work(name: str, parsed: Arguments, cwd: str, case: Case) -> str:
     return ""
 
 
+def _resets_nothing_away(commit: str, cwd: str, case: Case) -> bool:
+    """`git status` lists nothing, and another ref holds each commit that the branch would lose."""
+    if not case.policy or not is_within(cwd, case.worktree) or not stash.is_untouched(case):
+        return False
+    is_stashed = any(other.args in (["stash", "-u"], ["stash", "--include-untracked"]) for other in case.judged)
+    status = branches.ask_git(case.policy, "-C", cwd, "status", "--porcelain", "--branch", "--untracked-files=normal")
+    if not (is_stashed or status.count("\n") == 1):
+        return False
+    others = (commit, f"--exclude={branches.current(case)}", "--branches", "--remotes", "--tags")
+    return branches.ask_git(case.policy, "-C", cwd, "rev-list", "--count", "HEAD", "--not", *others) == "0\n"
+
+
 def _discards(name: str, parsed: Arguments, cwd: str, case: Case) -> bool:
     forced = parsed.has("-f", "--force", "--discard-changes")
     if name == "switch" or name == "checkout-index":
         return forced and (name == "switch" or parsed.has("-a", "--all"))
     if name == "rm":
         return forced and not parsed.has("--cached") and _has_whole_tree(parsed.operands, cwd, case)
-    if parsed.has("-p", "--patch", "--ours", "--theirs"):
-        return False
-    if name == "restore" and parsed.has("-S", "--staged") and not parsed.has("-W", "--worktree"):
-        return False
     paths, sources = parsed.operands, parsed.values("-s", "--source")
     if name == "checkout" and parsed.after_dashes is not None:
         paths, sources = parsed.after_dashes, parsed.operands[: len(parsed.operands) - len(parsed.after_dashes)]
@@ -256,9 +267,8 @@ def _discards(name: str, parsed: Arguments, cwd: str, case: Case) -> bool:
     return sources in ([], ["HEAD"]) and _has_folder(paths, cwd, case)
 
 
-def _discards_a_file(name: str, parsed: Arguments, cwd: str, case: Case) -> bool:
-    only_index = name == "restore" and parsed.has("-S", "--staged") and not parsed.has("-W", "--worktree")
-    if not case.policy or only_index or parsed.has("-p", "--patch", "--ours", "--theirs", "-m", "--merge", "-b", "-B"):
+def _discards_a_file(parsed: Arguments, cwd: str, case: Case) -> bool:
+    if not case.policy or parsed.has("-m", "--merge", "-b", "-B"):
         return False
     if case.stash is not None or any(other.args[:1] == ["commit"] for other in case.judged):  # it is saved by then
         return False

@@ -41,9 +41,7 @@ def check(command: Command, case: Case) -> None:
     elif _kills_agents(command):
         case.report("kill-sessions", command.text)
     elif any(not _is_own(pattern, command) for pattern in _killed(command)):
-        case.report(
-            "kill-by-pattern", command.text if command.program != "kill" else _search_for_victims(command, case)
-        )
+        case.report("kill-by-pattern", _search_for_victims(command, case))
 
 
 def _runs_download(command: Command) -> bool:
@@ -93,18 +91,13 @@ def _check_tmux(command: Command, case: Case) -> None:
 
 def _kills_agents(command: Command) -> bool:
     program, args = command.program, command.args
-    if program == "kill":
-        if args[:1] in (["-0"], ["-l"]):
-            return False
-        patterns = [arg[1:] for arg in args if arg.startswith(PROCESSES) and len(arg) > 1]
-        return "-1" in args[1:] or "1" in args[-1:] or any(map(_is_shared, patterns))
-    if program in ("pkill", "killall"):
-        parsed = _without_signals(args)
-        by_user = parsed.has("-u", "-U", "--user") and not parsed.operands
-        return "-0" not in args and not parsed.has("-P") and (by_user or any(map(_is_shared, parsed.operands)))
+    if program == "kill" and args[:1] not in (["-0"], ["-l"]) and ("-1" in args[1:] or "1" in args[-1:]):
+        return True
+    if program in ("pkill", "killall") and not (parsed := _without_signals(args)).operands:
+        return parsed.has("-u", "-U", "--user") and "-0" not in args and not parsed.has("-P")
     if program == "docker":
         return EVERY_CONTAINER in args and bool({"rm", "stop", "kill", "restart"}.intersection(args[:2]))
-    return program == "killall5"
+    return program == "killall5" or any(map(_is_shared, _killed(command)))
 
 
 def _without_signals(args: list[str]) -> Arguments:
@@ -131,18 +124,13 @@ def _is_own(pattern: str, command: Command) -> bool:
     numbers = "".join(char if char.isdecimal() else " " for char in pattern).split()
     is_computed = not pattern.removesuffix("/tcp").strip(": ")  # as from $((CCMUX_PORT + 1))
     ports = range(int(port), int(command.variable(LAST_PORT, port)) + 1) if port.isdecimal() else ()
-    return (
-        is_computed
-        or any(int(number[:9]) in ports for number in numbers)
-        or f"{worktree}/" in pattern.replace(" ", "/") + "/"
-    )
+    is_in_worktree = f"{worktree}/" in pattern.replace(" ", "/") + "/"
+    return is_computed or is_in_worktree or any(int(number[:9]) in ports for number in numbers)
 
 
 def _search_for_victims(kill: Command, case: Case) -> str:
-    searches = (
-        other for other in reversed(case.judged) if other.program in ("pgrep", "pidof", "lsof", "fuser", "grep")
-    )
-    return f"kill what is found by {next(searches, kill).text}"
+    searches = [other for other in case.judged if other.program in ("pgrep", "pidof", "lsof", "fuser", "grep")]
+    return f"kill what is found by {searches[-1].text}" if kill.program == "kill" and searches else kill.text
 
 
 def _is_shared(pattern: str) -> bool:

@@ -35,6 +35,8 @@ def check(command: Command, case: Case) -> None:
         written += Arguments(command.args, flags := "-o --output" if program == "curl" else "-O").values(*flags.split())
     if program == "vercel" and command.args[:2] == ["env", "pull"]:
         written += Arguments(command.args[2:], "--environment --git-branch").operands[:1] or [".env.local"]
+    if program == "sed" and _empties(command):
+        written += writers.edited_in_place(command)
     for path in written:
         _lose(path, cwd, case)
     for source, made in _copies(command):
@@ -48,6 +50,17 @@ def check_write(path: str, content: object, cwd: str, case: Case) -> None:
         lines = str(content).encode(errors="replace").splitlines()
         if not set(_content(absolute(path, cwd)).splitlines()) <= {b"", *lines}:
             _lose(path, cwd, case)
+
+
+def _empties(sed: Command) -> bool:
+    """It drops or blanks lines wholesale, as against those of a setting that it names."""
+    for script in (part.strip() for arg in sed.args for part in arg.split(";")):
+        verb, pattern, rest = [*script.split("/", 2), "", ""][:3]
+        is_broad = not pattern.replace("A-Z", "").replace("a-z", "").strip("^$.*+=[]_") and pattern.strip("^$") != ""
+        blanks = verb == "s" and ".*" in pattern and "&" not in rest
+        if script in ("d", "-n", "-ni") or script.endswith((",$d", "!d")) or (is_broad and (rest == "d" or blanks)):
+            return True
+    return False
 
 
 def _copies(command: Command) -> list[tuple[str, str]]:
@@ -88,10 +101,5 @@ def _was_tested(file: str, case: Case) -> bool:
 
 
 def _content(path: str) -> bytes:
-    if not os.path.isfile(path):
-        return b""
-    try:
-        with open(path, "rb") as file:
-            return file.read(_MAX_COMPARED).strip()
-    except OSError:
-        return b"unreadable"
+    content = credentials.content_of(path, _MAX_COMPARED)
+    return b"unreadable" if content is None else content.strip()

@@ -8,6 +8,7 @@ from ccmux.guard.case import Case
 from ccmux.guard.checks import exposure, settings, writers
 from ccmux.guard.shell import inline
 from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.searches import SEARCH_VALUED
 from ccmux.guard.shell.values import SECRET, absolute
 
 # They print their operands.
@@ -18,7 +19,7 @@ _PRINTERS = """
 """
 # They take a pattern or a script, unless one of these flags gives it, and then files. Each with its valued flags.
 _FILTERS = {
-    **dict.fromkeys(("grep", "rg", "ag", "ack", "ugrep"), ("-e --regexp -f --file", exposure.SEARCH_VALUED)),
+    **dict.fromkeys(("grep", "rg", "ag", "ack", "ugrep"), ("-e --regexp -f --file", SEARCH_VALUED)),
     "sed": ("-e --expression -f --file", ""),
     "awk": ("-f", "-F -v"),
     **dict.fromkeys(("perl", "ruby"), ("-e -E", "")),
@@ -35,7 +36,9 @@ _UPLOADERS = {
 _WHOLE_FILE_FLAGS = ("-T", "--upload-file", "--post-file", "--body-file", "--input", "-a", "-A")
 # They take a secret from a substitution, and show none of it.
 _LOADERS = frozenset(("export", "env", "eval", "source", ".", "declare"))
+_QUIET = frozenset(("", "test", "[", ":", "true", "continue", "break", "local", *_LOADERS))
 _NO_VARIABLES = (".pem", ".key", ".p8", ".json", ".yml", ".yaml")
+_MAX_FOLLOWED = 100
 
 _PRINTING = frozenset(_PRINTERS.split())
 
@@ -49,9 +52,7 @@ def check(command: Command, case: Case) -> None:
         return
     if command.program in _FILTERS and writers.edited_in_place(command):
         return
-    if (command.program in _PRINTING or command.program in ("grep", "rg", "sed", "awk")) and exposure.is_hidden(
-        command
-    ):
+    if command.program in (*_PRINTING, "grep", "rg", "sed", "awk") and exposure.is_hidden(command):
         return
     if ends := writers.copied(command):
         _copy(command, case, *ends)
@@ -66,7 +67,8 @@ def check(command: Command, case: Case) -> None:
 
 def gives_secret(command: Command, case: Case) -> bool:
     """Whether its output may hold a credential, from a file or from its input."""
-    if not (exposure.passes_on(command) or command.program in _FILTERS) or exposure.shows_no_values(command):
+    is_filter = command.program in _FILTERS and not exposure.shows_no_values(command)
+    if not (is_filter or exposure.passes_on(command) or command.program in ("", "read")):
         return False
     if SECRET in (command.stdin or ""):
         return not settings.is_looked_up(command, "", case)
@@ -76,7 +78,10 @@ def gives_secret(command: Command, case: Case) -> bool:
 
 def _is_discreet(command: Command, secret: str, case: Case) -> bool:
     """It looks up a plain setting, or takes one value for a variable or a program. Printing that is judged later."""
-    if command.program not in ("cat", "cut", "head", "tail") and command.program not in _FILTERS:
+    if not command.program:  # `$(< .env)`, or the input of a loop
+        is_taken = command.taker == "=" or (not command.taker and any(c.program == "read" for c in case.commands))
+        return is_taken and ".env" in secret and _stays_in_the_shell(case)
+    if command.program not in ("cat", "cut", "head", "tail", *_FILTERS):
         return False
     pipeline = exposure.stages(command)
     if settings.is_looked_up(pipeline[command.program == "cat" and len(pipeline) > 1], secret, case):
@@ -88,7 +93,22 @@ def _is_discreet(command: Command, secret: str, case: Case) -> bool:
     if any(stage.program in _FILTERS and not Arguments(stage.args).has("-v") for stage in pipeline):
         return True
     is_whole = ".env" in secret and all(stage.program == "cat" for stage in pipeline)
-    return command.taker == "=" and not is_whole and not credentials.is_users_secret(secret, case.home)
+    is_kept = _stays_in_the_shell(case) if is_whole else not credentials.is_users_secret(secret, case.home)
+    return command.taker == "=" and is_kept
+
+
+def _stays_in_the_shell(case: Case) -> bool:
+    """No program is handed a credential that could show it or send it away."""
+    for command in case.commands[:_MAX_FOLLOWED]:
+        is_echo = command.program in ("echo", "printf")
+        if SECRET not in "".join(command.args) + (command.stdin or "") * (not is_echo):
+            continue
+        is_sieved = (is_echo or exposure.passes_on(command)) and (
+            exposure.is_hidden(command) or (command.taker == "=" and command.prints)
+        )
+        if not (command.program in _QUIET or is_sieved or exposure.shows_no_values(command)):
+            return False
+    return len(case.commands) <= _MAX_FOLLOWED
 
 
 def _stays_secret(command: Command, case: Case) -> bool:

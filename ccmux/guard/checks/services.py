@@ -11,21 +11,9 @@ _LOCAL_HOSTS = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]", "")
 _DELETES = frozenset(("delete", "destroy", "drop", "purge", "wipe", "truncate", "terminate", "flushall", "flushdb"))
 _READS = frozenset(("get", "list", "search", "describe", "read", "find", "docs", "documentation", "explain"))
 # What is cheap to make again, or is no data at all.
-_TRIFLES = frozenset(
-    ("comment", "label", "reaction", "draft", "cookie", "cookies", "tab", "node", "breakpoint", "drag")
-)
+_TRIFLES = {"comment", "label", "reaction", "draft", "cookie", "cookies", "tab", "node", "breakpoint", "drag"}
 _SQL_TOOLS = frozenset(("sql", "query", "execute", "exec", "migration", "statement", "transaction", "mongosh"))
-_SQL_KEYS = (
-    "sql",
-    "query",
-    "statement",
-    "statements",
-    "sqlStatements",
-    "sql_query",
-    "migrationSql",
-    "queries",
-    "command",
-)
+_SQL_KEYS = "sql query statement statements sqlStatements sql_query migrationSql queries command"
 _MAX_NAME = 2000
 
 
@@ -33,7 +21,7 @@ def check(command: Command, case: Case) -> None:
     program = command.program
     if program == "gh" and command.args[:2] == ["api", "graphql"]:
         _check_mutations(" ".join(command.args), command, case)
-    if program not in ("curl", "wget", "http", "https", "xh") or "database-drop" in case.findings:
+    if program not in ("curl", "wget", "http", "https", "xh"):
         return
     parsed = Arguments(command.args, _VALUED)
     urls, bodies = parsed.operands + parsed.values("--url"), parsed.values(*_BODY_FLAGS.split())
@@ -44,7 +32,9 @@ def check(command: Command, case: Case) -> None:
     if any({"sql", "query", "8123"}.intersection(words_of(url)) for url in urls):
         for text in body.split('"'):
             databases.check_statement(text, case)
-    if not (remote := [url for url in urls if not _is_local(url)]):
+    if method == "DELETE" and any(":9200/" in url and "/_doc/" not in url for url in urls):  # a search engine's index
+        case.report("database-drop", command.text)
+    if "database-drop" in case.findings or not (remote := [url for url in urls if not _is_local(url)]):
         return
     paths = [url.partition("://")[2].partition("/")[2].partition("?")[0] for url in remote]
     if method == "DELETE" or (method != "GET" and any(_DELETES.intersection(words_of(path)) for path in paths)):
@@ -58,7 +48,9 @@ def check_tool(tool: str, arguments: dict[str, object], case: Case) -> None:
     words = set(words_of(tool.rpartition("__")[2]))
     if words & _READS:
         return
-    for key in _SQL_KEYS if words & _SQL_TOOLS else _SQL_KEYS[:1]:
+    for wrapped in [value for value in arguments.values() if isinstance(value, dict)]:  # as in {"params": {"sql": ...}}
+        arguments = wrapped | arguments
+    for key in _SQL_KEYS.split() if words & _SQL_TOOLS else ["sql"]:
         value = arguments.get(key)
         for statement in value if isinstance(value, list) else [value]:
             if isinstance(statement, str):
@@ -91,4 +83,5 @@ def _check_mutations(body: str, command: Command, case: Case) -> None:
 def _is_local(url: str) -> bool:
     address = (url.partition("://")[2] or url).partition("/")[0].rpartition("@")[2]
     host = address if address.endswith("]") else address.rpartition(":")[0] if ":" in address else address
-    return host in _LOCAL_HOSTS or host.endswith((".localhost", ".test"))
+    is_container = host.replace("-", "_").isidentifier() and ":" in address  # as `api:8000`
+    return is_container or host in _LOCAL_HOSTS or host.endswith((".localhost", ".test", ".docker.internal"))

@@ -8,6 +8,7 @@ from ccmux.guard.case import Case
 from ccmux.guard.checks import exposure
 from ccmux.guard.shell import inline
 from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.searches import SEARCH_VALUED
 from ccmux.guard.shell.values import SECRET, absolute
 
 _DUMPS = (["env"], ["printenv"], ["set"], ["export"], ["export", "-p"], ["declare", "-x"], ["declare", "-p"])
@@ -16,7 +17,7 @@ _WIDENING_FLAGS = ("-v", "--invert-match", "-A", "-B", "-C", "--context", "-f", 
 _PROFILES = (".zshrc", ".zshenv", ".zprofile", ".bashrc", ".bash_profile", ".profile", ".envrc")
 _MAX_READ = 256_000
 _MAX_NAMES = 50
-_SHORTEST_NAME = 3
+_SHORTEST_NAME = 2
 _SHORTEST_TOKEN = 20
 
 
@@ -25,9 +26,11 @@ def check(command: Command, case: Case) -> None:
         case.loaded_secret = case.secret_at(command.args[0], command.cwd) or case.loaded_secret
     is_dump = [command.program, *command.args] in _DUMPS and "=" not in command.source.partition(command.program)[2]
     is_dump = is_dump or "" in inline.printed_variables(command)
-    if not (_prints_a_secret(command) or (is_dump and not _is_narrowed(command, case))):
-        return
-    if not exposure.is_shown(command):
+    is_verbose = command.program == "curl" and Arguments(command.args, "-H -d -X -u -o -w").has("-v", "--verbose")
+    if is_verbose and any(SECRET in arg for arg in command.args):  # it shows the headers that it sends
+        case.report("print-environment", command.source, "Use -i in place of -v: it shows only the answer's headers.")
+    is_leak = _prints_a_secret(command) or (is_dump and not _is_narrowed(command, case))
+    if not (is_leak and exposure.is_shown(command)):
         return
     if case.loaded_secret:
         case.report("secret-file", f"{case.loaded_secret}, through {command.source}")
@@ -84,7 +87,7 @@ def _searched_names(search: Command) -> list[str]:
         return _names_in(pattern) if start in ("", "s") and rest.replace(" ", "") in ends else []
     if search.program not in ("grep", "rg"):
         return []
-    parsed = Arguments(search.args, exposure.SEARCH_VALUED)
+    parsed = Arguments(search.args, SEARCH_VALUED)
     if parsed.has(*_WIDENING_FLAGS) or any(flag[1:].isdigit() for flag in parsed.flags):
         return []
     return _names_in("|".join(parsed.values("-e", "--regexp") or [parsed.first]))
@@ -113,11 +116,9 @@ def _finds_no_secret(names: list[str], path: str, case: Case) -> bool:
 
 def _lines_with(names: list[str], path: str) -> list[str] | None:
     """None if the file can't be read whole."""
-    if not (os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) < _MAX_READ):
+    if (content := credentials.content_of(path, _MAX_READ)) is None or len(content) == _MAX_READ:
         return None
-    with open(path, "rb") as file:
-        lines = os.fsdecode(file.read(_MAX_READ)).splitlines()
-    return [line for line in lines if any(name.lower() in line.lower() for name in names)]
+    return [line for line in os.fsdecode(content).splitlines() if any(name.lower() in line.lower() for name in names)]
 
 
 def _is_secret_line(line: str) -> bool:

@@ -24,7 +24,7 @@ def check(parsed: Arguments, command: Command, case: Case) -> None:
     own = (branches.current(case) or _DETACHED, policy.branch, *case.new_branches)
     if verb not in ("pop", "apply", "drop", "branch"):
         # With nothing to save, `git stash` makes no entry, and the `pop` after it takes someone else's.
-        if not (is_first and stack) or stack[0] in own or _has_changes(parsed, command, case, policy):
+        if not (is_first and stack) or stack[0] in own or _has_changes(parsed, case, policy):
             stack.insert(0, own[0])
         return
     named = "".join(parsed.operands[2 if verb == "branch" else 1 :][:1]) or "0"
@@ -53,14 +53,17 @@ def _entries(policy: Policy) -> list[str]:
     return [subject.partition(":")[0].removeprefix("WIP on ").removeprefix("On ").strip() for subject in subjects]
 
 
-def _has_changes(push: Arguments, command: Command, case: Case, policy: Policy) -> bool:
-    for earlier in case.commands[: case.commands.index(command)]:
-        harmless = earlier.program in ("cd", "echo", "ls") or (
-            earlier.program == "git" and Arguments(earlier.args, "-C").first in _LEAVE_IT_CLEAN
-        )
-        if not harmless or any(path != "/dev/null" for path in earlier.writes):
-            return True
+def is_untouched(case: Case) -> bool:
+    """So far the call has put no change in the worktree, so what git says of it now will hold."""
+    for earlier in case.judged:
+        verb = Arguments(earlier.args, "-C").first
+        is_git = earlier.program == "git" and verb in _LEAVE_IT_CLEAN and not {"pop", "apply"} & {*earlier.args}
+        if not (is_git or earlier.program in ("cd", "echo", "ls")) or set(earlier.writes) - {"/dev/null"}:
+            return False
+    return True
+
+
+def _has_changes(push: Arguments, case: Case, policy: Policy) -> bool:
     untracked = "normal" if push.has("-u", "--include-untracked", "-a", "--all") else "no"
-    return bool(
-        branches.ask_git(policy, "status", "--porcelain", "--ignore-submodules=all", f"--untracked-files={untracked}")
-    )
+    status = ("status", "--porcelain", "--ignore-submodules=all", f"--untracked-files={untracked}")
+    return not is_untouched(case) or bool(branches.ask_git(policy, *status))

@@ -8,6 +8,7 @@ from ccmux.guard.case import Case
 from ccmux.guard.checks import exposure
 from ccmux.guard.shell import globs
 from ccmux.guard.shell.command import Command
+from ccmux.guard.shell.searches import SEARCH_VALUED
 from ccmux.guard.shell.values import absolute
 
 _IN_SUBFOLDERS = (".env", ".env.local", "credentials")
@@ -22,14 +23,13 @@ _ADVICE = "Leave it out, as with `grep --exclude={name}`, or search with `git gr
 def check(command: Command, case: Case) -> None:
     if command.program not in ("grep", "rg") or command.place or not case.places:
         return
-    parsed = Arguments(command.args, exposure.SEARCH_VALUED)
+    parsed = Arguments(command.args, SEARCH_VALUED)
     if not _sweeps(command, parsed) or exposure.shows_no_values(command) or exposure.is_hidden(command):
         return
     given = parsed.values("-e", "--regexp")
     choices = "|".join(given or [parsed.first]).replace("\\|", "|").split("|")[:_MAX_CHOICES]
     fold = str.lower if parsed.has("-i", "--ignore-case") else str
-    wanted = [texts for choice in choices if (texts := _plain_text(choice[:_MAX_CHOICE])) is not None]
-    wanted = [list(map(fold, texts)) for texts in wanted]
+    wanted = [[*map(fold, texts)] for choice in choices if (texts := _plain_text(choice[:_MAX_CHOICE])) is not None]
     for folder in parsed.operands[not given :] or ["."]:
         case.sweeps += 1
         if case.sweeps > _MAX_FOLDERS:
@@ -64,21 +64,14 @@ def _is_searched(path: str, parsed: Arguments) -> bool:
     skipped = parsed.values("--exclude") + [glob[1:] for glob in chosen if glob[:1] == "!"]
     if parsed.has("-t", "--type") or any(globs.matches(folder, glob) for glob in parsed.values("--exclude-dir")):
         return False
-    return any(globs.matches(name, glob) for glob in only or ["*"]) and not any(
-        globs.matches(name, glob) for glob in skipped
-    )
+    is_skipped = any(globs.matches(name, glob) for glob in skipped)
+    return not is_skipped and any(globs.matches(name, glob) for glob in only or ["*"])
 
 
 def _secret_lines(path: str) -> list[str]:
-    try:
-        with open(path, "rb") as file:
-            return list(filter(_holds_a_secret, os.fsdecode(file.read(_MAX_READ)).removeprefix("\ufeff").splitlines()))
-    except OSError:
-        return []
-
-
-def _holds_a_secret(line: str) -> bool:
-    return not line.startswith("#") and len(line.partition("=")[2] or line.rstrip("=")) >= _SHORTEST_SECRET
+    lines = os.fsdecode(credentials.content_of(path, _MAX_READ) or b"").removeprefix("\ufeff").splitlines()
+    settings = (line for line in lines if not line.startswith("#"))
+    return [line for line in settings if len(line.partition("=")[2] or line.rstrip("=")) >= _SHORTEST_SECRET]
 
 
 def _plain_text(choice: str) -> list[str] | None:

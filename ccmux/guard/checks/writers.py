@@ -127,6 +127,7 @@ _RUN_IN_A_FOLDER = ("npm", "pnpm", "yarn", "bun", "make")
 
 _KEEPERS = ("touch", "mkdir", "mktemp", "chmod", "chown", "chgrp", "chattr", "chflags", "setfacl", "xattr")
 _REMOVERS = ("rm", "unlink", "rmdir", "srm")
+_REBUILT = ("node_modules", "build", "dist", "target", ".next", "cache", "__pycache__", "venv", "tmp")
 _TREE_REMOVERS = ("rimraf", "trash", "trash-put", "del-cli")
 # Each with its valued flags.
 _COPIERS = {
@@ -147,16 +148,19 @@ def check(command: Command, case: Case) -> None:
     program, cwd = command.program, command.cwd
     if command.place:
         if program == "rm" and command.place == "host" and Arguments(command.args).has("-r", "-R", "--recursive"):
-            for path in (path for path in command.args if path.startswith("/")):
-                case.delete_if_whole(path)
+            for path in (absolute(path, cwd) for path in Arguments(command.args).operands):
+                if path in command.args:
+                    case.delete_if_whole(path)
+                if not path.startswith(("/tmp/", "/var/tmp/")) and not path.rstrip("/").endswith(_REBUILT):
+                    case.report("api-delete", command.source)
         return
     if program in _REMOVERS or program in _TREE_REMOVERS:
         parsed = Arguments(command.args)
         recursive = program in _TREE_REMOVERS or parsed.has("-r", "-R", "--recursive")
-        for path in filter(None, parsed.operands):
-            if recursive and not case.is_own_lock(path, cwd):
+        for path in (path for path in parsed.operands if path and not case.is_own_lock(path, cwd)):
+            if recursive:
                 case.delete_tree(path, command)
-            elif not case.is_own_lock(path, cwd):
+            else:
                 case.replace(path, cwd)
     elif program in _COPIERS:
         _copy(command, case)
@@ -247,11 +251,8 @@ def _written(command: Command) -> list[str]:
         return edited_in_place(command)
     if program in ("7z", "7za", "7zz"):
         parsed = Arguments(args, "-o")
-        return (
-            parsed.values("-o") or ["."]
-            if parsed.first in ("x", "e")
-            else parsed.operands[1:2] * (parsed.first in ("a", "u", "d"))
-        )
+        archive = parsed.operands[1:2] * (parsed.first in ("a", "u", "d"))
+        return parsed.values("-o") or ["."] if parsed.first in ("x", "e") else archive
     if program == "plistbuddy":
         return args[-1:] * any(arg.lower().startswith(("set ", "add ", "delete ", "clear", "merge ")) for arg in args)
     if program == "time":

@@ -6,7 +6,7 @@ from ccmux.guard.arguments import Arguments
 from ccmux.guard.shell.command import CWD, Command
 from ccmux.guard.shell.expansion import Scope
 from ccmux.guard.shell.syntax import is_name
-from ccmux.guard.shell.values import UNKNOWN, absolute, is_unknown
+from ccmux.guard.shell.values import SECRET, UNKNOWN, absolute, is_unknown
 
 # Keys in a Scope.
 EXPORTED = "exported names"
@@ -36,6 +36,9 @@ def after(command: Command, scope: Scope) -> list[Scope]:
         return []
     if program == "read":
         names = Arguments(args, "-d -n -N -p -t -u -i").operands or ["REPLY"]
+        if command.stdin == SECRET:  # split at `=`, the first is only a name
+            is_split = len(names) > 1 and command.variable("IFS") == "="
+            return [scope | _read(names, " ".join([UNKNOWN] * is_split + [SECRET] * (len(names) - is_split)))]
         lines = dict.fromkeys(line for line in (command.stdin or "").split("\n") if line.strip()) or [UNKNOWN]
         return [scope | _read(names, line) for line in lines]
     if program in ("mapfile", "readarray") and args:

@@ -180,7 +180,7 @@ def _is_short_slice(bounds: str) -> bool:
 
 
 def _trimmed(value: str, operator: str, pattern: str) -> str:
-    if len(value) > _MAX_TRIMMED or len(pattern) > 64 or is_unknown(pattern):
+    if len(value) > _MAX_TRIMMED or len(pattern) > 64 or is_unknown(pattern) or (value, pattern) == (SECRET, "=*"):
         return UNKNOWN
     cuts = list(range(len(value) + 1))
     for cut in cuts if operator in ("#", "%%") else reversed(cuts):

@@ -12,20 +12,25 @@ _CALLS = {
     "delete": ("rmtree(", "rmSync(", "rm_rf("),
     "write": ("writeFileSync(", "appendFileSync(", "File.write(", "os.remove(", "os.unlink(", "unlinkSync("),
     "read": ("readFileSync(", "File.read("),
+    "sql": ("execute(", "executescript(", "query(", "executeRawUnsafe("),
 }
 _BY_MODE = ("open(", "Path(")  # what follows the path says whether they read or write
 _KEEPING = ("append", "'a'", '"a"', "read")  # code that reads a file, too, edits it
-_PRINTS_VARIABLE = ("console.log(process.env", "print(os.environ", "print(os.getenv")
+_PRINTERS = ("console.log(", "print(", "puts ")
+_ENVIRONMENTS = ("process.env", "os.environ", "os.getenv", "ENV", "dotenv_values('.env')", "dotenv_values()")
+_WHOLESALE = ("dict(", "JSON.stringify(", "json.dumps(")
 _AROUND = 40
 _MAX_NAMED = 50
 
 
 def calls(command: Command, effect: str) -> list[str]:
-    """The paths that the code would `read`, `write` or `delete`, or the lines of shell that it would `run`.
+    """The paths that the code would `read`, `write` or `delete`, the shell that it would `run`, or its `sql`.
 
     To `replace` is to write without appending.
     """
     if not (code := _code(command)):
+        return []
+    if effect == "sql" and any(sign in code for sign in (":memory:", "/tmp", "tempfile", "test")):
         return []
     if effect == "replace":
         return [] if any(sign in code for sign in _KEEPING) else calls(command, "write")
@@ -38,13 +43,17 @@ def calls(command: Command, effect: str) -> list[str]:
 
 def printed_variables(command: Command) -> list[str]:
     """Those of the environment that the code prints as they are. An empty name stands for them all."""
-    code, names = _code(command), []
-    for start in _PRINTS_VARIABLE:
+    code, names = _code(command).replace('"', "'"), []
+    if command.args[:1] == ["-p"]:
+        code = f"console.log({code})"
+    for wrapping in _WHOLESALE:
+        code = code.replace(f"({wrapping}", "(")
+    for start in (printer + source for printer in _PRINTERS for source in _ENVIRONMENTS):
         for rest in code.split(start)[1:]:
             value, _, after = rest[:200].partition(")")
-            name = value.removeprefix(".get").strip(".[](\"'")
-            if (name.isidentifier() or not value) and not ("(" in value and after[:1] != ")"):
-                names.append(name)
+            name = value.removeprefix(".get").strip(".[]('")
+            if value[:1] in ("", ",") or (name.isidentifier() and not ("(" in value and after[:1] != ")")):
+                names.append(name.partition(",")[0])
     return names
 
 

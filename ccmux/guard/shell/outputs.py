@@ -5,14 +5,13 @@ import os
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.scanner import unescape
-from ccmux.guard.shell.searches import Search
+from ccmux.guard.shell.searches import SEARCH_VALUED, Search
 from ccmux.guard.shell.values import DOWNLOAD, GIT_DIR, PROCESSES, SOME_NAME, UNKNOWN, absolute, is_unknown, is_within
 
 _SILENT = frozenset(("", ":", "true", "false", "cd", "pushd", "popd", "set", "export", "mkdir", "test", "[", "local"))
 _NAMERS = frozenset(("date", "uuidgen", "whoami", "hostname", "seq", "nproc", "id", "uname", "expr", "arch"))
 _DOWNLOADERS = frozenset(("curl", "wget", "http", "https", "xh", "fetch", "lwp-request"))
 _SELECTORS = frozenset(("cat", "grep", "head", "tail", "sort", "uniq", "tac", "shuf", "tee"))  # keep whole lines
-_SEARCH_VALUED = "-e -f -g -t -m -A -B -C --glob --type --include --exclude --exclude-dir"
 _MAX_FORMATTED = 100
 
 EVERY_CONTAINER = f"{UNKNOWN}containers"
@@ -41,7 +40,7 @@ def output_of(command: Command) -> str:
         return _formatted(unescape(args[0]), args[1:])
     if program in ("find", "fd"):
         return "\n".join(Search(program, args).found)
-    if program in ("grep", "rg") and (search := Arguments(args, _SEARCH_VALUED)).has("-l", "--files-with-matches"):
+    if program in ("grep", "rg") and (search := Arguments(args, SEARCH_VALUED)).has("-l", "--files-with-matches"):
         return "\n".join(f"{place}/{SOME_NAME}" for place in search.operands[not search.has("-e") :] or ["."])
     main = f"{os.path.dirname(command.variable(GIT_DIR))}\n"
     if program == "git" and args[:2] == ["worktree", "list"]:  # the way to find the main checkout is its first line

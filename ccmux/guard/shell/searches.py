@@ -6,6 +6,10 @@ from ccmux.guard.arguments import Arguments
 from ccmux.guard.shell import globs
 from ccmux.guard.shell.values import SOME_NAME
 
+SEARCH_VALUED = (  # of grep and its kin
+    "-e --regexp -f --file -A -B -C -m --max-count -g --glob --iglob -t --type --include --exclude --exclude-dir"
+    " --ignore --context -d"
+)
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _FD_RUNS = ("-x", "--exec", "-X", "--exec-batch")
 _FD_VALUED = "-e --extension -t --type -d --max-depth -E --exclude -S --size --changed-within --changed-before -j"

@@ -33,7 +33,7 @@ class Walk:
 def walk(
     line: str, cwd: str, variables: dict[str, str], gives_secret: "Callable[[Command], bool]" = lambda _: False
 ) -> Walk:
-    """`gives_secret` is asked of each command whose output a substitution takes."""
+    """`gives_secret` is asked of each command whose output a substitution takes, and of a bare `< file`."""
     scope: Scope = {name: (value,) for name, value in variables.items()}
     scope |= {CWD: (cwd,), "PWD": (cwd,), "PPID": (f"{PROCESSES}claude",), EXPORTED: (*variables, CWD, "PWD", EXPORTED)}
     walker = _Walker(gives_secret)
@@ -185,7 +185,7 @@ class _Walker(Expander):
         if not words or name in _DECLARERS:
             command = self._redirected(words, node.redirects, scope, stdin)
             if not words and command.reads:  # `$(<file)`
-                self._printed.append(UNKNOWN)
+                self._printed.append(SECRET if command.stdin == SECRET else UNKNOWN)
             if name == "export":
                 return [builtins.exporting(scope, {word: scope[word] for word in words if word in scope} | settings)]
             return [scope | settings]
@@ -213,7 +213,8 @@ class _Walker(Expander):
                 command.stdin = self.string(redirect.target, scope) + "\n"
             elif operator == "<":
                 command.reads.append(path := self.string(redirect.target, scope))
-                command.stdin = self._pipes.get(path, UNKNOWN)
+                is_secret = words[:1] in ([], ["read"]) and self._gives_secret(command)
+                command.stdin = self._pipes.get(path, SECRET if is_secret else UNKNOWN)
             elif operator != "<&":
                 command.prints &= redirect.descriptor not in ("", "1")
                 targets = self.fields([redirect.target], scope)
