@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 from collections.abc import Iterator
 from io import BufferedReader
 from pathlib import Path
@@ -20,6 +21,7 @@ from ccmux.sessions.record import Session
 from ccmux.system import files
 
 _CHUNK = 1 << 16
+_PASTE_TAG = re.compile(r"</?pasted_content id=\"\w+\">\n?")
 _MAX_READ = 64_000_000
 _found: dict[tuple[str, str], Path] = {}
 
@@ -27,6 +29,7 @@ _found: dict[tuple[str, str], Path] = {}
 def row(session: Session, now: status.Status | None = None) -> Row:
     now = now or status.read(session)
     doing = message = request = None
+    top = f"{session.worktree}/"
     if path := transcript(session, now):
         with contextlib.suppress(OSError):  # it was removed, or is a sandbox's link
             seen = os.lstat(path)
@@ -35,8 +38,9 @@ def row(session: Session, now: status.Status | None = None) -> Row:
         other = Request(f"{now.since:.3f}", "other", summary=now.detail)
         request = next((one.shown for one in requests.held(session.files)), other)
         # In a narrow row, the worktree's path would be all that is seen of a file's.
-        request = msgspec.structs.replace(request, summary=request.summary.replace(f"{session.worktree}/", ""))
-    doing = doing.replace(f"{session.worktree}/", "") if doing and now.state is State.WORKING else None
+        body = re.sub(rf"\AFile {re.escape(top)}", "File ", request.text) if request.format == "diff" else request.text
+        request = msgspec.structs.replace(request, summary=request.summary.replace(top, ""), text=body)
+    doing = doing.replace(top, "") if doing and now.state is State.WORKING else None
     return msgspec.structs.replace(rows.of(session, now), doing=doing, last_message=message, request=request)
 
 
@@ -54,7 +58,7 @@ def newest_first(path: Path) -> Iterator[Turn]:
     for record in _records_backwards(path):
         for turn in reversed(list(reading.unmasked_turns(record, 0))):
             if turn.role in reading.SPOKEN:
-                yield turn._replace(text=masked.whole(turn.text).strip())
+                yield turn._replace(text=masked.whole(_PASTE_TAG.sub("", turn.text)).strip())
             elif turn.role == "tool":
                 yield turn._replace(text=masked.line(turn.text.partition("\n\n")[0], 160))
 

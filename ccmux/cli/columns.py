@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import click
 
-from ccmux.display.columns import GAP, Column, fit, fitted, width
+from ccmux.display.columns import GAP, Column, fit, fitted, name_cut, width
 
 Cell = tuple[str, str]  # a line of safe text, and its style
 
@@ -41,6 +41,7 @@ def table(columns: Sequence[Column], rows: Sequence[Sequence[Cell]], room: int) 
     for at, length in fit(columns, wanted, room).items():
         column = columns[at]
         its = [(column.title, "bold"), *cells[at]]
+        its = [(name_cut(content, length), style) for content, style in its] if column.is_name else its
         shown = [fitted(content, length, column.right, column.keep_end) for content, _ in its]
         laid_out.append(list(map(styled, shown, (style for _, style in its))) if has_colour() else shown)
     return [GAP.join(row).rstrip() for row in zip(*laid_out, strict=True)]

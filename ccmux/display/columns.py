@@ -13,6 +13,7 @@ class Column(NamedTuple):
     right: bool = False
     shrink: bool = False  # it is cut short when the terminal is too narrow
     keep_end: bool = False  # and then it loses its start, as suits a path
+    is_name: bool = False  # or its middle: an attempt's number and a host are at the end
     optional: bool = False  # it is the first to be left out
     width: int = 0  # in a popup: what it takes whatever its cells hold, so that nothing moves as they fill
 
@@ -55,6 +56,13 @@ def cut(content: str, room: int, keep_end: bool = False) -> str:
         used -= width(content[0] if keep_end else content[-1])
         content = content[1:] if keep_end else content[:-1]
     return f"…{content}" if keep_end else f"{content}…"
+
+
+def name_cut(name: str, room: int) -> str:
+    if width(name) <= room:
+        return name
+    end = cut(name, room // 3 + 2, keep_end=True)[1:]
+    return cut(name, room - width(end)) + end
 
 
 def width(content: str) -> int:

@@ -14,10 +14,13 @@ def merged(outcomes: Sequence["Outcome"], closed: Sequence[str]) -> str:
     """A sentence for each target, and one for the names of those that were closed."""
     parts = []
     for target, last in {one.target: one for one in outcomes}.items():
-        names = text.some([one.name for one in outcomes if one.target == target], 10)
-        parts.append(f"Merged {names} into {target}, now at {(last.commit or '')[:7]}.")
+        merged = text.some([one.name for one in outcomes if one.target == target], 10)
+        parts.append(f"Merged {merged} into {target}, now at {(last.commit or '')[:7]}.")
     if closed:
-        which = "it" if [one.name for one in outcomes] == [*closed[:1]] == closed else text.some(closed, 10)
+        names = [one.name for one in outcomes]
+        are_all = set(names) <= set(closed)
+        others = [name for name in closed if name not in names or not are_all]
+        which = text.some([*["them" if names[1:] else "it"] * are_all, *others], 10)
         parts.append(f"Closed {which}; to undo: ccmux reopen {closed[0] if len(closed) == 1 else 'NAME'}")
     return " ".join(parts)
 

@@ -26,7 +26,7 @@ _READ_SECONDS = 1  # a reply that the cursor only passes over stays unread
 class Dashboard(Board):
     HEADING = "Sessions"
     COLUMNS = (
-        Column("NAME", shrink=True),
+        Column("NAME", shrink=True, is_name=True),
         Column("STATUS", width=12),
         Column("DOING", shrink=True, width=1000),
         Column("CHANGES", width=11),

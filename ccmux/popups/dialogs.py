@@ -135,7 +135,9 @@ class Choose(Dialog[int | None]):
     def __init__(self, question: str, choices: Sequence[Sequence[str]]) -> None:
         super().__init__()
         self._question, self._choices, self._field = question, choices, Field("", "type to search")
-        self._table = Table([Column("", shrink=True)] * len(choices[0] if choices else ""))
+        self._table = Table(
+            [Column("", shrink=True, is_name=not at) for at in range(len(choices[0] if choices else ""))]
+        )
         self._places: list[int] = []
 
     def compose(self) -> ComposeResult:

@@ -20,7 +20,7 @@ from ccmux.system.tmux import Tmux
 
 class Sidebar(Board):
     HEADING = "ccmux"
-    COLUMNS = (Column("", shrink=True, width=1000), Column("", width=8))
+    COLUMNS = (Column("", shrink=True, is_name=True, width=1000), Column("", width=8))
     ACTIONS = (Action("enter", "go", steer.go_to),)
     EMPTY = "No sessions."
     CSS = look.CSS + "Preview, #count { display: none; }"

@@ -94,6 +94,8 @@ class Survey:
         changed = [one for one in sessions if (its := counts.get(one.id)) and (its.uncommitted or its.ahead)]
         found: dict[str, list[Overlap]] = {}
         for one in self._finder.find(changed).overlaps:
+            if one.other and one.other.group and one.other.group == one.session.group:
+                continue  # attempts are meant to, and only one will land
             found.setdefault(one.session.id, []).append(one)
             if one.other:
                 found.setdefault(one.other.id, []).append(one._replace(session=one.other, other=one.session))

@@ -14,7 +14,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from ccmux import text
-from ccmux.display.columns import Column, fit
+from ccmux.display.columns import Column, fit, name_cut
 
 Cell = str | Text
 
@@ -115,6 +115,8 @@ class Table(ScrollView, can_focus=False):
         parts = []
         for at, width in self._widths.items():
             part = _one_line(cells[at]).copy()
+            if self._columns[at].is_name:
+                part.plain = name_cut(part.plain, width)
             part.truncate(width, overflow="ellipsis")
             part.align("right" if self._columns[at].right else "left", width)
             parts.append(part)

@@ -14,7 +14,7 @@ from ccmux.sessions import projects
 from ccmux.system import processes
 
 NAME = ".ccmux.json"
-QUESTION = "Use them, until the file changes?"
+QUESTION = "Use these commands, until the file changes?"
 _OF_AN_AGENT = ("CCMUX_AGENT", "CLAUDECODE")
 
 

@@ -67,7 +67,7 @@ def _show(found: list[Row], pricing: Cost) -> None:
     several = len({row.project for row in found}) > 1
     tables.show(
         [
-            Column("NAME", shrink=True),
+            Column("NAME", shrink=True, is_name=True),
             Column("STATUS"),
             Column("CHANGES"),
             Column("COST", right=True),
