@@ -65,8 +65,10 @@ def test_no_part_shows_a_secret_or_half_of_one():
         *call("MultiEdit", {"file_path": "a", "edits": [edit, 3]}, f"{SECRET[:9]}\x1b[0m{SECRET[9:]}"),
         *call("Write", {"file_path": "a", "content": pem}),
         {"type": "attachment", "attachment": {"type": "file", "content": SECRET}},
+        user("patched", toolUseResult={"structuredPatch": [{"lines": [f"+{line}" for line in pem.split("\n")]}]}),
+        *call("mcp__files__write", {"lines": pem.split("\n")}),
     )
-    for line in range(1, 10):
+    for line in range(1, 13):
         shown = json.dumps(opened(chat, line=line, mark="absent"))
         assert not [value for value in (SECRET[4:16], *body) if value in shown]
     assert masking.masked(SECRET) in targets(opened(chat, line=9, mark=masking.masked(SECRET)))[0]

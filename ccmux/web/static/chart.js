@@ -6,7 +6,8 @@ const DAY = 86400e3;
 const MAX_BARS = 520; // a wrong clock can date a record decades away
 
 // Local days, counted as if in UTC, so that no change of the clocks makes a week short.
-export const monday = (date) => Date.UTC(date.getFullYear(), date.getMonth(), date.getDate()) - ((date.getDay() + 6) % 7) * DAY;
+export const monday = (date) =>
+  Date.UTC(date.getFullYear(), date.getMonth(), date.getDate()) - ((date.getDay() + 6) % 7) * DAY;
 export const weekName = (week) => new Date(week).toLocaleDateString("en", { dateStyle: "medium", timeZone: "UTC" });
 
 function shape(tag, attributes, ...children) {

@@ -1,6 +1,20 @@
 // A page of a conversation.
 
-import { byId, byPath, cost, count, findingsOf, get, moment, number, placeOf, price, reading, short, titleOf } from "./data.js";
+import {
+  byId,
+  byPath,
+  cost,
+  count,
+  findingsOf,
+  get,
+  moment,
+  number,
+  placeOf,
+  price,
+  reading,
+  short,
+  titleOf,
+} from "./data.js";
 import { details } from "./findings.js";
 import { badge, command, el, link, note, outcome, set, table } from "./parts.js";
 
@@ -11,18 +25,34 @@ export async function conversation(given, signal) {
   const page = await get("conversation", given, signal);
   const it = byPath.get(page.path);
   const at = (place) => reading(it, page.file, place);
-  const entries = el("div.entries", page.entries.map((each) => entry(each, at)));
+  const entries = el(
+    "div.entries",
+    page.entries.map((each) => entry(each, at)),
+  );
   if (given.mark) entries.querySelectorAll(".target").forEach((target) => highlight(target, given.mark));
   const isLost = (given.line || given.at) && !entries.querySelector(".target");
-  const facts = [it.session && `session ${it.session}`, short(it.directory), it.branch, moment(it.started), count(it.prompts, "prompt"), cost.enabled && price(it)];
+  const facts = [
+    it.session && `session ${it.session}`,
+    short(it.directory),
+    it.branch,
+    moment(it.started),
+    count(it.prompts, "prompt"),
+    cost.enabled && price(it),
+  ];
   const next = byId.get(it.continued_in);
   const subagent = (path) => el("li", link(reading(it, path), path.split("/").pop()));
   return [
     el("div.heading", el("h1.clip", titleOf(it)), command(`ccmux resume ${it.id}`)),
     note(facts.filter(Boolean).join(" · "), next && [" · goes on in ", link(reading(next), titleOf(next))]),
-    page.file !== it.path && note("This is the transcript of a subagent. ", link(reading(it), "Go to its conversation")),
+    page.file !== it.path &&
+      note("This is the transcript of a subagent. ", link(reading(it), "Go to its conversation")),
     findings(findingsOf.get(it) ?? [], given),
-    page.subagents.length > 0 && el("details.fold", el("summary", count(page.subagents.length, "subagent")), el("ul", page.subagents.map(subagent))),
+    page.subagents.length > 0 &&
+      el(
+        "details.fold",
+        el("summary", count(page.subagents.length, "subagent")),
+        el("ul", page.subagents.map(subagent)),
+      ),
     isLost && set(el("p.problem", "That place was not found in the transcript."), { role: "alert" }),
     page.start > 0 && el("div.pager", link(at(), "Start"), link(at({ before: page.start }), "Earlier"), progress(page)),
     page.entries.length ? entries : el("p.card.empty", "Nothing is said in this part of the transcript."),
@@ -54,9 +84,17 @@ function entry(it, at) {
     const [user, assistant] = it.subagent ? ["Task", "Subagent"] : ["You", "Claude"];
     return el(`article.${it.role}`, el("div.who", el("strong", it.role === "user" ? user : assistant), time), parts);
   }
-  const result = it.outcome === "ran" ? it.failed && badge("medium", "ran, with an error") : it.outcome && outcome(it.outcome);
-  const summary = el("summary", el("strong", it.tool ?? FOLDED[it.role]), el(it.tool ? "code" : "span", it.title), result);
-  return set(el(`details.call.${it.role}`, summary, parts, el("div.who", time)), { open: it.parts.some((each) => each.target) });
+  const result =
+    it.outcome === "ran" ? it.failed && badge("medium", "ran, with an error") : it.outcome && outcome(it.outcome);
+  const summary = el(
+    "summary",
+    el("strong", it.tool ?? FOLDED[it.role]),
+    el(it.tool ? "code" : "span", it.title),
+    result,
+  );
+  return set(el(`details.call.${it.role}`, summary, parts, el("div.who", time)), {
+    open: it.parts.some((each) => each.target),
+  });
 }
 
 function part({ form, content, offset, more, target }, at) {
@@ -76,7 +114,13 @@ function markdown(node) {
 }
 
 function highlight(node, words) {
-  const pattern = new RegExp(words.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+"), "i");
+  const pattern = new RegExp(
+    words
+      .trim()
+      .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+      .replace(/\s+/g, "\\s+"),
+    "i",
+  );
   const texts = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
   while (texts.nextNode()) {
     const match = pattern.exec(texts.currentNode.data);

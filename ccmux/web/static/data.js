@@ -14,7 +14,9 @@ export async function get(route, given = {}, signal = undefined) {
 
 export async function load() {
   if (audit) return;
-  [audit, posture, cost, conversations] = await Promise.all(["audit", "posture", "cost", "sessions"].map((it) => get(it)));
+  [audit, posture, cost, conversations] = await Promise.all(
+    ["audit", "posture", "cost", "sessions"].map((it) => get(it)),
+  );
   // A sandbox can give a file the id of one of the user's own, which then wins.
   byId = new Map(conversations.toSorted((a, b) => b.sandboxed - a.sandboxed).map((each) => [each.id, each]));
   byPath = new Map(conversations.map((each) => [each.path, each]));
@@ -45,7 +47,8 @@ export function placeOf(place, mark = place.masked) {
 export const number = (n) => n.toLocaleString("en");
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const day = (time) => (time ? new Date(time).toLocaleDateString("en", { dateStyle: "medium" }) : "");
-export const moment = (time) => (time ? new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" }) : "");
+export const moment = (time) =>
+  time ? new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" }) : "";
 export const short = (path) => (`${path}/`.startsWith(`${audit.home}/`) ? `~${path.slice(audit.home.length)}` : path);
 export const titleOf = (conversation) => conversation.title || conversation.id.slice(0, 8);
 export const nothingFound = () => `No conversations were found in ${short(audit.folder)}`;

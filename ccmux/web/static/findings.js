@@ -1,7 +1,21 @@
 // The lists of secrets, risky actions and settings.
 
 import { address } from "./address.js";
-import { SEVERITIES, audit, bestOf, conversations, count, day, get, nothingFound, ownerOf, placeOf, posture, short, titleOf } from "./data.js";
+import {
+  SEVERITIES,
+  audit,
+  bestOf,
+  conversations,
+  count,
+  day,
+  get,
+  nothingFound,
+  ownerOf,
+  placeOf,
+  posture,
+  short,
+  titleOf,
+} from "./data.js";
 import { badge, command, el, link, menu, note, outcome, prose, rowsShown, table, tally } from "./parts.js";
 
 const FIXED_BY_COMMAND = ["runs anything", "remote shell", "bypass mode", "no deny rules"];
@@ -12,7 +26,10 @@ const exposure = (it) => (it.reached_model ? "Reached the model" : "Only on disk
 const kind = (it) => [it.category];
 const FILTERS = {
   secrets: { kind, exposure: (it) => [exposure(it)] },
-  actions: { kind, outcome: (it) => [it.outcome, ...(["ran", "interrupted", "unknown"].includes(it.outcome) ? ["may have run"] : [])] },
+  actions: {
+    kind,
+    outcome: (it) => [it.outcome, ...(["ran", "interrupted", "unknown"].includes(it.outcome) ? ["may have run"] : [])],
+  },
   posture: { kind, fix: (it) => [FIXED_BY_COMMAND.includes(it.category) ? "by command" : "by hand"] },
 };
 const everything = (view) => (view === "posture" ? posture.findings : audit[view]);
@@ -20,7 +37,9 @@ const everything = (view) => (view === "posture" ? posture.findings : audit[view
 export function filtered(view, given) {
   const tests = Object.entries(FILTERS[view]).filter(([name]) => given[name]);
   const floor = SEVERITIES.indexOf(given.severity || "low");
-  return everything(view).filter((it) => rank(it) <= floor && tests.every(([name, values]) => values(it).includes(given[name])));
+  return everything(view).filter(
+    (it) => rank(it) <= floor && tests.every(([name, values]) => values(it).includes(given[name])),
+  );
 }
 
 function listing(view, given, noun, columns, empty) {
@@ -29,12 +48,21 @@ function listing(view, given, noun, columns, empty) {
     const choices = [...new Set(all.flatMap(values))].sort().map((value) => [value, value]);
     return menu(name, name[0].toUpperCase() + name.slice(1), [["", "any"], ...choices]);
   });
-  const severities = menu("severity", "Severity", [["", "any"], ["medium", "medium and high"], ["high", "high"]]);
+  const severities = menu("severity", "Severity", [
+    ["", "any"],
+    ["medium", "medium and high"],
+    ["high", "high"],
+  ]);
   const severity = { head: "Severity", kind: "tight", cell: (it) => badge(it.severity), by: rank };
   if (view !== "posture" && !conversations.length) empty = nothingFound();
   return [
-    all.length > 0 && el("div.controls", severities, menus, el("span.note.count", tally(shown.length, all.length, noun))),
-    table(shown, [severity, ...columns], all.length ? ["None fits these filters. ", link(`#${view}`, "Show all")] : empty),
+    all.length > 0 &&
+      el("div.controls", severities, menus, el("span.note.count", tally(shown.length, all.length, noun))),
+    table(
+      shown,
+      [severity, ...columns],
+      all.length ? ["None fits these filters. ", link(`#${view}`, "Show all")] : empty,
+    ),
   ];
 }
 
@@ -55,7 +83,12 @@ export function secrets(given) {
     { head: "Exposure", kind: "tight", cell: exposed, by: exposure },
     { head: "Found in", cell: (it) => el("span.clip", whose(bestOf(it.places))) },
     { head: "Where to rotate it", cell: rotation },
-    { head: "Places", kind: "number", cell: (it) => link(details(it), count(it.places.length, "place")), by: (it) => it.places.length },
+    {
+      head: "Places",
+      kind: "number",
+      cell: (it) => link(details(it), count(it.places.length, "place")),
+      by: (it) => it.places.length,
+    },
   ];
   return [
     el("h1", "Secrets"),
@@ -76,7 +109,10 @@ export async function secret(given, signal) {
     table(it.places, [
       { head: "Found in", cell: (place) => link(placeOf(place, it.masked), el("span.clip", whose(place))) },
       { head: "As", kind: "tight", cell: (place) => place.where },
-      { head: "Context", cell: (place) => (context(place) ? el("code", context(place)) : el("span.note", "The file has changed since.")) },
+      {
+        head: "Context",
+        cell: (place) => (context(place) ? el("code", context(place)) : el("span.note", "The file has changed since.")),
+      },
       { head: "File", cell: (place) => el("code.note", `${short(place.file)}:${place.line}`) },
     ]),
   ];
@@ -105,7 +141,11 @@ export function settings(given) {
   ];
   return [
     el("h1", "Posture"),
-    note(prose(`${count(posture.files.length, "settings file")} checked. \`ccmux posture --fix\` mends the worst findings.`)),
+    note(
+      prose(
+        `${count(posture.files.length, "settings file")} checked. \`ccmux posture --fix\` mends the worst findings.`,
+      ),
+    ),
     listing("posture", given, "finding", columns, "The settings are in order."),
   ];
 }

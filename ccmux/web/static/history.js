@@ -2,7 +2,23 @@
 
 import { changed, here } from "./address.js";
 import { chart, monday, weekName } from "./chart.js";
-import { SEVERITIES, audit, conversations, cost, day, findingsOf, get, money, nothingFound, number, price, reading, short, sum, titleOf } from "./data.js";
+import {
+  SEVERITIES,
+  audit,
+  conversations,
+  cost,
+  day,
+  findingsOf,
+  get,
+  money,
+  nothingFound,
+  number,
+  price,
+  reading,
+  short,
+  sum,
+  titleOf,
+} from "./data.js";
 import { badge, checkbox, el, link, note, set, show, table, tally } from "./parts.js";
 
 const PAUSE = 250;
@@ -16,7 +32,10 @@ function columns(found = {}) {
     });
   const title = (it) => {
     const hits = hitsOf(it);
-    return [link(hits[0]?.href ?? reading(it), el("span.clip", it.running && [badge("good", "running"), " "], titleOf(it))), hits];
+    return [
+      link(hits[0]?.href ?? reading(it), el("span.clip", it.running && [badge("good", "running"), " "], titleOf(it))),
+      hits,
+    ];
   };
   const findings = (it) => findingsOf.get(it) ?? [];
   const badges = (it) => {
@@ -45,10 +64,18 @@ async function results(signal) {
   return [
     note(
       el("span.count", tally(shown.length, conversations.length, "conversation")),
-      !answer && left > 0 && [". ", link(changed({ all: 1 }), `Show the ${number(left)} with no prompt, or continued in another`)],
-      answer && !answer.indexed && ". The index is gone, as after a redact, so the files were searched, tool output included.",
+      !answer &&
+        left > 0 && [
+          ". ",
+          link(changed({ all: 1 }), `Show the ${number(left)} with no prompt, or continued in another`),
+        ],
+      answer &&
+        !answer.indexed &&
+        ". The index is gone, as after a redact, so the files were searched, tool output included.",
     ),
-    table(shown, columns(answer?.found), answer ? `No conversation matches.${hint}` : "None has a prompt.", { order: "-active" }),
+    table(shown, columns(answer?.found), answer ? `No conversation matches.${hint}` : "None has a prompt.", {
+      order: "-active",
+    }),
     shown.some((it) => it.partial) && unpriced(),
   ];
 }
@@ -57,7 +84,13 @@ export function list(given, left) {
   if (!conversations.length) return [el("h1", "Conversations"), el("p.card.empty", nothingFound())];
   const found = el("div.results");
   const placeholder = 'Search titles, folders and all that was said. "Quotes" make a phrase';
-  const input = set(el("input"), { id: "search", type: "search", value: given.q ?? "", placeholder, ariaLabel: "Search conversations" });
+  const input = set(el("input"), {
+    id: "search",
+    type: "search",
+    value: given.q ?? "",
+    placeholder,
+    ariaLabel: "Search conversations",
+  });
   const search = (pause) =>
     show(
       found,
@@ -72,10 +105,21 @@ export function list(given, left) {
     search(PAUSE);
   };
   found.filled = search(0);
-  return [el("h1", "Conversations"), el("div.controls", set(input, { autocomplete: "off", spellcheck: false }), checkbox("tools", "Tool calls and output too")), found];
+  return [
+    el("h1", "Conversations"),
+    el(
+      "div.controls",
+      set(input, { autocomplete: "off", spellcheck: false }),
+      checkbox("tools", "Tool calls and output too"),
+    ),
+    found,
+  ];
 }
 
-const unpriced = () => cost.enabled && cost.unpriced.length > 0 && note(`No price is known for ${cost.unpriced.join(", ")}, so + marks a sum that is too low.`);
+const unpriced = () =>
+  cost.enabled &&
+  cost.unpriced.length > 0 &&
+  note(`No price is known for ${cost.unpriced.join(", ")}, so + marks a sum that is too low.`);
 const weeks = () => Map.groupBy(cost.days, (it) => monday(new Date(`${it.day}T12:00`)));
 
 export function costChart(heading) {
@@ -85,17 +129,32 @@ export function costChart(heading) {
 }
 
 export function costs() {
-  if (!cost.enabled) return [el("h1", "Cost"), el("p.card.empty", el("code", "cost.enabled"), " is off in the config.")];
-  if (!cost.days.length) return [el("h1", "Cost"), el("p.card.empty", conversations.length ? "Nothing was spent." : nothingFound())];
+  if (!cost.enabled)
+    return [el("h1", "Cost"), el("p.card.empty", el("code", "cost.enabled"), " is off in the config.")];
+  if (!cost.days.length)
+    return [el("h1", "Cost"), el("p.card.empty", conversations.length ? "Nothing was spent." : nothingFound())];
   const rows = [...weeks()].map(([week, days]) => ({ week, ...sum(days) }));
   const week = { head: "Week of", cell: (it) => (it.week ? weekName(it.week) : "Undated"), by: (it) => it.week || 0 };
   const gone = sum(cost.days).cost - sum(conversations).cost;
   return [
     el("h1", "Cost"),
-    note(`${price(sum(cost.days))} in all`, gone >= 0.005 && `, of which ${price({ cost: gone })} in conversations that are gone`, "."),
+    note(
+      `${price(sum(cost.days))} in all`,
+      gone >= 0.005 && `, of which ${price({ cost: gone })} in conversations that are gone`,
+      ".",
+    ),
     unpriced(),
-    el("div.pair", costChart("Cost a week"), el("div.weeks", table(rows, [week, COST], "", { name: "week", order: "-week" }))),
+    el(
+      "div.pair",
+      costChart("Cost a week"),
+      el("div.weeks", table(rows, [week, COST], "", { name: "week", order: "-week" })),
+    ),
     el("h2", "The dearest conversations"),
-    table(conversations.filter((it) => it.cost || it.partial), columns(), "None is left.", { order: "-cost" }),
+    table(
+      conversations.filter((it) => it.cost || it.partial),
+      columns(),
+      "None is left.",
+      { order: "-cost" },
+    ),
   ];
 }

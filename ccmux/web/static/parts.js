@@ -26,7 +26,10 @@ export function outcome(name) {
 }
 
 export function command(line) {
-  const [code, button] = [el("code", line), set(el("button", "Copy"), { ariaLabel: `Copy ${line}`, ariaLive: "polite" })];
+  const [code, button] = [
+    el("code", line),
+    set(el("button", "Copy"), { ariaLabel: `Copy ${line}`, ariaLive: "polite" }),
+  ];
   button.onclick = async () => {
     try {
       await navigator.clipboard.writeText(line);
@@ -63,7 +66,10 @@ export function menu(name, label, choices) {
   const chosen = here().given[name] ?? "";
   const all = new Map([[chosen, chosen], ...choices]);
   const values = [...new Set([...choices.map(([value]) => value), chosen])];
-  const select = el("select", values.map((value) => set(el("option", all.get(value)), { value })));
+  const select = el(
+    "select",
+    values.map((value) => set(el("option", all.get(value)), { value })),
+  );
   select.onchange = () => location.assign(changed({ [name]: select.value, show: "" }));
   return el("label", label, set(select, { id: name, value: chosen }));
 }
@@ -97,7 +103,10 @@ export function table(items, columns, empty, { name = "", order = "" } = {}) {
     return set(node, { ariaSort: column === sorted ? (sign > 0 ? "ascending" : "descending") : null });
   };
   const row = (item, index) => {
-    const node = el("tr", columns.map((column) => cell("td", column, column.cell(item))));
+    const node = el(
+      "tr",
+      columns.map((column) => cell("td", column, column.cell(item))),
+    );
     columns.forEach((column, at) => (node.cells[at].dataset.head = column.head));
     const first = node.querySelector("a[href^='#']");
     set(first ?? set(node, { tabIndex: 0 }), { id: `${name}row-${index}` });
