@@ -52,7 +52,7 @@ def test_every_example_is_a_valid_command_line(source, monkeypatch):
     else:
         scripts = re.findall(r"```sh\n(.*?)```", PAGES[source], re.S)
     for words in command_lines("\n".join(scripts)):
-        if "--help" not in words:
+        if words and "--help" not in words:
             assert parse(words), words
 
 
