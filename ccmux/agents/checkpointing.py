@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ccmux import isolation
-from ccmux.checkpoints import capture, turns
+from ccmux.agents import status
+from ccmux.checkpoints import capture, request, turns
 from ccmux.checkpoints.store import Checkpoint, Kind, Source, Store
 from ccmux.claude import cutting, folders
 from ccmux.config_schema import Config
@@ -40,20 +41,13 @@ def source_of(settings: Config, session: Session) -> Source:
 
 
 def take(settings: Config, session: Session, kind: Kind = Kind.LOOK, **fields: Any) -> Checkpoint:
-    """Raises if it fails."""
+    """Raises if it fails. `rewind --undo` goes back to a STEP, whose `label` is a noun, such as "sync with main"."""
     rule = Rule(session.worktree, settings.close.rebuildable, settings.close.also_rebuildable)
     made = capture.take(store_of(session), source_of(settings, session), rule.matches, kind, **fields)
     if not made.tree:
+        withdraw(session, made)
         raise CcmuxError(f"no checkpoint of {session.name} could be taken: {made.problem}", "mend that, and try again")
     return made
-
-
-def before_step(settings: Config, session: Session, step: str, paths: Sequence[str] = ()) -> Checkpoint:
-    """Call it just before changing the worktree or its branch, and `rewind --undo` takes the change back.
-
-    `step` is a noun, such as "sync with main". With `paths`, the undo puts back only those files.
-    """
-    return take(settings, session, Kind.STEP, label=step, paths=paths)
 
 
 def withdraw(session: Session, step: Checkpoint) -> None:
@@ -83,12 +77,18 @@ def find(session: Session, point: str) -> tuple[Checkpoint, int | None]:
 
 def turn(session: Session, number: int | None) -> turns.Turn:
     if not (line := turns.of(store_of(session).read())):
-        raise NotFound(f"{session.name} has no turns yet", "a turn begins with each prompt that its agent takes")
+        raise NotFound(f"{session.name} has no turns yet", why_no_turns(session))
     if number is not None and not 1 <= number <= len(line):
         raise NotFound(
             f"{session.name} has no turn {number}: its last is {len(line)}", f"see: ccmux turns {session.name}"
         )
     return line[-1 if number is None else number - 1]
+
+
+def why_no_turns(session: Session) -> str:
+    if status.read(session).window and not (session.files.given / request.SOCKET).exists():
+        return f"its window is from before an upgrade: kill that in tmux, and run: ccmux restore {session.name}"
+    return "a turn begins with each prompt that its agent takes"
 
 
 def whole(session: Session, checkpoint: Checkpoint, what: str) -> Checkpoint:

@@ -110,6 +110,11 @@ class Git:
         """The output of a command that was given `-z`."""
         return self.run(*args, stdin=stdin).split("\0")[:-1]
 
+    def changes(self, command: str, *args: str) -> dict[str, str]:
+        """The paths that one of git's diff commands lists, each with its letter. A rename is a D and an A."""
+        listed = self.entries(command, "-r", "-z", "--name-status", "--no-renames", *args)
+        return dict(zip(listed[1::2], listed[::2], strict=True))
+
     def spawn(self, *args: str | Path, **streams: Any) -> "subprocess.Popen[bytes]":
         """Start a command whose input or output is too big for memory, or is the terminal. `streams` are Popen's."""
         _runner()

@@ -2,9 +2,6 @@
 
 import os
 import re
-import shutil
-import tempfile
-from pathlib import Path
 from typing import NamedTuple
 
 from ccmux import isolation, masking, text
@@ -58,11 +55,8 @@ def as_commit(session: Session, head: str) -> str:
     """The commit that `settle` would make, on no branch. The worktree and its index stay as they are."""
     if not (found := find(session)).taken:
         return head
-    git = isolation.of(session).git()
-    with tempfile.TemporaryDirectory(prefix="ccmux-") as folder:
-        shutil.copy2(git.run("rev-parse", "--path-format=absolute", "--git-path", "index"), Path(folder, "index"))
-        git = git.with_env(GIT_INDEX_FILE=f"{folder}/index", **snapshot.NOBODY)
-        _stage(git.with_options("-c", "core.splitIndex=false"), found)
+    with snapshot.spare_index(isolation.of(session).git().with_env(**snapshot.NOBODY)) as git:
+        _stage(git, found)
         return git.run("commit-tree", "--no-gpg-sign", "-m", "Uncommitted work", "-p", head, git.run("write-tree"))
 
 
@@ -95,10 +89,7 @@ def _stage(git: Git, found: Leftovers) -> None:
     if found.secret:
         literal = git.with_env(GIT_LITERAL_PATHSPECS="1")
         literal.run("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin="\0".join(found.secret))
-    # Not `git add`, which runs git inside a nested repository. Those end in a slash, and stay uncommitted.
-    names = sorted(found.taken, key=lambda name: os.path.lexists(git.folder / name))
-    listing = "".join(f"{name}\0" for name in names if not name.endswith("/"))
-    git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listing)
+    snapshot.stage(git, sorted(found.taken, key=lambda name: os.path.lexists(git.folder / name)))
 
 
 def _commit(session: Session, found: Leftovers, message: str, verify: bool) -> None:

@@ -136,7 +136,7 @@ class Review:
         what, paths = (file.path, file.paths) if is_whole else (f"a hunk of {file.path}", [file.path])
         with recover.locked(self.session, reporter) as session:
             rewind.require_rest(session)
-            step = checkpointing.before_step(self._settings, session, f"revert of {what}", paths)
+            step = checkpointing.take(self._settings, session, Kind.STEP, label=f"revert of {what}", paths=paths)
             try:
                 if too_large := [path for path in paths if is_under(path, self._store.details(step).too_large)]:
                     raise CcmuxError(f"{too_large[0]} is too large for a checkpoint, so its revert could not be undone")

@@ -13,7 +13,7 @@ from ccmux.claude import folders
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, NotFound
 from ccmux.reporter import Reporter
-from ccmux.sessions import names, store
+from ccmux.sessions import names
 from ccmux.sessions.lifecycle import Intent, after
 from ccmux.sessions.record import Session
 from ccmux.workflows import recover, rewinding
@@ -118,13 +118,14 @@ def _run(
         reporter.note(f"too large or unreadable for a checkpoint, and so left alone: {text.some(todo.spared)}")
     files = sorted({*(change.path for change in todo.changes), *todo.modes})
     if not lines:
+        if job.undoes:  # or it would hide the steps before it
+            checkpointing.withdraw(session, wanted)
         reporter.note("it was like that already, so nothing has changed")
         return Rewound(place, turn, [], None, None, None)
     if not reporter.confirm(question, "this will\n" + "\n".join(f"  {line}" for line in lines)):
         raise Declined("nothing was changed")
     require_rest(session)  # the question may have been open for long
     rewinding.begin(session, job._replace(after=kept.read()[-1].id))
-    store.begin(session, Intent.REWIND)
     saved = rewinding.finish(settings, session, reporter, is_resumed=False)
     return Rewound(place, turn, files, None if job.paths else wanted.head, job.conversation or None, saved.id)
 
@@ -165,8 +166,9 @@ def transcript_of(session: Session, start: Checkpoint) -> Path:
 
 def _branch(session: Session, here: Details, there: Details) -> str:
     name = there.branch.removeprefix("refs/heads/")
-    if name.startswith(names.BRANCH_PREFIX) and there.branch != here.branch and not heads.git_in(session).tip(name):
-        name = session.branch  # the session has been renamed since
+    if name.startswith(names.BRANCH_PREFIX) and there.branch != here.branch:
+        was_renamed = f" Branch: renamed {there.branch} to " in _reflog(session)  # another may have the name by now
+        name = session.branch if was_renamed or not heads.git_in(session).tip(name) else name
     elsewhere = heads.checkouts(session).get(name)
     if elsewhere and elsewhere.resolve() != session.worktree.resolve() and isolation.of(session).trusted:
         raise CcmuxError(
@@ -174,6 +176,11 @@ def _branch(session: Session, here: Details, there: Details) -> str:
             "switch branches there, or put back only the files: add -- .",
         )
     return name and f"refs/heads/{name}"
+
+
+def _reflog(session: Session) -> str:
+    branch = f"refs/heads/{session.branch}"
+    return heads.git_in(session).best_effort("log", "--walk-reflogs", "--format=%H %gs", branch, "--") or ""
 
 
 def _about_files(todo: restore.Files) -> list[str]:
@@ -216,8 +223,7 @@ def _published(session: Session, commits: list[str]) -> list[str]:
     git, found = heads.git_in(session), []
     if not commits or not git.commit_of(commits[0]):
         return []
-    reflog = git.best_effort("log", "--walk-reflogs", "--format=%H %gs", f"refs/heads/{session.branch}", "--") or ""
-    made = {line.partition(" ")[0] for line in reflog.split("\n") if not line.endswith("Fast-forward")}
+    made = {line.partition(" ")[0] for line in _reflog(session).split("\n") if not line.endswith("Fast-forward")}
     if not (own := [commit for commit in commits if commit in made]):
         return []
     remotes = git.run("for-each-ref", "--format=%(refname:short)", f"--contains={own[-1]}", "refs/remotes").split()

@@ -1,21 +1,22 @@
 """Carrying out a rewind that has been decided. After a kill, `recover` runs all of it again."""
 
+import contextlib
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ccmux import isolation, text
 from ccmux.agents import checkpointing, start, status, stop
 from ccmux.checkpoints import restore
-from ccmux.checkpoints.store import Checkpoint, Kind
+from ccmux.checkpoints.store import Checkpoint, Details, Kind, Source
 from ccmux.claude import cutting, folders
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions import store
-from ccmux.sessions.lifecycle import State
+from ccmux.sessions.lifecycle import Intent, State
 from ccmux.sessions.record import Session
 from ccmux.system import files, log, processes
 from ccmux.system.loose_json import parse_object, record_of
@@ -35,21 +36,63 @@ class Job(NamedTuple):
     moves_to: int | None = None
     undoes: int = 0
     after: int = 0  # the last checkpoint before it began
+    unless_at: str = ""  # a commit: the step that this would undo is whole once HEAD is there
 
 
 def begin(session: Session, job: Job) -> None:
     files.write(session.files.rewinding, json.dumps(job._asdict()))
+    store.begin(session, Intent.REWIND)
+
+
+@contextlib.contextmanager
+def whole_or_undone(settings: Config, session: Session, label: str, head: str, reporter: Reporter) -> Iterator[None]:
+    """For a step that ends by moving HEAD's branch. If it fails or is killed before that, it is taken back."""
+    step = checkpointing.take(settings, session, Kind.STEP, label=label)
+    branch = checkpointing.store_of(session).details(step).branch
+    begin(session, Job(step.id, f"undo of the {label}", branch=branch, undoes=step.id, after=step.id, unless_at=head))
+    try:
+        yield
+    except CcmuxError as error:
+        try:
+            finish(settings, session, reporter, is_resumed=False)
+        except CcmuxError as second:
+            raise CcmuxError(
+                f"the {label} failed: {error}", f"undo it: ccmux rewind {session.name} @{step.id}"
+            ) from second
+        raise CcmuxError(f"the {label} failed, and was taken back: {error.problem}", error.fix) from None
+    session.files.rewinding.unlink()
 
 
 def resume(settings: Config, session: Session, reporter: Reporter) -> None:
-    if session.files.rewinding.exists():
+    if not session.files.rewinding.exists():
+        return
+    job, kept = _job(session), checkpointing.store_of(session)
+    signs_of_work = (Kind.START,) if job.conversation else (Kind.START, Kind.END)
+    if job.unless_at and heads.git_in(session, linked.validate(session)).commit_of("HEAD") == job.unless_at:
+        session.files.rewinding.unlink()
+    elif any(one.id > job.after and one.kind in signs_of_work for one in kept.read()):
+        session.files.rewound.unlink(missing_ok=True)
+        session.files.rewinding.unlink()
+        reporter.note(
+            f"{session.name} has worked on since a rewind or sync was cut short, so that stays half done; "
+            f"to go back: ccmux rewind {session.name} @{job.checkpoint}"
+        )
+    else:
         finish(settings, session, reporter, is_resumed=True)
-        reporter.note(f"finished a rewind of {session.name} that was cut short")
+        last = max(one.id for one in kept.read() if one.kind in (Kind.STEP, Kind.UNDO))
+        reporter.note(
+            f"{'took back a sync' if job.unless_at else 'finished a rewind'} of {session.name} that was cut short; "
+            f"for a file that you edited since: ccmux rewind {session.name} @{last} -- PATH"
+        )
+
+
+def _job(session: Session) -> Job:
+    return record_of(Job, parse_object(session.files.rewinding.read_bytes()))
 
 
 def finish(settings: Config, session: Session, reporter: Reporter, *, is_resumed: bool) -> Checkpoint:
     """Returns the checkpoint from just before. A failure ends the step too: tried for ever, it would block a close."""
-    job = record_of(Job, parse_object(session.files.rewinding.read_bytes()))
+    job = _job(session)
     try:
         saved = _put_back(settings, session, job, reporter, is_resumed)
     except (CcmuxError, OSError) as error:
@@ -70,7 +113,8 @@ def finish(settings: Config, session: Session, reporter: Reporter, *, is_resumed
 def _put_back(settings: Config, session: Session, job: Job, reporter: Reporter, is_resumed: bool) -> Checkpoint:
     kept, isolated = checkpointing.store_of(session), isolation.of(session)
     wanted = next(one for one in kept.read() if one.id == job.checkpoint)
-    details = kept.details(wanted)._replace(branch=job.branch)
+    details = kept.details(wanted)
+    details = details._replace(branch=job.branch, tips=_movable(session, details))
     if job.conversation:
         _stop_agent(session, job.conversation)
     if job.cut and (original := folders.transcript(wanted.conversation, isolated.claude_dir)):
@@ -95,13 +139,13 @@ def _put_back(settings: Config, session: Session, job: Job, reporter: Reporter, 
     failures = restore.put_files(kept, source.worktree, todo, details)
     if not job.paths:
         if is_resumed:
-            _unlock(session, Path(source.agent_git_dir), job.branch)
+            _unlock(session, source, job.branch)
         restore.put_repository(kept, source, wanted, details, todo)
         if not isolated.trusted:
-            _follow_sandbox(session, reporter)
+            _follow_sandbox(session, job, reporter)
     if job.conversation:
         kept.note.unlink(missing_ok=True)
-    else:
+    elif not job.unless_at:
         changed = text.some([change.path for change in todo.changes], 30) or "no files"
         also = "" if job.paths else f" HEAD is now {wanted.head[:12]}, and the index is as it was then."
         checkpointing.tell_agent(
@@ -112,6 +156,13 @@ def _put_back(settings: Config, session: Session, job: Job, reporter: Reporter, 
     if failures:
         raise CcmuxError(f"it could not put back {text.some(failures)}")
     return saved
+
+
+def _movable(session: Session, details: Details) -> dict[str, str]:
+    """Not HEAD's own branch, which may have been renamed, nor one that someone has checked out since."""
+    places = heads.checkouts(session) if details.tips and isolation.of(session).trusted else {}
+    in_use = {f"refs/heads/{name}" for name, place in places.items() if place.resolve() != session.worktree.resolve()}
+    return {ref: tip for ref, tip in details.tips.items() if ref not in (details.branch, *in_use)}
 
 
 def _saved(session: Session, job: Job) -> Checkpoint | None:
@@ -126,17 +177,18 @@ def _stop_agent(session: Session, conversation: str) -> None:
         processes.end(processes.descendants(window.launcher))
 
 
-def _unlock(session: Session, git_dir: Path, branch: str) -> None:
+def _unlock(session: Session, source: Source, branch: str) -> None:
     """Our git may have been killed with us."""
-    for lock in (git_dir / "index.lock", git_dir / "HEAD.lock"):
-        lock.unlink(missing_ok=True)
-    if branch and isolation.of(session).trusted:
+    for git_dir in (source.agent_git_dir, source.admin_dir):
+        for lock in ("index.lock", "HEAD.lock"):
+            Path(git_dir, lock).unlink(missing_ok=True)
+    if branch and (isolation.of(session).trusted or branch == f"refs/heads/{session.branch}"):
         (session.git_dir / f"{branch}.lock").unlink(missing_ok=True)
 
 
-def _follow_sandbox(session: Session, reporter: Reporter) -> None:
-    """The worktree has a HEAD and an index outside the sandbox too, where a sync may have left a conflict."""
-    if heads.operation(admin_dir := linked.validate(session)):
+def _follow_sandbox(session: Session, job: Job, reporter: Reporter) -> None:
+    """The worktree has a HEAD and an index outside the sandbox too, where a sync may have got halfway."""
+    if heads.operation(admin_dir := linked.validate(session)) or job.unless_at:
         restore.put_operation(str(admin_dir), {})
         git = heads.git_in(session, admin_dir)
         git.run("symbolic-ref", "HEAD", f"refs/heads/{session.branch}")

@@ -1,8 +1,5 @@
 """Bringing sessions up to date with their targets. All is worked out in the object store before anything changes."""
 
-import os
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,9 +10,9 @@ from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
-from ccmux.workflows import candidates, recover, setbacks
+from ccmux.workflows import candidates, recover, rewinding, setbacks
 from ccmux.workflows.merge_queue import Outcome
-from ccmux.worktrees import changes, combine, heads, rewrites, snapshot, stacks
+from ccmux.worktrees import changes, combine, fast_forward, heads, rewrites, snapshot, stacks
 
 
 def sync(settings: Config, sessions: Sequence[Session], reporter: Reporter) -> Iterator[Outcome]:
@@ -51,7 +48,7 @@ def _sync(settings: Config, session: Session, reporter: Reporter) -> tuple[str, 
             new = combine.combine(sides, "rebase", "", None) if how == "rebase" else combine.take_in(sides, subject)
             if how == "rebase":
                 rewrites.record(session.git_dir, git.run("rev-list", *sides.news).split(), new)
-            _move(settings, session, branch, target, old, new)
+            _move(settings, session, branch, target, old, new, reporter)
         except combine.Clash as clash:
             step = stacks.rebase_step(session, sides, target) if how == "rebase" else f"git merge {target}"
             raise setbacks.Conflict(session, target, step, clash.files) from None
@@ -71,57 +68,35 @@ def _may_rewrite(sides: combine.Sides, branch: str) -> bool:
     return not is_shared and not combine.has_merges(sides)
 
 
-def _move(settings: Config, session: Session, branch: str, target: str, old: str, new: str) -> None:
-    git = isolation.of(session).git()
-    listed = git.entries("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new)
-    arriving = dict(zip(listed[1::2], listed[::2], strict=True))
-    _require_room(session, git, [path for path, kind in arriving.items() if kind == "A"])
+def _move(settings: Config, session: Session, branch: str, target: str, old: str, new: str, reporter: Reporter) -> None:
+    git, uncommitted = isolation.of(session).git(), changes.uncommitted(session)
+    arriving = git.changes("diff-tree", old, new)
+    if ignored := sorted(fast_forward.displaced(git, arriving).difference(uncommitted)):  # git would not ask
+        raise CcmuxError(
+            f"the sync would overwrite {text.some(ignored)}, which git ignores in {session.name}; nothing changed",
+            "move that away first",
+        )
     with snapshot.scratch(session.git_dir) as scratch:
         staged = files = (old, new)
-        if overlaps := _overlap(changes.uncommitted(session), list(arriving)):
+        if overlaps := _overlap(uncommitted, list(arriving)):
             staged = (tree := git.run("write-tree"), combine.carried(git, tree, old, new))
-            files = (tree := scratch.tree_of(session), combine.carried(scratch.seen_by(git), tree, old, new))
+            files = (tree := scratch.tree_at(git), combine.carried(scratch.seen_by(git), tree, old, new))
         candidates.require_rest(session, old)
-        checkpointing.before_step(settings, session, f"sync with {target}")
-        try:
-            if overlaps:
-                _switch_files(scratch.seen_by(git), *files)
-            git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
-            git.run("read-tree", "-m", "-i" if overlaps else "-u", "--no-recurse-submodules", *staged)
+        with rewinding.whole_or_undone(settings, session, f"sync with {target}", new, reporter):
+            if overlaps:  # so that what is staged stays apart. git refuses if a file has changed meanwhile
+                with snapshot.spare_index(scratch.seen_by(git)) as spare:
+                    spare.run("read-tree", "--reset", "-i", files[0])
+                    _switch(spare, "-u", *files)
+            _switch(git, "-i" if overlaps else "-u", *staged)
             # The reflog's word for a move that is no work of the session's own.
             git.run("update-ref", "-m", f"reset: ccmux sync with {target}", f"refs/heads/{branch}", new, old)
-        except CcmuxError as error:
-            undo = f"to take back whatever it has changed: ccmux rewind {session.name} --undo"
-            raise CcmuxError(f"the sync of {session.name} failed: {error}", undo) from None
     if overlaps and git.maybe("config", "--type=bool", "core.sparseCheckout") == "true":
         git.best_effort("sparse-checkout", "reapply")
 
 
-def _switch_files(git: Git, before: str, after: str) -> None:
-    """Through an index of its own, so that what is staged stays apart. git refuses if a file has changed meanwhile."""
-    with tempfile.TemporaryDirectory(prefix="ccmux-") as folder:
-        shutil.copy2(git.run("rev-parse", "--path-format=absolute", "--git-path", "index"), Path(folder, "index"))
-        git = git.with_env(GIT_INDEX_FILE=f"{folder}/index").with_options("-c", "core.splitIndex=false")
-        git.run("read-tree", "--reset", "-i", before)
-        git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
-        git.run("read-tree", "-m", "-u", "--no-recurse-submodules", before, after)
-
-
-def _require_room(session: Session, git: Git, added: list[str]) -> None:
-    """git would write over an ignored file without a word."""
-    ignored = git.entries("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    folders = tuple(name for name in ignored if name.endswith("/"))
-    at_risk = [path for path in added if not path.startswith(folders) or _is_taken(git.folder, path)]
-    if in_the_way := _overlap(at_risk, [name.rstrip("/") for name in ignored]):
-        raise CcmuxError(
-            f"{text.some(in_the_way)} would overwrite what git ignores in {session.name}; nothing changed",
-            "move that away first",
-        )
-
-
-def _is_taken(top: Path, path: str) -> bool:
-    nearest = next(filter(os.path.lexists, (top / path, *(top / path).parents)))
-    return nearest == top / path or nearest.is_symlink() or not nearest.is_dir()
+def _switch(git: Git, how: str, before: str, after: str) -> None:
+    git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
+    git.run("read-tree", "-m", how, "--no-recurse-submodules", before, after)
 
 
 def _overlap(paths: list[str], others: list[str]) -> list[str]:

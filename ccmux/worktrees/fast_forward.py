@@ -9,7 +9,7 @@ from ccmux import isolation, paths, text
 from ccmux.errors import CcmuxError
 from ccmux.sessions import lookup
 from ccmux.sessions.record import Session
-from ccmux.system import files
+from ccmux.system import files, trees
 from ccmux.system.git import Git
 from ccmux.worktrees import heads
 
@@ -32,12 +32,30 @@ class Room:
 
     def require(self, old: str, new: str) -> None:
         """git checks this too, but would bring back a file that the user has deleted."""
-        if self.git and self._changed and (in_the_way := sorted(self._changed & _arriving(self.git, old, new).keys())):
+        if not self.git:
+            return
+        arriving = self.git.changes("diff-tree", old, new)
+        if in_the_way := sorted(self._changed & arriving.keys() | displaced(self.git, arriving)):
             raise CcmuxError(
                 f"{self._target} is checked out in {paths.tilde(self.git.folder)}, where the merge would overwrite "
                 f"your uncommitted changes to {text.some(in_the_way)}",
-                "commit or stash them, and merge again",
+                "commit, stash or move them, and merge again",
             )
+
+
+def displaced(git: Git, arriving: dict[str, str]) -> set[str]:
+    """The untracked files, ignored or not, that are at, above or below those that would be added."""
+    top, found = git.folder, set[str]()
+    for path in (path for path, kind in arriving.items() if kind == "A"):
+        if file := next((one for one in (*Path(path).parents[-2::-1], Path(path)) if _is_file(top / one)), None):
+            found.add(str(file))
+        elif (top / path).is_dir() and not git.run("ls-files", "--stage", f":(literal){path}").startswith("160000"):
+            found |= {f"{path}/{name}" for name, _ in trees.walk(top / path) if _is_file(top / path / name)}
+    if not found:
+        return found
+    fold = str.lower if git.maybe("config", "--type=bool", "core.ignoreCase") == "true" else str
+    tracked = set(map(fold, git.entries("ls-files", "-z")))
+    return {path for path in found if fold(path) not in tracked}
 
 
 def advance(session: Session, target: str, old: str, new: str, lock: int) -> None:
@@ -46,9 +64,7 @@ def advance(session: Session, target: str, old: str, new: str, lock: int) -> Non
         heads.git_in(session).run("update-ref", "-m", action, f"refs/heads/{target}", new, old)
         return
     room.require(old, new)
-    checkout, arriving = git.folder, _arriving(git, old, new)
-    # Where a new file would go there can still be an ignored one, which git refuses to touch.
-    ours = {path: kind for path, kind in arriving.items() if kind != "A" or not _is_file(checkout / path)}
+    checkout, ours = git.folder, git.changes("diff-tree", old, new)
     before = {path: _stamp(checkout / path) for path in ours}
     mover = dataclasses.replace(git.with_env(GIT_REFLOG_ACTION=action), keep_open=[lock])
     code, said = _fast_forward(mover, target, new)
@@ -58,11 +74,6 @@ def advance(session: Session, target: str, old: str, new: str, lock: int) -> Non
         touched = [path for path in ours if _stamp(checkout / path) != before[path]]
         _take_back(git, {path: ours[path] for path in touched if _is_gits(git, new, path)})
     raise CcmuxError(f"git could not move {target} forward in {paths.tilde(checkout)}", said.replace("\n", "\n  "))
-
-
-def _arriving(git: Git, old: str, new: str) -> dict[str, str]:
-    listed = git.entries("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new)
-    return dict(zip(listed[1::2], listed[::2], strict=True))
 
 
 def _fast_forward(git: Git, target: str, new: str) -> tuple[int, str]:

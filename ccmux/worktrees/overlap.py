@@ -87,7 +87,7 @@ class _Project:
     def _look_at(self, session: Session) -> tuple[_Work, list[Overlap]]:
         linked.validate(session)
         git = self._git(session)
-        head, tree = git.run("rev-parse", "HEAD"), self._scratch.tree_of(session)
+        head, tree = git.run("rev-parse", "HEAD"), self._scratch.tree_at(git)
         target = git.tip(session.target) if session.target else None
         fork_point = self._fork_point(git, head, target or session.base) or session.base
         files = frozenset(self._changed(git, fork_point, tree))

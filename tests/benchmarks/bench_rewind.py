@@ -56,8 +56,9 @@ def prompts_and_size(lab):
         checkpointing.take(settings, played.session, Kind.END)
         thinning.tidy(kept, 10**9)
     grown = trees.size(kept.folder) - before
-    note = f"{grown // 1000} kB for {changed // 1000} kB"
-    yield Figure("What 100 turns store", grown / changed, 2, "× the size of the files that they changed", note)
+    lines = changed // 40  # one of each file's
+    note = f"{grown // 1000} kB for whole files of {changed // 1000} kB; {grown / lines:.0f} × the edited lines alone"
+    yield Figure("What 100 turns store", grown / changed, 2, "× the whole size of the files that they changed", note)
 
 
 def large(lab):

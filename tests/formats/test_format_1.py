@@ -50,5 +50,13 @@ def test_a_running_session_keeps_its_guard_and_status_through_an_upgrade_and_can
     lab.wait_for_status("a", "idle")
     assert not (repo / "outside.txt").exists()
     assert [denial["rule"] for denial in lab.json("guard", "log", "a")] == ["outside-worktree"]
+    assert "ccmux restore a" in lab.ccmux("turns", "a").stderr
+    lab.tmux("kill-server")
+    lab.wait_for_status("a", "stopped")
+    lab.ccmux("restore", "a")
+    lab.wait_for_status("a", "idle")
+    api.scripts["restored"] = [bash("touch kept.txt"), "Done."]
+    lab.ccmux("send", "a", "[[restored]] go")
+    wait_for(lambda: [turn["files"] for turn in lab.json("turns", "a") if turn["ended"]] == [["kept.txt"]])
     lab.ccmux("close", "-f", "a")
     wait_for(lambda: not lab.processes(), lab.command_lines)

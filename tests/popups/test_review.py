@@ -127,8 +127,12 @@ def test_odd_files_and_the_mouse(lab, repo):
     terminal.wait_for("+29998")
     agents.click(terminal, "+29998")
     terminal.wait_for("›29998")
+    rows = terminal.screen().split("\n")
+    first, last = (next(y for y, row in enumerate(rows, 1) if f"+{number}" in row) for number in (29994, 29996))
+    terminal.type(f"\x1b[<0;20;{first}M\x1b[<32;20;{first + 1}M\x1b[<32;20;{last}M\x1b[<0;20;{last}m")  # a drag
+    terminal.wait_for("›29996")
     agents.click(terminal, "c comment")
-    terminal.wait_for("Comment on huge.txt:29998")
+    terminal.wait_for("Comment on huge.txt:29994-29996")
 
 
 def test_the_dashboard_rewinds_to_a_turn_that_is_picked(lab, repo):

@@ -80,8 +80,13 @@ def test_a_conflict_with_a_session_that_fails_is_none(lab, repo):
 
 
 def test_a_file_of_the_users_in_the_way_holds_up_no_other_session(lab, repo):
-    put(repo / "a", "mine")
-    assert results(land_all([working_on(lab, repo, name) for name in "ab"])) == {"a": "failed", "b": "merged"}
+    mine = {"untracked": "untracked", "ignored": "ignored", "above": "above/file", "below/file": "below"}
+    theirs = [*mine.values(), "beside/theirs"]
+    sessions = [working_on(lab, repo, f"s{at}", file) for at, file in enumerate(theirs)]
+    put(repo / ".git/info/exclude", "/ignored\n/above\n/below\n/beside\n")
+    kept = [put(repo / name, "mine") for name in (*mine, "beside/mine")]
+    assert [one.result for one in land_all(sessions, keep=True)] == [*["failed"] * 4, "merged"]
+    assert {path.read_text() for path in kept} == {"mine"}
 
 
 def test_a_closed_session_counts_as_merged_only_if_all_its_commits_were(lab, repo):

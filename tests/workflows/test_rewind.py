@@ -4,7 +4,10 @@ import sys
 
 import pytest
 
-from ccmux.agents import status
+from ccmux import config
+from ccmux.agents import checkpointing, status
+from ccmux.checkpoints.store import Kind
+from ccmux.errors import CcmuxError
 from ccmux.sessions import store
 from tests.support import agents
 from tests.support.checkpoints import Played
@@ -73,6 +76,41 @@ def test_work_that_an_undo_displaces_can_be_had_back(lab, played):
     assert saved in [one["checkpoint"] for one in lab.json("turns", "fix", "--all")]
     lab.ccmux("rewind", "fix", f"@{saved}", "-y")
     assert played.state() == before
+
+
+def test_a_step_with_nothing_to_undo_hides_no_earlier_one(lab, played):
+    played.turn("echo 1 > a")
+    played.rewind(paths=["a"])
+    put(played.worktree / "b")
+    played.rewind(paths=["b"])
+    put(played.worktree / "b")
+    index = played.session.admin_dir() / "index"
+    whole = index.read_bytes()
+    index.write_bytes(b"damaged" * 9)
+    with pytest.raises(CcmuxError):
+        checkpointing.take(config.load(), played.session, Kind.STEP)
+    index.write_bytes(whole)
+    assert [played.undo().files for _ in range(2)] == [[], ["a"]]
+
+
+def test_an_undo_after_a_rename_leaves_the_old_names_branch_alone(lab, repo, played):
+    played.turn("git commit -q --allow-empty -m A")
+    played.rewind(files_only=True)
+    lab.ccmux("rename", "fix", "mend")
+    lab.git(repo, "branch", "ccmux/fix", "main")
+    lab.ccmux("rewind", "mend", "--undo", "-y")
+    assert lab.git(played.worktree, "log", "--format=%s%d") == "A (HEAD -> ccmux/mend)\nStart (main, ccmux/fix)"
+
+
+def test_a_mirror_push_sends_nothing_of_a_checkpoint(lab, repo, played):
+    played.turn("git commit -q --allow-empty -m A; echo 1 > .env; echo 2 > staged; git add staged; echo 3 > new")
+    played.rewind(files_only=True)
+    played.undo()
+    played.rewind(files_only=True)
+    lab.git(lab.home, "init", "-q", "--bare", mirror := lab.home / "mirror.git")
+    lab.git(repo, "push", "-q", "--mirror", mirror)
+    sent = lab.git(mirror, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+    assert set(sent.split()) == set(lab.git(repo, "rev-list", "--objects", "--no-object-names", "main").split())
 
 
 def test_it_says_when_commits_were_pushed_or_merged(lab, repo, played):

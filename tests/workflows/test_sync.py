@@ -1,9 +1,13 @@
+import os
+
 import pytest
 
 from ccmux import config
 from ccmux.agents import checkpointing
-from ccmux.workflows import sync
-from tests.support.finishing import agent_is, land, make, quiet, shut, state_of
+from ccmux.checkpoints.store import Kind
+from ccmux.system.git import Git
+from ccmux.workflows import recover, sync
+from tests.support.finishing import agent_is, killed_at, land, make, quiet, shut, state_of
 from tests.support.lab import put
 from tests.support.sandbox import STAND_IN, Boxed
 
@@ -45,6 +49,54 @@ def test_it_rebases_keeps_what_is_staged_and_unstaged_and_can_be_undone(lab, rep
     assert "a is up to date with main" in lab.ccmux("sync", "a").stderr
     lab.ccmux("rewind", "a", "--undo", "-y")
     assert state_of(lab, top) == before
+
+
+def killed_before(session, *words):
+    """A sync that dies as it is about to run a git command with these words."""
+
+    def sync_until_then():
+        attempt = Git.attempt
+        Git.attempt = lambda git, *args, **more: os._exit(9) if {*words} <= {*args} else attempt(git, *args, **more)
+        synced(session)
+
+    assert killed_at(10**6, sync_until_then)
+
+
+def test_a_killed_sync_is_taken_back_or_whole(lab, repo, session):
+    top = session.worktree
+    put(top / "long", f"staged\n{LINES}")
+    lab.git(top, "add", "long")
+    put(top / "long", f"unstaged\nstaged\n{LINES}")
+    before = state_of(lab, top)
+    for words in (["read-tree", "-u"], ["read-tree", "-m", "-i"], ["update-ref"]):
+        killed_before(session, *words)
+        (session.admin_dir() / "index.lock").touch()
+        recover.everything(quiet())
+        assert state_of(lab, top) == before, words
+    killed_before(session, "update-ref")
+    put(top / "since", "mine\n")
+    way_back = lab.ccmux("list").stderr.partition("edited since:")[2].split()
+    assert state_of(lab, top) == before
+    lab.ccmux(*way_back[1:4], "-y", "--", "since")
+    assert (top / "since").read_text() == "mine\n"
+    killed_before(session, "config", "core.sparseCheckout")
+    recover.everything(quiet())
+    assert (top / "long").read_text() == f"unstaged\nstaged\n{(repo / 'long').read_text()}"
+    assert lab.git(top, "status", "--porcelain") == "MM long\n?? since"
+
+
+def test_what_an_agent_did_after_a_killed_sync_stays(lab, session):
+    killed_before(session, "update-ref")
+    checkpointing.take(config.load(), session, Kind.START)
+    put(session.worktree / "work")
+    assert "stays half done" in lab.ccmux("list").stderr and (session.worktree / "work").exists()
+
+
+def test_a_sync_that_fails_halfway_is_taken_back(lab, repo, session):
+    put(repo / ".git/hooks/reference-transaction", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    before = state_of(lab, session.worktree)
+    assert "was taken back" in lab.refused("sync", "a")
+    assert state_of(lab, session.worktree) == before
 
 
 def test_a_branch_that_was_pushed_gets_a_merge(lab, repo, session):
@@ -90,5 +142,10 @@ def test_a_sandbox_sees_its_new_commits(lab, repo):
     boxed.commit("work.py")
     boxed.unwatched("echo more >> work.py")
     theirs = lab.commit(repo, "theirs.py")
+    before = state_of(lab, boxed.session.worktree)[0]
+    killed_before(boxed.session, "update-ref", "reset: ccmux sync with main")
+    recover.everything(quiet())
+    assert state_of(lab, boxed.session.worktree)[0] == before
+    assert lab.git(boxed.session.worktree, "status", "--porcelain").strip() == "M work.py"
     assert synced(boxed.session) == {"a": "synced"}
     assert boxed.unwatched("git rev-parse HEAD~; git status --porcelain") == f"{theirs}\n M work.py"

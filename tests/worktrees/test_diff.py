@@ -1,5 +1,6 @@
 import shutil
 
+from ccmux.system.git import Git
 from ccmux.worktrees import diff, snapshot
 from tests.support.finishing import files_in, make, messy
 from tests.support.lab import put
@@ -70,7 +71,7 @@ def test_a_snapshot_is_the_tree_that_git_add_would_make(lab):
         put(top / name)
     (top / "now-link").symlink_to("real")
     with snapshot.scratch(session.git_dir) as scratch:
-        tree = scratch.tree_of(session)
+        tree = scratch.tree_at(Git(top))
     assert lab.run("git", "cat-file", "-e", tree, cwd=repo, check=False).returncode
     lab.git(top, "add", "-A")
     assert tree == lab.git(top, "write-tree")
