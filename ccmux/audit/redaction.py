@@ -98,24 +98,28 @@ def apply(plan: Plan, running: Collection[Key], reporter: Reporter | None = None
     idle = [source for source in plan.files if not _is_in_use(source, running)]
     outcome = Outcome({}, [*plan.running, *plan.files.keys() - idle], dict(plan.failed))
 
-    def rewrite(chosen: list[Source]) -> None:
-        jobs, sizes = [(source, plan.targets) for source in chosen], [source.size for source in chosen]
-        for (source, _), done in parallel.run(_rewrite, jobs, sizes, "Redacting", reporter) if jobs else ():
+    def rewrite(chosen: list[Source], *, only_bare: bool = False) -> None:
+        jobs, sizes = [(source, plan.targets, only_bare) for source in chosen], [source.size for source in chosen]
+        for (source, *_), done in parallel.run(_rewrite, jobs, sizes, "Redacting", reporter) if jobs else ():
             if done is None:
                 outcome.running.append(source)
             elif isinstance(done, str):
                 outcome.failed[source.path] = done
-            else:
-                outcome.files[source] = done
+            elif done or not only_bare:
+                outcome.files[source] = outcome.files.get(source, 0) + done
 
     # The files by which the audit knows a secret go last. So after a kill it is still reported, and can be named again.
     telling = {path for target in plan.targets for path in target.seen_in}
     with locks.held(paths.lock("redact")):
         try:
             rewrite([source for source in idle if source.path not in telling])
+            last = [source for source in idle if source.path in telling]
+            # A file that tells of one secret may hold a bare copy of another.
+            hiding = [target for target in plan.targets if target.can_hide]
+            rewrite([it for it in last if any(it.path not in target.seen_in for target in hiding)], only_bare=True)
+            last = [source for source in last if source not in outcome.running and source.path not in outcome.failed]
             _clean_state(_finder(plan.targets))
             _drop_caches()
-            last = [source for source in idle if source.path in telling]
             left = [*outcome.running, *(source for source in idle if source.path in outcome.failed)]
             held_back = _reminders(plan.targets, left, last)
             rewrite([source for source in last if source not in held_back])
@@ -172,9 +176,13 @@ class Finder:
             merged.append((start, end))
         return merged
 
-    def redacted(self, block: bytes, *, is_json: bool) -> tuple[bytes, int]:
+    def redacted(self, block: bytes, *, is_json: bool, only_bare: bool = False) -> tuple[bytes, int]:
+        """`only_bare` leaves the copies that the audit recognises."""
         pieces: list[bytes] = []
         spans, position = self.spans(block), 0
+        if only_bare and spans:
+            known = [span for secret in prefilter.sift(block).secrets for span in secret.spans]
+            spans = [(start, end) for start, end in spans if not any(start < to and at < end for at, to in known)]
         is_binary = bool(spans) and b"\0" in block  # then the length must stay
         for start, end in spans:
             before = block[position:start]
@@ -264,14 +272,15 @@ def _in_blobs(source: Source, targets: tuple[Target, ...]) -> dict[str, int]:
     return {blob: copies for blob, file in files if (copies := _in_file(file, targets))}
 
 
-def _rewrite(job: tuple[Source, tuple[Target, ...]]) -> int | str | None:
+def _rewrite(job: tuple[Source, tuple[Target, ...], bool]) -> int | str | None:
     """The number of copies replaced, or what went wrong. None if its conversation has been resumed meanwhile."""
-    source, targets = job
+    source, targets, only_bare = job
+    is_json = ".json" in os.path.basename(source.path)
 
     def pour(old: IO[bytes], new: IO[bytes]) -> int:
         copies = 0
         for block in prefilter.blocks(old):
-            cleaned, count = _finder(targets).redacted(block, is_json=".json" in os.path.basename(source.path))
+            cleaned, count = _finder(targets).redacted(block, is_json=is_json, only_bare=only_bare)
             new.write(cleaned)
             copies += count
         new.flush()
@@ -280,6 +289,8 @@ def _rewrite(job: tuple[Source, tuple[Target, ...]]) -> int | str | None:
     draft = f".{masking.fingerprint(os.path.basename(source.path))}{_DRAFT}"
     try:
         if source.kind == sources.CHECKPOINTS:
+            if only_bare:  # a checkpoint is dropped whole
+                return 0
             checkpoints.forget(source, holders := _in_blobs(source, targets))
             return sum(holders.values())
         with source.folder() as (folder, name), files.open_untrusted(name, folder) as old:

@@ -114,6 +114,18 @@ def test_after_a_kill_at_any_step_the_secret_is_still_reported_and_a_second_run_
     assert step > 5
 
 
+def test_a_kill_hides_neither_of_two_passwords_whose_files_hold_each_others_bare_copy(lab):
+    passwords = chars(14), chars(16)[::-1]
+    for step in itertools.count():
+        for told, bare in itertools.permutations(passwords):
+            Chat(lab).prompt(f"x://app:{told}@db").prompt(f"I typed {bare}")
+        if not killed_at(step, redact):
+            break
+        redact()
+        assert not any(holders(lab.home, password) for password in passwords)
+    assert step > 5
+
+
 def test_the_file_history_is_audited_without_its_conversation_and_goes_to_the_trash_with_it(lab):
     expired, removed = Chat(lab), Chat(lab)
     copies = [put(lab.home / f".claude/file-history/{chat.id}/abc@v1", f"GH={TOKEN}\n") for chat in (expired, removed)]
