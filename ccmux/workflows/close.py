@@ -73,6 +73,8 @@ def _let_go(settings: Config, session: Session, reporter: Reporter, force: bool,
     admin_dir = session.admin_dir()
     commit = heads.git_in(session, admin_dir).best_effort("rev-parse", "HEAD") if admin_dir else None
     _write_ending(settings, session, commit, session.worktree.is_dir(), reporter, handoff)
+    with _saving(session):
+        archive.save_record(session)
     store.update(session, lambda now: store.moved(now, Intent.CLOSE))
     reporter.note(f"left the worktree in place: {paths.tilde(session.worktree)}")
 

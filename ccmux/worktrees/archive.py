@@ -131,6 +131,13 @@ def has_damaged_index(session: Session, admin_dir: Path) -> bool:
     return (admin_dir / "index").exists() and bool(git.attempt("ls-files", "--unmerged").code)
 
 
+def save_record(session: Session) -> None:
+    """An item with no files, for an adopted session: emptying the trash is what drops its checkpoints."""
+    meta = {"alias": session.label, "git_dir": str(session.git_dir), "left_out": []}
+    with trash.filling(trash.Item(session.id, KIND, session.name, time.time(), [session.worktree], meta)):
+        pass
+
+
 def discard(item_id: str, git_dir: Path) -> None:
     """Delete a saved session for good. The item goes last, so that after a kill it is there to be deleted again."""
     unpin = functools.partial(Git(git_dir, [f"--git-dir={git_dir}"]).best_effort, "update-ref", "-d", pin(item_id))

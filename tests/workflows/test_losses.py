@@ -110,9 +110,15 @@ def test_an_adopted_worktree_stays_as_it_is_through_a_close_and_a_reopen(lab, re
     messy(lab, session.worktree)
     before = state_of(lab, session.worktree)
     assert "left the worktree in place" in shut(session)
-    assert (phase(session), trash.items(), state_of(lab, session.worktree)) == ("closed", [], before)
+    assert (phase(session), state_of(lab, session.worktree)) == ("closed", before)
     assert bring_back("a", "b").session.worktree == session.worktree
-    assert (phase(session), state_of(lab, session.worktree)) == ("open", before)
+    assert (phase(session), trash.items(), state_of(lab, session.worktree)) == ("open", [], before)
+    checkpoint = put(session.files.checkpoints / "log", "")
+    shut(session)
+    assert checkpoint.exists()
+    lab.ccmux("trash", "empty", "b", "-y")
+    assert not checkpoint.exists() and state_of(lab, session.worktree) == before
+    assert bring_back("b").session.worktree == session.worktree
 
 
 def after_each_kill(folders, action):
