@@ -9,6 +9,8 @@ from ccmux.runs.progress import Progress
 from ccmux.sandbox.usage import KINDS
 from ccmux.system.loose_json import Json, amount, part
 
+_STAND_IN = "claude-opus-4-5"  # for a model with no known price, which must use a budget up too
+
 
 class Meter:
     """Follows one start of Claude Code."""
@@ -56,7 +58,7 @@ def settle(settings: Config, progress: Progress) -> None:
         # Priced as so many average replies, because one long prompt has higher rates than many short ones.
         replies = max(1, used.get("replies", 1))
         average = (round(used.get(kind, 0) / replies) for kind in KINDS)
-        progress.usd += replies * (prices.of_response(settings.cost, model, *average) or 0)
+        progress.usd += replies * _usd(settings, model, *average)
     progress.unbilled = {}
 
 
@@ -65,7 +67,12 @@ def went_past(budget: float, settings: Config, progress: Progress, proxied: Foll
     spent_before = 0.0
     for reply in proxied.read():
         spent_before = progress.proxied_usd
-        progress.proxied_usd += prices.of_response(settings.cost, reply["model"], *(reply[kind] for kind in KINDS)) or 0
+        progress.proxied_usd += _usd(settings, reply["model"], *(reply[kind] for kind in KINDS))
     if spent_before >= budget:
         progress.usd, progress.unbilled = max(progress.usd, progress.proxied_usd), {}
     return spent_before >= budget
+
+
+def _usd(settings: Config, model: str, *tokens: int) -> float:
+    known = prices.of_response(settings.cost, model, *tokens)
+    return (prices.of_response(settings.cost, _STAND_IN, *tokens) or 0) if known is None else known

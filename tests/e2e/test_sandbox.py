@@ -176,11 +176,12 @@ def test_it_stays_sandboxed_through_fork_restore_reopen_and_resume(lab, api, rep
         assert is_inside_with_its_conversation("a")
 
 
-def test_the_budget_counts_what_the_agent_asks_the_model_itself(lab, api, repo):
-    question = {"model": "claude-sonnet-4-5", "messages": [{"role": "user", "content": "[[dear]]"}]}
+@pytest.mark.parametrize(("model", "spent"), [("claude-sonnet-4-5", "$3.0"), ("claude-unheard-of", "$5.0")])
+def test_the_budget_counts_what_the_agent_asks_the_model_itself(lab, api, repo, model, spent):
+    question = {"model": model, "messages": [{"role": "user", "content": "[[dear]]"}]}
     api.scripts["dear"] = [{"text": "Dear.", "usage": {"output_tokens": 100_000}}]
     ask = f"curl -s -d '{json.dumps(question)}' $ANTHROPIC_BASE_URL/v1/messages"
     api.scripts["job"] = [bash(f"{ask}; {ask}; sleep 900")]
     lab.ccmux("auto", "a", "--sandbox", "--detach", "--budget", "1", "--prompt", "[[job]] go", cwd=repo)
     session = lab.wait_for_status("a", "done", "failed")
-    assert session["detail"].startswith("budget: spent $3.0"), lab.screen(session)
+    assert session["detail"].startswith(f"budget: spent {spent}"), lab.screen(session)
