@@ -74,6 +74,7 @@ class SessionFiles:
         self.prompt = folder / "prompt"  # there until Claude Code has taken it
         self.set_up = folder / "set-up"  # there once the project's setup commands have passed
         self.set_up_time = folder / "set-up-time"  # the seconds that they took, which count in a run's time limit
+        self.tried = folder / "tried"  # the policy under which a trial was begun ahead; locked while that runs
         self.unguarded = folder / "unguarded"  # why, if the user lets its agent work with no guard
         self.outcome = folder / "outcome"  # why a run ended
         self.progress = folder / "run.json"  # how far a run has come

@@ -74,7 +74,7 @@ class Launcher:
         self._watcher.follow_conversation()
 
     def _mark_window(self) -> None:
-        """Once, while the first program loads, so that it does not wait for these tmux calls."""
+        """Once, while a trial or the first program loads, so that the agent does not wait for these tmux calls."""
         if self._is_marked:
             return
         self._is_marked = True
@@ -163,10 +163,13 @@ class Launcher:
             try:
                 self._watcher.publish(State.STARTING)
                 guard = proof.Proof(self._plan)
-                failure = self._execute(proof.trial(self._files, self._plan.claude, arguments))
+                self._mark_window()
+                is_proven = guard.was_tried_ahead()
+                failure = None if is_proven else self._execute(proof.trial(self._files, self._plan.claude, arguments))
                 is_ended = self._closing or self._files.rewound.exists()
-                if not failure or (not is_ended and proof.is_optional()):  # an old Claude Code fails the trial
-                    guard.judge_trial()
+                if not is_ended and (not failure or proof.is_optional()):  # an old Claude Code fails the trial
+                    if not is_proven:
+                        guard.judge_trial()
                     self._watcher.expect_agent(has_prompt=bool(prompt))
                     failure = self._execute_guarded(self._plan.claude + arguments, guard, stdin, interactive=True)
             except proof.Unguarded as why:

@@ -3,11 +3,13 @@
 An administrator's policy can switch them off, and can come from a server, so Claude Code itself is tried.
 """
 
+import fcntl
 import os
 import re
 import subprocess
+import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ccmux import paths
@@ -15,7 +17,7 @@ from ccmux.agents.plan import Plan
 from ccmux.claude import events, folders, program, registry
 from ccmux.errors import CcmuxError
 from ccmux.paths import SessionFiles
-from ccmux.system import files, log
+from ccmux.system import files, locks, log
 
 _OR_ALLOW = "or go on with no guard: ccmux config set guard.allowUnguarded true"
 # With one of these, glibc prints ahead of the hook or instead of it, and Claude Code takes that for consent. An empty
@@ -25,6 +27,7 @@ _SILENCERS = ("LD_TRACE_LOADED_OBJECTS", "LD_SHOW_AUXV", "__PYVENV_LAUNCHER__")
 _MAX_SETTINGS = 4_000_000
 _SILENCE_SECONDS = 15
 _TRIAL_SECONDS = 15
+_FRESH_SECONDS = 10
 
 
 class Unguarded(CcmuxError):
@@ -88,6 +91,24 @@ def try_quietly(where: SessionFiles, claude: Sequence[str]) -> None:
     )
 
 
+def try_ahead(where: SessionFiles, claude: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
+    """Begin the trial while the worktree is filled. If it proves nothing, the launcher makes its own."""
+    files.write(where.tried, repr(_stamps(folders.policy_files())))
+    with where.tried.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # the trial inherits it, and holds it until it ends
+        process = subprocess.Popen(
+            trial(where, claude),
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[lock.fileno()],
+            start_new_session=True,
+        )
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
 class Proof:
     """For one start of Claude Code. Its methods raise `Unguarded`, or, where that is allowed, mark the session."""
 
@@ -100,6 +121,23 @@ class Proof:
         self._stamps, self._policy = _stamps(self._settings_files), _stamps(folders.policy_files())
         self._files.unguarded.unlink(missing_ok=True)
         self._check_settings()
+
+    def was_tried_ahead(self) -> bool:
+        """Whether `try_ahead` has passed just now, and under this policy. It counts for one start."""
+        where = self._files
+        if not where.tried.exists():
+            return False
+
+        def has_reported() -> bool:
+            return where.trial_events.exists() and where.trial_events.stat().st_size > 0
+
+        deadline = where.tried.stat().st_mtime + _FRESH_SECONDS
+        while time.time() < deadline and locks.is_held(where.tried) and not has_reported():
+            time.sleep(0.005)
+        has_passed = time.time() < deadline and has_reported() and where.tried.read_text() == repr(self._policy)
+        where.tried.unlink()
+        self._trial_events.read()  # its report must not vouch for a later trial
+        return has_passed
 
     def judge_trial(self) -> None:
         if not self._trial_events.read():

@@ -70,6 +70,15 @@ def window(session: Session, tmux_session: str = "") -> Iterator[Callable[[Confi
             raise
 
 
+def try_ahead(settings: Config, session: Session) -> None:
+    """Begin the proof that the guard runs, from the main checkout. A sandbox can't be made before its worktree."""
+    if not session.run and not session.adopted and isolation.of(session).trusted:
+        env = backends.environment(settings, session.llm, environment(session))
+        write_settings(settings, session, env)
+        claude = [program.find(), *_arguments(settings, session)]
+        proof.try_ahead(session.files, claude, session.repo, env | {"PWD": str(session.repo)})
+
+
 def follow_rename(session: Session) -> None:
     """Tell the guard, the launcher and the window of a new name and branch."""
     guard_policy.follow_rename(session)
@@ -134,7 +143,6 @@ def _settings_files(session: Session) -> list[Path]:
 
 def _plan(settings: Config, session: Session, claude: str) -> Plan:
     project, isolated = project_file.effective(settings, session.repo), isolation.of(session)
-    arguments = [*backends.arguments(settings, session.llm), *session.claude_args]
     return Plan(
         session_id=session.id,
         name=session.name,
@@ -146,14 +154,7 @@ def _plan(settings: Config, session: Session, claude: str) -> Plan:
             for command in ([] if session.adopted else setup(settings, session))
         ],
         panes=[msgspec.to_builtins(pane) | {"wrapper": isolated.prefix("command")} for pane in project.panes],
-        claude=[
-            *isolated.prefix("agent"),
-            *_into_subfolder(session),
-            claude,
-            *arguments,
-            "--settings",
-            str(session.files.settings),
-        ],
+        claude=[*isolated.prefix("agent"), *_into_subfolder(session), claude, *_arguments(settings, session)],
         claude_dir=str(isolated.claude_dir),
         settings_files=list(map(str, _settings_files(session))),
         sandboxed=not isolated.trusted,
@@ -165,6 +166,10 @@ def _plan(settings: Config, session: Session, claude: str) -> Plan:
         icons=msgspec.to_builtins(settings.tmux.icons),
         notify=msgspec.to_builtins(settings.notify),
     )
+
+
+def _arguments(settings: Config, session: Session) -> list[str]:
+    return [*backends.arguments(settings, session.llm), *session.claude_args, "--settings", str(session.files.settings)]
 
 
 def _into_subfolder(session: Session) -> list[str]:

@@ -85,6 +85,7 @@ def attempts(
             for each in _named(settings, request, count):
                 session, origin = _reserve(settings, each)
                 sessions.append(session)
+                start.try_ahead(settings, session)
                 if not session.adopted:
                     _keep_out_of_status(session)
                     linked.register(session, origin, lock, request.like)

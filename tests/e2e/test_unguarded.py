@@ -2,6 +2,7 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -67,6 +68,33 @@ def test_a_policy_that_comes_later_stops_the_agent_only_if_it_forbids_hooks(lab,
     agents.shows(lab, session, "All finished.")
     policy.set(disableAllHooks=True)
     assert NO_HOOKS in reaches(lab, session, "failed").detail
+
+
+def test_the_trial_made_during_the_checkout_is_the_only_one_unless_the_policy_has_changed(lab, api, repo):
+    policy = Policy(lab)
+
+    def new(name, *options):
+        lab.run(*policy.prefix, "ccmux", "new", name, "--detach", *options, cwd=repo)
+
+    def trials():
+        return sum(len(log.read_text().splitlines()) for log in lab.home.glob(".ccmux/sessions/*/inbox/trial.jsonl"))
+
+    new("a")
+    lab.wait_for_status("a", "idle")
+    assert trials() == 1
+
+    hook = put(repo / ".git/hooks/post-checkout", f"#!/bin/sh\nuntil [ -e {lab.tmp}/go ]; do sleep 0.05; done\n")
+    hook.chmod(0o755)
+    with ThreadPoolExecutor() as aside:
+        starting = aside.submit(new, "b", "--prompt", "go on")
+        try:
+            wait_for(lambda: trials() == 2)
+            policy.set(disableAllHooks=True)
+        finally:
+            put(lab.tmp / "go", "")
+    starting.result()
+    assert NO_HOOKS in lab.wait_for_status("b", "failed")["detail"]
+    assert not api.requests
 
 
 def test_an_agent_that_runs_no_hook_although_its_trial_did_is_stopped(lab, api, repo):
