@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from ccmux.agents import requests, send, start, status
 from ccmux.agents.requests import Held
 from ccmux.agents.rows import Request
-from ccmux.claude import request_hook
+from ccmux.claude import request_hook, screen
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions.lifecycle import State
 from ccmux.sessions.record import Session
 from ccmux.system import files, locks, processes
 from ccmux.system.loose_json import Json, at
+from ccmux.system.tmux import Tmux
 
 AS_TEXT = "text:"  # before an answer that would be read as an option's number, or as `deny`
 
@@ -30,11 +31,15 @@ def answer(session: Session, words: Sequence[str], request_id: str | None = None
         request = _find(session, request_id)
         output = {"hookEventName": "PermissionRequest", "decision": decision(request, words)}
         reply, taken = session.files.answers / request.path.name, request.path.with_suffix(request_hook.TAKEN)
+        # A call that was allowed in the window keeps its hook while one beside it asks. Only the screen tells.
+        held = len(requests.held(session.files))
+        left = (held > 1 and _dialogs_left(session)) or held
         try:
             files.write(reply, request.content + json.dumps({"hookSpecificOutput": output}).encode())
             if not send.until(lambda: not os.path.lexists(request.path), _TAKE_SECONDS, 0.01):
                 raise CcmuxError(f"{session.name} has not taken the answer", _in_window(session))
-            if not os.path.lexists(taken):
+            is_ignored = left < held and not send.until(lambda: _dialogs_left(session) != left, _SETTLE_SECONDS, 0.05)
+            if is_ignored or not os.path.lexists(taken):
                 raise _gone(session)
         finally:
             reply.unlink(missing_ok=True)
@@ -105,6 +110,11 @@ def _find(session: Session, request_id: str | None) -> Held:
     if request_id is not None:
         raise _gone(session)
     raise CcmuxError(f"{session.name} is {now.state}, and asks nothing", f"prompt it: ccmux send {session.name} TEXT")
+
+
+def _dialogs_left(session: Session) -> int | None:
+    window = status.read(session).window
+    return screen.dialogs_left(Tmux(window.socket).screen(window.pane)) if window else None
 
 
 def _gone(session: Session) -> CcmuxError:

@@ -56,6 +56,12 @@ def dialog(screen: str) -> str | None:
     return next((name for words, name in _START_UP_DIALOGS if words in bare.lower()), "dialog open")
 
 
+def dialogs_left(screen: str) -> int | None:
+    """Calls that ask side by side are counted in the dialog's title, as in `2 of 3`."""
+    found = re.search(r"(?m)^─+\n.* (\d+) of (\d+) *$", screen)
+    return int(found[2]) - int(found[1]) + 1 if found else None
+
+
 def is_busy(screen: str) -> bool:
     bare = text.plain(screen)
     return "esc to interrupt" in bare.rpartition("────")[2] or bool(_SPINNER.search(bare))

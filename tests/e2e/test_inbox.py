@@ -140,6 +140,32 @@ def test_an_answer_reaches_only_the_request_that_was_seen(lab, api, repo):
     assert "asks nothing" in lab.refused("answer", "a", "allow") and "too late" not in heard(api)
 
 
+def test_an_answer_to_a_parallel_call_that_is_already_running_is_refused(lab, api, repo):
+    names = ("left.txt", "middle.txt", "right.txt")
+    reads = [{"tool": "Read", "input": {"file_path": str(put(lab.home / name))}} for name in names]
+    api.scripts["work"] = [{"tools": reads}, "ok"]
+    slow = {"type": "command", "command": "until [ -e ~/go ]; do sleep 0.2; done"}
+    put(lab.home / ".claude/settings.json", json.dumps({"hooks": {"PostToolUse": [{"hooks": [slow]}]}}))
+    session = agents.new(lab, "a", repo, *MANUAL, prompt="[[work]] go")
+    wait_for(lambda: len(requests.held(session.files)) == 3)
+    ids = {one.shown.summary.rpartition("/")[2]: one.shown.id for one in requests.held(session.files)}
+
+    def in_dialog(count):
+        shows(lab, session, count)
+        return ids.pop(re.search(r"(\w+\.txt)\)", agents.screen(lab, session))[1])
+
+    allowed = in_dialog("1 of 3")
+    press_until(lab, session, "Enter", lambda shown: "1 of 3" not in shown)
+    in_view = in_dialog("2 of 3")
+    lab.ccmux("answer", "a", "allow", "--request", *ids.values())
+    assert "no longer open" in lab.refused("answer", "a", "deny", "too late", "--request", allowed)
+    assert lab.listed("a")["request"]["id"] == in_view
+    lab.ccmux("answer", "a", "allow")
+    put(lab.home / "go")
+    reaches(lab, session, "idle")
+    assert "too late" not in heard(api)
+
+
 def test_the_guards_question_and_a_sandboxed_agents_request(lab, api, repo):
     api.scripts["guarded"] = [bash("touch marked"), "ok"]
     lab.configure(guard={"block": [{"name": "marks", "command": "touch marked"}], "rules": {"marks": "ask"}})
