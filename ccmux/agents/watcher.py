@@ -43,6 +43,7 @@ class Watcher:
         self._pid = 0  # as Claude Code knows it, which in a sandbox is not as we do
         self._looked_at = self._held_terminal_at = -_SUSPENSION_SECONDS
         self._dialog: str | None = None
+        self._in_turn = False  # it stays so through a dialog, which Claude Code may also show as the turn ends
         self._shown, self._asked = "", False  # at the last look during the set-up
         conversations = before.conversations if before else [plan.conversation]
         self.status = status.Status(State.STARTING, "", time.time(), conversations, window, claude_dir=plan.claude_dir)
@@ -64,8 +65,9 @@ class Watcher:
             self.status = self.status._replace(resumes_at=None)
         if state is not State.IDLE:
             self.status = self.status._replace(serving=())
-        if state != before.state and announce:
-            self._notices.keep_unread(before.state, state)  # first, for whoever is waiting for this status
+        if state != before.state and announce:  # first, for whoever is waiting for this status
+            self._notices.keep_unread(State.WORKING if self._in_turn else before.state, state)
+        self._in_turn = state is State.WORKING or (self._in_turn and state is State.WAITING)
         self._write()
         if state != before.state:
             self.show()
@@ -148,7 +150,7 @@ class Watcher:
             elif name == "PermissionRequest":
                 self.status = self.status._replace(asked=time.time())
             elif name == "UserPromptSubmit" and event.get("typed") and isinstance(at := event.get("at"), float):
-                self.status = self.status._replace(prompted=min(time.time(), at))
+                self.status, self._in_turn = self.status._replace(prompted=min(time.time(), at)), True
 
     def _began(self, conversation: object) -> None:
         if folders.is_conversation_id(conversation):

@@ -37,12 +37,12 @@ def _patch(source: str) -> Text:
 
 
 def markdown(source: str) -> RenderableType:
-    """Rich would leave out whatever looks like HTML, such as `List<T>`."""
+    """Rich would leave out whatever looks like HTML, such as `List<T>`, or like a link's definition."""
     from markdown_it import MarkdownIt  # slow to load, and the first frame does without
     from rich.markdown import Markdown
 
     shown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
-    shown.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(source)
+    shown.parsed = MarkdownIt("js-default").disable(["reference", "entity"]).parse(source)  # &#x202e; reorders text
     return shown
 
 

@@ -3,6 +3,8 @@
 import time
 
 from ccmux.agents import keys, rows, status
+from ccmux.popups import previews
+from ccmux.popups.widgets import lines_of
 from ccmux.sessions import store
 from ccmux.system.tmux import Tmux
 from tests.support import agents
@@ -52,6 +54,20 @@ def test_a_turn_is_unread_until_its_window_is_shown_and_next_goes_round(lab, rep
     terminal.keys("C-b", "0")
     wait_for(lambda: not is_unread(sessions["u1"]))
     assert lab.tmux("show", "-gv", "@theirs") == "ran"
+
+
+def test_a_dialog_at_the_end_of_a_turn_leaves_it_unread_and_one_at_rest_does_not(lab, repo):
+    session = agents.new(lab, "a", repo)
+    for before in ("idle", "working"):
+        for state in (before, "waiting", "idle"):
+            pretend(lab, session, state, "dialog open")
+        assert is_unread(session) == (before == "working")
+
+
+def test_markdown_hides_and_reorders_nothing():
+    said = "[step]: /drop-the-tables\n\nList<T> &#x202e;"
+    shown = [line.text.strip() for line in lines_of(previews.markdown(said), 80)]
+    assert shown == said.split("\n")
 
 
 def test_the_popup_opens_on_the_session_under_it_which_nobody_then_sees(lab, repo):
