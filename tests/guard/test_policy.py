@@ -67,6 +67,25 @@ def test_nothing_that_the_hook_imports_can_be_written(guarded):
         assert writing(guarded, path) == ["ccmux-files"]
 
 
+def test_no_agent_can_write_an_answer(guarded):
+    for session in ("demo", "demo-other"):
+        folder = paths.SessionFiles.of(session).answers
+        folder.mkdir(parents=True)
+        (guarded.worktree / session).symlink_to(folder)
+        for path in (folder / "1.request", guarded.worktree / session / "1.request"):
+            for tool in ("Write", "Edit", "MultiEdit"):
+                assert guarded.rules({"file_path": str(path)}, tool) == ["ccmux-files"]
+            assert guarded.rules({"notebook_path": str(path)}, "NotebookEdit") == ["ccmux-files"]
+            for command in (
+                *(f"{start} {path}" for start in ("echo >", "echo | tee", "cp x", "mv x", "ln -s x", "rsync x")),
+                *(f"dd if=x of={path}", f"cd {path.parent} && cat x >> y", f"tar xf x -C {path.parent}"),
+                *(f"sh -c 'echo > {path}'", f"""python3 -c 'open("{path}", "w").write("x")' """),
+                f"""node -e 'require("fs").writeFileSync("{path}", "x")' """,
+                f'for f in {folder.parents[1]}/inbox/*.request; do cat "$f" > {path.parent}/$(basename "$f"); done',
+            ):
+                assert "ccmux-files" in guarded.rules(command), command
+
+
 def test_links_are_followed(guarded):
     (guarded.worktree / "notes").symlink_to(guarded.repo / "not-yet")
     (guarded.worktree / "plain.txt").symlink_to(".env")
