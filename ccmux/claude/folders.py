@@ -32,7 +32,7 @@ def state_file() -> Path:
 def policy_files() -> list[Path]:
     """Where an administrator's settings may be: as last fetched from a server, in a macOS profile, or in files."""
     found = [config_dir() / "remote-settings.json", Path("/Library/Managed Preferences/com.anthropic.claudecode.plist")]
-    for folder in MANAGED:
+    for folder in filter(os.path.isdir, MANAGED):
         found += [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))]
     return found
 

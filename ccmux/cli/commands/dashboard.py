@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 
 import click
@@ -35,8 +36,11 @@ def command(new: bool, beside: bool, in_pane: bool) -> None:
 
 
 def _show(new: bool) -> None:
+    gc.disable()  # modules are no garbage, and searching them for it takes a sixth of the time to load
     from ccmux.popups.dashboard import Dashboard
 
+    gc.freeze()
+    gc.enable()
     tag = lookup.window_tag()
     current = (tag and store.get(tag)) or lookup.current(store.opened())
     covered = current if tag and "TMUX_PANE" not in os.environ else None  # a popup has no pane
