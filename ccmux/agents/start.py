@@ -72,7 +72,7 @@ def window(session: Session, tmux_session: str = "") -> Iterator[Callable[[Confi
 
 def try_ahead(settings: Config, session: Session) -> None:
     """Begin the proof that the guard runs, from the main checkout. A sandbox can't be made before its worktree."""
-    if not session.run and not session.adopted and isolation.of(session).trusted:
+    if not session.run and isolation.of(session).trusted:
         env = backends.environment(settings, session.llm, environment(session))
         write_settings(settings, session, env)
         claude = [program.find(), *_arguments(settings, session)]

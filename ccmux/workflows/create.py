@@ -85,7 +85,9 @@ def attempts(
             for each in _named(settings, request, count):
                 session, origin = _reserve(settings, each)
                 sessions.append(session)
-                start.try_ahead(settings, session)
+                # Only if the main checkout is like the agent's folder, by which a version manager picks its `claude`.
+                if not (request.base or request.branch or request.adopt or session.subfolder):
+                    start.try_ahead(settings, session)
                 if not session.adopted:
                     _keep_out_of_status(session)
                     linked.register(session, origin, lock, request.like)
