@@ -10,7 +10,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from ccmux import config, paths
@@ -30,7 +30,12 @@ FAST, REGIONAL, VERTEX = 1, 2, 4  # the bits of a response's mode; Vertex's ids 
 # From Anthropic's pricing page, for what genai-prices lacks. Regions cost more from Claude 4.5 on.
 _REGIONAL_FACTOR = 1.1
 _ONE_PRICE_EVERYWHERE = r"claude-(v?[1-4]\b|(opus|sonnet)-4(-[01])?(?![.-]\d\b))"
-_FAST_FACTORS = {"claude-opus-4-6": 6, "claude-opus-4-7": 6}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# By when each began. Fast mode began at half price, until the end of 16 February in California.
+_FAST_FACTORS = {
+    "claude-opus-4-6": {_EPOCH: 3, datetime(2026, 2, 17, 8, tzinfo=UTC): 6},
+    "claude-opus-4-7": {_EPOCH: 6},
+}
 
 # From when, whether in fast mode, and for each kind of token its rates: [above this many tokens of prompt, USD].
 Period = tuple[float, bool, list[list[tuple[int, float]]]]
@@ -176,12 +181,13 @@ def _list_prices() -> tuple["DataSnapshot", dict[str, list[Period]]]:
 
 def _periods(known: "ModelInfo") -> list[Period]:
     conditional: list[Any] = [*(known.prices if isinstance(known.prices, list) else ()), *(known.price_variants or ())]
-    days = {date(1970, 1, 1)} | {getattr(price.constraint, "start_date", date(1970, 1, 1)) for price in conditional}
-    starts = [datetime(day.year, day.month, day.day, tzinfo=UTC) for day in sorted(days, reverse=True)]
-    periods = []
-    for start in starts:
+    days = {getattr(price.constraint, "start_date", _EPOCH) for price in conditional}
+    factors, periods = _FAST_FACTORS.get(known.id, {_EPOCH: 1}), []
+    for start in sorted(
+        {*factors, *(datetime(day.year, day.month, day.day, tzinfo=UTC) for day in days)}, reverse=True
+    ):
         standard, fast = (known.get_prices(start, context) for context in (None, {"speed": "fast"}))
-        factor = _FAST_FACTORS.get(known.id, 1) if fast == standard else 1
+        factor = factors[max(since for since in factors if since <= start)] if fast == standard else 1
         periods += [(start.timestamp(), False, _rates(standard, 1)), (start.timestamp(), True, _rates(fast, factor))]
     return periods
 

@@ -12,7 +12,7 @@ from ccmux.masking.values import compiled
 __all__ = ["NAMED", "PRIVATE_KEY", "SHAPES", "Secret", "confirm", "find", "fingerprint", "mask", "masked"]
 
 # The history index is keyed on it. Raise it with every change to what is found.
-VERSION = 5
+VERSION = 6
 
 Span = tuple[int, int]
 
@@ -29,7 +29,7 @@ _PLAIN_PASSWORD = (
     r"""|(?:PASS[A-Z]*=|(?i:pass[a-z]+)\\*["']? ?[:=] ?\\*["'])[A-Za-z-]+\d+\W*"""
 )
 _STRONG = r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)"
-_UUID = "(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_UUID = "(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?!:[0-9a-f]{32})"  # with that, it is an id and its secret
 # In a key's body: an escape or a line number, both passed over, or a run of base64.
 _KEY_PIECE = r"\\++(?:u[0-9a-f]{4}|[nrt])?|\d{1,6}(?=\t|\\+t|[^\x00-\x7f])|([A-Za-z0-9+/=]+)"
 _KEY_LINE = 40
@@ -183,9 +183,7 @@ def _named(match: re.Match[str]) -> Secret | None:
     is_code = compiled(r"[A-Za-z_$][\w$]{0,15}(?:[?!]?\.[A-Za-z_$#][\w$]{0,15})+\W*").fullmatch(value)
     is_long = len(value) >= 8 if is_password and match["sign"] else len(value) >= 12 and not values.is_slug(value)
     is_drawn = is_long and not is_code and values.is_random(value)
-    if (
-        is_drawn and said == names.LIKELY and not name.isupper()
-    ):  # in a program's data, most keys only tell things apart
+    if is_drawn and said == names.LIKELY and not name.isupper():  # in a program's data, most keys tell things apart
         is_drawn = len(value) >= 20 and not compiled(_UUID).search(value)
     is_sure = said == names.SURE and bool(match["sign"])
     is_chosen = is_sure and is_password and name.isupper() and bool(compiled(_STRONG).match(value))
@@ -216,8 +214,10 @@ def _in_context(shape: Shape, match: re.Match[str]) -> Secret | None:
     if "user" in holder.re.groupindex:  # only a password can stand here
         if value == holder["user"] or ("@" in value[1:] and value.partition("@")[0] in (holder["user"], "pass")):
             return None
-    elif shape.severity != "high" and not values.is_literal(value := value.rstrip(".:")):
-        return None
+    elif shape.severity != "high":
+        value = value.rstrip(".:")
+        if not (values.is_random(value) if " " in value else values.is_literal(value)):
+            return None
     if values.is_placeholder(value) if shape.severity == "high" else values.stands_in(value):
         return None
     return Secret(DOUBTFUL if values.is_stock(value) else shape, value, [(start, start + len(value))])

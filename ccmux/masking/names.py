@@ -3,7 +3,7 @@
 from ccmux.masking.values import compiled
 
 PASSWORDS = ("password", "passwd", "passphrase", "pass", "pwd")
-WORDS = (*PASSWORDS, "secret", "token", "key", "pat", "auth", "credential", "credentials")
+WORDS = (*PASSWORDS, "secret", "token", "key", "pat", "auth", "bearer", "credential", "credentials")
 
 # How much a name says, from least to most.
 NOTHING = 0

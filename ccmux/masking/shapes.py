@@ -26,6 +26,9 @@ _WORD = rf"(?P<value>{_QUOTED}|{_TO_THE_END}|(?=(?:{_PLAIN}|[{{}}|]){{8}}){_BARE
 _CREDENTIAL = r"(?P<value>(?:\d+\|)?[\w.~+/%-]{16,}+={0,2})"
 _AWS_SECRET = rf"(?P<value>{BASE64}{{40}})(?![\w+/=])"
 _USER_AND_PASSWORD = r"""(?P<user>[^\s/:"'`\\]{0,64}+):(?!\d+[?#,;])(?P<value>[^\s/"'`\\]{6,128})"""
+# Fifty characters, of which a fifth are signs that would end any other value.
+_DJANGO = r"(?P<value>(?:django-insecure-)?(?=[\w-]*+[!@#$%^&*(=+)])[a-z\d!@#$%^&*(_=+)-]{50})(?![^\s\"'\\])"
+_FOUR_GROUPS = r"(?P<value>[a-z]{4}(?: [a-z]{4}){3})(?! ?\w)"  # as Google shows an app password
 _NETRC = ("machine", r"[\w.:-]+", "login", r"(?P<user>[\w.@+-]+)", "password", _WORD)
 
 
@@ -84,6 +87,8 @@ SHAPES = (
     _assigned(
         "azure storage key", "high", "Account", "key", f"(?P<value>{BASE64}{{86}}==)", "https://portal.azure.com"
     ),
+    _assigned("django key", "high", "(?i:secret_?)", "key", _DJANGO, "make a new SECRET_KEY"),
+    *(_assigned("app password", "medium", "", word, _FOUR_GROUPS, ACCOUNT) for word in ("password", "pass")),
     Shape("url credentials", "medium", "@", r"@(?!sha256:)[\w\[$]", ACCOUNT).near(f"://{_USER_AND_PASSWORD}"),
     Shape("signed url", "medium", "sig=", r"sig=(?P<value>[\w%+/-]{40,}+=?)", ISSUER).near("[?&]"),
     Shape(

@@ -30,6 +30,7 @@ _STOCK_WORDS = (
     r"|value|hunter2)[_.-]?)++"
 )
 _PUBLIC = r"pk_(?:live|test)_|pk[.-]|phc_|pub(?:key)?[-_]|ssh-|age1|sha\d+[-:]|AAAA[BCE][23]|0x[0-9a-fA-F]{40}$|toolu_"
+_PUBLIC += "|price_"
 # Names in code: words in any case, joined by capitals or punctuation, perhaps numbered.
 _NAME = (
     r"[_*!?+-]{0,2}(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}(?![a-z])|(?<=[_./-])[vV](?=\d))\d{0,3}+[_./:?!=*-]{0,2}+)++"

@@ -25,7 +25,7 @@ CREDENTIALS = f"""
     CONVEX_DEPLOY_KEY=prod:calm-fox-123|{{A70}} VAULT_SECRET_ID={UUID} DISCORD_BOT_TOKEN={{A26}}.{{w6}}.{{w37}}x
     WALLET_PRIVATE_KEY=0x{{h64}} PAGERDUTY_ROUTING_KEY={{h32}} RESEND_API_KEY=re_{{A8}}_{{A24}}
     NEXT_PUBLIC_APP_SECRET={{A32}} ALGOLIA_ADMIN_KEY={{h32}}
-    AIVEN_AUTH_TOKEN=x{{b371}}
+    AIVEN_AUTH_TOKEN=x{{b371}} TWITTER_BEARER={{A90}} IMAGES_KEY={UUID}:{{h32}}
 """.split()
 LOOK_ALIKES = f"""
     GIT_COMMIT={{h40}} CACHE_KEY=deps-{{h40}} GPG_KEY={{h40}} GPG_KEY_FINGERPRINT={{h40}} IDEMPOTENCY_KEY={UUID}
@@ -40,6 +40,7 @@ LOOK_ALIKES = f"""
     NEXT_PAGE_TOKEN={{A60}} S3_KEY=uploads/{{h32}} API_KEY=encrypted:{{b90}} ADMIN_PASSWORD_HASH={{A60}} MONKEY={{A20}}
     SUPABASE_ANON_KEY=eyJ{{A33}}.eyJ{{A90}}.{{A43}} SECRET_NAME=prod/db-{{A6}} JWT_PRIVATE_KEY=certs/es256-p8.pem
     POSTGRES_PASSWORD=postgres REDIS_KEY=myapp:v2:sessions SORT_KEY=createdAt#userId2 AUTH=oauth2-pkce-s256
+    STRIPE_PRICE_KEY=price_1{{A23}}
 """.split()
 FORMS = {
     "env": "{name}={value}",

@@ -168,6 +168,16 @@ def test_prices(model, usage, usd):
     assert total().usd == pytest.approx(2 * usd)
 
 
+@pytest.mark.parametrize(
+    ("when", "band", "usd"),
+    [("02-17T07:59", 0, 75), ("02-17T08:00", 0, 150), ("03-01T00:00", 2, 225), ("04-01T00:00", 2, 150)],
+)
+def test_fast_mode_costs_what_it_did_then(when, band, usd):
+    moment = datetime.fromisoformat(f"2026-{when}Z").timestamp()
+    counts = [0, MILLION, 0, 0, 0, 0]
+    assert prices.Prices({}, {}).usd(moment, "claude-opus-4-6", prices.FAST, band, counts) == pytest.approx(usd)
+
+
 def test_the_place_is_known_from_the_request_and_vertex_can_be_global():
     Transcript(answer(requestedModel="eu.anthropic.claude-opus-4-7"), answer(id="msg_vrtx_1"))
     assert total().usd == pytest.approx(0.055)
