@@ -4,6 +4,8 @@
 class Reporter:
     """The shell, the popups and the server each have a kind. This one has nobody to talk to, and says no."""
 
+    can_ask = False
+
     def __init__(self) -> None:
         self._notes: dict[str, None] = {}
 

@@ -127,7 +127,7 @@ def _grant(wish: Wish, group: click.Group, caller: Caller | None) -> int:
         if wish.name not in catalog.ON_HOSTS or not (command := group.get_command(context, wish.name)):
             raise BadInput(f"{wish.name} can't be run from another machine")
         if caller:
-            os.environ["COLUMNS"] = str(wish.columns)
+            os.environ["COLUMNS"], caller.can_ask = str(wish.columns), wish.can_ask
         recovery.mend_what_kills_left()
         parameters = {name: tuple(it) if isinstance(it, list) else it for name, it in wish.parameters.items()}
         with contextlib.suppress(click.exceptions.Exit):

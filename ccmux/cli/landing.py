@@ -41,7 +41,7 @@ def tell_failures(outcomes: Sequence[Outcome], shell: Shell, yes: bool) -> int:
         session = outcome.session
         if not isinstance(error, setbacks.Setback) or not session:
             output.warn(str(error))
-        elif not yes and not (output.has_terminal() and candidates.takes_prompts(session)):
+        elif not yes and not (shell.can_ask and candidates.takes_prompts(session)):
             output.warn(f"{error}\n  add -y to hand it to the agent")
         else:
             try:

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from ccmux import config, paths, text
-from ccmux.agents import answer
+from ccmux.agents import answer, rows
 from ccmux.agents.rows import Row
 from ccmux.cli import columns, output
 from ccmux.cli.shell import Shell
@@ -21,7 +21,7 @@ from ccmux.errors import CcmuxError
 from ccmux.hosts import calls, lookup, ssh, survey, views, work
 from ccmux.hosts.messages import WANTS_MERGE, Command, Narration, Output
 from ccmux.hosts.ssh import Host
-from ccmux.sessions import store
+from ccmux.sessions.lifecycle import State
 from ccmux.sessions.names import is_prompt
 
 Parameters = dict[str, Any]
@@ -59,9 +59,10 @@ def go_to(row: Row, client: str | None = None) -> None:
 
 def _shares(settings: Config, command: click.Command, parameters: Parameters) -> list[tuple[Host | None, Parameters]]:
     if any("--all" in param.opts and parameters[param.name or ""] for param in command.params):
-        reports = survey.ask(ssh.every(settings))
-        theirs = [each.host for each in reports if any(row.window or each.error for row in each.rows)]
-        return [(host, parameters) for host in [*[None] * bool(store.opened() or not theirs), *theirs]]
+        reports = sorted(survey.ask(ssh.every(settings)), key=lambda each: bool(each.error))  # the silent go last
+        machines = [(None, rows.here()), *((each.host, each.rows) for each in reports)]
+        having = [host for host, its in machines if any(command.name != "send" or _may_listen(row) for row in its)]
+        return [(host, parameters) for host in having] or [(None, parameters)]
     names, rest = tuple(parameters.get("names") or filter(None, [parameters.get("name")])), ()
     if command.name in _ENDING_IN_A_NEW_NAME:
         names, rest = names[:-1], names[-1:]
@@ -75,12 +76,19 @@ def _shares(settings: Config, command: click.Command, parameters: Parameters) ->
     ] or [(None, parameters)]
 
 
+def _may_listen(row: Row) -> bool:
+    return row.interactive or row.status is State.UNREACHABLE
+
+
 def _run(command: click.Command, host: Host | None, parameters: Parameters) -> Any:
     assert command.callback and command.name
     if not host:
         return command.callback(**parameters)
     if command.name == "attach":
-        return go_to(lookup.row(host, parameters["name"]))
+        if (row := lookup.row(host, parameters["name"], closed=True)).status is State.CLOSED:
+            output.require_yes(f"{row.address} is closed. Reopen it?", parameters["yes"])
+            calls.said_by(host, "reopen", Shell(), {"name": row.label, "detach": True})
+        return go_to(row)
     if command.name == "answer":
         answer.require_the_user()  # the host could not tell
     if parameters.get("interactive"):
@@ -88,7 +96,7 @@ def _run(command: click.Command, host: Host | None, parameters: Parameters) -> A
     if command.name == "sync":
         work.send_targets(config.load(), host, Shell())
     sent = parameters | ({"detach": True} if "detach" in parameters else {})
-    wish, printer = Command(command.name, sent, columns.screen_width()), _Printer(host, sent)
+    wish, printer = Command(command.name, sent, columns.screen_width(), output.has_terminal()), _Printer(host, sent)
     code = calls.command(host, wish, Shell(), printer.show)
     printer.finish(is_patch=command.name == "diff")
     if not code and parameters.get("detach") is False and output.has_terminal():

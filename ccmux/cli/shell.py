@@ -24,6 +24,7 @@ class Shell(Reporter):
         self._bar: Any = None
         (context := click.get_current_context()).call_on_close(self.flush)
         self._caller = context.find_object(Reporter)  # on another machine
+        self.can_ask = self._caller.can_ask if self._caller else output.has_terminal()
 
     def progress(self, line: str) -> None:
         _say(line)

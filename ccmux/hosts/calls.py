@@ -2,7 +2,9 @@
 
 import base64
 import contextlib
+import functools
 import itertools
+import re
 import socket
 import subprocess
 import tempfile
@@ -24,6 +26,12 @@ Result = TypeVar("Result")
 
 _REPLY: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
 _MAX_NOISE = 200  # lines, which the host's shell may print as it starts
+# A command that a message advises: one on a session (not "ccmux turns lists"), or one that sees only its own machine.
+_ON_A_SESSION = (
+    rb"(?:(?<=: )|(?<=[(`]))ccmux (?:attach|peek|diff|turns|send|answer|rewind|sync|close|reopen|restore|wait|merge|pr)"
+    rb"(?: -\w)* (?!lists )[a-zA-Z0-9][\w:-]*+(?:\.[\w:-]++)*+(?!@)"
+)
+_ON_A_MACHINE = rb"(?<=: )(?=ccmux (?:config|doctor|guard|logs|prune|trash)\b)"
 
 
 class Refused(CcmuxError):
@@ -45,7 +53,7 @@ def replies(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds
                 agreed = ask(f"{host.name}: {text.one_line(reply.question)}", text.plain(reply.detail))
                 channel.write(messages.line(agreed))
                 continue
-            yield reply
+            yield Narration(_addressed(host, reply.data)) if isinstance(reply, Narration) else reply
             if isinstance(reply, Exit):
                 return
     again = "run the same command again: what the host has done is not done twice" if token else "try again"
@@ -56,8 +64,10 @@ def values(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds:
     """For ccmux's own wishes. What the host says on the way becomes notes, or the error."""
     said = b""
     for reply in replies(host, wish, reporter, token, seconds):
-        if isinstance(reply, Hello | Value):
+        if isinstance(reply, Hello):
             yield reply
+        elif isinstance(reply, Value):
+            yield Value(checked(host, functools.partial(_plain, reply.value)))
         elif isinstance(reply, Narration):
             said = said[-messages.CHUNK :] + reply.data
         elif isinstance(reply, Exit) and reply.code:
@@ -88,13 +98,16 @@ def command(host: Host, wish: messages.Command, reporter: Reporter, show: Callab
 
 
 def said_by(host: Host, command_name: str, reporter: Reporter, parameters: dict[str, Any]) -> str:
-    """As `command`, for a screen: all that it printed, which is raised if it failed."""
+    """As `command`, for a screen: all that it printed, which is raised if it failed. Warnings become notes."""
     parts: list[bytes] = []
     wish = messages.Command(command_name, parameters)
     code = command(host, wish, reporter, lambda reply: parts.append(reply.data))
     if code:
         raise _refusal(host, b"".join(parts), code)
-    return _words(b"".join(parts))
+    lines = _words(b"".join(parts)).split("\n")
+    for warning in (line for line in lines if line.startswith("ccmux: ")):
+        reporter.note(warning.replace("ccmux", host.name, 1))
+    return "\n".join(line for line in lines if not line.startswith("ccmux: "))
 
 
 def on_terminal(host: Host, wish: Wish) -> list[str]:
@@ -111,6 +124,20 @@ def checked(host: Host, decode: Callable[[], Result]) -> Result:
     except (ValueError, TypeError, RecursionError) as error:
         problem = f"{host.name} gave an answer that ccmux does not understand: {text.one_line(str(error), 100)}"
         raise CcmuxError(problem, f"install ccmux {__version__} there again") from None
+
+
+def _addressed(host: Host, said: bytes) -> bytes:
+    """Advice is followed here, where another session may have the same name."""
+    name = host.name.encode()
+    return re.sub(_ON_A_MACHINE, b"on %b, " % name, re.sub(_ON_A_SESSION, rb"\g<0>@" + name, said))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return text.plain(value) if isinstance(value, str) else value
 
 
 def _words(said: bytes) -> str:
@@ -167,6 +194,9 @@ class _Channel(contextlib.ExitStack):
         code = self._ssh.wait()
         self._complaints.seek(0)
         said = text.one_line(self._complaints.read(2000).decode(errors="replace"), 200)
+        if "refused by peer" in said:
+            fix = "close some of its windows here, or raise MaxSessions in its sshd_config"
+            raise Unreachable(f"the sshd of {name} allows no more on one connection", fix)
         if code == 255 or time.monotonic() > self._deadline:
             raise ssh.silent(self._host)
         if code in (126, 127):

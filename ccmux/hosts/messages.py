@@ -30,6 +30,7 @@ class Command(Message, frozen=True):
     name: str
     parameters: dict[str, Any]
     columns: int = 80
+    can_ask: bool = True
 
 
 class Survey(Message, frozen=True):

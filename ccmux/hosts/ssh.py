@@ -23,7 +23,7 @@ PATIENCE = 15  # seconds, for a host that the user has named
 _MASTER = (
     *("ControlMaster=auto", "ControlPath=socket", "ControlPersist=10m", "ClearAllForwardings=yes", "Tunnel=no"),
     *("ForwardAgent=no", "ForwardX11=no", "GSSAPIDelegateCredentials=no", "RemoteCommand=none", "RequestTTY=no"),
-    *("ConnectTimeout=10", "ServerAliveInterval=5", "ServerAliveCountMax=3"),
+    *("ConnectTimeout=10", "ServerAliveInterval=5", "ServerAliveCountMax=3", "BatchMode=yes"),
 )
 # With no config it forwards and sends nothing, and if the shared connection is gone it makes none of its own.
 _CLIENT = ("ssh", "-F", os.devnull, "-o", "ProxyCommand=false", "-e", "none")
@@ -67,8 +67,8 @@ def find(settings: Config, name: str) -> Host:
     return Host(name, settings.hosts[name])
 
 
-def connect(host: Host, seconds: float = PATIENCE, *, may_ask: bool = False) -> None:
-    """With `may_ask`, ssh can ask on the terminal. An attempt that outlasts `seconds` goes on, for the next caller."""
+def connect(host: Host, seconds: float = PATIENCE) -> None:
+    """An attempt that outlasts `seconds` goes on, for the next caller."""
     if not shutil.which("ssh"):
         raise Unreachable("ssh is not installed, or not on PATH", "install OpenSSH")
     if not _control(host, "check").returncode:
@@ -79,17 +79,16 @@ def connect(host: Host, seconds: float = PATIENCE, *, may_ask: bool = False) -> 
         _take(lock, deadline)
         if not _control(host, "check").returncode:
             return
-        options = [f"-o{option}" for option in (*_MASTER, *["BatchMode=yes"] * (not may_ask))]
         with errors.open("wb") as complaints:
             master = subprocess.Popen(
-                ["ssh", "-f", "-N", *options, "--", host.destination],
+                ["ssh", "-f", "-N", *(f"-o{option}" for option in _MASTER), "--", host.destination],
                 cwd=host.folder,
                 stdin=lock,
                 stdout=subprocess.DEVNULL,
                 stderr=complaints,
-                start_new_session=not may_ask,
+                start_new_session=True,
             )
-        if master.wait(None if may_ask else max(0, deadline - time.monotonic())):
+        if master.wait(max(0, deadline - time.monotonic())):
             raise _refusal(host, errors.read_text(errors="replace"))
         return
     raise silent(host)

@@ -1,6 +1,7 @@
 """Starting sessions on hosts: choose them, send the project, and ask each to start its share."""
 
 import dataclasses
+import functools
 from collections import Counter
 
 import msgspec
@@ -35,14 +36,25 @@ def attempts(settings: Config, request: create.Request, count: int, wanted: str,
     origin = (
         branches.existing(git, request.branch) if request.branch else branches.fresh(git, once.token(), request.base)
     )
-    with once.planned(asked, _Plan, lambda: _plan(settings, request, count, wanted)) as plan:
-        hosts = {name: ssh.find(settings, name) for name, _ in plan.shares}
-        repos = {name: _send_project(settings, host, request, origin, reporter) for name, host in hosts.items()}
+
+    @functools.cache
+    def kept_on(name: str) -> str:
+        return _send_project(settings, ssh.find(settings, name), request, origin, reporter)
+
+    def prepare() -> _Plan:
+        """Until a host is asked to start one, a failure binds the next try to nothing."""
+        plan = _plan(settings, request, count, wanted)
+        for name, _ in plan.shares:
+            kept_on(name)
+        return plan
+
+    with once.planned(asked, _Plan, prepare) as plan:
         started = []
         for name, (host_name, token) in zip(names.of_attempts(plan.stem, count), plan.shares, strict=True):
-            wish = _start(git, request, origin, repos[host_name], name, plan.stem if count > 1 else None)
+            host = ssh.find(settings, host_name)
+            wish = _start(git, request, origin, kept_on(host_name), name, plan.stem if count > 1 else None)
             try:
-                started.append(survey.add(hosts[host_name], calls.value(hosts[host_name], wish, Row, reporter, token)))
+                started.append(survey.add(host, calls.value(host, wish, Row, reporter, token)))
             except CcmuxError:
                 if started:
                     reporter.note(f"already started: {', '.join(row.address for row in started)}")

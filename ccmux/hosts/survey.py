@@ -1,6 +1,7 @@
 """The sessions on hosts, as rows. Those of a host that does not answer are shown as they were last known."""
 
 import contextlib
+import re
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -50,25 +51,25 @@ class Follower:
 
     def __init__(self, hosts: Sequence[Host], wish: Survey) -> None:
         self._latest = {host.name: (time.monotonic(), _down(host, ssh.silent(host))) for host in hosts}
-        self.has_heard = {host.name: threading.Event() for host in hosts}
         for host in hosts:
             threading.Thread(target=self._follow, args=(host, wish), daemon=True).start()
 
     def rows(self) -> list[Row]:
+        return [row for report in self.reports() for row in report.rows]
+
+    def reports(self) -> list[Report]:
         for name, (at, report) in list(self._latest.items()):
             if not report.error and time.monotonic() - at > SECONDS:
                 self._latest[name] = at, _down(report.host, ssh.silent(report.host))
-        return [row for _, report in self._latest.values() for row in report.rows]
+        return [report for _, report in self._latest.values()]
 
     def _follow(self, host: Host, wish: Survey) -> None:
         while True:
             try:
                 for report in _reports(host, wish, seconds=0):
                     self._latest[host.name] = time.monotonic(), report
-                    self.has_heard[host.name].set()
             except CcmuxError as error:
                 self._latest[host.name] = time.monotonic(), _down(host, error)
-            self.has_heard[host.name].set()
             time.sleep(_RETRY_SECONDS)
 
 
@@ -109,11 +110,12 @@ def _reports(host: Host, wish: Survey, seconds: float) -> Iterator[Report]:
 
 
 def _trusted(host: Host, given: Any) -> list[Row]:
-    found = calls.checked(host, lambda: msgspec.convert(_plain(given), list[Row]))
+    found = calls.checked(host, lambda: msgspec.convert(given, list[Row]))
     return [
         msgspec.structs.replace(
             row,
             host=host.name,
+            id=re.sub(r"\W", "", row.id),  # it becomes part of a refspec and of a path
             name=text.one_line(row.name, 128),
             project=text.one_line(row.project, 128),
             detail=text.one_line(row.detail, 200),
@@ -121,14 +123,6 @@ def _trusted(host: Host, given: Any) -> list[Row]:
         )
         for row in found
     ]
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_plain, value))
-    return text.plain(value) if isinstance(value, str) else value
 
 
 def _down(host: Host, error: CcmuxError) -> Report:

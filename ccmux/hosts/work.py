@@ -60,7 +60,7 @@ class Faraway:
         is_named_well = not git.attempt("check-ref-format", f"refs/heads/{given.branch}").code
         if given.branch == target or not (is_named_well and git.commit_of(given.commit) and git.commit_of(given.base)):
             raise CcmuxError(f"{self._host.name} did not send what it offered of {row.name}", "try again")
-        self.facts = given.facts._replace(last_message=text.plain(given.facts.last_message))
+        self.facts = given.facts
         work = (given.commit, given.branch, given.base, target, text.one_line(given.task))
         return Candidate(self._project, self.name, *work, sandboxed=row.sandboxed, remote=self)
 
@@ -72,9 +72,7 @@ class Faraway:
         shipping.push(self._host, self._project.repo, self._kept, f"+{commit}:refs/ccmux/trial")
         failures = calls.value(self._host, Test(self._kept, commit), list[tuple[str, str, int, str, str]], reporter)
         for kind, command, code, output, log in failures:
-            return Failure(
-                text.plain(kind), text.plain(command), code, text.plain(output), Path(f"{self._host.name}:{log}")
-            )
+            return Failure(kind, command, code, output, Path(f"{self._host.name}:{log}"))
         return None
 
     def landed(self, candidate: Candidate, commit: str, reporter: Reporter, *, close: bool) -> bool:
@@ -94,26 +92,22 @@ def find(settings: Config, typed: str | None, local: Callable[[str | None], Sess
     return Faraway(settings, lookup.row(host, name or "")) if host else local(name)
 
 
-def _group(settings: Config, name: str) -> list[Work]:
-    """As `lookup.group`, on all machines."""
-    theirs = [row for row in _rows(settings) if row.group and name in (row.group, f"{row.project}:{row.group}")]
-    return [*here.group(name), *(Faraway(settings, row) for row in theirs)]
-
-
 def attempts(settings: Config, names: Sequence[str]) -> list[Work]:
     """Each name is a group's or a session's. One attempt alone, or the one that we are in, stands for its group."""
-    found = [one for name in names for one in _group(settings, name) or [find(settings, name, here.find)]]
+    rows, found = _rows(settings), list[Work]()
+    for name in names:
+        theirs = [row for row in rows if row.group and name in (row.group, f"{row.project}:{row.group}")]
+        found += [*here.group(name), *(Faraway(settings, row) for row in theirs)] or [find(settings, name, here.find)]
     found = found or [here.find(None)]
-    return list(
-        {one.id: one for one in (found if found[1:] else [*found, *other_attempts(settings, found[0])])}.values()
-    )
+    found += [] if found[1:] else other_attempts(settings, found[0], rows)
+    return list({one.id: one for one in found}.values())
 
 
-def other_attempts(settings: Config, work: Work) -> list[Work]:
+def other_attempts(settings: Config, work: Work, rows: list[Row] | None = None) -> list[Work]:
     """The rest of its group, on all machines, as far as they are not closed."""
     if not work.group:
         return []
-    theirs = [Faraway(settings, row) for row in _rows(settings) if row.group == work.group]
+    theirs = [Faraway(settings, row) for row in (_rows(settings) if rows is None else rows) if row.group == work.group]
     everyone: list[Work] = [*store.sessions(), *theirs]
     return [one for one in everyone if (one.group, one.git_dir) == (work.group, work.git_dir) and one.id != work.id]
 

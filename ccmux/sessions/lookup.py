@@ -66,12 +66,6 @@ def group(name: str) -> list[Session]:
     return matches
 
 
-def other_attempts(session: Session) -> list[Session]:
-    """The rest of its group, as far as they are not closed. The session itself may be."""
-    same = (one for one in store.sessions() if (one.group, one.git_dir) == (session.group, session.git_dir))
-    return [one for one in same if one.group and one.id != session.id]
-
-
 def current(known: list[Session]) -> Session | None:
     """By the working directory, else by the tmux window."""
     live, folder = [session for session in known if session.phase is Phase.OPEN], _cwd()

@@ -11,10 +11,14 @@ def test_commands_run_where_their_sessions_are(lab, repo, box):
     assert "+kept" in lab.ccmux("diff", "far").stdout
     assert lab.json("rename", "far@box", "distant")["host"] == "box"
 
-    assert "box: distant has 1 uncommitted file" in lab.refused("close", "distant")
+    refusal = lab.refused("close", "distant")
+    assert "box: distant has 1 uncommitted file" in refusal and "ccmux close -f distant@box" in refusal
     lab.ccmux("close", "-f", "distant")
-    assert lab.ccmux("wait", "distant@box", check=False).returncode == 4
-    assert "go to it" in lab.ccmux("reopen", "distant").stderr
+    assert lab.ccmux("wait", "distant", check=False).returncode == 4
+    assert "ccmux attach distant@box" in lab.ccmux("reopen", "distant").stderr
+    lab.ccmux("close", "-f", "distant")
+    assert "distant@box is closed. Reopen it?" in lab.refused("attach", "distant")
+    assert "no terminal to attach" in lab.refused("attach", "distant", "-y")
     assert Path(box.listed("distant")["worktree"], "notes.md").read_text() == "kept\n"
 
 
@@ -25,6 +29,9 @@ def test_a_name_on_two_hosts_needs_its_host(lab, repo, box, vm):
     lab.new("twin", repo)
     lab.ccmux("close", "twin")
     assert [box.listed("twin")["status"] == "closed", lab.json("list", "-a")[0]["status"]] == [False, "closed"]
+    lab.ccmux("close", "twin@vm")
+    lab.ccmux("close", "twin")
+    assert box.listed("twin")["status"] == "closed"
 
 
 def test_attach_shows_it_in_one_window_here_and_leaves_it_running(lab, repo, box):

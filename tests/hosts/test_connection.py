@@ -38,8 +38,30 @@ def test_a_host_that_hangs_or_is_down_shows_what_was_last_known(lab, repo, box):
     assert listed(lab, "far", "unreachable")["detail"].startswith("was ")
     assert "Connection refused" in lab.refused("peek", "far")
     lab.ccmux("peek", "near")
+    assert lab.ccmux("wait", "far", "--timeout", "0.1", check=False).stdout.startswith("far@box: unreachable")
     box.start()
     assert listed(lab, "far", "starting", "idle")["id"] == far["id"] and len(box.launches(far)) == 1
+
+
+def test_wait_outlasts_a_cut_with_more_names_than_sshd_has_channels(lab, repo, box):
+    lab.new("far", repo, "--host", "box")
+    box.stop()
+    waiting = lab.spawn("ccmux", "wait", *["far"] * 11)
+    errors = lab.home / ".ccmux/hosts/box/errors"
+    wait_for(lambda: "refused" in errors.read_text())
+    box.ccmux("close", "far")
+    box.start()
+    assert waiting.communicate(timeout=60)[0].startswith("far@box: closed") and waiting.returncode == 4
+
+
+def test_auto_is_not_bound_to_a_host_that_failed_before_anything_started(lab, repo, box, vm):
+    box.set(maxSessions=9), vm.set(maxSessions=1)
+    box.program("git-receive-pack", "#!/bin/sh\nexit 1\n")
+    line = ("new", "one", "--host", "auto", "-d")
+    wait_for(lambda: "box" not in lab.ccmux("list").stderr)
+    assert "could not be sent to box" in lab.refused(*line, cwd=repo)
+    box.stop()
+    assert lab.json(*line, cwd=repo)["host"] == "vm"
 
 
 @pytest.mark.parametrize("step", ["Keep", "push", "Start", "reply"])
@@ -70,6 +92,7 @@ def test_a_cut_at_any_step_starts_nothing_twice(lab, repo, box, step):
 def test_what_a_host_says_stays_text(lab, box):
     evil = "\x1b]0;title\x07\x1b[2Jshown\x9b"
     row = {"name": evil, "project": evil, "status": "limited", "detail": evil, "resumes_at": 1e300, "host": "other"}
+    row["id"] = "a:refs/heads/b"
 
     def answer(*replies):
         hello = {"type": "Hello", "version": __version__, "cores": 1}
@@ -79,6 +102,14 @@ def test_what_a_host_says_stays_text(lab, box):
     answer({"type": "Value", "value": [row]})
     shown = wait_for(lambda: lab.ccmux("list").stdout)
     assert "shown@box" in shown and not {"\x1b", "\x9b"} & set(shown)
+    assert lab.json("list")[0]["id"] == "arefsheadsb"
+
+    told = lab.root / "told"
+    settings = json.loads((lab.home / ".ccmux/config.json").read_text())
+    lab.configure(**settings, notify={"command": f'echo "$CCMUX_MESSAGE" >> {told}'})
+    answer({"type": "Value", "value": [row | {"status": "waiting"}]})
+    wait_for(lambda: "waiting" in lab.ccmux("status").stdout and told.exists())
+    assert told.read_text() == "shown@box needs you (shown)\n"
 
     answer(*({"type": kind, "data": "G1sySnNob3du"} for kind in ("Output", "Narration")))
     done = lab.ccmux("peek", "one@box")

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 from tests.support.lab import put
+from tests.support.terminal import Terminal
 from tests.workflows.test_pull_requests import URL, Gh
 
 
@@ -26,6 +27,14 @@ def test_sessions_of_two_machines_land_as_one_queue_that_is_tested_here(lab, rep
     tip = lab.commit(repo, "later")
     assert [each["result"] for each in lab.json("sync", "--all")] == ["synced"]
     assert box.git(bad["worktree"], "rev-parse", "HEAD^") == tip
+
+
+def test_a_conflict_there_is_offered_to_the_agent_from_here(lab, repo, box):
+    far = lab.new("far", repo, "--host", "box")
+    box.commit(far["worktree"], "both", "theirs\n"), lab.commit(repo, "both", "ours\n")
+    done = lab.ccmux("sync", "far", "--json", check=False)
+    assert json.loads(done.stdout)[0]["result"] == "conflict" and "add -y" in done.stderr
+    Terminal(lab, "ccmux", "sync", "far").wait_for("to the agent of far? [y/N]")
 
 
 def test_a_merge_that_was_cut_off_lands_once(lab, repo, box):

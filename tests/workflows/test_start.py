@@ -72,7 +72,7 @@ def test_attempts_are_a_group_with_one_prompt_and_ports_of_their_own(lab, repo):
     assert {lab.launch_of(one)["argv"][-1] for one in made} == {"Speed up the import"}
     assert len({one["port"] for one in made}) == len({one["conversation"] for one in made}) == 3
     first, *rest = lookup.group("app:speed-up-import")
-    assert lookup.other_attempts(first) == rest and len(rest) == 2 and lookup.group("other") == []
+    assert len(rest) == 2 and lookup.group("other") == []
     assert create.free_name(config.load(), projects.of(first), "speed-up-import", 2) == "speed-up-import-4"
     assert "group speed-up-import already exists" in lab.refused("new", "speed-up-import", "-n", "2", cwd=repo)
     assert [one["name"] for one in lab.new("solo", repo, "-n", "1")] == ["solo"]

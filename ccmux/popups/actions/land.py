@@ -97,8 +97,11 @@ def sync_sessions(board: Board, rows: list[Row]) -> None:
     board.say(f"Syncing {text.some([row.name for row in rows])}…")
     outcomes = list(sync.sync(config.load(), [board.session(row) for row in rows if not row.host], board.reporter))
     for row in (row for row in rows if row.host):
-        work.send_targets(config.load(), board.host(row), board.reporter)
-        board.reporter.note(board.run_there(row, "sync", names=[row.label]))
+        try:
+            work.send_targets(config.load(), board.host(row), board.reporter)
+            board.reporter.note(board.run_there(row, "sync", names=[row.label]))
+        except CcmuxError as error:  # it does not hold up the rest
+            outcomes.append(Outcome(row.address, "failed", error=error))
     board.done(headline := "\n".join(board.reporter.take_notes()))
     _tell_failures(board, outcomes, headline)
 
