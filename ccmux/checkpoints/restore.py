@@ -31,7 +31,7 @@ def compare(store: Store, now: Checkpoint, wanted: Checkpoint, paths: Sequence[s
     unknown = {*spared, *here.left_out, *there.left_out}
 
     def counts(path: str) -> bool:
-        return (not paths or is_under(path, paths)) and unknown.isdisjoint([path, *_parents(path)])
+        return (not paths or is_under(path, paths)) and unknown.isdisjoint(scan.with_parents([path]))
 
     changes = [change for change in store.changes(now, wanted) if counts(change.path)]
     modes = {path for path, _ in here.modes.items() ^ there.modes.items()} - {change.path for change in changes}
@@ -67,7 +67,7 @@ def put_files(store: Store, worktree: str, todo: Files, details: Details) -> lis
     for path in gone:
         with trying(path), contextlib.suppress(FileNotFoundError), _folder_of(worktree, path) as (folder, name):
             os.unlink(name, dir_fd=folder)
-    emptied = {*todo.folders, *(above for path in (*gone, *todo.folders) for above in _parents(path))}
+    emptied = scan.with_parents([*todo.folders, *(path.rpartition("/")[0] for path in gone)])
     for path in sorted(emptied.difference(details.empty_folders), reverse=True):
         with contextlib.suppress(OSError), _folder_of(worktree, path) as (folder, name):  # it is not empty
             os.rmdir(name, dir_fd=folder)
@@ -206,8 +206,3 @@ def _folder_of(top: str, path: str, making: Details | None = None) -> Iterator[t
             os.mkdir(step, making.modes.get("/".join(steps[: depth + 1]), 0o777 & ~making.umask) | 0o700, dir_fd=folder)
     with files.folder_below(top, steps) as folder:
         yield folder, name
-
-
-def _parents(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
-        yield path

@@ -139,7 +139,7 @@ class Scan:
         if not self._candidates or (not thorough and set(self._candidates) <= set(self._known.get("left_out", ()))):
             return self._candidates
         git = plain_git(self._source.admin_dir, "-C", self._top, "--work-tree=.")
-        shown = _with_parents(split(run(git, "ls-files", "-z", "--cached", "--others", "--exclude-standard")))
+        shown = with_parents(split(run(git, "ls-files", "-z", "--cached", "--others", "--exclude-standard")))
         for path in shown.intersection(self._candidates):
             if found := self._lstat(path):
                 self._take(path, found, sifting=False)
@@ -147,7 +147,7 @@ class Scan:
 
     def _look_at_parents(self, changed: list[str]) -> None:
         above = {path.rpartition("/")[0] for path in (*changed, *self._added)}
-        for path in _with_parents(above) | {path for path in self._modes if path not in self._recent}:
+        for path in with_parents(above) | {path for path in self._modes if path not in self._recent}:
             if not (found := self._lstat(path)):
                 self._modes.pop(path, None)
             elif stat.S_ISDIR(found.st_mode) and os.access(f"{self._top}/{path}", os.R_OK):
@@ -182,7 +182,7 @@ def usual_mode(umask: int, is_executable: bool) -> int:
     return (0o777 if is_executable else 0o666) & ~umask
 
 
-def _with_parents(paths: Iterable[str]) -> set[str]:
+def with_parents(paths: Iterable[str]) -> set[str]:
     found: set[str] = set()
     for path in paths:
         path = path.removesuffix("/")

@@ -229,9 +229,7 @@ def _published(session: Session, commits: list[str]) -> list[str]:
     remotes = git.run("for-each-ref", "--format=%(refname:short)", f"--contains={own[-1]}", "refs/remotes").split()
     if remotes:
         found.append(f"commits that it takes back were pushed, and stay on {text.some(remotes)}")
-    if into := lineage.merged_into(session, own[0], session.target) or lineage.merged_into(
-        session, own[-1], session.target
-    ):
+    if into := next(filter(None, (lineage.merged_into(session, own[at], session.target) for at in (0, -1))), None):
         found.append(f"commits that it takes back were merged, and stay in {into}")
     return found
 

@@ -96,16 +96,11 @@ def finish(settings: Config, session: Session, reporter: Reporter, *, is_resumed
     try:
         saved = _put_back(settings, session, job, reporter, is_resumed)
     except (CcmuxError, OSError) as error:
-        saved_one = _saved(session, job)
-        if not saved_one and session.files.rewound.exists():
+        if not (begun := _saved(session, job)) and session.files.rewound.exists():
             files.write(session.files.rewound, status.read(session).conversation)
         _end(settings, session, job, reporter)
-        raise CcmuxError(
-            f"the {job.label} failed: {text.one_line(str(error))}",
-            f"go back to where it began: ccmux rewind {session.name} @{saved_one.id}"
-            if saved_one
-            else "nothing was changed",
-        ) from error
+        fix = f"go back to where it began: ccmux rewind {session.name} @{begun.id}" if begun else "nothing was changed"
+        raise CcmuxError(f"the {job.label} failed: {text.one_line(str(error))}", fix) from error
     _end(settings, session, job, reporter)
     return saved
 

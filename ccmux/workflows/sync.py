@@ -12,7 +12,7 @@ from ccmux.sessions.record import Session
 from ccmux.system.git import Git
 from ccmux.workflows import candidates, recover, rewinding, setbacks
 from ccmux.workflows.merge_queue import Outcome
-from ccmux.worktrees import changes, combine, fast_forward, heads, rewrites, snapshot, stacks
+from ccmux.worktrees import changes, combine, fast_forward, rewrites, snapshot, stacks
 
 
 def sync(settings: Config, sessions: Sequence[Session], reporter: Reporter) -> Iterator[Outcome]:
@@ -109,7 +109,7 @@ def _overlap(paths: list[str], others: list[str]) -> list[str]:
 def _tell(session: Session, git: Git, how: str, target: str, commits: tuple[str, str, str], reporter: Reporter) -> None:
     old, onto, new = commits
     count = text.count(int(git.run("rev-list", "--count", "--no-merges", f"{old}..{onto}")), "commit")
-    changed = heads.git_in(session).entries("diff-tree", "-r", "-z", "--name-only", old, new)
+    changed = list(git.changes("diff-tree", old, new))
     reporter.note(f"{session.name} took in {count} of {target}, by a {how}")
     checkpointing.tell_agent(
         session,

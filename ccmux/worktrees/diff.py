@@ -10,7 +10,6 @@ from typing import NamedTuple
 from ccmux import isolation
 from ccmux.checkpoints.store import Checkpoint, Store
 from ccmux.errors import CcmuxError
-from ccmux.reporter import Reporter
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git, GitError
@@ -38,39 +37,9 @@ class Sides(NamedTuple):
             yield _read(process)
 
 
-def text(session: Session, *, limit: int = 1_000_000) -> str:
-    """A sandbox's notes and the first `limit` bytes. They are the files' own, so they may hold escape sequences."""
-    isolation.of(session).collect(reporter := Reporter())
-    kept, size = [f"ccmux: {note}\n".encode(errors="replace") for note in reporter.take_notes()], 0
-    with lines(session) as found:
-        for line in found:
-            kept.append(line)
-            if (size := size + len(line)) >= limit:
-                break
-    return b"".join(kept)[:limit].decode(errors="replace")
-
-
-@contextlib.contextmanager
-def lines(
-    session: Session,
-    *,
-    between: Between | None = None,
-    paths: Sequence[str] = (),
-    stat: bool = False,
-    colour: bool = False,
-    binary: bool = False,
-    width: int = 80,
-) -> Iterator[Iterator[bytes]]:
-    """Collect the isolation's commits first."""
-    with comparing(session, between) as sides:
-        options = [f"--color={'always' if colour else 'never'}", *([f"--stat={width}"] if stat else [])]
-        with sides.diff([*options, *(APPLICABLE if binary else ())], paths) as found:
-            yield found
-
-
 @contextlib.contextmanager
 def comparing(session: Session, between: Between | None = None) -> Iterator[Sides]:
-    """Two checkpoints, or else all that would land."""
+    """Two checkpoints, or else all that would land. Collect the isolation's commits first."""
     if between:
         kept = Store(session.files.checkpoints)
         yield Sides(Git(kept.git_dir, env=kept.env()), between[0].tree, between[1].tree)

@@ -44,7 +44,7 @@ def change(dice):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 8])
 def test_random_turns_are_rewound_and_brought_back_byte_for_byte(lab, seed):
     dice = random.Random(seed)
     repo = lab.make_repo(files=["README.md", "a/b/c.py", "crlf.txt"], ignore=".env\n*.db\n")

@@ -3,7 +3,6 @@ import pytest
 from ccmux import config, trash
 from ccmux.sandbox import box
 from ccmux.workflows import empty_trash, prune
-from ccmux.worktrees import diff
 from tests.support.finishing import bring_back, collect_garbage, land, quiet, shut
 from tests.support.lab import put
 from tests.support.sandbox import KEY, STAND_IN, Boxed
@@ -23,9 +22,9 @@ def test_no_hook_runs_on_a_sandboxs_code(lab, repo, boxed):
     assert (repo / "work.py").exists() and not (lab.home / "ran").exists()
 
 
-def test_the_dashboards_diff_has_the_sandboxs_notes(boxed):
+def test_the_diff_has_the_sandboxs_notes(lab, boxed):
     boxed.unwatched("git switch -qc side")
-    assert diff.text(boxed.session).startswith("ccmux: the agent is on its own branch side")
+    assert "the agent is on its own branch side" in lab.ccmux("diff", boxed.session.name).stderr
 
 
 def test_prune_tells_a_sandboxs_commits_from_none(lab, repo, boxed):

@@ -8,7 +8,7 @@ from tests.support.terminal import Terminal
 
 
 def changed(session):
-    with diff.lines(session, stat=True) as lines:
+    with diff.comparing(session) as sides, sides.diff(["--stat=80"]) as lines:
         return [line.decode().split("|")[0].strip() for line in lines if b"|" in line]
 
 
@@ -35,7 +35,6 @@ def test_what_came_from_the_target_is_not_the_sessions(lab, repo):
     assert changed(session) == ["ours.py"]
     lab.git(session.worktree, "rebase", "-q", "main")
     assert changed(session) == ["ours.py"]
-    assert len(diff.text(session, limit=20)) == 20
 
 
 def test_work_in_submodules_and_new_repositories_is_shown(lab, repo):

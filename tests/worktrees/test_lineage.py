@@ -11,7 +11,8 @@ from tests.support.lab import put
 
 def would_land(session):
     """The files in its diff, and the commits that `list` counts."""
-    names = [line.split(" b/")[1] for line in diff.text(session).split("\n") if line.startswith("diff --git")]
+    with diff.comparing(session) as sides:
+        names = list(sides.git.changes("diff-tree", sides.old, sides.new))
     return names, changes.of_all([session])[0].ahead
 
 

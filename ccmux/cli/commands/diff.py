@@ -51,12 +51,14 @@ def command(name: str | None, stat: bool, turn: int | None, interactive: bool, p
         _review(session, turn, paths)
         return
     between = checkpointing.ends_of(config.load(), session, checkpointing.turn(session, turn)) if turn else None
-    if sys.stdout.isatty():
-        nothing = f"turn {turn} changed nothing" if turn else f"{session.name} has changed nothing"
-        _page(session, between, paths, stat, nothing + " there" * bool(paths))
-    else:
-        with diff.lines(session, between=between, paths=paths, stat=stat, binary=not stat) as lines:
-            sys.stdout.buffer.writelines(lines)
+    wanted = [f"--stat={shutil.get_terminal_size().columns if sys.stdout.isatty() else 80}"] * stat
+    with diff.comparing(session, between) as sides:
+        if not sys.stdout.isatty():
+            with sides.diff(["--color=never", *(wanted or diff.APPLICABLE)], paths) as lines:
+                sys.stdout.buffer.writelines(lines)
+        elif not _page(session, sides, wanted, paths):
+            nothing = f"turn {turn} changed nothing" if turn else f"{session.name} has changed nothing"
+            output.say(nothing + " there" * bool(paths))
 
 
 def _review(session: Session, turn: int | None, paths: Sequence[str]) -> None:
@@ -73,13 +75,12 @@ def _review(session: Session, turn: int | None, paths: Sequence[str]) -> None:
         output.hand_over([*module_command(), "merge", session.label])
 
 
-def _page(session: Session, between: diff.Between | None, paths: Sequence[str], stat: bool, nothing: str) -> None:
-    git, width = isolation.of(session).git_at(session.repo), shutil.get_terminal_size().columns
+def _page(session: Session, sides: diff.Sides, wanted: list[str], paths: Sequence[str]) -> bool:
+    git = isolation.of(session).git_at(session.repo)
     colour = not os.environ.get("NO_COLOR") and git.maybe("config", "--get-colorbool", "color.diff", "true") == "true"
-    with diff.lines(session, between=between, paths=paths, stat=stat, colour=colour, width=width) as lines:
+    with sides.diff([f"--color={'always' if colour else 'never'}", *wanted], paths) as lines:
         if not (first := next(lines, None)):
-            output.say(nothing)
-            return
+            return False
         env = {"LESS": "FRX", "LV": "-c", **os.environ}
         with (
             contextlib.suppress(BrokenPipeError),
@@ -89,6 +90,7 @@ def _page(session: Session, between: diff.Between | None, paths: Sequence[str], 
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the pager
             pager.stdin.write(_CONTROL.sub(b"?", first))
             pager.stdin.writelines(_CONTROL.sub(b"?", line) for line in lines)
+    return True
 
 
 def _pager(git: Git) -> str:
