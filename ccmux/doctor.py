@@ -70,9 +70,9 @@ def _finding(name: str, check: Callable[[], str]) -> Finding:
 
 def _host(host: ssh.Host) -> str:
     findings = calls.value(host, messages.Check(), list[Finding], Reporter())
-    for finding in findings:
-        if finding.status == "fail":
-            raise CcmuxError(f"{finding.name}: {finding.detail}", f"on {host.name}: {finding.fix}")
+    if failed := [finding for finding in findings if finding.status == "fail"]:
+        problems = "; ".join(f"{finding.name}: {finding.detail}" for finding in failed)
+        raise CcmuxError(problems, f"on {host.name}: {'; '.join(finding.fix for finding in failed)}")
     has_sandbox = any((finding.name, finding.status) == ("sandbox", "ok") for finding in findings)
     return f"{host.destination} is ready, {'with' if has_sandbox else 'without'} the sandbox"
 
