@@ -85,16 +85,13 @@ def attempts(
             for each in _named(settings, request, count):
                 session, origin = _reserve(settings, each)
                 sessions.append(session)
-                # Only if the main checkout is like the agent's folder, by which a version manager picks its `claude`.
-                if not (request.base or request.branch or request.adopt or session.subfolder):
-                    start.try_ahead(settings, session)
                 if not session.adopted:
                     _keep_out_of_status(session)
                     linked.register(session, origin, lock, request.like)
                 if request.prompt.strip():
                     files.write(session.files.prompt, request.prompt)
             reporter.note(branches.account(Git(project.repo), origin, request.base, session.target))
-            _fill_and_start(settings, sessions, sources, prepare, lock, reporter)
+            _fill_and_start(settings, request, sessions, sources, prepare, lock, reporter)
         except BaseException:
             reporter.take_notes()  # they tell of what is now undone
             for session in sessions:
@@ -175,14 +172,18 @@ def _named(settings: Config, request: Request, count: int) -> list[Request]:
 
 def _fill_and_start(
     settings: Config,
+    request: Request,
     sessions: list[Session],
     sources: list[furnishing.Source],
     prepare: Prepare | None,
     lock: int,
     reporter: Reporter,
 ) -> None:
-    """The windows open and their launchers load meanwhile. No agent starts until every worktree is ready."""
+    """Meanwhile the hooks are tried and the launchers load. No agent starts until every worktree is ready."""
+    # A trial ahead runs in the main checkout, and a version manager picks its `claude` by the folder.
+    is_like_main = not (request.base or request.branch or request.adopt or request.project.subfolder)
     with contextlib.ExitStack() as windows, ThreadPoolExecutor(1) as aside:
+        trials = [aside.submit(start.try_ahead, settings, session) for session in sessions if is_like_main]
         launches = [aside.submit(windows.enter_context, start.window(session)) for session in sessions]
         binding = aside.submit(start.bind_key, settings, reporter)
         for session in sessions:
@@ -192,6 +193,8 @@ def _fill_and_start(
                     prepare(session)
                 furnishing.furnish(session, reporter, origins=sources)
                 linked.run_hook(session, session.base, lock)
+        for trial in trials:
+            trial.result()
         for launch in [opening.result() for opening in launches]:
             launch(settings, reporter)
         binding.result()
