@@ -1,6 +1,5 @@
 """Text for people."""
 
-import difflib
 import re
 import time
 from collections.abc import Iterable, Sequence
@@ -60,6 +59,7 @@ def fenced(content: str) -> str:
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """The question to ask about a mistyped word, or nothing if no choice is near it."""
+    import difflib  # a launcher has no use for it
 
     by_lower = {choice.lower(): choice for choice in choices}
     near = difflib.get_close_matches(word.lower(), by_lower, n=1)

@@ -5,6 +5,7 @@ It runs outside any sandbox, which can ask for a checkpoint but can't reach thos
 
 import contextlib
 import json
+import signal
 import socket
 import threading
 import time
@@ -14,7 +15,7 @@ from pathlib import Path
 from ccmux import text
 from ccmux.agents import activity
 from ccmux.agents.status import Status
-from ccmux.checkpoints import capture, request, thinning
+from ccmux.checkpoints import request
 from ccmux.checkpoints.store import Checkpoint, Kind, Source, Store
 from ccmux.claude import folders
 from ccmux.paths import SessionFiles
@@ -83,9 +84,13 @@ class Keeper:
             connection.sendall(json.dumps(reply).encode() if reply else b"")
         if has_news:
             self._store.note.unlink(missing_ok=True)
-        if event == "SessionStart":
+        if event == "UserPromptSubmit":
+            signal.raise_signal(signal.SIGCHLD)  # wakes the watcher, which seldom looks at an idle agent
+        elif event == "SessionStart":
             self._look_first()
         elif event in ("Stop", "StopFailure"):
+            from ccmux.checkpoints import thinning
+
             thinning.tidy(self._store, self._source.max_total)
 
     def _look_first(self) -> None:
@@ -120,6 +125,8 @@ class Keeper:
         return self._take(Kind.END)
 
     def _take(self, kind: Kind, **fields: str) -> Checkpoint:
+        from ccmux.checkpoints import capture  # late, so that it fits in the memory that loading libtmux leaves free
+
         return capture.take(self._store, self._source, self._rule.matches, kind, branches=(), **fields)
 
     def _warning(self, made: Checkpoint) -> str:

@@ -118,7 +118,8 @@ class Proof:
         self._began, self._silent_since = time.time(), 0.0
         self._events, self._is_heard = events.Follower(self._files.events), False
         self._trial_events = events.Follower(self._files.trial_events)
-        self._stamps, self._policy = _stamps(self._settings_files), _stamps(folders.policy_files())
+        self._policy_files = folders.policy_files()
+        self._stamps, self._policy = _stamps(self._settings_files), _stamps(self._policy_files)
         self._files.unguarded.unlink(missing_ok=True)
         self._check_settings()
 
@@ -148,7 +149,9 @@ class Proof:
         if (stamps := _stamps(self._settings_files)) != self._stamps:
             self._stamps = stamps
             self._check_settings()
-        if (policy := _stamps(folders.policy_files())) != self._policy:
+        if any(os.access(folder, os.F_OK) for folder in folders.MANAGED):  # only there can the list grow
+            self._policy_files = folders.policy_files()
+        if (policy := _stamps(self._policy_files)) != self._policy:
             self._policy = policy
             self._check_settings()
             with log.suppress(OSError, subprocess.SubprocessError):  # a trial that breaks tells nothing new
@@ -173,7 +176,7 @@ class Proof:
 
 def _stamps(watched: Iterable[Path]) -> list[tuple[int, int, int]]:
     found = []
-    for path in watched:
+    for path in (one for one in watched if os.access(one, os.F_OK)):  # most are missing, and an exception is slow
         try:
             status = path.stat()
         except OSError:

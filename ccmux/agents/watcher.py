@@ -22,7 +22,7 @@ from ccmux.system import files, log
 from ccmux.system.loose_json import amount
 from ccmux.system.tmux import Tmux
 
-_QUICK_POLL, _POLL, _IDLE_POLL = 0.1, 0.25, 1.0
+_QUICK_POLL, _POLL, _IDLE_POLL = 0.1, 0.25, 1.5
 _LOOK_SECONDS = 0.7
 _SUSPENSION_SECONDS = 30.0
 _REQUEST_SECONDS = 2.0
@@ -61,9 +61,9 @@ class Watcher:
             since = before.since if state == before.state else time.time()
             detail = text.one_line(detail, 500)
             self.status = before._replace(state=state, detail=detail, since=since, interactive=interactive)
-        if state is not State.LIMITED:
+        if state is not State.LIMITED and self.status.resumes_at:
             self.status = self.status._replace(resumes_at=None)
-        if state is not State.IDLE:
+        if state is not State.IDLE and self.status.serving:
             self.status = self.status._replace(serving=())
         if state != before.state and announce:  # first, for whoever is waiting for this status
             self._notices.keep_unread(State.WORKING if self._in_turn else before.state, state)

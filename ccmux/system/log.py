@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ccmux import masking, paths, text
+from ccmux import paths, text
 from ccmux.errors import CcmuxError
 from ccmux.system import files
 
@@ -22,6 +22,8 @@ def path() -> Path:
 
 
 def write(message: str) -> None:
+    from ccmux import masking  # most processes log nothing
+
     entry = text.shortened(masking.mask(text.plain(message)).rstrip(), 20_000).replace("\n", "\n  ")
     with contextlib.suppress(OSError):  # there is nowhere left to say so
         files.append_rotating(path(), f"{time.strftime('%F %T')} [{os.getpid()}] {entry}\n".encode(), MAX_BYTES)
