@@ -51,7 +51,8 @@ def window(session: Session, tmux_session: str = "") -> Iterator[Callable[[Confi
     with locks.held(session.files.starting), env_pipe.offering(session.files.folder) as (pipe, send):
         if locks.is_held(session.files.alive):
             raise Taken(f"{session.name} already has a window", f"go to it: ccmux attach {session.name}")
-        launcher = [*paths.module_command("ccmux.agents.launcher"), str(pipe)]
+        python, *rest = paths.module_command("ccmux.agents.launcher")
+        launcher = [python, "-Xno_debug_ranges", *rest, str(pipe)]  # a traceback's columns are not worth their memory
         # The launcher and the popups start in the tmux server's environment, where an empty entry in
         # LD_LIBRARY_PATH or PATH stands for this folder.
         opened = windows.open_window(tmux, session.name, isolated.safe_folder, launcher, tmux_session)

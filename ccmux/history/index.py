@@ -10,7 +10,6 @@ from typing import NamedTuple, TypeVar
 from ccmux import paths
 from ccmux.history import database, past, prices, transcripts
 from ccmux.history.transcripts import File
-from ccmux.history.writer import Writer
 from ccmux.reporter import Reporter
 from ccmux.system import locks, log
 
@@ -143,6 +142,8 @@ def _version(db: sqlite3.Connection) -> int:
 
 def _apply(db: sqlite3.Connection, work: Work, reporter: Reporter | None, with_text: bool = False) -> None:
     db.execute("PRAGMA cache_size = -32000")  # not for readers, whom filling it only slows
+    from ccmux.history.writer import Writer  # slow to load, and readers do without
+
     writer = Writer(db, reporter, with_text)
     with db:
         db.execute("BEGIN IMMEDIATE")

@@ -13,7 +13,6 @@ from ccmux.hosts import calls, messages
 from ccmux.popups.actions import land
 from ccmux.popups.base import Action
 from ccmux.popups.board import Board, Note, Noter
-from ccmux.popups.review import ReviewScreen
 from ccmux.sessions.record import Session
 from ccmux.workflows import review, rewind, turn_list
 
@@ -23,6 +22,8 @@ def review_session(board: Board, row: Row) -> None:
         wish = messages.Command("diff", {"name": row.label, "interactive": True})
         wants_merge, said = board.show_there(row, wish) == messages.WANTS_MERGE, ""
     else:
+        from ccmux.popups.review import ReviewScreen  # slow to load, and the first frame does without
+
         isolation.of(session := board.session(row)).collect(board.reporter)
         with contextlib.closing(review.Review(session)) as work:
             work.load(review.ALL)
