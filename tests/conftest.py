@@ -6,10 +6,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from contrib.scripted_api import ScriptedApi
+from tests.support import lab as labs
 from tests.support import network
 from tests.support.lab import Lab
 
 network.keep_to_loopback()
+labs.keep_in_memory()
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -5,6 +5,7 @@ import msgspec
 from ccmux import config
 from ccmux.agents import notices
 from ccmux.agents.rows import Row
+from ccmux.sessions.lifecycle import State
 from ccmux.system.tmux import WINDOW_TAG, Tmux
 
 
@@ -15,7 +16,10 @@ def announce(before: list[Row], now: list[Row]) -> None:
         if not old or (old.status, old.since) == (row.status, row.since):
             continue
         # It may have worked and finished between two looks.
-        if what := notices.news(old.status, row.status) or (row.unread and not old.unread and "finished"):
+        limited = row.status is State.LIMITED and not any(other.status is State.LIMITED for other in before)
+        unseen = "finished" if row.unread and not old.unread else None
+        if what := "reached the usage limit" if limited else notices.news(old.status, row.status) or unseen:
+            before = [*before, row]  # one notice covers all that a limit stops
             tmux = Tmux()
             clients = tmux.rows(["list-clients"], "client_name", "client_tty", WINDOW_TAG) if tmux.is_running() else []
             if all(tag != row.key for *_, tag in clients):

@@ -1,5 +1,6 @@
 """Sending a project to the repository that a host keeps for it."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -47,6 +48,21 @@ def push(host: Host, repo: Path, kept: str, refspec: str) -> None:
         ssh.git(host, repo).run("push", *options, ssh.url(host, kept), refspec)
     except GitError as error:
         raise Unreachable(f"the commits could not be sent to {host.name}", text.plain(error.fix)) from None
+
+
+def push_target(host: Host, repo: Path, kept: str, target: str) -> None:
+    push(host, repo, kept, f"+refs/heads/{target}:refs/heads/{target}")
+    _mark_of(host, repo, target).touch()
+
+
+def has_target(host: Host, repo: Path, target: str) -> bool:
+    """Whether it was ever sent that branch. A host must not get another just by naming it as a session's target."""
+    return _mark_of(host, repo, target).exists()
+
+
+def _mark_of(host: Host, repo: Path, target: str) -> Path:
+    digest = hashlib.sha256(os.fsencode(f"{repo}\0{target}")).hexdigest()[:16]
+    return files.private_folder(host.folder / "targets") / digest
 
 
 def project_at(key: str | None) -> Path | None:

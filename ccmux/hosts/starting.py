@@ -102,7 +102,7 @@ def _send_project(
     kept = shipping.keep(settings, host, project, reporter, needs_login=needs_login)
     # One at a time: from a shallow clone, git 2.39 fails on two.
     if target := request.target or origin.target:
-        shipping.push(host, project.repo, kept, f"+refs/heads/{target}:refs/heads/{target}")
+        shipping.push_target(host, project.repo, kept, target)
     if request.branch:
         shipping.push(host, project.repo, kept, f"{origin.commit}:refs/heads/{origin.branch}")
     elif not (target and git.is_ancestor(origin.commit, f"refs/heads/{target}")):

@@ -48,7 +48,9 @@ class Faraway:
         verify: bool = True,
     ) -> Candidate:
         git, row = ssh.git(self._host, self._project.repo), self._row
-        if not git.tip(target := target or row.target or ""):
+        if not target and not shipping.has_target(self._host, self._project.repo, target := row.target or ""):
+            raise NotFound(f"{self.name} has no target that came from here", "name the one to merge into with --target")
+        if not git.tip(target):
             raise NotFound(f"there is no branch {target} for {self.name}", "name the one to merge into with --target")
         self.send_target(target, reporter)
         given = calls.value(self._host, Offer(row.id, purpose, target, commit, message, verify), Offered, reporter)
@@ -66,7 +68,7 @@ class Faraway:
 
     def send_target(self, target: str, reporter: Reporter) -> None:
         self._kept = self._kept or shipping.keep(self._settings, self._host, self._project, reporter)
-        shipping.push(self._host, self._project.repo, self._kept, f"+refs/heads/{target}:refs/heads/{target}")
+        shipping.push_target(self._host, self._project.repo, self._kept, target)
 
     def test(self, commit: str, reporter: Reporter) -> Failure | None:
         shipping.push(self._host, self._project.repo, self._kept, f"+{commit}:refs/ccmux/trial")
@@ -128,7 +130,12 @@ def send_targets(settings: Config, host: ssh.Host, reporter: Reporter) -> None:
     if report.error:
         raise report.error
     for (origin, target), row in {(row.origin, row.target): row for row in report.rows}.items():
-        if (repo := shipping.project_at(origin)) and target and Git(repo).tip(target):
+        if (
+            (repo := shipping.project_at(origin))
+            and target
+            and shipping.has_target(host, repo, target)
+            and Git(repo).tip(target)
+        ):
             Faraway(settings, row).send_target(target, reporter)
 
 

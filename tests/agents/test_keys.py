@@ -120,7 +120,7 @@ def test_icons_sit_on_the_users_theme_and_go_with_the_launcher(lab, repo):
     in_my_tmux(lab)
     session = agents.new(lab, "a", repo)
     lab.tmux("split-window", "-t", agents.pane(session), "cat")
-    for state, shown in (("working", " #{pid} <a>"), ("waiting", " ? <a>"), ("idle", " ○ <a>")):
+    for state, shown in (("working", " #{pid} <a>"), ("waiting", " ? <a>"), ("idle", " ◆ <a>")):
         pretend(lab, session, state)
         terminal.wait_for(shown)
     assert lab.listed("a")["status"] == "idle"

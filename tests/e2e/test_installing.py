@@ -67,7 +67,7 @@ def test_quickstart(lab, api, repo):
 
     terminal = Terminal(lab, QUICKSTART, size=(80, 24))
     for words, *keys in TOUR:
-        print(terminal.wait_for(words))
+        terminal.wait_for(words)
         terminal.keys(*keys)
     terminal.wait_for("Next, in a repository of your own")
 

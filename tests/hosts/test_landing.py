@@ -72,3 +72,14 @@ def test_a_pull_request_is_pushed_from_here(lab, repo, box):
     assert lab.json("pr", "far")["url"] == URL
     assert lab.git(forge, "rev-parse", "ccmux/far") == tip and box.git(far["worktree"], "remote") == ""
     assert "has no pull request" in lab.ccmux("pr", "far", "--status").stderr
+
+
+def test_a_host_gets_no_branch_by_naming_it_as_a_target(lab, repo, box):
+    far = lab.new("far", repo, "--host", "box")
+    box.git(far["worktree"], "branch", "private")
+    box.new("sly", far["worktree"], "--base", "private")
+    lab.git(repo, "switch", "-qc", "private")
+    secret = lab.commit(repo, "plans")
+    lab.ccmux("sync", "--all")
+    assert "--target" in lab.refused("merge", "sly@box")
+    assert box.run("git", "-C", far["worktree"], "cat-file", "-e", secret, check=False).returncode

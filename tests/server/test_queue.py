@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import time
 
@@ -112,8 +113,7 @@ def test_200_concurrent_copies_start_one_session(lab):
 @settings(max_examples=25)
 @given(st.lists(st.lists(st.tuples(st.sampled_from(["a/app", "b/app"]), st.integers(1, 3)), max_size=4), max_size=4))
 def test_however_they_are_batched_each_issue_has_one_name_of_its_own(repo, batches):
-    for file in state.database().parent.glob("state.db*"):
-        file.unlink()
+    shutil.rmtree(state.database().parent, ignore_errors=True)
     loaded, names = config.load(), {}
     app = projects.Project("app", repo, repo / ".git")
     for batch in batches:
@@ -251,10 +251,10 @@ def test_a_delivery_that_cannot_be_stored_is_not_acknowledged(lab):
         ("sessions.store.Claim.save", True),
         ("server.deliveries.begin", False),
         ("server.deliveries.begin", True),
-        ("worktrees.linked.add", False),
-        ("worktrees.linked.add", True),
+        ("worktrees.linked.check_out", False),
+        ("worktrees.linked.check_out", True),
         ("agents.windows.open_window", True),
-        ("agents.start.start", True),
+        ("workflows.create._fill_and_start", True),
         ("server.deliveries.settle", False),
         ("server.deliveries.settle", True),
     ],

@@ -1,6 +1,7 @@
 """A disposable user: a home, an environment built from nothing, a tmux server and repositories of its own."""
 
 import contextlib
+import ctypes
 import json
 import os
 import shutil
@@ -51,6 +52,18 @@ for word; do case $word in */given/trial.json) exec echo '{"at": 0}' >>"${word%/
 """
 
 
+def keep_in_memory():
+    """Give this process a tmpfs of its own for its labs, since the tests make and delete files by the million."""
+    global LABS
+    libc, (private, recursive, new_mounts) = ctypes.CDLL(None), (1 << 18, 1 << 14, 0x20000)
+    if sys.platform == "linux" and not libc.unshare(new_mounts):
+        (folder := LABS / "m").mkdir(exist_ok=True)
+        if not libc.mount(None, b"/", None, private | recursive, None) and not libc.mount(
+            b"x", bytes(folder), b"tmpfs", 0, None
+        ):
+            LABS = folder
+
+
 def wait_for(condition, what="a condition", seconds=60):
     """Poll until the condition gives something true, and return that. `what` may be a function, called on failure."""
     deadline = time.monotonic() + seconds
@@ -97,7 +110,9 @@ def ask_each(processes, question):
 
 class Lab:
     def __init__(self, ccmux=CCMUX, home="home"):
-        self.root = Path(tempfile.mkdtemp(prefix="lab", dir=LABS)).resolve()
+        self._older = set(psutil.pids())
+        prefix = "lab" if LABS.name == "tmp" else "l"  # tests/formats needs every lab's path to be as long
+        self.root = Path(tempfile.mkdtemp(prefix=prefix, dir=LABS)).resolve()
         self.home, self.bin, self.tmp = self.root / home, self.root / "bin", self.root / "t"
         for folder in (self.home, self.bin, self.tmp):
             folder.mkdir()
@@ -229,8 +244,9 @@ class Lab:
     def processes(self):
         """The live processes that were started in this lab."""
         found = []
-        for process in psutil.process_iter():
+        for pid in set(psutil.pids()) - self._older:
             with contextlib.suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
                 if (
                     str(self.root) in map(process.environ().get, ("CCMUX_LAB", "XDG_LAB_DIR"))
                     and process.pid != os.getpid()

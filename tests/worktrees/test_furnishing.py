@@ -196,6 +196,7 @@ def test_a_sandbox_gets_dependencies_and_no_secrets(lab, workspace, api):
     for name in (".env", ".mcp.json"):
         put(workspace / name, "TOKEN=secret")
     projects.remember(workspace, {".env": True})
+    lab.git(workspace, "config", "extensions.worktreeConfig", "true")  # else it asks before it switches git-crypt off
     session = agents.new(lab, "a", workspace / "packages/ui", sandboxed=True, prompt="Look around")
     assert (session.worktree / "node_modules/pad/index.js").exists() and not (
         session.admin_dir() / "git-crypt"
