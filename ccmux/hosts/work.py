@@ -48,7 +48,8 @@ class Faraway:
         verify: bool = True,
     ) -> Candidate:
         git, row = ssh.git(self._host, self._project.repo), self._row
-        if not target and not shipping.has_target(self._host, self._project.repo, target := row.target or ""):
+        is_asked, target = bool(target), target or row.target or ""
+        if not (is_asked or shipping.has_target(self._host, self._project.repo, target)):
             raise NotFound(f"{self.name} has no target that came from here", "name the one to merge into with --target")
         if not git.tip(target):
             raise NotFound(f"there is no branch {target} for {self.name}", "name the one to merge into with --target")
