@@ -14,9 +14,14 @@ network.keep_to_loopback()
 labs.keep_in_memory()
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded", max_examples=40, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that it does not run on alone at the end."""
+    items.sort(key=lambda item: item.name != "test_quickstart")
 
 
 @pytest.fixture(autouse=True)

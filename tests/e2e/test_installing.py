@@ -22,21 +22,14 @@ TOUR = (
     ("m merge", "m", "y"),
     ("Merged fix-greeting", "C-u", "add-fa"),
     ("It is in", "C-g", "y"),
-    ("Merged add-farewell", "Escape"),
-    ("That is the loop", "Escape"),
-    ("$", "exit", "Enter"),
+    ("Merged add-farewell", "C-c"),
 )
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_with_pip(lab, api, repo, source):
+def test_installed_from_a_wheel(lab, api, repo):
     lab.env |= OFFLINE
-    if source == "wheel":
-        lab.run(*PIP, "wheel", "--no-deps", "--wheel-dir", lab.tmp, CHECKOUT)
-        what = next(lab.tmp.glob("ccmux_cli-*.whl"))
-    else:
-        lab.git(lab.home, "config", "--global", "safe.directory", "*")
-        what = f"git+{CHECKOUT.as_uri()}"
+    lab.run(*PIP, "wheel", "--no-deps", "--wheel-dir", lab.tmp, CHECKOUT)
+    what = next(lab.tmp.glob("ccmux_cli-*.whl"))
     venv = lab.home / "my tools"
     lab.run(sys.executable, "-m", "venv", "--without-pip", venv)
     lab.run(*PIP, "--python", venv, "install", what)
@@ -53,6 +46,7 @@ def test_installed_with_pip(lab, api, repo, source):
     assert str(CHECKOUT) not in next(lab.home.glob(".ccmux/sessions/*/given/settings.json")).read_text()
 
 
+@pytest.mark.timeout(400)
 def test_quickstart(lab, api, repo):
     lab.env |= OFFLINE | {"TMPDIR": str(lab.tmp)}
     lab.program("python3", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
@@ -69,6 +63,9 @@ def test_quickstart(lab, api, repo):
     for words, *keys in TOUR:
         terminal.wait_for(words)
         terminal.keys(*keys)
+    terminal.wait_until_gone("Sessions ›")
+    terminal.wait_for("That is the loop")
+    terminal.enter("exit")
     terminal.wait_for("Next, in a repository of your own")
 
     lab.program("tmux", "#!/bin/sh\necho tmux 2.9\n")

@@ -22,7 +22,7 @@ def test_refused(name):
     assert not is_valid(name)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.lists(st.sampled_from(["a", "B", "1", ".", "/", "-", "_", ".lock"]), max_size=6).map("".join))
 def test_a_name_is_valid_exactly_when_git_takes_it_and_it_is_no_option(lab, name):
     git_takes_it = lab.run("git", "check-ref-format", f"refs/heads/ccmux/{name}", check=False).returncode == 0

@@ -66,10 +66,12 @@ def keep_in_memory():
 
 def wait_for(condition, what="a condition", seconds=60):
     """Poll until the condition gives something true, and return that. `what` may be a function, called on failure."""
-    deadline = time.monotonic() + seconds
+    deadline = (asked_at := time.monotonic()) + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what() if callable(what) else what}"
-        time.sleep(0.05)
+        # A condition that starts a program would take the processor from what it waits for.
+        time.sleep(min(1, max(0.05, 2 * (time.monotonic() - asked_at))))
+        asked_at = time.monotonic()
     return value
 
 
@@ -216,8 +218,20 @@ class Lab:
         return [session for session in self.json("list", "-a") if session["name"] == name][-1]
 
     def wait_for_status(self, name, *states):
+        looked_at = time.monotonic()
+
         def reached():
-            session = self.listed(name)
+            """`list` is slow, so it is asked when a launcher has written such a status, and every few seconds."""
+            nonlocal looked_at
+            written = ""
+            with contextlib.suppress(FileNotFoundError):
+                written = "".join(file.read_text() for file in self.home.glob(".ccmux/sessions/*/status.json"))
+            is_likely = not {"stopped", "closed", "queued"}.isdisjoint(states) or any(
+                f'"{it}"' in written for it in states
+            )
+            if not is_likely and written and time.monotonic() - looked_at < 3:
+                return None
+            session, looked_at = self.listed(name), time.monotonic()
             return session["status"] in states and session
 
         def seen():

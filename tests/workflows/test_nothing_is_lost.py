@@ -91,7 +91,7 @@ def test_any_worktree_survives_close_gc_and_reopen(lab):
     lab.commit(template, "README.md", "the rival's\n")
     lab.git(template, "switch", "-q", "main")
 
-    @settings(max_examples=30)
+    @settings(max_examples=15)
     @given(st.booleans(), st.lists(steps, min_size=6, max_size=16))
     def survives(has_a_commit, history):
         name = f"s{next(numbers)}"

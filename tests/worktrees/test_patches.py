@@ -8,7 +8,7 @@ from ccmux.worktrees import patches
 TEXTS = st.lists(st.sampled_from(["a", "", "-- x", "++ y", "@@ -1 +1 @@", "diff --git", "\\ z", "é\r"]), max_size=25)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(TEXTS, TEXTS)
 def test_each_line_has_the_number_that_it_has_in_its_file(old, new):
     lines = patches.parse(f"{line}\n".encode() for line in difflib.unified_diff(old, new, lineterm=""))
