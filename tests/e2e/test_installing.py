@@ -12,8 +12,8 @@ PIP = (sys.executable, "-m", "pip")
 QUICKSTART = CHECKOUT / "contrib/quickstart"
 # What to wait for, and the keys to press then.
 TOUR = (
-    ("^y allow", "C-y"),
-    ("1-2 choose", "2"),
+    ("+Hello", "C-y"),
+    ("2. See you", "2"),
     ("3/5 Rewind", "tidy", "C-r"),
     ("Turn 1", "Enter"),
     ("y yes", "y"),
