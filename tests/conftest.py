@@ -1,5 +1,6 @@
 import os
 import time
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -19,9 +20,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest test goes first, so that it does not run on alone at the end."""
-    items.sort(key=lambda item: item.name != "test_quickstart")
+    """With those in slow.txt, a run on two cores takes over 15 minutes."""
+    slow = Path(__file__).with_name("slow.txt").read_text().splitlines()
+    for item in items:
+        if item.nodeid in slow or item.nodeid.partition("[")[0] in slow:
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)
