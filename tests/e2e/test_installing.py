@@ -63,7 +63,7 @@ def test_quickstart(lab, api, repo):
     for words, *keys in TOUR:
         terminal.wait_for(words)
         terminal.keys(*keys)
-    terminal.wait_until_gone("Sessions ›")
+    wait_for(lambda: terminal.screen().startswith("$"), terminal.screen)
     terminal.wait_for("That is the loop")
     terminal.enter("exit")
     terminal.wait_for("Next, in a repository of your own")
