@@ -11,18 +11,18 @@ from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.system import editor, files
 from ccmux.workflows import candidates, setbacks
-from ccmux.workflows.merge_queue import Options, Outcome
-from ccmux.worktrees.combine import How
+from ccmux.workflows.candidates import Options
+from ccmux.workflows.merge_queue import Outcome
 
 commit_flag = click.option("--commit", is_flag=True, help="Commit uncommitted files first, but none with a secret.")
 message_option = click.option("-m", "--message", metavar="TEXT", help="The message of the commit that ccmux makes.")
 edit_flag = click.option("-e", "--edit", is_flag=True, help="Edit the message of each commit that ccmux makes.")
 
 
-def options(message: str | None, edit: bool, how: How | None = None, verify: bool = True) -> Options:
+def options(message: str | None, edit: bool, target: str | None, commit: bool) -> Options:
     if message is not None and not message.strip():
         raise BadInput("the message is empty", "leave -m out to get the usual one")
-    return Options(how, verify, message, _edit if edit else None)
+    return Options(target=target, commit=commit, message=message, edit=_edit if edit else None)
 
 
 def _edit(question: str, message: str) -> str:

@@ -21,7 +21,8 @@ from ccmux.sessions.record import Landing, Session
 from ccmux.system import files
 from ccmux.system.git import Git
 from ccmux.workflows import candidates, compare, create, leftovers, merge, pre_merge, pull_requests
-from ccmux.workflows.merge_queue import Options, Outcome
+from ccmux.workflows.candidates import Options
+from ccmux.workflows.merge_queue import Outcome
 from ccmux.worktrees import lineage
 
 _UNBORN = "ccmux-host"  # git takes no push to the branch that is checked out
@@ -70,9 +71,8 @@ def offer(settings: Config, wish: Offer, reporter: Reporter) -> Offered:
         ready, facts = compare.as_it_stands(session, reporter), compare.facts(settings, session)
     else:
         make_ready = merge.ready if wish.purpose is Purpose.MERGE else pull_requests.ready
-        ready = make_ready(
-            session, reporter, Options(verify=wish.verify, message=wish.message), wish.target, wish.commit
-        )
+        options = Options(target=wish.target, commit=wish.commit, verify=wish.verify, message=wish.message)
+        ready = make_ready(session, reporter, options)
     Git(session.repo).run("update-ref", OFFERS + session.id, ready.commit)
     task = leftovers.subject(session)
     return Offered(ready.commit, ready.branch, ready.base, task, facts)

@@ -16,7 +16,7 @@ from ccmux.sessions import lookup as here
 from ccmux.sessions import projects, store
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git, GitError
-from ccmux.workflows.candidates import Candidate, Work
+from ccmux.workflows.candidates import Candidate, Options, Work
 from ccmux.workflows.pre_merge import Failure
 
 
@@ -37,27 +37,19 @@ class Faraway:
         known = Candidate(self._project, self.name, "", row.branch, "", row.target or "", sandboxed=row.sandboxed)
         return dataclasses.replace(known.record, id=self.id, created_at=row.created)
 
-    def offer(
-        self,
-        purpose: Purpose,
-        reporter: Reporter,
-        target: str | None = None,
-        *,
-        commit: bool = False,
-        message: str | None = None,
-        verify: bool = True,
-    ) -> Candidate:
+    def offer(self, purpose: Purpose, options: Options, reporter: Reporter) -> Candidate:
         git, row = ssh.git(self._host, self._project.repo), self._row
-        is_asked, target = bool(target), target or row.target or ""
+        is_asked, target = bool(options.target), options.target or row.target or ""
         if not (is_asked or shipping.has_target(self._host, self._project.repo, target)):
             raise NotFound(f"{self.name} has no target that came from here", "name the one to merge into with --target")
         if not git.tip(target):
             raise NotFound(f"there is no branch {target} for {self.name}", "name the one to merge into with --target")
         self.send_target(target, reporter)
-        given = calls.value(self._host, Offer(row.id, purpose, target, commit, message, verify), Offered, reporter)
-        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance")
+        wish = Offer(row.id, purpose, target, options.commit, options.message, options.verify)
+        given = calls.value(self._host, wish, Offered, reporter)
+        flags = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance")
         try:
-            git.run("fetch", *options, "--", ssh.url(self._host, self._kept), OFFERS + row.id)
+            git.run("fetch", *flags, "--", ssh.url(self._host, self._kept), OFFERS + row.id)
         except GitError as error:
             raise ssh.Unreachable(f"{self.name} could not be fetched", text.plain(error.fix)) from None
         is_named_well = not git.attempt("check-ref-format", f"refs/heads/{given.branch}").code

@@ -3,10 +3,10 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ccmux import isolation, text
 from ccmux.agents import conversations, send, status, stop
@@ -18,6 +18,21 @@ from ccmux.sessions.projects import Project
 from ccmux.sessions.record import Session
 from ccmux.workflows.pre_merge import Failure, Tester
 from ccmux.worktrees import changes, heads, lineage, linked
+from ccmux.worktrees.combine import How
+
+Edit = Callable[[str, str], str]  # from a question and a message to the message that the user wants
+
+
+class Options(NamedTuple):
+    """What the user asks of a merge, or of the commits for a pull request."""
+
+    how: How | None = None  # else the project's
+    target: str | None = None  # else the session's
+    commit: bool = False  # uncommitted work, without asking
+    verify: bool = True  # run git's hooks
+    message: str | None = None
+    edit: Edit | None = None
+    watch: Callable[["Candidate", str], None] = lambda *_: None  # is told of each one's stage
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,16 +87,7 @@ class Remote(Protocol):
     def record(self) -> Session:
         """One that is never stored, with its branch and target."""
 
-    def offer(
-        self,
-        purpose: Purpose,
-        reporter: Reporter,
-        target: str | None = None,
-        *,
-        commit: bool = False,
-        message: str | None = None,
-        verify: bool = True,
-    ) -> Candidate:
+    def offer(self, purpose: Purpose, options: Options, reporter: Reporter) -> Candidate:
         """Have the host make it ready, as a session here would be, and fetch it."""
 
     def test(self, commit: str, reporter: Reporter) -> Failure | None:

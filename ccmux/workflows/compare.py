@@ -14,7 +14,7 @@ from ccmux.reporter import Reporter
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
 from ccmux.workflows import candidates, leftovers, merge_queue, pre_merge, setbacks
-from ccmux.workflows.candidates import Candidate, Work
+from ccmux.workflows.candidates import Candidate, Options, Work
 from ccmux.worktrees import heads, lineage, stacks
 
 
@@ -69,7 +69,7 @@ def _tried(settings: Config, session: Work, tester: pre_merge.Tester, reporter: 
         if isinstance(session, Session):
             candidate = as_it_stands(session, reporter)
         else:
-            candidate = session.offer(Purpose.TRIAL, reporter)
+            candidate = session.offer(Purpose.TRIAL, Options(), reporter)
             attempt = Attempt(session, session.facts)
         if not (attempt := _measured(attempt, candidate)).files:
             return replace(attempt, verdict="no changes", passed=False if tester.commands else None)

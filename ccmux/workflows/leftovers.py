@@ -13,7 +13,7 @@ from ccmux.sessions.record import Session
 from ccmux.system import files
 from ccmux.system.git import Git
 from ccmux.workflows import candidates
-from ccmux.workflows.merge_queue import Options
+from ccmux.workflows.candidates import Options
 from ccmux.worktrees import changes, snapshot
 
 _READ_BYTES = 4 << 20
@@ -32,14 +32,14 @@ def find(session: Session) -> Leftovers:
     return found
 
 
-def settle(session: Session, reporter: Reporter, options: Options, *, agreed: bool) -> Leftovers:
+def settle(session: Session, reporter: Reporter, options: Options) -> Leftovers:
     """Commit them if the user has agreed, or does now. Returns what is still uncommitted."""
     found = find(session)
     if found.taken:
         message = options.message or subject(session)
         listing = [*found.taken[:20], *["…"] * (len(found.taken) > 20), *(f"{one} (left out)" for one in found.secret)]
         detail = "\n  ".join([f"{session.name} has uncommitted files:", *listing])
-        if not agreed and not reporter.offer(f'Commit them as "{text.one_line(message)}"?', detail):
+        if not options.commit and not reporter.offer(f'Commit them as "{text.one_line(message)}"?', detail):
             return found
         if options.edit:
             message = options.edit(f"The message for what {session.name} left uncommitted", message)

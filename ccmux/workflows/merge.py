@@ -11,27 +11,19 @@ from ccmux.sessions import store
 from ccmux.sessions.record import Session
 from ccmux.system import log
 from ccmux.workflows import candidates, close, leftovers, merge_queue, recover
-from ccmux.workflows.candidates import Candidate, Remote, Work
-from ccmux.workflows.merge_queue import Options, Outcome
+from ccmux.workflows.candidates import Candidate, Options, Remote, Work
+from ccmux.workflows.merge_queue import Outcome
 from ccmux.worktrees import changes, lineage, stacks
 
 _ROUTINE = ("deleted the branch", "handoff:", "left out,", "saved in the trash")  # what every close says
 
 
-def merge(
-    settings: Config,
-    sessions: Sequence[Work],
-    reporter: Reporter,
-    options: Options,
-    *,
-    target: str | None = None,
-    commit: bool = False,
-) -> list[Outcome]:
-    """An outcome for each, parents before children. With `commit`, uncommitted work is committed without asking."""
-    found = prepare([one for one in sessions if isinstance(one, Session)], reporter, options, target, commit)
+def merge(settings: Config, sessions: Sequence[Work], reporter: Reporter, options: Options) -> list[Outcome]:
+    """An outcome for each, parents before children."""
+    found = _prepare([one for one in sessions if isinstance(one, Session)], reporter, options)
     for at, one in enumerate({one.id: one for one in sessions}.values()):
         if not isinstance(one, Session):
-            found.insert(at, _fetched(one, reporter, options, target, commit))
+            found.insert(at, _fetched(one, reporter, options))
     queued = [one for one in found if isinstance(one, Candidate)]
     outcomes = merge_queue.land(settings, queued, reporter, options)
     for outcome in outcomes:
@@ -42,9 +34,7 @@ def merge(
     return [next(landed) if isinstance(one, Candidate) else one for one in found]
 
 
-def prepare(
-    sessions: Sequence[Session], reporter: Reporter, options: Options, target: str | None, commit: bool
-) -> list[Candidate | Outcome]:
+def _prepare(sessions: Sequence[Session], reporter: Reporter, options: Options) -> list[Candidate | Outcome]:
     """Each session as a candidate, or why it is none. A child whose parent is among them goes where that one goes."""
     found: dict[str, Candidate | Outcome] = {}
     for session in (ordered := stacks.parents_first(sessions)):
@@ -59,29 +49,32 @@ def prepare(
             found[session.id] = Outcome(session.name, "skipped", error=error, session=session)
         else:
             try:
-                found[session.id] = ready(session, reporter, options, parent.target if parent else target, commit)
+                its = options._replace(target=parent.target) if parent else options
+                found[session.id] = ready(session, reporter, its)
             except CcmuxError as error:
                 found[session.id] = Outcome(session.name, "failed", error=error, session=session)
     return list(found.values())
 
 
-def _fetched(
-    one: Remote, reporter: Reporter, options: Options, target: str | None, commit: bool
-) -> Candidate | Outcome:
+def _fetched(one: Remote, reporter: Reporter, options: Options) -> Candidate | Outcome:
     try:
-        return one.offer(Purpose.MERGE, reporter, target, commit=commit, message=options.message, verify=options.verify)
+        return one.offer(Purpose.MERGE, options, reporter)
     except CcmuxError as error:
         return Outcome(one.name, "failed", error=error, session=one)
 
 
-def ready(session: Session, reporter: Reporter, options: Options, target: str | None, commit: bool) -> Candidate:
+def ready(session: Session, reporter: Reporter, options: Options) -> Candidate:
     session = recover.recover(session, reporter) or session
     branch, tip = candidates.head_of(session, reporter)
     candidates.require_rest(session, tip)
-    target = stacks.target_of(session, branch, target)
+    target = stacks.target_of(session, branch, options.target)
     if changes.uncommitted(session):
-        if left := leftovers.settle(session, reporter, options, agreed=commit).taken:
-            fix = "commit them in its worktree" if commit else f"to commit them: ccmux merge {session.name} --commit"
+        if left := leftovers.settle(session, reporter, options).taken:
+            fix = (
+                "commit them in its worktree"
+                if options.commit
+                else f"to commit them: ccmux merge {session.name} --commit"
+            )
             raise CcmuxError(f"{session.name} has {text.count(len(left), 'uncommitted file')} ({text.some(left)})", fix)
         branch, tip = candidates.head_of(session, reporter)
     return candidates.of(store.fresh(session), (branch, tip), target)

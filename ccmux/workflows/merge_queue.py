@@ -7,7 +7,7 @@ bisection finds the first that fails: those before it land, and those after it g
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -20,22 +20,10 @@ from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Landing, Session
 from ccmux.system.git import Git
 from ccmux.workflows import pre_merge, recover, setbacks
-from ccmux.workflows.candidates import Candidate, Work, tested
+from ccmux.workflows.candidates import Candidate, Options, Work, tested
 from ccmux.worktrees import combine, fast_forward, heads, lineage, merge_hooks, rewrites, stacks, submodules
-from ccmux.worktrees.combine import How
 
 _MAX_OVERTAKEN = 5
-
-Edit = Callable[[str, str], str]  # from a question and a message to the message that the user wants
-
-
-@dataclass(frozen=True)
-class Options:
-    how: How | None = None  # else the project's
-    verify: bool = True  # run git's hooks
-    message: str | None = None
-    edit: Edit | None = None
-    watch: Callable[[Candidate, str], None] = lambda *_: None  # is told of each one's stage
 
 
 @dataclass(frozen=True)

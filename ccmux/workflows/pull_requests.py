@@ -16,13 +16,21 @@ from ccmux.sessions import project_file, projects
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
 from ccmux.workflows import candidates, leftovers
-from ccmux.workflows.candidates import Candidate, Work
+from ccmux.workflows.candidates import Candidate, Options, Work
 from ccmux.workflows.create import Request
-from ccmux.workflows.merge_queue import Options
 from ccmux.worktrees import changes, combine, dependencies, heads, lineage, stacks
 
 _CLAUDES = re.compile(r"(?i)(^|/)(\.claude(/|$)|\.mcp\.json$)")
 _MAX_BODY = 60_000  # GitHub takes 65,536 characters
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What a new pull request gets, apart from its commits."""
+
+    title: str | None = None
+    draft: bool = False
+    reviewers: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -36,50 +44,31 @@ class Opened:
         return {"url": self.url, "new": self.is_new, "branch": self.branch, "remote": self.remote}
 
 
-def open_for(
-    session: Work,
-    reporter: Reporter,
-    *,
-    draft: bool = False,
-    reviewers: Sequence[str] = (),
-    title: str | None = None,
-    target: str | None = None,
-    commit: bool = False,
-    options: Options | None = None,
-) -> Opened:
-    """With `commit`, uncommitted work is committed without asking."""
+def open_for(session: Work, reporter: Reporter, options: Options, proposal: Proposal) -> Opened:
     github.require_gh()
     github.remotes_of(Git(session.git_dir))
     if isinstance(session, Session):
-        candidate = ready(session, reporter, options or Options(), target, commit)
+        candidate = ready(session, reporter, options)
     else:
-        message = options.message if options else None
-        candidate = session.offer(Purpose.PULL_REQUEST, reporter, target, commit=commit, message=message)
-    return propose(candidate, reporter, draft=draft, reviewers=reviewers, title=title)
+        candidate = session.offer(Purpose.PULL_REQUEST, options, reporter)
+    return propose(candidate, reporter, proposal)
 
 
-def ready(session: Session, reporter: Reporter, options: Options, target: str | None, commit: bool) -> Candidate:
+def ready(session: Session, reporter: Reporter, options: Options) -> Candidate:
     branch, tip = candidates.head_of(session, reporter)
-    if branch == (target := target or stacks.living_target(session)):
+    if branch == (target := options.target or stacks.living_target(session)):
         raise BadInput(f"{session.name} is on {target} itself", "put its work on another branch: git switch -c NAME")
     if changes.uncommitted(session):
-        if commit:
+        if options.commit:
             candidates.require_rest(session, tip)
         asking = Reporter() if stop.busy(session, status.read(session)) else reporter  # they are half written
-        if left := leftovers.settle(session, asking, options, agreed=commit).taken:
+        if left := leftovers.settle(session, asking, options).taken:
             reporter.note(f"not pushed, as they are not committed: {text.some(left)}")
         branch, tip = candidates.head_of(session, reporter)
     return candidates.of(session, (branch, tip), target or "")
 
 
-def propose(
-    candidate: Candidate,
-    reporter: Reporter,
-    *,
-    draft: bool = False,
-    reviewers: Sequence[str] = (),
-    title: str | None = None,
-) -> Opened:
+def propose(candidate: Candidate, reporter: Reporter, proposal: Proposal) -> Opened:
     """Push the commit to its branch, and open a pull request unless it has one. Nothing is pushed until gh answers."""
     github.require_gh()
     repo, branch, target, record = candidate.project.repo, candidate.branch, candidate.target, candidate.record
@@ -93,17 +82,18 @@ def propose(
         raise CcmuxError(f"{candidate.name} has no commits for a pull request", "commit its work first, with --commit")
     _push(candidate, remote)
     if url:
-        if draft or reviewers or title:
+        if proposal != Proposal():
             reporter.note("the pull request keeps its title, state and reviewers; change them with `gh pr edit`")
         return Opened(url, False, branch, remote)
     is_fork = owner and owner != github.base_owner(project, remotes, remote)
+    title = proposal.title or commits[0].partition("\n")[0] or candidate.task or candidate.name
     arguments = [
         f"--head={f'{owner}:' if is_fork else ''}{branch}",
         *([f"--base={target}"] if target else []),
-        f"--title={masked.line(title or commits[0].partition(chr(10))[0] or candidate.task or candidate.name, 250)}",
+        f"--title={masked.line(title, 250)}",
         "--body-file=-",
-        *(["--draft"] if draft else []),
-        *(f"--reviewer={reviewer}" for reviewer in reviewers),
+        *(["--draft"] if proposal.draft else []),
+        *(f"--reviewer={reviewer}" for reviewer in proposal.reviewers),
     ]
     try:
         said = github.gh(repo, "pr", "create", *arguments, stdin=_body(record, commits, since, candidate.commit))

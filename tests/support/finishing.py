@@ -52,9 +52,9 @@ def bring_back(name="a", new_name=None):
     return SimpleNamespace(session=session, notes=reporter.take_notes())
 
 
-def land_all(sessions, keep=False, target=None, commit=False, reporter=None, **options):
+def land_all(sessions, keep=False, reporter=None, **options):
     reporter = reporter or Reporter()
-    outcomes = merge.merge(config.load(), sessions, reporter, merge.Options(**options), target=target, commit=commit)
+    outcomes = merge.merge(config.load(), sessions, reporter, merge.Options(**options))
     for outcome in outcomes:
         if outcome.result == "merged" and not keep:
             merge.close_after(config.load(), outcome, reporter)

@@ -12,7 +12,8 @@ from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions import projects
 from ccmux.workflows import pull_requests
-from ccmux.workflows.candidates import Candidate
+from ccmux.workflows.candidates import Candidate, Options
+from ccmux.workflows.pull_requests import Proposal
 from tests.support.finishing import make, phase
 from tests.support.lab import put
 
@@ -53,6 +54,10 @@ class Gh:
                 if flag == "--json":
                     fields = self.lab.run(REAL_GH, *argv[:2], "--json", check=False, env={"GH_TOKEN": "made-up"})
                     assert set(value.split(",")) <= set(fields.stderr.split())
+
+
+def opened(session):
+    return pull_requests.open_for(session, Reporter(), Options(), Proposal())
 
 
 @pytest.fixture
@@ -96,12 +101,12 @@ def test_pr_pushes_and_opens_one_with_a_title_and_a_body(lab, repo, remote, gh, 
 
     gh.answer("list", [{"url": URL, "headRepositoryOwner": {"login": "acme"}}])
     commit = lab.commit(session.worktree, "more.py")
-    assert (pull_requests.open_for(session, Reporter()).is_new, gh.calls()[-1]["argv"][1]) == (False, "list")
+    assert (opened(session).is_new, gh.calls()[-1]["argv"][1]) == (False, "list")
     assert lab.git(remote, "rev-parse", "ccmux/a") == commit
 
     lab.git(session.worktree, "commit", "-q", "--amend", "-m", "Rewritten")
     with pytest.raises(CcmuxError, match="could not be pushed"):
-        pull_requests.open_for(session, Reporter())
+        opened(session)
     assert lab.git(remote, "rev-parse", "ccmux/a") == commit
 
 
@@ -110,7 +115,7 @@ def test_a_branch_that_is_pushed_to_a_fork_is_named_with_its_owner(lab, repo, re
     lab.git(repo, "config", "remote.mine.pushurl", remote)
     lab.git(repo, "config", "remote.pushDefault", "mine")
     gh.answer("list", [{"url": "a stranger's, from a branch of that name", "headRepositoryOwner": {"login": "ann"}}])
-    assert pull_requests.open_for(session, Reporter()).url == URL
+    assert opened(session).url == URL
     assert "--head=dev:ccmux/a" in gh.calls()[-1]["argv"]
 
 
@@ -130,7 +135,7 @@ def test_the_owner_is_named_only_for_a_fork(lab, repo, remote, gh, session, othe
     lab.git(repo, "remote", "add", other, url)
     if other == "default":
         lab.git(repo, "config", "remote.default.gh-resolved", "base")
-    pull_requests.open_for(session, Reporter())
+    opened(session)
     assert f"--head={head}" in gh.calls()[-1]["argv"]
 
 
@@ -140,7 +145,10 @@ def test_leftovers_are_committed_and_a_commit_needs_no_session(lab, repo, remote
     assert lab.git(remote, "log", "-1", "--format=%s", "ccmux/a") == "Add a draft"
     commit = lab.git(repo, "rev-parse", "ccmux/a~")
     fetched = Candidate(projects.of(session), "b@host", commit, "ccmux/b", session.base, "main")
-    assert pull_requests.propose(fetched, Reporter()).is_new and lab.git(remote, "rev-parse", "ccmux/b") == commit
+    assert (
+        pull_requests.propose(fetched, Reporter(), Proposal()).is_new
+        and lab.git(remote, "rev-parse", "ccmux/b") == commit
+    )
 
 
 def test_a_forks_code_is_not_run_unasked(lab, repo, remote, gh):
@@ -164,7 +172,7 @@ def test_what_is_missing_is_said_before_anything_is_pushed(lab, repo, remote, gh
             lab.git(repo, "remote", "remove", "origin")
         elif missing == "login":
             (lab.root / "gh-list").unlink()
-        pull_requests.open_for(make(repo, "b") if missing == "commits" else session, Reporter())
+        opened(make(repo, "b") if missing == "commits" else session)
     assert lab.git(remote, "branch") == "main"
 
 

@@ -63,11 +63,12 @@ def command(
         raise BadInput("--squash, --rebase, --no-ff and --ff don't go together", "give one of them")
     if message and len(names) > 1:
         raise BadInput("-m is for one session", "use --edit to write a message for each")
-    asked = landing.options(message, edit, next((how for how in ways if ways[how]), None), not no_verify)
+    how = next((way for way in ways if ways[way]), None)
+    asked = landing.options(message, edit, target, commit)._replace(how=how, verify=not no_verify)
     settings, shell = config.load(), Shell(yes)
     here = functools.partial(lookup.find, closed=len(names) > 1)
     sessions = [work.find(settings, name, here) for name in names] or [lookup.to_change(None, shell)]
-    outcomes = merge.merge(settings, sessions, shell, asked, target=target, commit=commit)
+    outcomes = merge.merge(settings, sessions, shell, asked)
     if as_json:
         shell.result_json([one.as_json() for one in outcomes])
     code = landing.tell_failures(outcomes, shell, yes)

@@ -56,16 +56,8 @@ def command(
     elif fix:
         _fix(session, shell, yes, as_json)
     else:
-        opened = pull_requests.open_for(
-            session,
-            shell,
-            draft=draft,
-            reviewers=reviewers,
-            title=title,
-            target=target,
-            commit=commit,
-            options=landing.options(message, edit),
-        )
+        proposal = pull_requests.Proposal(title, draft, reviewers)
+        opened = pull_requests.open_for(session, shell, landing.options(message, edit, target, commit), proposal)
         shell.done(pulls.pushed(opened))
         if as_json:
             output.result_json(opened.as_json())

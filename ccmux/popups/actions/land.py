@@ -19,8 +19,8 @@ from ccmux.popups.merge_dialog import MergeDialog
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
 from ccmux.workflows import candidates, compare, merge, pull_requests, pull_status, setbacks, sync
-from ccmux.workflows.candidates import Candidate
-from ccmux.workflows.merge_queue import Edit, Options, Outcome
+from ccmux.workflows.candidates import Candidate, Edit, Options
+from ccmux.workflows.merge_queue import Outcome
 
 _PULL_SECONDS = 60
 _SHOWN_LINES = 6
@@ -136,7 +136,7 @@ def pull_request(board: Board, row: Row) -> None:
         choice = 0 if board.confirm(f"Push {row.name}, and open a pull request?") else None
     if choice == 0:
         board.say(f"Pushing {row.name}…")
-        opened = pull_requests.open_for(session, board.reporter)
+        opened = pull_requests.open_for(session, board.reporter, Options(), pull_requests.Proposal())
         _PULLS.due = 0
         board.done(f"{pulls.pushed(opened)}: {opened.url}")
     elif choice == 1:
