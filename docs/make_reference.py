@@ -20,23 +20,36 @@ def table(heading, rows):
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def help_records(command):
+    """The flags and the meaning of each option."""
+    context = click.Context(command)
+    records = (param.get_help_record(context) for param in command.params if isinstance(param, click.Option))
+    return [(f"`{flags}`", meaning) for flags, meaning in filter(None, records)]
+
+
 def commands():
     known = dict(every_command())
+    filters = help_records(known["browse"])  # it has no other options
+    common = [record for record in help_records(known["new"]) if record[0] in ("`--json`", "`-y, --yes`")]
     parts = ["# Commands", "Made from the help by `docs/make_reference.py`. `ccmux COMMAND --help` also has examples."]
+    parts += ["These options mean the same wherever a usage line has them.", table(["Option", "Meaning"], common)]
     for title, group in catalog.GROUPS.items():
         parts.append(f"## {title}")
         for name in (name for first in group for name in known if name.split()[0] == first):
             command = known[name]
-            context = click.Context(command, info_name=name)
-            usage = " ".join(piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]")
-            parts += [f"### {name}", f"`{f'ccmux {name} {usage}'.strip()}`"]
+            own, usage = help_records(command), command.collect_usage_pieces(click.Context(command, info_name=name))
+            shared = {"[FILTERS]": filters} | {f"[{record[0].strip('`').split(',')[0]}]": [record] for record in common}
+            shared = {word: records for word, records in shared.items() if set(records) <= set(own)}
+            own = [record for record in own if not any(record in records for records in shared.values())]
+            words = ["ccmux", name, *shared, *(piece for piece in usage if piece != "[OPTIONS]")]
+            parts += [f"### {name}", f"`{' '.join(words)}`"]
             for paragraph in inspect.cleandoc(command.help).split("\n\n"):
                 is_laid_out = paragraph.startswith("\b")
                 parts.append(f"```text{paragraph[1:]}\n```" if is_laid_out else " ".join(paragraph.split()))
-            options = [param.get_help_record(context) for param in command.params if isinstance(param, click.Option)]
-            if rows := [(f"`{flags}`", meaning) for flags, meaning in filter(None, options)]:
-                parts.append(table(["Option", "Meaning"], rows))
-    return "\n\n".join(parts) + "\n"
+            if own:
+                parts.append(table(["Option", "Meaning"], own))
+    parts += ["## Filters", "`[FILTERS]` choose conversations. All that you give must hold."]
+    return "\n\n".join([*parts, table(["Option", "Meaning"], filters)]) + "\n"
 
 
 def config_keys(kind=config_schema.Config, prefix=""):
