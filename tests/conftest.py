@@ -1,6 +1,5 @@
 import os
 import time
-from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -20,19 +19,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """With those in slow.txt, a run on two cores takes over 15 minutes."""
-    slow = Path(__file__).with_name("slow.txt").read_text().splitlines()
-    for item in items:
-        if item.nodeid in slow or item.nodeid.partition("[")[0] in slow:
-            item.add_marker("slow")
-
-
 @pytest.fixture(autouse=True)
-def lab():
+def lab(request):
     """Every test runs as a disposable user, in this process too, so that none can reach the real home or tmux."""
-    with Lab() as lab, mock.patch.dict(os.environ, lab.env, clear=True):
+    with Lab(**getattr(request, "param", {})) as lab, mock.patch.dict(os.environ, lab.env, clear=True):
         time.tzset()
         for name in ("COLUMNS", "LINES"):  # readline, which pytest imports, sets them behind os.environ
             os.unsetenv(name)

@@ -1,69 +1,83 @@
-"""Stores a home with all that a release keeps. Usage: python -m tests.formats.make_fixture COMMIT FILE.tar.gz"""
+"""Stores a home with all that this checkout keeps, for a format that is about to be released.
 
+Usage: python -m tests.formats.make_fixture
+"""
+
+import contextlib
 import io
+import json
+import os
 import sys
 import tarfile
 from pathlib import Path
-
-from tests.support.lab import Lab, put
-from tests.support.releases import ROOT, install
-
-PYTHON = """
-import os, uuid
 from unittest import mock
-from ccmux import config
+
+from ccmux import config, state
 from ccmux.audit import dismissals
-from ccmux.sessions import close, create, lookup, projects, start, store
-from ccmux.sessions.finish import holding
-settings = config.load()
-project = projects.find(settings, "app")
-def die(*_, **__):
-    os._exit(0)
-"""
-STEPS = (
-    "[store.save(create.queued(settings, create.Request(name, project))) for name in ('queued', 'cancelled')]",
-    "close.close(settings, lookup.find('cancelled'), print)",
-    "dismissals.add(['0123456789ab'])",
-    "close.store.update = die; close.close(settings, lookup.find('closing'), print, force=True)",
-    "start.start = die; create.create(settings, create.Request('half-made', project))",
-)
+from ccmux.server import deliveries, github
+from ccmux.sessions import project_file, projects
+from ccmux.workflows import review
+from tests.support import history, releases
+from tests.support.checkpoints import Played
+from tests.support.lab import CHECKOUT, Lab, put, wait_for
 
 
 def fill(lab):
     repo = lab.make_repo()
-    lab.configure(defaultProject="app", projects={"app": {"path": str(repo)}}, n8n={"servePort": 9191})
-    for name in ("open", "closed", "closing"):
-        worktree = Path((session := lab.new(name, repo))["worktree"])
-        lab.launch_of(session)
-        lab.commit(worktree, "committed.txt", f"{name}\n")
-        put(worktree / "staged.txt", f"{name}\n")
-        lab.git(worktree, "add", "staged.txt")
-        put(worktree / ".env", f"NAME={name}\n")
-    lab.ccmux("auto", "run", "-d", "--prompt", "Go on", "--budget", "3", cwd=repo)
+    lab.configure(defaultProject="app", projects={"app": {"path": str(repo), "merge": "squash"}})
+    lab.commit(repo, ".ccmux.json", json.dumps({"preMerge": "touch ~/tested"}))
+    project_file.approve(repo, project_file.read(repo))
+
+    for name in ("closed", "open"):
+        played = Played(lab, repo, name)
+        played.turn("echo 1 > committed; git add .; git commit -qm One; echo A=1 > .env", "first")
+        played.turn("echo 2 > staged; git add .; echo A=2 > .env", "second")
+        played.turn("echo 3 > unwanted", "third")
+        played.rewind(files_only=True)
+    with contextlib.closing(review.Review(played.session)) as notes:
+        notes.load(review.ALL)
+        notes.comment(review.Comment("staged", "Why two?"))
+        notes.mark(notes.files[0], True)
     lab.ccmux("guard", "allow", "open", "--rule", "hard-reset")
     lab.ccmux("close", "-f", "closed")
+
+    for attempt in lab.json("new", "try", "-d", "-n", "2", "--prompt", "Try it", cwd=repo):
+        lab.launch_of(attempt)
+    lab.commit(attempt["worktree"], "tried")
+    lab.ccmux("merge", attempt["name"])
+    (lab.home / "tested").unlink()
+    lab.ccmux("auto", "run", "-d", "--prompt", "Go on", "--budget", "3", cwd=repo)
+
+    issue = github.Issue("acme/app", 7, "The login fails", "Since Monday.")
+    deliveries.accept(settings := config.load(), [deliveries.Asked(issue, projects.find(settings, "app"), True)])
+    dismissals.add(["0123456789ab"])
     put(lab.home / ".claude/memory/tabs.md", "Indent with tabs\n")
     lab.ccmux("memory", "rm", "tabs", "-y")
-    for step in STEPS:
-        lab.run(lab.bin / "python", "-c", PYTHON + step)
+    expired = history.Transcript(history.user("Hello"), history.answer())
+    lab.ccmux("cost")
+    expired.path.unlink()
+    lab.tmux("kill-server")
+    wait_for(lambda: not lab.processes(), lab.command_lines)
 
 
-def main(commit, file):
-    with Lab() as lab, tarfile.open(file, "w:gz") as archive:
-        install(lab, commit)
-        fill(lab)
-        for path in sorted(lab.home.rglob("*")):
-            name = str(path.relative_to(lab.home))
-            if name.startswith((".cache", ".ccmux/bytecode")) or path.suffix == ".sample" or path.is_fifo():
-                continue
-            content = path.read_bytes().replace(bytes(lab.root), ROOT) if path.is_file() else b""
-            for place in (sys.base_prefix, sys.prefix):
-                content = content.replace(place.encode(), b"/usr") if "/given/" in name else content
-            entry = tarfile.TarInfo(name)
-            entry.type, entry.mode = tarfile.REGTYPE if path.is_file() else tarfile.DIRTYPE, path.stat().st_mode
-            entry.size = len(content)
-            archive.addfile(entry, io.BytesIO(content))
+def pack(lab, archive):
+    for path in sorted(lab.home.rglob("*")):
+        name = str(path.relative_to(lab.home))
+        if name.startswith((".cache", ".ccmux/bytecode")) or path.suffix == ".sample":
+            continue
+        if not (path.is_file() or path.is_dir()):
+            continue
+        content = path.read_bytes() if path.is_file() else b""
+        for place in (sys.base_prefix, sys.prefix, str(CHECKOUT)) if "/given/" in name else ():
+            content = content.replace(place.encode(), b"/usr")
+        entry = tarfile.TarInfo(name)
+        entry.type, entry.mode = tarfile.REGTYPE if path.is_file() else tarfile.DIRTYPE, path.stat().st_mode
+        entry.size = len(content)
+        archive.addfile(entry, io.BytesIO(content))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with Lab(root=releases.ROOT) as lab, mock.patch.dict(os.environ, lab.env, clear=True):
+        fill(lab)
+        with tarfile.open(Path(__file__).with_name(f"format-{state.VERSION}.tar.gz"), "w:gz") as archive:
+            pack(lab, archive)

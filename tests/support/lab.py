@@ -111,10 +111,11 @@ def ask_each(processes, question):
 
 
 class Lab:
-    def __init__(self, ccmux=CCMUX, home="home"):
+    def __init__(self, ccmux=CCMUX, home="home", root=None):
         self._older = set(psutil.pids())
-        prefix = "lab" if LABS.name == "tmp" else "l"  # tests/formats needs every lab's path to be as long
-        self.root = Path(tempfile.mkdtemp(prefix=prefix, dir=LABS)).resolve()
+        prefix = "lab" if LABS.name == "tmp" else "l"  # format 1's fixture needs every lab's path to be as long
+        self.root = root or Path(tempfile.mkdtemp(prefix=prefix, dir=LABS)).resolve()
+        self.root.mkdir(parents=True, exist_ok=not root)
         self.home, self.bin, self.tmp = self.root / home, self.root / "bin", self.root / "t"
         for folder in (self.home, self.bin, self.tmp):
             folder.mkdir()

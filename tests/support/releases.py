@@ -5,10 +5,14 @@ import shutil
 import sys
 import sysconfig
 import tarfile
+from pathlib import Path
 
 from tests.support.lab import CHECKOUT, put
 
-ROOT = b"/var/tmp/lab________"  # as long as any lab's, so that it can be replaced inside a database
+# Where each fixture was made. The first is as long as any lab's root, which replaces it, inside a database too. Later
+# formats name some files by the hash of a path, so they are opened where they were made.
+ROOT_OF_FORMAT_1 = b"/var/tmp/lab________"
+ROOT = Path("/var/tmp/m/stored")
 
 
 def install(lab, commit=None):
@@ -29,12 +33,12 @@ def install(lab, commit=None):
 
 def unpack(lab, version):
     """Give the lab the home that tests/formats/make_fixture.py stored."""
-    assert len(bytes(lab.root)) == len(ROOT)
     with tarfile.open(CHECKOUT / f"tests/formats/format-{version}.tar.gz") as archive:
         for entry in archive:
             if entry.isdir():
                 (lab.home / entry.name).mkdir(exist_ok=True)
             else:
-                (lab.home / entry.name).write_bytes(archive.extractfile(entry).read().replace(ROOT, bytes(lab.root)))
+                content = archive.extractfile(entry).read()
+                (lab.home / entry.name).write_bytes(content.replace(ROOT_OF_FORMAT_1, bytes(lab.root)))
             (lab.home / entry.name).chmod(entry.mode)
             os.utime(lab.home / entry.name, (1e9, 1e9))  # a file and its copy in the trash had the same time
