@@ -184,13 +184,7 @@ def _checked(value: Any, kind: Any, key: str) -> Any:
     if origin is list and isinstance(value, list):
         return [_checked(item, arguments[0], f"{key}[{index}]") for index, item in enumerate(value)]
     if isinstance(kind, type) and issubclass(kind, msgspec.Struct) and isinstance(value, dict):
-        kinds = {field.encode_name: field.type for field in msgspec.structs.fields(kind)} if value else {}
-        prefix = key and f"{key}."
-        if unknown := [name for name in value if name not in kinds]:
-            raise ConfigError(
-                f"{path()}: unknown key {prefix}{unknown[0]}", text.did_you_mean(unknown[0], kinds) or _FIX
-            )
-        value = {name: _checked(item, kinds[name], prefix + name) for name, item in value.items() if item is not None}
+        return _section(value, kind, key)
     if isinstance(value, str) and any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in value):
         raise ConfigError(f"{path()}: {key} holds a NUL, or is not UTF-8 text", _FIX)
     try:
@@ -198,3 +192,16 @@ def _checked(value: Any, kind: Any, key: str) -> Any:
     except msgspec.ValidationError as error:
         choices = f" (one of {', '.join(map(str, arguments))})" if origin is typing.Literal else ""
         raise ConfigError(f"{path()}: {key}: {error}{choices}", _FIX) from None
+
+
+def _section(written: Document, kind: type[msgspec.Struct], key: str) -> msgspec.Struct:
+    """Not by `msgspec.convert`, which would first study every section, written or not, in every command."""
+    fields, prefix = {field.encode_name: field for field in msgspec.structs.fields(kind)}, key and f"{key}."
+    if unknown := [name for name in written if name not in fields]:
+        raise ConfigError(f"{path()}: unknown key {prefix}{unknown[0]}", text.did_you_mean(unknown[0], fields) or _FIX)
+    given = {
+        name: _checked(item, fields[name].type, prefix + name) for name, item in written.items() if item is not None
+    }
+    if missing := [name for name, field in fields.items() if field.required and name not in given]:
+        raise ConfigError(f"{path()}: {key}: the key {missing[0]} is missing", _FIX)
+    return kind(**{fields[name].name: item for name, item in given.items()})

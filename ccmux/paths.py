@@ -1,5 +1,6 @@
 """Where ccmux keeps its files, and where it is installed."""
 
+import functools
 import os
 import sys
 from pathlib import Path
@@ -60,47 +61,53 @@ def hook_command(script: str) -> list[str]:
     return [sys.executable, "-I", "-S", str(shipped(f"hooks/{script}")), str(PACKAGE.parent)]
 
 
+def _below(name: str) -> "functools.cached_property[Path]":
+    """Made only when it is asked for, since pathlib is slow and most callers want one."""
+    return functools.cached_property(lambda files: Path(files.folder, name))
+
+
 class SessionFiles:
     """The folder of one session. It outlives the session, so that a closed one can be reopened."""
 
+    status = _below("status.json")
+    alive = _below("alive")  # locked for as long as the launcher lives
+    lock = _below("turn")  # held for a step of the life cycle. Take it before the project's lock
+    starting = _below("starting")  # locked until the launcher has taken over
+    name = _below("name")  # there if it was renamed under a running launcher
+    tmux_session = _below("tmux-session")  # the name of the one that its window was last seen in
+    prompt = _below("prompt")  # there until Claude Code has taken it
+    set_up = _below("set-up")  # there once the project's setup commands have passed
+    set_up_time = _below("set-up-time")  # the seconds that they took, which count in a run's time limit
+    tried = _below("tried")  # the policy under which a trial was begun ahead; locked while that runs
+    unguarded = _below("unguarded")  # why, if the user lets its agent work with no guard
+    outcome = _below("outcome")  # why a run ended
+    progress = _below("run.json")  # how far a run has come
+    log = _below("log")
+    limit = _below("limit")  # when the usage limit is lifted, while a run sleeps
+    unread = _below("unread")  # there from a turn's unseen end until the user looks
+    covered = _below("covered")  # locked while the dashboard's popup hides its window
+    checkpoints = _below("checkpoints")
+    rewinding = _below("rewinding.json")  # what a rewind that is under way has to do
+    rewound = _below("rewound")  # the conversation that the launcher is to go on in, once that is done
+    # What Claude Code and its hooks read. A sandbox sees it read-only.
+    given = _below("given")
+    settings = _below("given/settings.json")
+    trial_settings = _below("given/trial.json")
+    policy = _below("given/policy.json")
+    answers = _below("given/answers")  # there if Claude Code has dialogs, which it has not in a run
+    task = _below("given/task")  # a run's task state, for after a compaction
+    # What the hooks write. A sandbox can put anything here, so read it as untrusted.
+    inbox = _below("inbox")
+    events = _below("inbox/events.jsonl")
+    trial_events = _below("inbox/trial.jsonl")
+    denials = _below("inbox/denials.jsonl")
+    sandbox = _below("sandbox")
+    # A sandboxed session's Claude Code folder. It can't be replaced, but all that is in it is untrusted.
+    claude = _below("sandbox/claude")
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.status = folder / "status.json"
-        self.alive = folder / "alive"  # locked for as long as the launcher lives
-        self.lock = folder / "turn"  # held for a step of the life cycle. Take it before the project's lock
-        self.starting = folder / "starting"  # locked until the launcher has taken over
-        self.name = folder / "name"  # there if it was renamed under a running launcher
-        self.tmux_session = folder / "tmux-session"  # the name of the one that its window was last seen in
-        self.prompt = folder / "prompt"  # there until Claude Code has taken it
-        self.set_up = folder / "set-up"  # there once the project's setup commands have passed
-        self.set_up_time = folder / "set-up-time"  # the seconds that they took, which count in a run's time limit
-        self.tried = folder / "tried"  # the policy under which a trial was begun ahead; locked while that runs
-        self.unguarded = folder / "unguarded"  # why, if the user lets its agent work with no guard
-        self.outcome = folder / "outcome"  # why a run ended
-        self.progress = folder / "run.json"  # how far a run has come
-        self.log = folder / "log"
-        self.limit = folder / "limit"  # when the usage limit is lifted, while a run sleeps
-        self.unread = folder / "unread"  # there from a turn's unseen end until the user looks
-        self.covered = folder / "covered"  # locked while the dashboard's popup hides its window
         self.pulse = folder.parent.parent / PULSE
-        self.checkpoints = folder / "checkpoints"
-        self.rewinding = folder / "rewinding.json"  # what a rewind that is under way has to do
-        self.rewound = folder / "rewound"  # the conversation that the launcher is to go on in, once that is done
-        # What Claude Code and its hooks read. A sandbox sees it read-only.
-        self.given = folder / "given"
-        self.settings = self.given / "settings.json"
-        self.trial_settings = self.given / "trial.json"
-        self.policy = self.given / "policy.json"
-        self.answers = self.given / "answers"  # there if Claude Code has dialogs, which it has not in a run
-        self.task = self.given / "task"  # a run's task state, for after a compaction
-        # What the hooks write. A sandbox can put anything here, so read it as untrusted.
-        self.inbox = folder / "inbox"
-        self.events = self.inbox / "events.jsonl"
-        self.trial_events = self.inbox / "trial.jsonl"
-        self.denials = self.inbox / "denials.jsonl"
-        self.sandbox = folder / "sandbox"
-        # A sandboxed session's Claude Code folder. It can't be replaced, but all that is in it is untrusted.
-        self.claude = self.sandbox / "claude"
 
     @classmethod
     def of(cls, session_id: str) -> "SessionFiles":

@@ -10,6 +10,8 @@ _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 def plain(text: str) -> str:
     """Drop whatever a terminal would obey, but for tabs and newlines, and whatever UTF-8 can't encode."""
+    if text.isprintable():  # most lines, which are spared the time that the pattern takes to compile
+        return text
     return re.sub(f"{_ESCAPE_SEQUENCE}|{_CONTROL}", "", text).encode(errors="replace").decode()
 
 

@@ -58,7 +58,7 @@ def test_the_typescript_ccmuxs_file_opens_however_it_was_saved(lab):
         ('{"n8n": {"servePort": "90"}}', "n8n.servePort: Expected `int`, got `str`"),
         ('{"n8n": {"serveport": 90}}', "did you mean servePort?"),
         ('{"projects": {"app": {"path": "x", "panes": [{"size": 500}]}}}', "projects.app.panes[0].size"),
-        ('{"projects": {"app": {}}}', "projects.app: Object missing required field `path`"),
+        ('{"projects": {"app": {}}}', "projects.app: the key path is missing"),
         ('{"projects": {"app": {"path": "x\\u0000"}}}', "projects.app.path holds a NUL"),
         ('{"guard": {"rules": {"sudo": "no"}}}', "one of deny, ask, off"),
         ('{"defaultProject": "ap", "projects": {"app": {"path": "x"}}}', "did you mean app?"),

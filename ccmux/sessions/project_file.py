@@ -11,7 +11,6 @@ from ccmux import config, config_schema, paths
 from ccmux.config_schema import Config
 from ccmux.reporter import Reporter
 from ccmux.sessions import projects
-from ccmux.system import processes
 
 NAME = ".ccmux.json"
 QUESTION = "Use these commands, until the file changes?"
@@ -64,6 +63,8 @@ def approve(repo: Path, proposal: Proposal) -> None:
 
 def is_asked_by_an_agent() -> bool:
     """Its ancestors count too, since a command can clear its own environment."""
+    from ccmux.system import processes  # psutil is slow to load, and most projects have no file to approve
+
     return any(name in env for env in (os.environ, *processes.ancestors_environments()) for name in _OF_AN_AGENT)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from ccmux.errors import CcmuxError
-from ccmux.system import log, processes
+from ccmux.system import log
 
 # Set by git for its hooks and aliases. Inherited, they would aim every command at the caller's repository.
 REPOSITORY_VARIABLES = (
@@ -86,6 +86,8 @@ class Git:
             with log.timed(command):
                 out, err = started.proc.communicate(os.fsencode(stdin or ""))
         except BaseException:  # else git and its hooks would work on under our rollback
+            from ccmux.system import processes  # psutil is slow to load
+
             processes.end(processes.family(started.proc.pid), grace=5)
             raise
         return Result(started.proc.returncode, os.fsdecode(out), os.fsdecode(err).removesuffix("\n"))
