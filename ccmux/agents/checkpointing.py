@@ -14,7 +14,6 @@ from ccmux.errors import BadInput, CcmuxError, NotFound
 from ccmux.sessions.record import Session
 from ccmux.system import files, log
 from ccmux.worktrees import linked
-from ccmux.worktrees.tool_made import Rule
 
 _MB = 10**6
 
@@ -42,8 +41,7 @@ def source_of(settings: Config, session: Session) -> Source:
 
 def take(settings: Config, session: Session, kind: Kind = Kind.LOOK, **fields: Any) -> Checkpoint:
     """Raises if it fails. `rewind --undo` goes back to a STEP, whose `label` is a noun, such as "sync with main"."""
-    rule = Rule(session.worktree, settings.close.rebuildable, settings.close.also_rebuildable)
-    made = capture.take(store_of(session), source_of(settings, session), rule.matches, kind, **fields)
+    made = capture.take(store_of(session), source_of(settings, session), kind, **fields)
     if not made.tree:
         withdraw(session, made)
         raise CcmuxError(f"no checkpoint of {session.name} could be taken: {made.problem}", "mend that, and try again")

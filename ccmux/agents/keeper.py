@@ -10,7 +10,6 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from ccmux import text
 from ccmux.agents import activity
@@ -21,7 +20,6 @@ from ccmux.claude import folders
 from ccmux.paths import SessionFiles
 from ccmux.sessions.lifecycle import State
 from ccmux.system import files, log
-from ccmux.worktrees.tool_made import Rule
 
 _POLL_SECONDS = 0.1
 _STATUS_LAG_SECONDS = 2
@@ -31,7 +29,6 @@ _AT_REST = (State.IDLE, State.DONE, State.FAILED, State.STOPPED)
 class Keeper:
     def __init__(self, where: SessionFiles, source: Source, status: Callable[[], Status]) -> None:
         self._given, self._store, self._source, self._status = where.given, Store(where.checkpoints), source, status
-        self._rule = Rule(Path(source.worktree), source.rebuildable, source.also_rebuildable)
         self._prompts: set[str] = set()  # the ids of those that have begun a turn
         self._began: float | None = None  # while a turn is under way
         self._reported: set[str] = set()  # what the user knows to be too large
@@ -127,7 +124,7 @@ class Keeper:
     def _take(self, kind: Kind, **fields: str) -> Checkpoint:
         from ccmux.checkpoints import capture  # late, so that it fits in the memory that loading libtmux leaves free
 
-        return capture.take(self._store, self._source, self._rule.matches, kind, branches=(), **fields)
+        return capture.take(self._store, self._source, kind, branches=(), **fields)
 
     def _warning(self, made: Checkpoint) -> str:
         if not made.tree:

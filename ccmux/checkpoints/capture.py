@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ccmux import masking, text
-from ccmux.checkpoints.scan import IsToolMade, Scan
+from ccmux.checkpoints.scan import Scan
 from ccmux.checkpoints.store import (
     Checkpoint,
     Details,
@@ -50,9 +50,7 @@ _CONFIG = """[core]
 """
 
 
-def take(
-    store: Store, source: Source, is_tool_made: IsToolMade, kind: Kind, *, branches: Sequence[str] = (), **fields: Any
-) -> Checkpoint:
+def take(store: Store, source: Source, kind: Kind, *, branches: Sequence[str] = (), **fields: Any) -> Checkpoint:
     """One that fails is in the log too, with its `problem`. `branches` are refs whose tips it should also hold."""
     label = as_label(fields.pop("label", ""))
     with store.locked():
@@ -60,7 +58,7 @@ def take(
         made = Checkpoint(before[-1].id + 1 if before else 1, kind, round(time.time(), 3), last_turn(before))
         for _ in range(2):  # a file that is written or removed as git reads it fails the first try
             try:
-                made = made._replace(problem="", **_capture(store, source, is_tool_made, kind, branches))
+                made = made._replace(problem="", **_capture(store, source, kind, branches))
                 break
             except (CcmuxError, OSError) as error:
                 log.failure(error)
@@ -79,16 +77,14 @@ def staged_blobs(staged: Sequence[str]) -> list[str]:
     return [blob for mode, blob, _ in rows if mode.startswith("1") and mode != "160000" and _OBJECT_ID.fullmatch(blob)]
 
 
-def _capture(
-    store: Store, source: Source, is_tool_made: IsToolMade, kind: Kind, branches: Sequence[str]
-) -> dict[str, Any]:
+def _capture(store: Store, source: Source, kind: Kind, branches: Sequence[str]) -> dict[str, Any]:
     known = parse_object(store.cache.read_bytes()) if store.cache.exists() else {}
     store.cache.unlink(missing_ok=True)  # the index is about to leave it behind
     if not known:
         _prepare(store, source)
     now = _repository(store, source, known, branches)
     has_moved = any(now[key] != known.get(key) for key in ("head", "staged"))
-    now |= Scan(store, source, is_tool_made, known).run(thorough=has_moved or kind not in (Kind.START, Kind.CALL))
+    now |= Scan(store, source, known).run(thorough=has_moved or kind not in (Kind.START, Kind.CALL))
     now["tree"] = known["tree"] if now["is_same"] else store.git("write-tree", "--missing-ok", borrowing=False).strip()
     details = record_of(Details, now)
     if known and details == record_of(Details, known):

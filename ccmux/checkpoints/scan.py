@@ -5,14 +5,13 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ccmux.checkpoints.artifacts import Rule
 from ccmux.checkpoints.store import Source, Store, joined, plain_git, run, split
 from ccmux.system import trees
-
-IsToolMade = Callable[[str, bool], bool]  # of a path, and whether it is a folder
 
 FOLDER_FACTOR = 4  # a new folder may hold this many times the limit for a file
 _BLOCK = 4096
@@ -23,8 +22,9 @@ _SECOND = 10**9
 class Scan:
     """`known` is what `run` returned the last time, or empty if the index has just been made."""
 
-    def __init__(self, store: Store, source: Source, is_tool_made: IsToolMade, known: dict[str, Any]) -> None:
-        self._store, self._source, self._is_tool_made, self._known = store, source, is_tool_made, known
+    def __init__(self, store: Store, source: Source, known: dict[str, Any]) -> None:
+        self._store, self._source, self._known = store, source, known
+        self._is_artifact = Rule(Path(source.worktree), source.rebuildable, source.also_rebuildable).matches
         self._top = os.path.realpath(source.worktree)
         self._began = time.time_ns()
         self._umask: int = known["umask"] if known else 0o777 & ~os.stat(self._top).st_mode
@@ -94,7 +94,7 @@ class Scan:
         if not (found := self._lstat(path)):
             return
         is_folder = stat.S_ISDIR(found.st_mode)
-        if self._is_tool_made(path, is_folder):
+        if self._is_artifact(path, is_folder):
             self._candidates.append(path)
         elif is_folder and not thorough and path in self._known.get("too_large", ()):
             self._too_large.append(path)
@@ -109,7 +109,7 @@ class Scan:
             is_folder = stat.S_ISDIR(found.st_mode)
             if path.rpartition("/")[2].lower() == ".git":
                 return True
-            if sifting and path != top and self._is_tool_made(path, is_folder):
+            if sifting and path != top and self._is_artifact(path, is_folder):
                 candidates.append(path)
                 return True
             if is_folder or stat.S_ISREG(found.st_mode):

@@ -10,7 +10,7 @@ from ccmux.cli import output
 from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.system import editor, files
-from ccmux.workflows import candidates, setbacks
+from ccmux.workflows import candidates, merge_errors
 from ccmux.workflows.candidates import Options
 from ccmux.workflows.merge_queue import Outcome
 
@@ -39,13 +39,13 @@ def tell_failures(outcomes: Sequence[Outcome], shell: Shell, yes: bool) -> int:
     """Say each error once, and offer an agent what it can mend. Returns the exit status."""
     for error, outcome in {one.error: one for one in outcomes if one.error}.items():
         session = outcome.session
-        if not isinstance(error, setbacks.Setback) or not session:
+        if not isinstance(error, merge_errors.Fixable) or not session:
             output.warn(str(error))
         elif not yes and not (shell.can_ask and candidates.takes_prompts(session)):
             output.warn(f"{error}\n  add -y to hand it to the agent")
         else:
             try:
-                if setbacks.hand_to_agent(session, error, shell):
+                if merge_errors.hand_to_agent(session, error, shell):
                     output.say(f"The agent has it. To see when it is done: ccmux wait {session.name}")
             except CcmuxError as unsent:
                 output.warn(str(unsent))

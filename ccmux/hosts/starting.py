@@ -16,7 +16,7 @@ from ccmux.hosts.ssh import Host
 from ccmux.reporter import Reporter
 from ccmux.sessions import names, projects
 from ccmux.system.git import Git
-from ccmux.workflows import create, offers
+from ccmux.workflows import create, setup_offers
 from ccmux.worktrees import branches, furnishing
 
 AUTO = "auto"
@@ -97,7 +97,7 @@ def _send_project(
     checkout = projects.main_checkout(project.repo)
     # Nothing that is installed here is of use there, so each lockfile's install is offered.
     bare = [furnishing.Source(checkout, [], [])] if checkout else []
-    offers.make(settings, project, bare, origin.commit, reporter, trusted=not request.sandboxed)
+    setup_offers.make(settings, project, bare, origin.commit, reporter, trusted=not request.sandboxed)
     needs_login = (request.llm or projects.options(settings, project.repo).default_llm) == "claude"
     kept = shipping.keep(settings, host, project, reporter, needs_login=needs_login)
     # One at a time: from a shallow clone, git 2.39 fails on two.

@@ -105,12 +105,12 @@ Work = Session | Remote
 
 
 def tested(
-    tester: Tester, commit: str, aboard: Sequence[Candidate], lenders: Sequence[Session], reporter: Reporter
+    tester: Tester, commit: str, batch: Sequence[Candidate], lenders: Sequence[Session], reporter: Reporter
 ) -> Failure | None:
-    """Test a commit that holds the work of those aboard."""
-    if remote := next((one.remote for one in aboard if one.sandboxed and one.remote), None):
+    """Test a commit that holds the work of the batch."""
+    if remote := next((one.remote for one in batch if one.sandboxed and one.remote), None):
         return remote.test(commit, reporter)
-    return tester.test(commit, lenders, sandboxed=any(one.sandboxed for one in aboard))
+    return tester.test(commit, lenders, sandboxed=any(one.sandboxed for one in batch))
 
 
 def send_to(work: Work, prompt: str, reporter: Reporter) -> None:

@@ -13,7 +13,7 @@ from ccmux.errors import BadInput, CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
-from ccmux.workflows import candidates, leftovers, merge_queue, pre_merge, setbacks
+from ccmux.workflows import candidates, leftovers, merge_errors, merge_queue, pre_merge
 from ccmux.workflows.candidates import Candidate, Options, Work
 from ccmux.worktrees import heads, lineage, stacks
 
@@ -79,9 +79,11 @@ def _tried(settings: Config, session: Work, tester: pre_merge.Tester, reporter: 
         reporter.progress(f"Testing {session.name}…")
         lenders = [candidate.session] if candidate.session else []
         if failure := candidates.tested(tester, commit, [candidate], lenders, reporter):
-            return replace(attempt, verdict="fails", passed=False, problem=f"{failure}\n  {setbacks.excerpt(failure)}")
+            return replace(
+                attempt, verdict="fails", passed=False, problem=f"{failure}\n  {merge_errors.excerpt(failure)}"
+            )
     except CcmuxError as error:
-        verdict = "conflict" if isinstance(error, setbacks.Conflict) else "not ready"
+        verdict = "conflict" if isinstance(error, merge_errors.Conflict) else "not ready"
         return replace(attempt, verdict=verdict, passed=False, problem=error.problem)
     return replace(attempt, verdict="passes", passed=True)
 

@@ -22,7 +22,7 @@ from ccmux.sessions.projects import Project
 from ccmux.sessions.record import Run, Session
 from ccmux.system import files
 from ccmux.system.git import Git
-from ccmux.workflows import offers, recover
+from ccmux.workflows import recover, setup_offers
 from ccmux.worktrees import branches, furnishing, linked, uncommitted
 
 MAX_ATTEMPTS = 20
@@ -77,7 +77,7 @@ def attempts(
             request, prepare = stack.enter_context(_changes(request, owner, reporter))
         sources = [] if request.adopt else furnishing.sources(project.repo, request.like)
         start_point = request.base or request.branch or "HEAD"
-        offers.make(settings, project, sources, start_point, reporter, trusted=not request.sandboxed)
+        setup_offers.make(settings, project, sources, start_point, reporter, trusted=not request.sandboxed)
         lock = stack.enter_context(projects.locked(project.git_dir))
         recover.creations(project.git_dir)
         sessions = []

@@ -19,7 +19,7 @@ from ccmux.sessions import projects, store
 from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Landing, Session
 from ccmux.system.git import Git
-from ccmux.workflows import pre_merge, recover, setbacks
+from ccmux.workflows import merge_errors, pre_merge, recover
 from ccmux.workflows.candidates import Candidate, Options, Work, tested
 from ccmux.worktrees import combine, fast_forward, heads, lineage, merge_hooks, rewrites, stacks, submodules
 
@@ -86,7 +86,7 @@ class _Queue:
     ) -> None:
         self._all, self._reporter, self._options, self._outcomes = all, reporter, options, out
         self._project, self._target = all[0].project, all[0].target
-        self._git = isolation.of(self._warden(all)).git_at(self._project.repo)
+        self._git = isolation.of(self._strictest(all)).git_at(self._project.repo)
         self._how = options.how or projects.options(settings, self._project.repo).merge
         if self._how == "merge" and self._git.maybe("config", "merge.ff") == "false":
             self._how = "no-ff"
@@ -120,7 +120,7 @@ class _Queue:
 
     def refuse(self, one: Candidate, error: CcmuxError) -> None:
         outcome = Outcome(one.name, "failed", None, self._target, error, one.session or one.remote, one)
-        if isinstance(error, setbacks.Conflict | _Orphaned):
+        if isinstance(error, merge_errors.Conflict | _Orphaned):
             outcome = dataclasses.replace(outcome, result="skipped" if isinstance(error, _Orphaned) else "conflict")
         self._outcomes[one] = outcome
         self._options.watch(one, outcome.result)
@@ -130,44 +130,44 @@ class _Queue:
     def caught_up(self, start: str) -> str:
         """A session may build on teammates' commits that the target lacks. Those go first, as they are."""
         for one in self.pending:
-            for commit in stacks.borrowed(one.record, self._git, one.commit, self._target):
+            for commit in stacks.upstream_bases(one.record, self._git, one.commit, self._target):
                 start = commit if self._git.is_ancestor(start, commit) else start
         return start
 
     def _chain(self, onto: str) -> list[_Step]:
         steps: list[_Step] = []
-        aboard, room = list(self._landed), fast_forward.Room(self._warden(self._all), self._target)
+        batch, checkout = list(self._landed), fast_forward.TargetCheckout(self._strictest(self._all), self._target)
         for one in self.pending:
             try:
                 for parent in self._all[: self._all.index(one)]:
-                    if stacks.is_child(one.record, parent.record) and parent not in aboard:
+                    if stacks.is_child(one.record, parent.record) and parent not in batch:
                         raise _Orphaned(
                             f"{one.name} is stacked on {parent.name}, which did not land", "merge that first"
                         )
-                landing = self.landing(one, onto, self._warden([*aboard, one]))
-                room.require(onto, landing.commit)  # now, or it would waste a test and hold up the rest
+                landing = self.landing(one, onto, self._strictest([*batch, one]))
+                checkout.require(onto, landing.commit)  # now, or it would waste a test and hold up the rest
             except CcmuxError as error:
                 steps.append(_Step(one, None, error))
             else:
                 steps.append(_Step(one, landing))
-                aboard.append(one)
+                batch.append(one)
                 onto = landing.commit
         return steps
 
-    def landing(self, one: Candidate, onto: str, warden: Session) -> Landing:
-        record, git = one.record, isolation.of(warden).git_at(self._project.repo)
+    def landing(self, one: Candidate, onto: str, strictest: Session) -> Landing:
+        record, git = one.record, isolation.of(strictest).git_at(self._project.repo)
         commit = onto
         if not git.is_ancestor(one.commit, onto):
             sides = self._sides(one, git, onto)
             try:
-                review = functools.partial(self._review, one, warden)
+                review = functools.partial(self._review, one, strictest)
                 subject = f"Merge branch '{one.branch}' into {self._target}"
                 commit = combine.combine(sides, self._how, subject, review)
-            except combine.Clash as clash:
+            except combine.MergeConflict as conflict:
                 if not lineage.contains(record, onto, one.commit):  # else someone has squashed or rebased it already
-                    raise setbacks.Conflict(record, self._target, self._step(one, onto), clash.files) from None
+                    raise merge_errors.Conflict(record, self._target, self._step(one, onto), conflict.files) from None
             if not git.is_ancestor(one.commit, commit):
-                rewrites.record(record.git_dir, git.run("rev-list", *sides.news).split(), commit)
+                rewrites.record(record.git_dir, git.run("rev-list", *sides.revisions).split(), commit)
         elif not lineage.has_committed(record, one.commit):
             raise CcmuxError(f"{one.name} has no commits to merge", f"to end it: ccmux close {one.name}")
         return Landing(lineage.began_at(record, one.commit), one.commit, self._target, commit)
@@ -178,24 +178,24 @@ class _Queue:
         sides = stacks.sides(record, git, one.commit, onto)
         if self._how not in ("squash", "rebase"):
             return sides
-        if not all(git.is_ancestor(commit, onto) for commit in stacks.borrowed(record, git, one.commit, target)):
+        if not all(git.is_ancestor(commit, onto) for commit in stacks.upstream_bases(record, git, one.commit, target)):
             raise CcmuxError(
                 f"{one.name} builds on fetched commits that {target} lacks, and a {self._how} would rewrite them",
                 f"pull them into {target} first, or merge with --no-ff",
             )
         since = lineage.fork_point(record, one.commit) if record.target != target else one.commit
-        if since != one.commit and (others := git.run("rev-list", since, *sides.news[1:]).split()):
+        if since != one.commit and (others := git.run("rev-list", since, *sides.revisions[1:]).split()):
             left = f"{text.count(len(others), 'commit')} of {record.target or 'its base'}"
             self._reporter.note(f"{one.name} builds on {left}, which a {self._how} does not bring to {target}")
             return dataclasses.replace(sides, taken=[since, *sides.taken], bases=[since])
         return sides
 
-    def _review(self, one: Candidate, warden: Session, tree: str, parents: list[str], message: str) -> str:
+    def _review(self, one: Candidate, strictest: Session, tree: str, parents: list[str], message: str) -> str:
         if one not in self._messages:  # the commit may be made several times, and the user is asked once
             message, edit = self._options.message or message, self._options.edit
             self._messages[one] = edit(f"The message for {one.name}", message) if edit else message
         message = self._messages[one].strip() + "\n"
-        return merge_hooks.review(warden, self._target, tree, parents, message) if self._options.verify else message
+        return merge_hooks.review(strictest, self._target, tree, parents, message) if self._options.verify else message
 
     def _step(self, one: Candidate, onto: str) -> str:
         """How its agent takes in the target."""
@@ -205,9 +205,9 @@ class _Queue:
         return f"git merge {self._target}"
 
     @staticmethod
-    def _warden(aboard: Sequence[Candidate]) -> Session:
+    def _strictest(batch: Sequence[Candidate]) -> Session:
         """The one whose isolation suits a commit with the work of all these."""
-        return max(reversed(aboard), key=lambda one: one.sandboxed).record
+        return max(reversed(batch), key=lambda one: one.sandboxed).record
 
     # Testing them
 
@@ -220,16 +220,16 @@ class _Queue:
         order = sorted(news, key=news.__getitem__)
 
         def test(commit: str, upto: int, label: str = "") -> pre_merge.Failure | None:
-            aboard = [step.candidate for step in steps[: upto + 1] if step.landing]
-            sandboxed = any(one.sandboxed for one in (*self._landed, *aboard))
+            batch = [step.candidate for step in steps[: upto + 1] if step.landing]
+            sandboxed = any(one.sandboxed for one in (*self._landed, *batch))
             if not tester.commands or (commit, sandboxed) in self._passed:
                 return None
             for one in self.pending:
-                self._options.watch(one, "testing" if one in aboard and not label else "in the queue")
-            names = label or f"{self._target} with {text.some([one.name for one in aboard])}"
+                self._options.watch(one, "testing" if one in batch and not label else "in the queue")
+            names = label or f"{self._target} with {text.some([one.name for one in batch])}"
             self._reporter.progress(f"Testing {names}…")
-            sessions = [one.session for one in aboard if one.session and not label]
-            if not (failure := tested(tester, commit, [*self._landed, *aboard], sessions, self._reporter)):
+            sessions = [one.session for one in batch if one.session and not label]
+            if not (failure := tested(tester, commit, [*self._landed, *batch], sessions, self._reporter)):
                 self._passed.add((commit, sandboxed))
             return failure
 
@@ -246,9 +246,9 @@ class _Queue:
         if bad == 0 and (already := test(floor, at, f"{self._target} alone")):
             fix = "mend that first, or merge the session that mends it"
             problem = f"{self._target} was already failing, so nothing was merged: {already}"
-            return steps[:at], CcmuxError(problem, f"{setbacks.excerpt(already)}\n  {fix}")
+            return steps[:at], CcmuxError(problem, f"{merge_errors.excerpt(already)}\n  {fix}")
         culprit = steps[at].candidate
-        error = setbacks.Broke(culprit.name, self._target, self._step(culprit, (floor, *order)[bad]), failure)
+        error = merge_errors.TestsFailed(culprit.name, self._target, self._step(culprit, (floor, *order)[bad]), failure)
         return [*steps[:at], _Step(culprit, None, error)], None
 
     # Moving the target
@@ -271,8 +271,8 @@ class _Queue:
                 before = landing.commit
             if last != start:
                 names = " ".join(one.name for one in landings)
-                warden = dataclasses.replace(self._warden([*self._landed, *landings]), name=names)
-                fast_forward.advance(warden, self._target, start, last, lock)
+                strictest = dataclasses.replace(self._strictest([*self._landed, *landings]), name=names)
+                fast_forward.advance(strictest, self._target, start, last, lock)
             for one, landing in landings.items():
                 self._outcomes[one] = Outcome(
                     one.name, "merged", landing.commit, self._target, None, one.session or one.remote, one

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from ccmux import config, config_schema, isolation
 from ccmux.agents import project_commands, start
+from ccmux.checkpoints.artifacts import made_by_tool
 from ccmux.config_schema import Config
 from ccmux.history import masked
 from ccmux.isolation import detached
@@ -28,7 +29,6 @@ from ccmux.system import files, locks, processes, trees
 from ccmux.system.git import Git
 from ccmux.system.loose_json import parse_object
 from ccmux.worktrees import furnishing, linked
-from ccmux.worktrees.tool_made import made_by_tool
 
 FOLDER = "_landing"
 

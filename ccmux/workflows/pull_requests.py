@@ -56,7 +56,7 @@ def open_for(session: Work, reporter: Reporter, options: Options, proposal: Prop
 
 def ready(session: Session, reporter: Reporter, options: Options) -> Candidate:
     branch, tip = candidates.head_of(session, reporter)
-    if branch == (target := options.target or stacks.living_target(session)):
+    if branch == (target := options.target or stacks.current_target(session)):
         raise BadInput(f"{session.name} is on {target} itself", "put its work on another branch: git switch -c NAME")
     if changes.uncommitted(session):
         if options.commit:

@@ -13,7 +13,7 @@ from ccmux.reporter import Reporter
 from ccmux.sessions.record import Landing, Session
 from ccmux.system import log
 from ccmux.system.git import Git
-from ccmux.workflows import setbacks
+from ccmux.workflows import merge_errors
 from ccmux.worktrees import heads, lineage, stacks
 
 _MAX_LOGS, _LOG_LINES, _MAX_QUOTE, _MAX_PROMPT = 8, 80, 6000, 80_000
@@ -66,7 +66,7 @@ def note_merge(session: Session, pull: Pull, head: str) -> None:
     """As if ccmux had merged it. The commit need not have been fetched yet."""
     arrival, target = (pull.merge_commit or {}).get("oid") or head, pull.base_ref_name or session.target or ""
     lineage.record(session, Landing(lineage.began_at(session, head), head, target, arrival))
-    stacks.hand_down(session, head, target, arrival)
+    stacks.retarget_children(session, head, target, arrival)
 
 
 def fix_prompt(session: Session, reporter: Reporter) -> str | None:
@@ -103,7 +103,7 @@ def _check(repo: Path, pull: Pull, check: pulls.Check, with_log: bool) -> str:
 
 
 def _quote(heading: str, words: str) -> str:
-    return setbacks.quoted(f"{heading}\n{text.shortened(masked.whole(words), _MAX_QUOTE)}".strip())
+    return merge_errors.quoted(f"{heading}\n{text.shortened(masked.whole(words), _MAX_QUOTE)}".strip())
 
 
 def _branch(session: Session) -> str:

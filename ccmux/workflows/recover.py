@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ccmux import config, isolation, paths, text, trash
 from ccmux.agents import start, stop
+from ccmux.checkpoints.artifacts import made_by_tool
 from ccmux.errors import CcmuxError, NotFound
 from ccmux.reporter import Reporter
 from ccmux.sessions import names, projects, store
@@ -17,9 +18,8 @@ from ccmux.sessions.lifecycle import Intent, Phase
 from ccmux.sessions.record import Landing, Session
 from ccmux.system import locks, log, trees
 from ccmux.system.git import Git
-from ccmux.workflows import rewinding
-from ccmux.worktrees import archive, extract, given, heads, lineage, linked, relocation, stacks
-from ccmux.worktrees.tool_made import made_by_tool
+from ccmux.workflows import rewind_job
+from ccmux.worktrees import archive, extract, heads, ignored_copies, lineage, linked, relocation, stacks
 
 
 @contextlib.contextmanager
@@ -110,7 +110,7 @@ def _settle(stale: Session, reporter: Reporter) -> Session | None:
     elif session.intent is Intent.RENAME:
         _finish_rename(session)
     elif session.intent is Intent.REWIND:
-        rewinding.resume(config.load(), session, reporter)
+        rewind_job.resume(config.load(), session, reporter)
     elif session.phase is Phase.OPEN:
         _put_in_place(session, reporter)
     elif not _tidy_closed(session, reporter):
@@ -124,7 +124,7 @@ def _note_landing(session: Session) -> None:
         tip = landing and session.git_dir.is_dir() and git.tip(landing.target)
         if landing and tip and git.is_ancestor(landing.commit, tip):
             lineage.record(session, landing)
-            stacks.hand_down(session, landing.tip, landing.target, landing.commit)
+            stacks.retarget_children(session, landing.tip, landing.target, landing.commit)
 
 
 def _finish_rename(session: Session) -> None:
@@ -175,7 +175,7 @@ def _settle_branch(session: Session, reporter: Reporter) -> None:
     is_news = tip != session.base and not (last and last.tip == tip)
     if into and target and is_news and not lineage.only_caught_up(git, branch):  # someone else has merged it
         lineage.record(session, Landing(session.base, tip, target, arrival := lineage.target_tips(git, target)[into]))
-        stacks.hand_down(session, tip, target, arrival)
+        stacks.retarget_children(session, tip, target, arrival)
     wanted = any(
         branch in (other.branch, other.target) for other in store.claimed() if other.git_dir == session.git_dir
     )
@@ -210,7 +210,7 @@ def _was_worked_in(session: Session) -> bool:
         return path in tracked or (stat.S_ISDIR(found.st_mode) and made_by_tool(session.worktree / path))
 
     others = [entry for entry in trees.walk(session.worktree, skip) if stat.S_ISREG(entry[1].st_mode)]
-    return len(given.among(session, others)) < len(others)
+    return len(ignored_copies.among(session, others)) < len(others)
 
 
 def _finish_checkout(session: Session) -> None:

@@ -1,4 +1,4 @@
-"""Taking a session back to a checkpoint: deciding what to do, and asking. `rewinding` does it."""
+"""Taking a session back to a checkpoint: deciding what to do, and asking. `rewind_job` does it."""
 
 import uuid
 from collections.abc import Sequence
@@ -16,9 +16,9 @@ from ccmux.reporter import Reporter
 from ccmux.sessions import names
 from ccmux.sessions.lifecycle import Intent, after
 from ccmux.sessions.record import Session
-from ccmux.workflows import recover, rewinding
+from ccmux.workflows import recover, rewind_job
 from ccmux.workflows.restore import check_conversation_is_in_reach
-from ccmux.workflows.rewinding import Job
+from ccmux.workflows.rewind_job import Job
 from ccmux.worktrees import heads, lineage
 
 _LISTED = 12
@@ -125,8 +125,8 @@ def _run(
     if not reporter.confirm(question, "this will\n" + "\n".join(f"  {line}" for line in lines)):
         raise Declined("nothing was changed")
     require_rest(session)  # the question may have been open for long
-    rewinding.begin(session, job._replace(after=kept.read()[-1].id))
-    saved = rewinding.finish(settings, session, reporter, is_resumed=False)
+    rewind_job.begin(session, job._replace(after=kept.read()[-1].id))
+    saved = rewind_job.finish(settings, session, reporter, is_resumed=False)
     return Rewound(place, turn, files, None if job.paths else wanted.head, job.conversation or None, saved.id)
 
 

@@ -10,7 +10,7 @@ from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
-from ccmux.workflows import candidates, recover, rewinding, setbacks
+from ccmux.workflows import candidates, merge_errors, recover, rewind_job
 from ccmux.workflows.merge_queue import Outcome
 from ccmux.worktrees import changes, combine, fast_forward, rewrites, snapshot, stacks
 
@@ -23,7 +23,7 @@ def sync(settings: Config, sessions: Sequence[Session], reporter: Reporter) -> I
                 target, commit = _sync(settings, session, reporter)
         except candidates.Busy as busy:
             yield Outcome(session.name, "skipped", error=busy, session=session)
-        except setbacks.Conflict as conflict:
+        except merge_errors.Conflict as conflict:
             yield Outcome(session.name, "conflict", error=conflict, session=session)
         except CcmuxError as error:
             yield Outcome(session.name, "failed", error=error, session=session)
@@ -47,11 +47,11 @@ def _sync(settings: Config, session: Session, reporter: Reporter) -> tuple[str, 
             subject = f"Merge branch '{target}' into {branch}"
             new = combine.combine(sides, "rebase", "", None) if how == "rebase" else combine.take_in(sides, subject)
             if how == "rebase":
-                rewrites.record(session.git_dir, git.run("rev-list", *sides.news).split(), new)
+                rewrites.record(session.git_dir, git.run("rev-list", *sides.revisions).split(), new)
             _move(settings, session, branch, target, old, new, reporter)
-        except combine.Clash as clash:
+        except combine.MergeConflict as conflict:
             step = stacks.rebase_step(session, sides, target) if how == "rebase" else f"git merge {target}"
-            raise setbacks.Conflict(session, target, step, clash.files) from None
+            raise merge_errors.Conflict(session, target, step, conflict.files) from None
         isolation.of(session).collect(reporter)  # which hands the commits to a sandbox
         _tell(session, git, how, target, (old, onto, new), reporter)
     if lag := stacks.behind(git, target):
@@ -62,9 +62,9 @@ def _sync(settings: Config, session: Session, reporter: Reporter) -> tuple[str, 
 def _may_rewrite(sides: combine.Sides, branch: str) -> bool:
     """Not what anyone else may have, nor a merge, whose conflicts would have to be resolved again."""
     git = sides.git
-    if not (commits := git.run("rev-list", *sides.news)):
+    if not (commits := git.run("rev-list", *sides.revisions)):
         return git.is_ancestor(sides.tip, sides.target) or not stacks.is_pushed(git, branch)
-    is_shared = stacks.is_pushed(git, branch) or commits != git.run("rev-list", *sides.news, "--not", "--remotes")
+    is_shared = stacks.is_pushed(git, branch) or commits != git.run("rev-list", *sides.revisions, "--not", "--remotes")
     return not is_shared and not combine.has_merges(sides)
 
 
@@ -82,7 +82,7 @@ def _move(settings: Config, session: Session, branch: str, target: str, old: str
             staged = (tree := git.run("write-tree"), combine.carried(git, tree, old, new))
             files = (tree := scratch.tree_at(git), combine.carried(scratch.seen_by(git), tree, old, new))
         candidates.require_rest(session, old)
-        with rewinding.whole_or_undone(settings, session, f"sync with {target}", new, reporter):
+        with rewind_job.whole_or_undone(settings, session, f"sync with {target}", new, reporter):
             if overlaps:  # so that what is staged stays apart. git refuses if a file has changed meanwhile
                 with snapshot.spare_index(scratch.seen_by(git)) as spare:
                     spare.run("read-tree", "--reset", "-i", files[0])
@@ -115,5 +115,5 @@ def _tell(session: Session, git: Git, how: str, target: str, commits: tuple[str,
         session,
         f"The user brought your branch up to date with {target} by a {how}, from {old[:12]} to {new[:12]}. Uncommitted "
         f"work was kept. Files that changed, and that you should read again before you edit them: "
-        f"{setbacks.inert(text.one_line(text.some(changed, 50))) or 'none'}.",
+        f"{merge_errors.inert(text.one_line(text.some(changed, 50))) or 'none'}.",
     )

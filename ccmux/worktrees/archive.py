@@ -32,7 +32,7 @@ from ccmux.sessions.record import Session
 from ccmux.system import files, trees
 from ccmux.system.files import read_pointer
 from ccmux.system.git import Git, GitError
-from ccmux.worktrees import given, heads
+from ccmux.worktrees import heads, ignored_copies
 from ccmux.worktrees.rebuildable import Rebuildable
 
 KIND = "session"
@@ -244,7 +244,7 @@ def _save_files(
     session: Session, entries: list[trees.Entry], committed: dict[str, str], folder: Path, link: bool
 ) -> list[str]:
     worktree, folders, unchanged, from_main, copied = session.worktree, [], [], [], []
-    originals = given.among(session, (entry for entry in entries if entry[0] not in committed))
+    originals = ignored_copies.among(session, (entry for entry in entries if entry[0] not in committed))
     files.private_folder(folder / FILES)
     for path, found in entries:
         mode = stat.S_IMODE(found.st_mode)

@@ -100,8 +100,8 @@ def _current(git: Git, known: dict[str, str]) -> str | None:
     if current is None or current in known:
         return current
     # HEAD of a bare repository often names a branch that was never pushed.
-    admin_dir = [branch for branch in known if not branch.startswith(BRANCH_PREFIX)]
-    return admin_dir[0] if len(admin_dir) == 1 else None
+    theirs = [branch for branch in known if not branch.startswith(BRANCH_PREFIX)]
+    return theirs[0] if len(theirs) == 1 else None
 
 
 def _remote_branches(git: Git) -> dict[str, list[str]]:

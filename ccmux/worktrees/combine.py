@@ -12,7 +12,7 @@ How = Literal["merge", "squash", "rebase", "no-ff"]
 Review = Callable[[str, list[str], str], str]  # from a new commit's tree, parents and message to its final message
 
 
-class Clash(Exception):
+class MergeConflict(Exception):
     def __init__(self, files: list[str]) -> None:
         self.files = files
 
@@ -30,17 +30,17 @@ class Sides:
     bases: Sequence[str]  # those of them from which its changes are counted
 
     @property
-    def news(self) -> list[str]:
+    def revisions(self) -> list[str]:
         return [self.tip, f"^{self.target}", *(f"^{commit}" for commit in self.taken)]
 
 
 def combine(sides: Sides, how: How, subject: str, review: Review | None) -> str:
     """The commit that the target should become. It descends from the target."""
     git = sides.git
-    if sides.taken and not git.run("rev-list", "-1", *sides.news):
+    if sides.taken and not git.run("rev-list", "-1", *sides.revisions):
         return sides.target
     if sides.taken and how in ("merge", "no-ff"):  # a plain merge would put what was taken in the history again
-        with contextlib.suppress(Clash, _Lossy):
+        with contextlib.suppress(MergeConflict, _Lossy):
             sides = Sides(git, sides.target, _replay(sides), (), ())
         if sides.tip == sides.target:
             return sides.target
@@ -68,7 +68,7 @@ def carried(git: Git, tree: str, old: str, new: str) -> str:
 
 
 def has_merges(sides: Sides) -> bool:
-    return bool(sides.git.run("rev-list", "--merges", *sides.news))
+    return bool(sides.git.run("rev-list", "--merges", *sides.revisions))
 
 
 def merged_tree(sides: Sides) -> str:
@@ -83,7 +83,7 @@ def messages(git: Git, *revisions: str) -> list[str]:
 
 
 def _squashed_message(sides: Sides) -> str:
-    first, *rest = messages(sides.git, *sides.news) or ["Squashed commits"]
+    first, *rest = messages(sides.git, *sides.revisions) or ["Squashed commits"]
     return "\n\n".join([first, *(f"* {message}" for message in rest)]) + "\n"
 
 
@@ -92,7 +92,7 @@ def _replay(sides: Sides) -> str:
     tree = git.run("rev-parse", f"{onto}^{{tree}}")
     order = ["--reverse", "--topo-order", "--no-merges", "--right-only", "--cherry-pick", "--date=raw"]
     fields = ["--no-commit-header", "--format=%H%x00%P%x00%an%x00%ae%x00%ad%x00%B%x00"]
-    listing = git.run("rev-list", *order, *fields, f"{sides.target}...{sides.tip}", *sides.news[2:]).split("\0")
+    listing = git.run("rev-list", *order, *fields, f"{sides.target}...{sides.tip}", *sides.revisions[2:]).split("\0")
     for at in range(0, len(listing) - 1, 6):
         commit, parent, name, email, date, message = listing[at : at + 6]
         picked = _merge_tree(git, _stand_in(git, onto, parent.split()), commit.strip())
@@ -115,7 +115,7 @@ def _merge_tree(git: Git, ours: str, theirs: str) -> str:
     done = git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
     tree, *files = done.out.split("\0")
     if done.code == 1 and tree:
-        raise Clash([name for name in files if name])
+        raise MergeConflict([name for name in files if name])
     if done.code:
         raise GitError("git can't merge the two branches", done.err.strip())
     return tree

@@ -14,7 +14,7 @@ from ccmux.reporter import Reporter
 from ccmux.sessions.record import Session
 from ccmux.system import trees
 from ccmux.system.git import Git, GitError
-from ccmux.worktrees import archive, given, heads
+from ccmux.worktrees import archive, heads, ignored_copies
 
 
 def objects(git: Git, item: trash.Item) -> None:
@@ -34,7 +34,7 @@ def worktree(session: Session, item: trash.Item, top: Path, reporter: Reporter) 
     for path, _ in listed["folders"]:
         os.mkdir(f"{top}/{path}", 0o700)
     _write_blobs(heads.git_in(session), item, listed["files"], top)
-    given.copy_again(session, listed.get("given", []), top, reporter)
+    ignored_copies.restore(session, listed.get("given", []), top, reporter)
     copies = item.folder / archive.FILES
     for path, found in trees.walk(copies):
         if not (stat.S_ISDIR(found.st_mode) and (top / path).is_dir()):

@@ -14,7 +14,7 @@ from ccmux.system.git import Git
 from ccmux.worktrees import heads
 
 
-class Room:
+class TargetCheckout:
     """The target's checkout, and the user's uncommitted work in it. Raises if the target can't move now."""
 
     def __init__(self, session: Session, target: str) -> None:
@@ -59,11 +59,11 @@ def displaced(git: Git, arriving: dict[str, str]) -> set[str]:
 
 
 def advance(session: Session, target: str, old: str, new: str, lock: int) -> None:
-    room, action = Room(session, target), f"ccmux merge {session.name}"
-    if not (git := room.git):
+    place, action = TargetCheckout(session, target), f"ccmux merge {session.name}"
+    if not (git := place.git):
         heads.git_in(session).run("update-ref", "-m", action, f"refs/heads/{target}", new, old)
         return
-    room.require(old, new)
+    place.require(old, new)
     checkout, ours = git.folder, git.changes("diff-tree", old, new)
     before = {path: _stamp(checkout / path) for path in ours}
     mover = dataclasses.replace(git.with_env(GIT_REFLOG_ACTION=action), keep_open=[lock])

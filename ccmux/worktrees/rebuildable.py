@@ -6,11 +6,11 @@ import unicodedata
 from pathlib import Path, PurePosixPath
 
 from ccmux import isolation
+from ccmux.checkpoints.artifacts import Rule, made_by_tool
 from ccmux.config_schema import Close
 from ccmux.sessions.record import Session
 from ccmux.system import log
 from ccmux.system.git import GitError
-from ccmux.worktrees.tool_made import Rule, made_by_tool
 
 
 class Rebuildable:

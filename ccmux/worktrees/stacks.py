@@ -32,7 +32,7 @@ def parents_first(sessions: Sequence[Session]) -> list[Session]:
     return ordered
 
 
-def hand_down(parent: Session, tip: str, target: str, arrival: str) -> None:
+def retarget_children(parent: Session, tip: str, target: str, arrival: str) -> None:
     """The parent's work up to `tip` is in the target's commit `arrival`. Its children take that target."""
     children = [other for other in store.claimed() if is_child(other, parent) and other.branch != target]
     if children:
@@ -45,7 +45,7 @@ def hand_down(parent: Session, tip: str, target: str, arrival: str) -> None:
 
 def target_of(session: Session, branch: str, asked: str | None = None) -> str:
     """The local branch that its work should go to. Never that of a closed session, where the work would be stranded."""
-    target, known = asked or living_target(session), heads.git_in(session).branches()
+    target, known = asked or current_target(session), heads.git_in(session).branches()
     if not target:
         raise CcmuxError(f"{session.name} did not start from a branch", "name the one to merge into with --target")
     if target not in known:
@@ -58,16 +58,16 @@ def target_of(session: Session, branch: str, asked: str | None = None) -> str:
     return target
 
 
-def living_target(session: Session) -> str | None:
+def current_target(session: Session) -> str | None:
     everyone = store.sessions(closed=True)
     users = [one for one in everyone if (one.git_dir, one.branch) == (session.git_dir, session.target)]
     if not users or not all(one.is_closed for one in users) or not is_child(session, parent := users[-1]):
         return session.target
     git, last = heads.git_in(parent), lineage.last_landing(parent)
     tip = git.tip(parent.branch)
-    target = last.target if last and last.tip == tip else living_target(parent)
+    target = last.target if last and last.tip == tip else current_target(parent)
     if tip and target and (into := lineage.merged_into(parent, tip, target)):
-        hand_down(parent, tip, target, lineage.target_tips(git, target)[into])
+        retarget_children(parent, tip, target, lineage.target_tips(git, target)[into])
         return target
     raise CcmuxError(
         f"{session.name} is stacked on {parent.name}, which was closed unmerged",
@@ -96,7 +96,7 @@ def is_pushed(git: Git, branch: str) -> bool:
     return git.maybe("config", f"branch.{branch}.merge") == f"refs/heads/{branch}"
 
 
-def borrowed(session: Session, git: Git, tip: str, target: str) -> list[str]:
+def upstream_bases(session: Session, git: Git, tip: str, target: str) -> list[str]:
     """The commits of the target's remote branches that the session builds on, or that hold work that it builds on."""
     upstream = git.run("for-each-ref", "--format=%(upstream)", f"refs/heads/{target}")
     patterns = [f"refs/remotes/*/{target}", *[upstream] * upstream.startswith("refs/remotes/")]

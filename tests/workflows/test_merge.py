@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from ccmux.errors import CcmuxError
-from ccmux.workflows import setbacks
+from ccmux.workflows import merge_errors
 from ccmux.worktrees import fast_forward
 from tests.support.finishing import agent_is, bring_back, files_in, land, make, phase, state_of
 from tests.support.lab import put, wait_for
@@ -124,7 +124,7 @@ def test_a_target_that_is_being_rebased_is_not_moved(lab, repo, session):
 def test_a_conflict_changes_nothing_and_names_the_files(lab, repo, session, how):
     lab.commit(repo, "two.py", "theirs\n")
     before = state_of(lab, repo), state_of(lab, session.worktree), lab.git(repo, "for-each-ref")
-    with pytest.raises(setbacks.Conflict, match=r"a conflicts with main in two\.py") as caught:
+    with pytest.raises(merge_errors.Conflict, match=r"a conflicts with main in two\.py") as caught:
         land(session, how=how)
     assert f"git {'rebase' if how == 'rebase' else 'merge'} main" in caught.value.prompt
     assert (state_of(lab, repo), state_of(lab, session.worktree), lab.git(repo, "for-each-ref")) == before

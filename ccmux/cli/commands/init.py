@@ -4,7 +4,7 @@ from ccmux import config, paths
 from ccmux.cli import options, output
 from ccmux.errors import CcmuxError
 from ccmux.sessions import lookup, project_file, projects, store
-from ccmux.workflows import offers
+from ccmux.workflows import setup_offers
 
 
 @click.command("init", epilog=options.examples("ccmux init", "ccmux init api", "ccmux init -y"))
@@ -31,5 +31,5 @@ def command(name: str | None, yes: bool) -> None:
         output.require_yes(project_file.QUESTION, yes)
         project_file.approve(project.repo, proposal)
         output.say(f"Approved {project_file.NAME}")
-    if not is_inside and offers.forget(project.repo):
+    if not is_inside and setup_offers.forget(project.repo):
         output.say("  the next session will ask again what to install and to copy")

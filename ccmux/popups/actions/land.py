@@ -18,7 +18,7 @@ from ccmux.popups.board import Board, Note, Noter
 from ccmux.popups.merge_dialog import MergeDialog
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
-from ccmux.workflows import candidates, compare, merge, pull_requests, pull_status, setbacks, sync
+from ccmux.workflows import candidates, compare, merge, merge_errors, pull_requests, pull_status, sync
 from ccmux.workflows.candidates import Candidate, Edit, Options
 from ccmux.workflows.merge_queue import Outcome
 
@@ -76,11 +76,11 @@ def _tell_failures(board: Board, outcomes: Sequence[Outcome], headline: str) -> 
     lines, has_failed = [headline], False
     for error, outcome in {one.error: one for one in outcomes if one.error}.items():
         session = outcome.session
-        if isinstance(error, setbacks.Broke):  # the room is small, and it is the end of the output that tells
+        if isinstance(error, merge_errors.TestsFailed):  # the room is small, and it is the end of the output that tells
             error.fix = "\n".join(error.fix.split("\n")[-_SHOWN_LINES:]).lstrip()
         can_mend = session and candidates.takes_prompts(session)
-        if session and can_mend and isinstance(error, setbacks.Setback):
-            if setbacks.hand_to_agent(session, error, board.reporter):
+        if session and can_mend and isinstance(error, merge_errors.Fixable):
+            if merge_errors.hand_to_agent(session, error, board.reporter):
                 lines.append(f"The agent of {session.name} has {error.what}.")
                 continue
             error = CcmuxError(error.problem)  # the rest has been shown

@@ -24,7 +24,7 @@ def among(session: Session, entries: Iterable[trees.Entry]) -> dict[str, int]:
     return {name[2:]: alike[name[2:]] for name in ignored.split("\0")[:-1]}
 
 
-def copy_again(session: Session, rows: list[tuple[str, int, int, int]], top: Path, reporter: Reporter) -> None:
+def restore(session: Session, rows: list[tuple[str, int, int, int]], top: Path, reporter: Reporter) -> None:
     """A row has the path, the mode, the time of the worktree's file and that of the main checkout's."""
     changed, gone = [], []
     for path, mode, modified, original in rows:

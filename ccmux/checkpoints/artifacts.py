@@ -1,4 +1,4 @@
-"""Which files and folders a tool made, and can make again. It needs no git and no config, so it is quick to load."""
+"""The files and folders that a tool made, and can make again. Neither a checkpoint nor a close keeps them."""
 
 import fnmatch
 import os

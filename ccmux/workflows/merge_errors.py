@@ -14,12 +14,12 @@ from ccmux.workflows.pre_merge import Failure
 _SHOWN_LINES = 15
 
 
-class Setback(CcmuxError):
+class Fixable(CcmuxError):
     what: str
     prompt: str  # asks the agent to mend it
 
 
-class Conflict(Setback):
+class Conflict(Fixable):
     what = "the conflict"
 
     def __init__(self, session: Session, target: str, step: str, files: list[str]) -> None:
@@ -36,7 +36,7 @@ class Conflict(Setback):
         )
 
 
-class Broke(Setback):
+class TestsFailed(Fixable):
     what = "the failure"
 
     def __init__(self, name: str, target: str, step: str, failure: Failure) -> None:
@@ -54,10 +54,10 @@ def excerpt(failure: Failure) -> str:
     return "\n  ".join([*lines, f"the whole output: {paths.tilde(failure.log)}"])
 
 
-def hand_to_agent(session: Work, setback: Setback, reporter: Reporter) -> bool:
+def hand_to_agent(session: Work, error: Fixable, reporter: Reporter) -> bool:
     """If the user agrees."""
-    if agreed := reporter.confirm(f"Hand {setback.what} to the agent of {session.name}?", str(setback)):
-        candidates.send_to(session, setback.prompt, reporter)
+    if agreed := reporter.confirm(f"Hand {error.what} to the agent of {session.name}?", str(error)):
+        candidates.send_to(session, error.prompt, reporter)
     return agreed
 
 
