@@ -10,7 +10,7 @@ import pytest
 from contrib import scripted_api
 from contrib.scripted_api import ScriptedApi
 from tests.support.hosts import Machine
-from tests.support.lab import asked, bash, wait_for, write
+from tests.support.lab import asked, bash, put, wait_for, write
 from tests.support.terminal import Terminal
 
 
@@ -31,7 +31,8 @@ def box(lab, repo, far_api):
 
 def test_the_loop_runs_from_the_dashboard_here(lab, repo, box, far_api):
     far_api.scripts |= {"one": [bash("touch one"), "Made one."], "two": [bash("touch two"), "Made two."]}
-    lab.ccmux("config", "set", "notify.command", f'echo "$CCMUX_MESSAGE" >> {lab.root}/notices')
+    notices = put(lab.root / "notices", "")
+    lab.ccmux("config", "set", "notify.command", f'echo "$CCMUX_MESSAGE" >> {notices}')
     terminal = Terminal(lab, "tmux", "-u", "new-session", "ccmux", cwd=repo)
     terminal.wait_for("No sessions")
     far = lab.new("far", repo, "--host", "box", "--prompt", "[[one]] go", "--", "--permission-mode", "manual")
@@ -39,7 +40,7 @@ def test_the_loop_runs_from_the_dashboard_here(lab, repo, box, far_api):
     terminal.wait_for("│touch one")
     terminal.keys("C-y")
     terminal.wait_for("Made one.")
-    wait_for(lambda: "far@box needs you" in (lab.root / "notices").read_text())
+    wait_for(lambda: "far@box needs you" in notices.read_text())
 
     lab.ccmux("send", "far", input="[[two]] go")
     assert lab.ccmux("wait", "far", check=False).returncode == 3

@@ -104,11 +104,11 @@ def test_what_a_host_says_stays_text(lab, box):
     assert "shown@box" in shown and not {"\x1b", "\x9b"} & set(shown)
     assert lab.json("list")[0]["id"] == "arefsheadsb"
 
-    told = lab.root / "told"
+    told = put(lab.root / "told", "")
     settings = json.loads((lab.home / ".ccmux/config.json").read_text())
     lab.configure(**settings, notify={"command": f'echo "$CCMUX_MESSAGE" >> {told}'})
     answer({"type": "Value", "value": [row | {"status": "waiting"}]})
-    wait_for(lambda: "waiting" in lab.ccmux("status").stdout and told.exists())
+    wait_for(lambda: "waiting" in lab.ccmux("status").stdout and told.read_text().endswith("\n"))
     assert told.read_text() == "shown@box needs you (shown)\n"
 
     answer(*({"type": kind, "data": "G1sySnNob3du"} for kind in ("Output", "Narration")))

@@ -43,7 +43,7 @@ def test_it_shows_who_waits_and_what_each_has_done(lab, repo):
     screen = terminal.wait_for("Conflicts with quiet: README.md")
     assert screen.index("app:asking") < screen.index("app:quiet") < screen.index("site:far")
     wait_for(lambda: row(terminal, "app:asking")[-3:] == ["±1", "↑1", "↓1"], terminal.screen)
-    assert "conflict · 1 denied" in terminal.screen()
+    screen = terminal.wait_for("conflict · 1 denied")
     assert "permission prompt" in screen and "Denied (r): Bash a bad call" in screen
     assert "\x1b[32mgreen words" in terminal.screen(colour=True)
     assert "enter go  ^s send  ^n new" in screen and "esc quit" in screen

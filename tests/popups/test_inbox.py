@@ -85,8 +85,9 @@ def test_the_popup_opens_on_the_session_under_it_which_nobody_then_sees(lab, rep
     terminal.keys("Escape")
     terminal.wait_until_gone("Rename under")
     finish(lab, session)
+    terminal.wait_for("unread")
     time.sleep(1.5)  # long enough to have been read, if anyone were there
-    assert header in terminal.wait_for("unread") and is_unread(session)
+    assert header in terminal.screen() and is_unread(session)
     terminal.keys("Escape")
     wait_for(lambda: not is_unread(session), terminal.screen)
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from ccmux.popups.patch_view import paint
+from ccmux.sessions import store
 from ccmux.workflows.review import SINCE, Review
 from ccmux.worktrees.patches import Line
 from tests.support import agents
@@ -106,8 +107,8 @@ def test_a_hunk_and_a_file_are_reverted_undoably_and_the_rest_is_merged(lab, rep
     terminal.keys("m")
     terminal.wait_for("Merge fix into main")
     terminal.keys("y")
-    wait_for(lambda: "value - 18" in (repo / "app.py").read_text(), terminal.screen)
-    assert not (repo / "junk").exists()
+    wait_for(lambda: store.get(played.session.id).is_closed, terminal.screen)
+    assert "value - 18" in (repo / "app.py").read_text() and not (repo / "junk").exists()
 
 
 def test_odd_files_and_the_mouse(lab, repo):
