@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ccmux import config, paths, text
-from ccmux.agents import guard_policy, keys, proof, start, versions
+from ccmux.agents import guard_policy, hook_check, keys, start, versions
 from ccmux.claude import backends, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
@@ -156,7 +156,7 @@ def _hooks() -> str:
         where, env = session.files, program.environment(os.environ)
         start.write_settings(Config(), session, env)
         try:
-            proof.try_quietly(where, [program.find(), "--settings", str(where.settings)])
+            hook_check.try_quietly(where, [program.find(), "--settings", str(where.settings)])
         except subprocess.TimeoutExpired:
             raise Doubt("Claude Code's trial start did not end", "see that `claude --init-only` does") from None
         except subprocess.CalledProcessError as error:
@@ -165,8 +165,10 @@ def _hooks() -> str:
         if where.trial_events.exists():
             return "Claude Code runs ccmux's hooks"
     if settings.guard.allow_unguarded:
-        raise Doubt(f"{proof.NoHooks().problem}, and agents work unguarded", "ccmux config unset guard.allowUnguarded")
-    raise proof.NoHooks
+        raise Doubt(
+            f"{hook_check.NoHooks().problem}, and agents work unguarded", "ccmux config unset guard.allowUnguarded"
+        )
+    raise hook_check.NoHooks
 
 
 def _guard() -> str:

@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Sequence
 
-from ccmux.agents import requests, send, start, status
+from ccmux.agents import environment, requests, send, status
 from ccmux.agents.requests import Held
 from ccmux.agents.rows import Request
 from ccmux.claude import request_hook, screen
@@ -127,6 +127,8 @@ def _in_window(session: Session) -> str:
 
 def _is_agent_asking() -> bool:
     """The user's own shell in a session's pane has the marker too. A command can clear its own environment."""
-    if any(start.MARKER in env and "CLAUDECODE" in env for env in (os.environ, *processes.ancestors_environments())):
+    if any(
+        environment.MARKER in env and "CLAUDECODE" in env for env in (os.environ, *processes.ancestors_environments())
+    ):
         return True
     return any(word.endswith("/given/settings.json") for word in processes.ancestors_arguments())

@@ -1,4 +1,4 @@
-"""A session's checkpoints, for a command. The launcher takes those of turns: see `keeper`."""
+"""A session's checkpoints, for a command. The launcher takes those of turns."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from ccmux import isolation
 from ccmux.agents import status
 from ccmux.checkpoints import capture, request, turns
 from ccmux.checkpoints.store import Checkpoint, Kind, Source, Store
-from ccmux.claude import cutting, folders
+from ccmux.claude import folders, truncation
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, NotFound
 from ccmux.sessions.record import Session
@@ -110,6 +110,6 @@ def prompts(session: Session, line: Sequence[turns.Turn]) -> list[str]:
     for conversation in {start.conversation for start in unknown}:
         if transcript := folders.transcript(conversation, isolation.of(session).claude_dir):
             with log.suppress(OSError):
-                found |= cutting.prompts(transcript, {start.prompt_id for start in unknown} - {""})
+                found |= truncation.prompts(transcript, {start.prompt_id for start in unknown} - {""})
     said = (one.start.label or capture.as_label(found.get(one.start.prompt_id, "")) for one in line)
     return ["(a background task ended)" if one.startswith("<task-notification>") else one for one in said]

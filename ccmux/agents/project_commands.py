@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Callable, Iterator
 
 from ccmux import config_schema, text
-from ccmux.agents import start, stop
+from ccmux.agents import environment, stop
 from ccmux.config_schema import Config
 from ccmux.reporter import Reporter
 from ccmux.sessions import project_file
@@ -24,9 +24,9 @@ def run(session: Session, command: str, show: Callable[[str], None], env: dict[s
     """Run one of the project's commands in the worktree. Returns its exit status."""
     show(f"$ {command}")
     with subprocess.Popen(
-        start.shell_command(session, command),
+        environment.shell_command(session, command),
         cwd=session.worktree,
-        env=start.environment(session) | (env or {}),
+        env=environment.of(session) | (env or {}),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -77,4 +77,4 @@ def run_shell(session: Session) -> None:
     """The user's shell, on our terminal, as the project's commands would run."""
     linked.validate(session)
     greeting = 'echo "The worktree of $CCMUX_SESSION. Exit to go back."; exec "${SHELL:-/bin/sh}"'
-    subprocess.call(start.shell_command(session, greeting), cwd=session.worktree, env=start.environment(session))
+    subprocess.call(environment.shell_command(session, greeting), cwd=session.worktree, env=environment.of(session))

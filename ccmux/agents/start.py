@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from ccmux import config_schema, isolation, paths
-from ccmux.agents import checkpointing, env_pipe, guard_policy, inherited, keys, proof, status, versions, windows
+from ccmux.agents import checkpointing, env_pipe, environment, guard_policy, hook_check, keys, status, versions, windows
 from ccmux.agents.plan import Plan
 from ccmux.claude import backends, folders, program
 from ccmux.claude import settings as claude_settings
@@ -21,11 +21,8 @@ from ccmux.reporter import Reporter
 from ccmux.sessions import project_file, projects
 from ccmux.sessions.record import Session
 from ccmux.system import files, locks
-from ccmux.system.git import REPOSITORY_VARIABLES
 from ccmux.system.tmux import Tmux
 from ccmux.worktrees import dependencies, linked
-
-MARKER = "CCMUX_AGENT"  # holds the session's id, in every process that the session starts
 
 
 def start(settings: Config, session: Session, reporter: Reporter, tmux_session: str = "") -> None:
@@ -58,7 +55,7 @@ def window(session: Session, tmux_session: str = "") -> Iterator[Callable[[Confi
         opened = windows.open_window(tmux, session.name, isolated.safe_folder, launcher, tmux_session)
 
         def launch(settings: Config, reporter: Reporter) -> None:
-            env = backends.environment(settings, session.llm, environment(session))
+            env = backends.environment(settings, session.llm, environment.of(session))
             write_settings(settings, session, env)
             plan = _plan(settings, session, isolated.prepare(settings, linked.validate(session), reporter))
             session.files.name.unlink(missing_ok=True)
@@ -74,10 +71,10 @@ def window(session: Session, tmux_session: str = "") -> Iterator[Callable[[Confi
 def try_ahead(settings: Config, session: Session) -> None:
     """Begin the proof that the guard runs, from the main checkout. A sandbox can't be made before its worktree."""
     if not session.run and isolation.of(session).trusted:
-        env = backends.environment(settings, session.llm, environment(session))
+        env = backends.environment(settings, session.llm, environment.of(session))
         write_settings(settings, session, env)
         claude = [program.find(), *_arguments(settings, session)]
-        proof.try_ahead(session.files, claude, session.repo, env | {"PWD": str(session.repo)})
+        hook_check.try_ahead(session.files, claude, session.repo, env | {"PWD": str(session.repo)})
 
 
 def follow_rename(session: Session) -> None:
@@ -102,29 +99,9 @@ def abort(session: Session) -> None:
         os.kill(window.launcher, signal.SIGHUP)
 
 
-def environment(session: Session) -> dict[str, str]:
-    """The caller's environment, as the session's agent and its setup and teardown commands get it."""
-    env = {name: value for name, value in program.environment(os.environ).items() if name not in REPOSITORY_VARIABLES}
-    for name in ("CCMUX_DIR", "CCMUX_WORKTREE_BASE", "CLAUDE_CONFIG_DIR"):
-        if env.get(name):  # a relative one would mean another folder in the worktree
-            env[name] = str(paths.expand(env[name]))
-    return isolation.of(session).environment(inherited.without_checkout(env, session)) | {
-        MARKER: session.id,
-        "CCMUX_SESSION": session.name,
-        "CCMUX_WORKTREE": str(session.worktree),
-        "CCMUX_PORT": str(session.port),
-        "PWD": str(session.worktree),
-    }
-
-
-def shell_command(session: Session, command: str) -> list[str]:
-    """How to run one of the project's commands for this session, in its worktree."""
-    return [*isolation.of(session).prefix("command"), "/bin/sh", "-c", command]
-
-
 def write_settings(settings: Config, session: Session, env: dict[str, str]) -> None:
     if not settings.guard.allow_unguarded:
-        proof.check_settings(_settings_files(session), None if isolation.of(session).trusted else session.worktree)
+        hook_check.check_settings(_settings_files(session), None if isolation.of(session).trusted else session.worktree)
     guard = guard_policy.install(settings, session)
     events = [*paths.hook_command("event.py"), str(session.files.events), str(session.files.given)]
     files.private_folder(session.files.inbox)
@@ -151,7 +128,7 @@ def _plan(settings: Config, session: Session, claude: str) -> Plan:
         worktree=str(session.worktree),
         window="",
         setup=[
-            (command, shell_command(session, command))
+            (command, environment.shell_command(session, command))
             for command in ([] if session.adopted else setup(settings, session))
         ],
         panes=[msgspec.to_builtins(pane) | {"wrapper": isolated.prefix("command")} for pane in project.panes],

@@ -1,6 +1,7 @@
 """A session's status, as its launcher last wrote it. Reading it takes no tmux call and no process table."""
 
 import json
+import signal
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +12,8 @@ from ccmux.system.loose_json import parse_object, part, record_of
 
 if TYPE_CHECKING:  # a launcher has no use for the record
     from ccmux.sessions.record import Session
+
+CLOSING = signal.SIGUSR1  # tells a launcher that its agent is about to be ended on purpose
 
 
 class Window(NamedTuple):

@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 
-from ccmux.agents import launcher, start, status
+from ccmux.agents import environment, status
 from ccmux.errors import CcmuxError
 from ccmux.sessions.lifecycle import State
 from ccmux.sessions.record import Session
@@ -13,7 +13,7 @@ from ccmux.system.tmux import WINDOW_TAG, Tmux
 
 
 def is_called_by_its_agent(session: Session) -> bool:
-    return os.environ.get(start.MARKER) == session.id and "CLAUDECODE" in os.environ
+    return os.environ.get(environment.MARKER) == session.id and "CLAUDECODE" in os.environ
 
 
 def busy(session: Session, now: status.Status) -> str | None:
@@ -30,11 +30,11 @@ def end_processes(session: Session) -> bool:
 
     The window stays, to show the teardown.
     """
-    found = processes.marked(start.MARKER, session.id, session.worktree)
+    found = processes.marked(environment.MARKER, session.id, session.worktree)
     spared = set()
     if window := live_window(session):
         with contextlib.suppress(ProcessLookupError):
-            os.kill(window.launcher, launcher.CLOSING)
+            os.kill(window.launcher, status.CLOSING)
         spared = {window.launcher, *(pid for _, pid in _panes(session, window))}
         found += [child for pid in spared for child in processes.descendants(pid)]
     processes.end(process for process in found if process.pid not in spared)

@@ -1,17 +1,21 @@
 """Opening tmux windows, and taking the user to them."""
 
 import re
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ccmux.agents import status
+from ccmux.agents import env_pipe, status
 from ccmux.errors import CcmuxError
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
 from ccmux.system.tmux import Tmux, TmuxError, current_socket, literal
 
 TMUX_SESSION = "ccmux"
+
+# The window stays after a failure, so that the reason can be read.
+_STAY = """trap : INT; "$@" || { printf '\\nccmux: Claude Code exited with status %s. Press Enter.' $?; read -r _; }"""
 
 
 def open_window(tmux: Tmux, name: str, folder: Path, command: Sequence[str], tmux_session: str = "") -> str:
@@ -33,6 +37,16 @@ def open_window(tmux: Tmux, name: str, folder: Path, command: Sequence[str], tmu
                 raise
             time.sleep(0.05)
     return window
+
+
+def open_plain(name: str, folder: Path, command: list[str], env: dict[str, str]) -> None:
+    """For a Claude Code that is no session's. It gets the caller's environment, as a session's does."""
+    tmux = Tmux()
+    with tempfile.TemporaryDirectory() as scratch, env_pipe.offering(Path(scratch)) as (pipe, send):
+        window = open_window(tmux, name, folder, env_pipe.receiver(pipe))
+        plan = {"folder": str(folder), "command": ["/bin/sh", "-c", _STAY, "sh", *command], "env": env}
+        send(plan, lambda: is_running(tmux, window))
+    tmux.maybe("select-window", "-t", window)
 
 
 def is_running(tmux: Tmux, window: str) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from ccmux import paths
-from ccmux.agents.remote import Facts, Purpose
+from ccmux.agents.landing import Facts, Purpose
 from ccmux.claude import program
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, NotFound

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import msgspec
 
 from ccmux import __version__, config_schema
-from ccmux.agents.remote import Facts, Purpose
+from ccmux.agents.landing import Facts, Purpose
 from ccmux.sessions.record import Run
 
 MAX_LINE = 32_000_000

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ccmux import text
-from ccmux.agents.remote import Facts, Purpose
+from ccmux.agents.landing import Facts, Purpose
 from ccmux.agents.rows import Row
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound

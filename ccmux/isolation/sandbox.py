@@ -12,7 +12,17 @@ from ccmux.claude import backends, folders, retention
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound
 from ccmux.reporter import Reporter
-from ccmux.sandbox import box, bubblewrap, choosing, commits, credentials, hardening, installation, private_git, probe
+from ccmux.sandbox import (
+    box,
+    bubblewrap,
+    commits,
+    configuration,
+    credentials,
+    hardening,
+    installation,
+    private_git,
+    probe,
+)
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
 from ccmux.system import files, log, trees
@@ -33,7 +43,7 @@ def check(settings: Config, llm: str = "claude") -> None:
     env = backends.environment(settings, llm, os.environ)
     bubblewrap.find()
     claude = installation.command()
-    probe.start_one(choosing.from_config(settings, claude), claude)
+    probe.start_one(configuration.from_config(settings, claude), claude)
     credentials.find(env)
 
 
@@ -75,23 +85,35 @@ class Sandbox:
         check(settings, self._session.llm)
 
     def prepare(self, settings: Config, admin_dir: Path, reporter: Reporter) -> str:
-        session, claude = self._session, installation.command()
-        general = choosing.from_config(settings, claude)
-        made = general._replace(
-            folder=str(session.files.folder),
-            worktree=str(session.worktree),
-            git_dir=str(session.git_dir),
-            registration=str(admin_dir),
-            branch=session.branch,
-            target=session.target,
-            objects=private_git.object_stores(session.git_dir / "objects"),
-            hidden=[*general.hidden, str(session.repo), str(session.git_dir)],
-        )
+        claude = installation.command()
+        made = self._box(settings, admin_dir, claude)._replace(branch=self._session.branch, target=self._session.target)
         self._ask_to_include(admin_dir, reporter)
         bubblewrap.furnish(made)
         commits.prepare(made, reporter)
         made.save()
         return claude
+
+    def prepare_detached(self, settings: Config, admin_dir: Path, commit: str) -> None:
+        """For a checkout that has no branch and no agent. Nothing that is committed in it comes out."""
+        bubblewrap.find()
+        made = self._box(settings, admin_dir, installation.command())
+        bubblewrap.furnish(made)
+        trees.remove(made.private_git)
+        with private_git.creating(made._replace(branch="ccmux"), self.git_at(self._session.repo)):
+            pass
+        (made.private_git / "HEAD").write_text(f"{commit}\n")
+        made.save()
+
+    def _box(self, settings: Config, admin_dir: Path, claude: str) -> box.Box:
+        session, general = self._session, configuration.from_config(settings, claude)
+        return general._replace(
+            folder=str(session.files.folder),
+            worktree=str(session.worktree),
+            git_dir=str(session.git_dir),
+            registration=str(admin_dir),
+            objects=private_git.object_stores(session.git_dir / "objects"),
+            hidden=[*general.hidden, str(session.repo), str(session.git_dir)],
+        )
 
     def _ask_to_include(self, admin_dir: Path, reporter: Reporter) -> None:
         """Once for a project, and only if the user's git can't be made safe in the worktree without it."""

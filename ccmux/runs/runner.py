@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ccmux import config, isolation, text
-from ccmux.agents import proof, status
+from ccmux.agents import hook_check, status
 from ccmux.agents.plan import set_up_seconds
 from ccmux.claude import events, folders, headless, limits, permissions, program
 from ccmux.config_schema import Config
@@ -227,7 +227,7 @@ class Loop:
         where = self._session.files
         if not any(event.get("hook_event_name") == "SessionStart" for event in hooks.read()):
             is_news = not where.unguarded.exists()
-            proof.lack(where, why := proof.NoHooks())
+            hook_check.lack(where, why := hook_check.NoHooks())
             if is_news:
                 self._say("trouble", f"Working on, as guard.allowUnguarded is set, with {why.problem}")
 

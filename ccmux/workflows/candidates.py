@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 from ccmux import isolation, text
 from ccmux.agents import conversations, send, status, stop
-from ccmux.agents.remote import Facts, Purpose
+from ccmux.agents.landing import Facts, Purpose
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions.lifecycle import Phase, State

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ccmux.agents import checkpointing, conversations, costs, status, stop
-from ccmux.agents.remote import Facts, Purpose
+from ccmux.agents.landing import Facts, Purpose
 from ccmux.checkpoints import turns
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError

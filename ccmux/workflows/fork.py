@@ -7,7 +7,7 @@ from ccmux import isolation, text
 from ccmux.agents import checkpointing, status
 from ccmux.checkpoints import restore as putting_back
 from ccmux.checkpoints.store import plain_git
-from ccmux.claude import cutting, folders
+from ccmux.claude import folders, truncation
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
@@ -74,7 +74,7 @@ def at_turn(
         git = plain_git(admin_dir, "-C", str(session.worktree), "--work-tree=.")
         putting_back.put_index(git, start.head, details if trusted else details._replace(intended={}), todo)
         place = isolation.of(session).claude_dir, folders.slug(session.worktree / session.subfolder)
-        cutting.copy_before(transcript, start.prompt_id, start.at, *place, session.first_conversation)
+        truncation.copy_before(transcript, start.prompt_id, start.at, *place, session.first_conversation)
 
     request = dataclasses.replace(_like(source, name, start.head, None), prompt=prompt)
     return create.create(

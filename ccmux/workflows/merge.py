@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ccmux import paths, text
-from ccmux.agents.remote import Purpose
+from ccmux.agents.landing import Purpose
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter

@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ccmux import config, config_schema, isolation
-from ccmux.agents import project_commands, start
+from ccmux.agents import environment, project_commands, start
 from ccmux.checkpoints.artifacts import made_by_tool
 from ccmux.config_schema import Config
 from ccmux.history import masked
-from ccmux.isolation import detached
+from ccmux.isolation.sandbox import Sandbox
 from ccmux.reporter import Reporter
 from ccmux.sessions import ports, project_file, projects, store
 from ccmux.sessions.lifecycle import Phase
@@ -121,7 +121,7 @@ class Tester:
         self._reporter.progress("Setting up the checkout for tests…")
         if file.exists() and place.worktree.is_dir():
             _run(place, "teardown", config_schema.commands(self._options.teardown), log)
-        processes.end(processes.marked(start.MARKER, place.id, place.worktree))
+        processes.end(processes.marked(environment.MARKER, place.id, place.worktree))
         files.write(file, "{}")
         for folder in (place.worktree, _admin_dir(place)):
             trees.remove(folder)
@@ -165,7 +165,7 @@ class Tester:
             if _is_stale(place.worktree, name, kept):
                 trees.remove(place.worktree / name)
         if place.sandboxed:
-            detached.prepare(self._settings, place, admin_dir, commit)
+            Sandbox(place).prepare_detached(self._settings, admin_dir, commit)
         return git
 
 

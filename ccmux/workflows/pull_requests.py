@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ccmux import config, isolation, text
 from ccmux.agents import status, stop
-from ccmux.agents.remote import Purpose
+from ccmux.agents.landing import Purpose
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.history import masked
 from ccmux.integrations import github

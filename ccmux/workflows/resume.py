@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ccmux import paths, text
-from ccmux.agents import plain_window, start, status, windows
+from ccmux.agents import environment, status, windows
 from ccmux.agents.conversations import Owners
 from ccmux.claude import program
 from ccmux.config_schema import Config
@@ -19,7 +19,7 @@ from ccmux.system.git import REPOSITORY_VARIABLES, Git
 from ccmux.system.tmux import Tmux, current_socket
 from ccmux.workflows import fork, reopen, restore
 
-_OF_A_SESSION = (start.MARKER, "CCMUX_SESSION", "CCMUX_WORKTREE", "CCMUX_PORT")
+_OF_A_SESSION = (environment.MARKER, "CCMUX_SESSION", "CCMUX_WORKTREE", "CCMUX_PORT")
 
 
 class Launch(NamedTuple):
@@ -190,5 +190,5 @@ def _launch(name: str, folder: Path, arguments: list[str]) -> Outcome:
     launch = Launch([program.find(), *arguments], folder, env | {"PWD": str(folder)})
     if not current_socket():
         return Outcome(launch=launch)
-    plain_window.open_window(text.one_line(name, 24) or "claude", folder, launch.command, launch.env)
+    windows.open_plain(text.one_line(name, 24) or "claude", folder, launch.command, launch.env)
     return Outcome(f"Opened a window in {paths.tilde(folder)}")

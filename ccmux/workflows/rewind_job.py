@@ -11,7 +11,7 @@ from ccmux import isolation, text
 from ccmux.agents import checkpointing, start, status, stop
 from ccmux.checkpoints import restore
 from ccmux.checkpoints.store import Checkpoint, Details, Kind, Source
-from ccmux.claude import cutting, folders
+from ccmux.claude import folders, truncation
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
@@ -113,7 +113,7 @@ def _put_back(settings: Config, session: Session, job: Job, reporter: Reporter, 
     if job.conversation:
         _stop_agent(session, job.conversation)
     if job.cut and (original := folders.transcript(wanted.conversation, isolated.claude_dir)):
-        cutting.copy_before(
+        truncation.copy_before(
             original, wanted.prompt_id, wanted.at, isolated.claude_dir, original.parent.name, job.conversation
         )
     if saved := _saved(session, job):  # what was edited since the kill is kept too

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ccmux import text
 from ccmux.agents import send
-from ccmux.agents.activity import WORKING, Activity
+from ccmux.agents.launcher.activity import WORKING, Activity
 from ccmux.claude import events, screen
 from ccmux.errors import BadInput
 from ccmux.sessions.lifecycle import State

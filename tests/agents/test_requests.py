@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccmux import masking
-from ccmux.agents import answer, requests, resting
-from ccmux.agents.activity import Doing
+from ccmux.agents import answer, requests
+from ccmux.agents.launcher import usage_limit
+from ccmux.agents.launcher.activity import Doing
 from ccmux.claude import keybindings
 from ccmux.errors import BadInput
 from ccmux.paths import SessionFiles
@@ -108,5 +109,5 @@ def test_the_key_that_submits(lab, bound, typed):
 def test_a_limit_that_is_long_over_or_has_no_reset_is_a_failure(lab, resets_in, state):
     quota = {"quotaLimits": {"status": "rejected", "resetsAt": time.time() + resets_in}} if resets_in else {}
     put(lab.home / "projects/p/c.jsonl", json.dumps({"type": "assistant", "error": "rate_limit", **quota}))
-    limit = resting.Limit(lab.home)
+    limit = usage_limit.Limit(lab.home)
     assert [limit.judge(Doing(State.FAILED), 0, "c", now)[0].state for now in (1, 5)][-1] == state

@@ -138,7 +138,7 @@ def test_a_kill_at_any_step_is_finished_by_the_next_command(lab, played):
     played.turn("echo 1 > a; git add a; git commit -qm A; echo 2 > .env; rm README.md")
     after, first = played.state(), status.read(played.session).conversation
     for step in (
-        "claude.cutting.copy_before",
+        "claude.truncation.copy_before",
         "checkpoints.restore._write",
         "checkpoints.restore.put_index",
         "sessions.store.end",

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ccmux import text
-from ccmux.agents import activity, asking, resting, status
-from ccmux.agents.activity import Activity, Doing
+from ccmux.agents import status
+from ccmux.agents.launcher import activity, stdin_wait, usage_limit
+from ccmux.agents.launcher.activity import Activity, Doing
+from ccmux.agents.launcher.servers import Servers
 from ccmux.agents.notices import Notices
 from ccmux.agents.plan import Plan
 from ccmux.claude import events, folders, registry, screen
@@ -39,7 +41,7 @@ class Watcher:
         self._notices = Notices(plan, window)
         self._activity = Activity(has_prompt=False)
         self._record = _Record(Path(plan.claude_dir))
-        self._limit, self._servers = resting.Limit(Path(plan.claude_dir)), resting.Servers()
+        self._limit, self._servers = usage_limit.Limit(Path(plan.claude_dir)), Servers()
         self._pid = 0  # as Claude Code knows it, which in a sandbox is not as we do
         self._looked_at = self._held_terminal_at = -_SUSPENSION_SECONDS
         self._dialog: str | None = None
@@ -92,7 +94,7 @@ class Watcher:
             still, self._shown = text.plain(shown) if shown == self._shown else None, shown
             with log.suppress(OSError):
                 # Twice in a row, so that a program that only reads the terminal's answer to a query is left alone.
-                asked, self._asked = self._asked, asking.waits_for_input(child, still)
+                asked, self._asked = self._asked, stdin_wait.waits_for_input(child, still)
                 waits = asked and self._asked
                 self.publish(*(Doing(State.WAITING, "setup needs input") if waits else Doing(State.STARTING, "setup")))
         return _POLL
@@ -138,7 +140,7 @@ class Watcher:
         except FileNotFoundError:
             self.publish(State.WORKING)
         else:
-            self.publish(*resting.LIMITED)
+            self.publish(*usage_limit.LIMITED)
 
     def _read_events(self) -> None:
         for event in self._events.read():

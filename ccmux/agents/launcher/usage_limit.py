@@ -1,10 +1,10 @@
-"""Two rests that Claude Code reports as something else: a usage limit, and a turn that left only a server running."""
+"""A usage limit, which Claude Code reports as a failure or a dialog."""
 
 import time
 from pathlib import Path
 
-from ccmux.agents import activity
-from ccmux.agents.activity import Doing
+from ccmux.agents.launcher import activity
+from ccmux.agents.launcher.activity import Doing
 from ccmux.claude import folders, limits
 from ccmux.sessions.lifecycle import State
 from ccmux.system import log
@@ -13,8 +13,6 @@ LIMITED = Doing(State.LIMITED, "usage limit")
 
 _RECORD_SECONDS = 2  # the refusal reaches the transcript after its hook
 _CONTINUE_SECONDS = 180  # Claude Code goes on by itself some 100 s after the reset, unless it showed a menu
-_SHELL_SIGN = "shell-snapshots"  # in the command line of each shell that it starts
-_FIRST_LOOK, _LOOK, _LOOK_WHILE_SERVING = 0.5, 1.5, 10
 
 
 class Limit:
@@ -42,22 +40,3 @@ class Limit:
         if time.time() < self._reset + _CONTINUE_SECONDS:
             return LIMITED, self._reset
         return Doing(doing.state, "the usage limit has reset, and it has not gone on"), None
-
-
-class Servers:
-    def __init__(self) -> None:
-        self._due: float | None = None
-        self._ports: tuple[int, ...] = ()
-
-    def ports(self, child: int, only_shells_remain: bool, now: float) -> tuple[int, ...]:
-        """Nothing, unless every background task is a server."""
-        if not only_shells_remain:
-            self._due, self._ports = None, ()
-        elif self._due is None:
-            self._due = now + _FIRST_LOOK
-        elif now >= self._due:
-            from ccmux.system import servers  # psutil would cost every launcher 1 MB
-
-            self._ports = tuple(servers.ports(child, _SHELL_SIGN))
-            self._due = now + (_LOOK_WHILE_SERVING if self._ports else _LOOK)
-        return self._ports

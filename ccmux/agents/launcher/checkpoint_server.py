@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 
 from ccmux import text
-from ccmux.agents import activity
+from ccmux.agents.launcher import activity
 from ccmux.agents.status import Status
 from ccmux.checkpoints import request
 from ccmux.checkpoints.store import Checkpoint, Kind, Source, Store
@@ -26,7 +26,7 @@ _STATUS_LAG_SECONDS = 2
 _AT_REST = (State.IDLE, State.DONE, State.FAILED, State.STOPPED)
 
 
-class Keeper:
+class CheckpointServer:
     def __init__(self, where: SessionFiles, source: Source, status: Callable[[], Status]) -> None:
         self._given, self._store, self._source, self._status = where.given, Store(where.checkpoints), source, status
         self._prompts: set[str] = set()  # the ids of those that have begun a turn

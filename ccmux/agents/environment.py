@@ -1,4 +1,4 @@
-"""The caller's environment, less what points into their own checkout: through that, an agent would work on it."""
+"""The environment in which a session's agent and commands run."""
 
 import contextlib
 import os
@@ -6,9 +6,13 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ccmux import paths
+from ccmux import isolation, paths
+from ccmux.claude import program
 from ccmux.sessions.record import Session
 from ccmux.system.files import read_pointer
+from ccmux.system.git import REPOSITORY_VARIABLES
+
+MARKER = "CCMUX_AGENT"  # holds the session's id, in every process that the session starts
 
 # They say where ccmux, Claude Code, tmux and git keep things, which is the same for every session.
 _KEPT = re.compile(r"HOME|SHELL|TMUX.*|CCMUX_(DIR|WORKTREE_BASE)|CLAUDE_CONFIG_DIR|XDG_CACHE_HOME|GIT_CONFIG_.*")
@@ -20,8 +24,28 @@ _VIRTUALENVS = {
 _TIES = (".project", *(f"lib/python*/site-packages/{name}" for name in ("*.pth", "*.egg-link", "__editable__*.py")))
 
 
-def without_checkout(env: Mapping[str, str], session: Session) -> dict[str, str]:
-    """A list such as PATH loses those entries, and any other variable goes whole."""
+def of(session: Session) -> dict[str, str]:
+    """The caller's environment, as the session's agent and its setup and teardown commands get it."""
+    env = {name: value for name, value in program.environment(os.environ).items() if name not in REPOSITORY_VARIABLES}
+    for name in ("CCMUX_DIR", "CCMUX_WORKTREE_BASE", "CLAUDE_CONFIG_DIR"):
+        if env.get(name):  # a relative one would mean another folder in the worktree
+            env[name] = str(paths.expand(env[name]))
+    return isolation.of(session).environment(_without_checkout(env, session)) | {
+        MARKER: session.id,
+        "CCMUX_SESSION": session.name,
+        "CCMUX_WORKTREE": str(session.worktree),
+        "CCMUX_PORT": str(session.port),
+        "PWD": str(session.worktree),
+    }
+
+
+def shell_command(session: Session, command: str) -> list[str]:
+    """How to run one of the project's commands for this session, in its worktree."""
+    return [*isolation.of(session).prefix("command"), "/bin/sh", "-c", command]
+
+
+def _without_checkout(env: Mapping[str, str], session: Session) -> dict[str, str]:
+    """Through what points into the user's checkout, an agent would work on it. A list loses only those entries."""
     theirs = _checkouts(session)
     dropped = [re.compile("DIRENV_(DIFF|DIR|FILE|WATCHES)")]  # with these, direnv would undo its work a second time
     for name, companions in _VIRTUALENVS.items():

@@ -1,7 +1,4 @@
-"""The process in a session's pane: it runs the setup and Claude Code, keeps the status, and says why they ended.
-
-There is one for every session, so it does without SQLite, GitPython and the config.
-"""
+"""The launcher's steps: the setup, a run's loop, and Claude Code for as often as it is started."""
 
 import contextlib
 import functools
@@ -18,10 +15,10 @@ from pathlib import Path
 from typing import IO
 
 from ccmux import text
-from ccmux.agents import env_pipe, panes, proof, status
-from ccmux.agents.keeper import Keeper
+from ccmux.agents import env_pipe, hook_check, panes, status
+from ccmux.agents.launcher.checkpoint_server import CheckpointServer
+from ccmux.agents.launcher.watcher import Watcher
 from ccmux.agents.plan import Plan, set_up_seconds
-from ccmux.agents.watcher import Watcher
 from ccmux.checkpoints.store import Source
 from ccmux.claude import folders, program
 from ccmux.errors import CcmuxError
@@ -29,8 +26,6 @@ from ccmux.paths import SessionFiles
 from ccmux.sessions.lifecycle import State
 from ccmux.system import files, locks, log
 from ccmux.system.tmux import WINDOW_TAG, Tmux, current_socket
-
-CLOSING = signal.SIGUSR1  # from `close`: the agent is about to be ended on purpose
 
 _RUN_POLL = 0.25
 
@@ -56,7 +51,7 @@ class Launcher:
         while not self._set_up():
             if self._ask("Press Enter to try again, or type skip to start the agent anyway.") == "skip":
                 break
-        Keeper(self._files, self._plan.checkpoints, lambda: self._watcher.status).start()
+        CheckpointServer(self._files, self._plan.checkpoints, lambda: self._watcher.status).start()
         panes.open_all(self._tmux, self._plan, self._window.pane)
         if self._plan.run:
             self._see_run_through(self._plan.run)
@@ -126,8 +121,8 @@ class Launcher:
     def _work_unattended(self, loop: list[str]) -> None:
         self._watcher.publish(State.WORKING)
         try:  # the loop itself holds the task back until it has seen the hooks run
-            failure = self._execute_guarded([*loop, *self._plan.claude], proof.Proof(self._plan))
-        except proof.Unguarded as why:
+            failure = self._execute_guarded([*loop, *self._plan.claude], hook_check.Proof(self._plan))
+        except hook_check.Unguarded as why:
             self._ended(State.FAILED, str(why))
             return
         reason = self._files.outcome.read_text() if self._files.outcome.exists() else f"the run {failure or 'ended'}"
@@ -162,27 +157,29 @@ class Launcher:
                     arguments += ["--", os.fsdecode(prompt)]
             try:
                 self._watcher.publish(State.STARTING)
-                guard = proof.Proof(self._plan)
+                guard = hook_check.Proof(self._plan)
                 self._mark_window()
                 is_proven = guard.was_tried_ahead()
-                failure = None if is_proven else self._execute(proof.trial(self._files, self._plan.claude, arguments))
+                failure = (
+                    None if is_proven else self._execute(hook_check.trial(self._files, self._plan.claude, arguments))
+                )
                 is_ended = self._closing or self._files.rewound.exists()
-                if not is_ended and (not failure or proof.is_optional()):  # an old Claude Code fails the trial
+                if not is_ended and (not failure or hook_check.is_optional()):  # an old Claude Code fails the trial
                     if not is_proven:
                         guard.judge_trial()
                     self._watcher.expect_agent(has_prompt=bool(prompt))
                     failure = self._execute_guarded(self._plan.claude + arguments, guard, stdin, interactive=True)
-            except proof.Unguarded as why:
+            except hook_check.Unguarded as why:
                 self._ended(State.FAILED, str(why))
                 return
         if not self._files.rewound.exists():
             self._ended(State.FAILED if failure else State.STOPPED, f"Claude Code {failure or 'exited'}")
 
     def _execute_guarded(
-        self, command: list[str], guard: proof.Proof, stdin: IO[bytes] | None = None, *, interactive: bool = False
+        self, command: list[str], guard: hook_check.Proof, stdin: IO[bytes] | None = None, *, interactive: bool = False
     ) -> str | None:
         """As `_execute`, but it ends the program and raises as soon as the guard is lost."""
-        lost: proof.Unguarded | None = None
+        lost: hook_check.Unguarded | None = None
         is_marked = False
 
         def follow(child: int) -> float:
@@ -191,7 +188,7 @@ class Launcher:
                 guard.follow()
                 if interactive:
                     guard.follow_start(child)
-            except proof.Unguarded as why:
+            except hook_check.Unguarded as why:
                 lost = why
                 _end(child)
             if not is_marked and (is_marked := self._files.unguarded.exists()):
@@ -267,7 +264,7 @@ class Launcher:
             signal.signal(number, lambda *_: None)
         for number in (signal.SIGHUP, signal.SIGTERM):
             signal.signal(number, leave)
-        signal.signal(CLOSING, expect_close)
+        signal.signal(status.CLOSING, expect_close)
         readable, writable = os.pipe()
         os.set_blocking(writable, False)
         signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
