@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from ccmux import text
-from ccmux.cli import columns
+from ccmux.cli import output, tables
 from ccmux.display import labels
 from ccmux.display.columns import Column
 from ccmux.history.conversations import Conversation
@@ -35,13 +35,13 @@ def lines(found: Sequence[Conversation]) -> list[str]:
         )
         for each in found
     ]
-    return columns.table(_COLUMNS, rows, columns.screen_width(_PIPE_WIDTH))
+    return tables.lines(_COLUMNS, rows, output.screen_width(_PIPE_WIDTH))
 
 
 def show(found: Sequence[Conversation], footer: str = "") -> None:
     """The heading and the footer are for a terminal only, so that the rows can be piped."""
     table = lines(found)
     if not sys.stdout.isatty():
-        columns.write(table[1:])
+        output.result_styled(table[1:])
     elif found:
-        columns.write([*table, *filter(None, [columns.styled(text.plain(footer), "dim")])])
+        output.result_styled([*table, *filter(None, [output.styled(text.plain(footer), "dim")])])

@@ -8,7 +8,7 @@ from rich.markdown import Markdown
 from rich.text import Text
 
 from ccmux import paths, text
-from ccmux.cli import columns
+from ccmux.cli import output
 from ccmux.config_schema import Cost
 from ccmux.display import labels
 from ccmux.history import conversations, money, reading
@@ -28,7 +28,7 @@ def as_json(conversation: Conversation, *, brief: bool, details: bool) -> dict[s
 
 def console() -> Console:
     """Strings are printed as they are, never read as markup."""
-    room, colour = columns.screen_width(), columns.has_colour()
+    room, colour = output.screen_width(), output.has_colour()
     return Console(markup=False, emoji=False, highlight=False, width=room, force_terminal=colour)
 
 

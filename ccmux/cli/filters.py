@@ -1,4 +1,4 @@
-"""The options by which commands choose conversations, and those that there are to choose from."""
+"""The options by which commands choose conversations."""
 
 import functools
 import os
@@ -7,12 +7,9 @@ from typing import Any
 
 import click
 
-from ccmux.agents.conversations import with_sessions
 from ccmux.cli.durations import Duration
-from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput
-from ccmux.history import conversations, selection
-from ccmux.history.conversations import Conversation
+from ccmux.history import selection
 
 
 def _folder(context: click.Context, parameter: click.Parameter, folder: str | None) -> str | None:
@@ -88,7 +85,3 @@ def read_ids(file: str) -> list[str]:
             return selection.piped_ids(source)
     except UnicodeDecodeError:
         raise BadInput(f"{'stdin' if file == '-' else file} is not UTF-8 text", "save it as UTF-8") from None
-
-
-def everything() -> list[Conversation]:
-    return with_sessions(conversations.load(Shell()))

@@ -10,7 +10,7 @@ import click
 from ccmux import paths, text
 from ccmux.audit.report import Action, Place, Report, Secret
 from ccmux.audit.severity import SEVERITIES
-from ccmux.cli import columns, output
+from ccmux.cli import output
 from ccmux.cli.shell import Shell
 from ccmux.display import styles
 from ccmux.workflows import audit as audit_workflow
@@ -31,7 +31,7 @@ def audit(chosen: Collection[str] | None = None) -> Report:
 
 
 def styled(words: str, style: str = "") -> str:
-    return columns.styled(text.plain(words), style)
+    return output.styled(text.plain(words), style)
 
 
 def label(severity: str) -> str:
@@ -40,7 +40,7 @@ def label(severity: str) -> str:
 
 def row(severity: str, what: str, detail: str) -> str:
     """The detail, which is styled already, goes on a line of its own if it does not fit beside the rest."""
-    fits = len(click.unstyle(f"{_INDENT}{what}  {detail}")) <= columns.screen_width()
+    fits = len(click.unstyle(f"{_INDENT}{what}  {detail}")) <= output.screen_width()
     return label(severity) + (f"{what}  {detail}" if fits else f"{what.rstrip()}\n{_INDENT}{detail}")
 
 
@@ -69,7 +69,7 @@ def show_audit(shown: Report, everything: Report, most: int) -> None:
         modes = ", ".join(shown.conversations[name].modes if name in titles else ())
         lines.append(styled(heading, "bold") + styled(modes and f"  ({modes})", "dim"))
         lines += [*_at_most(most, list(_actions(actions))), ""]
-    columns.write([*lines, _summary(shown)])
+    output.result_styled([*lines, _summary(shown)])
     dismissed = sum(each.dismissed for each in everything.findings) - sum(each.dismissed for each in shown.findings)
     lesser = len(everything.findings) - len(shown.findings) - dismissed
     left_out = (
@@ -96,7 +96,7 @@ def _places(secret: Secret, titles: dict[str, str]) -> Iterator[str]:
             continue
         within = "" if name.startswith(conversation) else f"{name} "
         said = f"{_INDENT}{where}, {_whose(session, conversation)} {within}{numbers}  "
-        room = min(50, columns.screen_width() - len(said))
+        room = min(50, output.screen_width() - len(said))
         title = text.one_line(titles.get(conversation, ""), room) if room >= 10 else ""
         yield styled(said) + styled(title, "dim") if title else styled(said.rstrip())
 

@@ -128,7 +128,7 @@ def _grant(wish: Wish, group: click.Group, caller: Caller | None) -> int:
             raise BadInput(f"{wish.name} can't be run from another machine")
         if caller:
             os.environ["COLUMNS"], caller.can_ask = str(wish.columns), wish.can_ask
-        recovery.mend_what_kills_left()
+        recovery.run()
         parameters = {name: tuple(it) if isinstance(it, list) else it for name, it in wish.parameters.items()}
         with contextlib.suppress(click.exceptions.Exit):
             return context.invoke(command, **parameters) or 0

@@ -69,7 +69,7 @@ def ccmux(context: click.Context) -> None:
     if catalog.ALIASES.get(name := context.invoked_subcommand or "", name) in catalog.ON_SESSIONS:
         from ccmux.cli import recovery
 
-        recovery.mend_what_kills_left()
+        recovery.run()
 
 
 def main() -> NoReturn:

@@ -1,8 +1,11 @@
 """How commands talk: results to stdout, narration to stderr, and nothing that a terminal would obey."""
 
+import functools
 import json
 import os
+import shutil
 import sys
+from collections.abc import Sequence
 from typing import NoReturn
 
 import click
@@ -15,6 +18,12 @@ def result(line: str = "") -> None:
     click.echo(text.plain(line))
 
 
+def result_styled(lines: Sequence[str]) -> None:
+    """For lines that were made of safe text and `styled`."""
+    if lines:
+        click.echo("\n".join(lines), color=True)
+
+
 def result_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, default=str))
 
@@ -25,6 +34,26 @@ def say(line: str) -> None:
 
 def warn(line: str) -> None:
     say(f"ccmux: {line}")
+
+
+@functools.cache
+def has_colour() -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return sys.stdout.isatty() or os.environ.get("CLICOLOR_FORCE", "0") not in ("", "0")
+
+
+def styled(content: str, style: str) -> str:
+    """The style is words such as `bold red`. Padding at the end is left outside it, so that it can be stripped."""
+    if not (style and has_colour() and (shown := content.rstrip(" "))):
+        return content
+    from rich.style import Style
+
+    return Style.parse(style).render(shown) + content[len(shown) :]
+
+
+def screen_width(in_a_pipe: int = 1000) -> int:
+    return shutil.get_terminal_size((80 if sys.stdout.isatty() else in_a_pipe, 24)).columns
 
 
 def has_terminal() -> bool:

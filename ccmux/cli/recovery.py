@@ -1,4 +1,4 @@
-"""What comes before each command on sessions."""
+"""Before each command on sessions: finishing or undoing what a killed process left."""
 
 import click
 
@@ -10,7 +10,7 @@ from ccmux.sessions import store
 _EXPIRING = ("new", "auto", "restore", "close", "merge")  # not those that only read, or that must be quick
 
 
-def mend_what_kills_left() -> None:
+def run() -> None:
     before, unfinished = state.inode(), store.unfinished()
     if state.inode() != before and store.sessions(closed=True):
         output.warn("state.db was missing or damaged, and is now rebuilt from what each session keeps")

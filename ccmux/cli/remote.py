@@ -14,7 +14,7 @@ import click
 from ccmux import config, paths, text
 from ccmux.agents import answer, rows
 from ccmux.agents.rows import Row
-from ccmux.cli import columns, output
+from ccmux.cli import output
 from ccmux.cli.shell import Shell
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
@@ -96,7 +96,7 @@ def _run(command: click.Command, host: Host | None, parameters: Parameters) -> A
     if command.name == "sync":
         work.send_targets(config.load(), host, Shell())
     sent = parameters | ({"detach": True} if "detach" in parameters else {})
-    wish, printer = Command(command.name, sent, columns.screen_width(), output.has_terminal()), _Printer(host, sent)
+    wish, printer = Command(command.name, sent, output.screen_width(), output.has_terminal()), _Printer(host, sent)
     code = calls.command(host, wish, Shell(), printer.show)
     printer.finish(is_patch=command.name == "diff")
     if not code and parameters.get("detach") is False and output.has_terminal():

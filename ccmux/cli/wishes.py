@@ -31,7 +31,7 @@ def grant(wish: messages.Own) -> Iterator[object]:
     from ccmux.hosts import kept, views
     from ccmux.runs import spec
 
-    recovery.mend_what_kills_left()
+    recovery.run()
     match wish:
         case messages.Check():
             yield doctor.examine(as_host=True)

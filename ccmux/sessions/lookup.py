@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from ccmux import text
@@ -88,6 +89,19 @@ def sandbox_at(folder: Path) -> Session | None:
     ways = (folder, Path(os.path.realpath(folder)))
     sandboxed = (session for session in store.opened() if session.sandboxed)
     return next((one for one in sandboxed if any(way.is_relative_to(one.worktree) for way in ways)), None)
+
+
+def paths_in(session: Session, paths: Sequence[str]) -> list[str]:
+    """From the top of its worktree. They were typed from the working folder if that is in it, else from the top."""
+    top, found = session.worktree.resolve(), []
+    here = _cwd() if _cwd().is_relative_to(top) else top
+    for path in paths:
+        whole = Path(os.path.normpath(here / path))
+        inside = next((whole.relative_to(root) for root in (top, session.worktree) if whole.is_relative_to(root)), None)
+        if not path or inside is None:
+            raise BadInput(f"{path!r} is not in the worktree of {session.name}", "give a path such as src/app.py")
+        found.append(str(inside))
+    return found
 
 
 def _git_dir_here(known: list[Session]) -> Path | None:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from ccmux.cli import columns, tables
+from ccmux.cli import output, tables
 from ccmux.display.columns import Column, name_cut
 
 COLUMNS = [Column("NAME", shrink=True), Column("NOTE", shrink=True), Column("COST", right=True)]
@@ -15,7 +15,7 @@ WORDS = st.text("ab 日\n\x1b[", max_size=40)
 
 @given(st.lists(st.tuples(WORDS, WORDS, st.just("$123.45")), min_size=1, max_size=3), st.integers(8, 100))
 def test_a_row_is_one_line_that_fits_and_a_figure_is_whole_or_absent(rows, room):
-    with mock.patch.object(columns, "screen_width", lambda: room), contextlib.redirect_stdout(io.StringIO()) as screen:
+    with mock.patch.object(output, "screen_width", lambda: room), contextlib.redirect_stdout(io.StringIO()) as screen:
         tables.show(COLUMNS, rows)
     printed = screen.getvalue()
     lines = printed.split("\n")[:-1]

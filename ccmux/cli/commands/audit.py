@@ -5,8 +5,8 @@ import click
 
 from ccmux import paths, text
 from ccmux.audit import dismissals, report
-from ccmux.cli import filters as history_filters
-from ccmux.cli import findings, options, output, resuming
+from ccmux.cli import conversations, findings, options, output
+from ccmux.cli.filters import filter_options
 from ccmux.errors import BadInput
 from ccmux.history import selection
 from ccmux.popups import overlay
@@ -44,7 +44,7 @@ class _Audit(click.Group):
     help="Lines for each secret or conversation (15). JSON has them all.",
 )
 @options.json_flag
-@history_filters.filter_options
+@filter_options
 def command(
     interactive: bool,
     only: str | None,
@@ -69,7 +69,7 @@ def command(
         return
     chosen = None
     if filters.narrows or filters.limit is not None:
-        chosen = {each.id for each in selection.matching(history_filters.everything(), filters)}
+        chosen = {each.id for each in selection.matching(conversations.everything(), filters)}
     everything = findings.audit(chosen)
     if interactive:
         _go_through(lambda: audit_workflow.make(chosen).narrowed(min_severity, only, dismissed=True), dismissed)
@@ -110,6 +110,6 @@ def _reopened(filters: selection.Filters) -> bool:
 def _go_through(make: Callable[[], report.Report], dismissed: bool) -> None:
     from ccmux.popups.audit import Audit
 
-    history_filters.everything()  # its keys need the index, which only now can be built on all cores
+    conversations.everything()  # its keys need the index, which only now can be built on all cores
     if outcome := (screen := Audit(make, dismissed)).run():
-        resuming.go(outcome, screen.reporter)
+        conversations.go(outcome, screen.reporter)

@@ -4,11 +4,12 @@ from typing import Any
 import click
 
 from ccmux import config, isolation
-from ccmux.cli import options, output, starting
+from ccmux.cli import new_session, options, output, parsing
 from ccmux.cli.durations import SECOND, Duration
 from ccmux.cli.shell import Shell
 from ccmux.errors import CcmuxError
-from ccmux.runs import resuming, spec
+from ccmux.runs import spec
+from ccmux.runs.resume import taken_up
 from ccmux.sessions import ending, record
 from ccmux.sessions.record import Run
 from ccmux.workflows import create
@@ -16,14 +17,14 @@ from ccmux.workflows import create
 
 @click.command(
     "auto",
-    cls=starting.WithClaudeArguments,
+    cls=parsing.WithClaudeArguments,
     epilog=options.examples(
         'ccmux auto --prompt "Make the flaky tests pass"',
         "ccmux auto upgrade --prompt-file plan.md --loop --budget 10 --timeout 2h --sandbox",
         "ccmux auto --resume fix-login",
     ),
 )
-@starting.name_or_prompt
+@new_session.name_or_prompt
 @click.option("--resume", metavar="CLOSED_NAME", help="Take up a closed session's work, from its commits and handoff.")
 @click.option("--loop", is_flag=True, help="Send the agent back to work until it says that it has finished.")
 @click.option("--max-iter", type=int, metavar="N", help=f"Loop at most N times. Default: {record.MAX_ITERATIONS}.")
@@ -34,7 +35,7 @@ from ccmux.workflows import create
     type=Duration(SECOND),
     help="Stop after this long, set-up included: seconds, or 45m, 1h30m. Default: auto.timeoutMinutes, 2h.",
 )
-@starting.request_options
+@new_session.request_options
 def command(
     name: str | None,
     resume: str | None,
@@ -58,7 +59,7 @@ def command(
     closed = None if resume is None else ending.find(resume)
     if closed and asked["project"] is None:
         asked["project"] = str(closed.repo)
-    request = starting.request(settings, name, **asked)
+    request = new_session.request(settings, name, **asked)
     run = Run(
         goal=request.prompt,
         loop=loop or max_iter is not None or until is not None,
@@ -72,7 +73,7 @@ def command(
         if not shell.confirm("Run it without a sandbox?", risk):
             raise CcmuxError("nothing was started", "give --sandbox")
     if closed:
-        run, request = resuming.taken_up(closed, run, request, shell)
+        run, request = taken_up(closed, run, request, shell)
     run = spec.with_default_limits(settings, run, request)
     request = spec.request(run, request)
     if closed and name is None:
@@ -81,10 +82,10 @@ def command(
         )
     if host:
         shell.note(f"limits: {spec.limits(run)}")
-        starting.on_hosts(settings, request, None, host, shell, detach=detach, as_json=as_json)
+        new_session.on_hosts(settings, request, None, host, shell, detach=detach, as_json=as_json)
         return
     session = create.create(settings, request, shell)
     output.say(f"This run is {isolation.of(session).description}. Limits: {spec.limits(run)}.")
     if not spec.is_trusted(session):
         shell.note(spec.NOT_TRUSTED)
-    starting.announce(session, shell, detach=detach, as_json=as_json)
+    new_session.announce(session, shell, detach=detach, as_json=as_json)

@@ -2,7 +2,7 @@ import click
 
 from ccmux import config, text
 from ccmux.agents import rows, stop
-from ccmux.cli import closing, options
+from ccmux.cli import daemonize, options
 from ccmux.cli.shell import Shell
 from ccmux.display import wording
 from ccmux.errors import CcmuxError
@@ -25,7 +25,7 @@ def command(names: tuple[str, ...], force: bool, no_handoff: bool, as_json: bool
     sessions = list({one.id: one for one in (lookup.to_change(name, shell) for name in names or [None])}.values())
     if sessions[1:]:  # ours goes last, as it takes our folder and our terminal with it
         sessions.sort(key=lambda one: (stop.is_called_by_its_agent(one), bool(lookup.current([one]))))
-    with closing.outliving(sessions[-1]):
+    with daemonize.if_called_by_its_agent(sessions[-1]):
         closed, kept = [], []
         for session in sessions:
             try:

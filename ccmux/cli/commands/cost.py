@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from ccmux import config, text
-from ccmux.cli import columns, durations, options, output
-from ccmux.cli.columns import Cell
+from ccmux.cli import durations, options, output, tables
 from ccmux.cli.shell import Shell
+from ccmux.cli.tables import Cell
 from ccmux.config_schema import Cost
 from ccmux.display import labels
 from ccmux.display.columns import GAP, Column
@@ -117,13 +117,13 @@ def _show(by: str, report: Report, pricing: Cost) -> None:
         Column("COST", right=True),
     ]
     rows = [*(cells(name, its) for name, its in report.rows.items()), cells("Total", report.total, "bold")]
-    screen = columns.screen_width() - len(GAP)
-    heading, *lines, total = columns.table(titles, rows, screen - _SHORTEST_BAR)
+    screen = output.screen_width() - len(GAP)
+    heading, *lines, total = tables.lines(titles, rows, screen - _SHORTEST_BAR)
     room = max(0, min(_LONGEST_BAR, screen - len(click.unstyle(heading))))
     highest = max(its.usd or 0 for its in report.rows.values()) or 1
-    bars = (columns.styled(_bar((its.usd or 0) / highest * room), "cyan") for its in report.rows.values())
+    bars = (output.styled(_bar((its.usd or 0) / highest * room), "cyan") for its in report.rows.values())
     charted = (f"{line}{GAP}{bar}".rstrip() for line, bar in zip(lines, bars, strict=True))
-    columns.write([heading, *charted, total])
+    output.result_styled([heading, *charted, total])
 
 
 def _tokens(count: int) -> str:

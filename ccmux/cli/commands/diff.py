@@ -11,7 +11,7 @@ import click
 
 from ccmux import config, isolation
 from ccmux.agents import checkpointing
-from ccmux.cli import options, output, pathspecs
+from ccmux.cli import options, output, parsing
 from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.hosts import messages
@@ -29,7 +29,7 @@ _CONTROL = re.compile(
 
 @click.command(
     "diff",
-    cls=pathspecs.WithPaths,
+    cls=parsing.WithPaths,
     epilog=options.examples("ccmux diff fix-login -i", "ccmux diff fix-login --turn 2", "ccmux diff fix-login -- src"),
 )
 @options.session_name
@@ -42,7 +42,7 @@ def command(name: str | None, stat: bool, turn: int | None, interactive: bool, p
     On a terminal it goes through git's pager. In a pipe it is a patch for `git apply`.
     """
     session = lookup.find(name, closed=bool(turn and not interactive), prefix=True)
-    paths = pathspecs.from_top(session, paths)
+    paths = lookup.paths_in(session, paths)
     if interactive and stat:
         raise BadInput("-i and --stat don't go together", "leave out --stat: the review screen has the counts")
     isolation.of(session).collect(shell := Shell())

@@ -1,7 +1,7 @@
 import click
 
 from ccmux import doctor, text
-from ccmux.cli import columns, options, output
+from ccmux.cli import options, output
 
 _MARKS = {"ok": ("✓", "green"), "warn": ("!", "yellow"), "fail": ("✗", "red")}
 
@@ -15,8 +15,8 @@ def command(as_json: bool) -> int:
         output.result_json([finding._asdict() for finding in findings])
     else:
         for finding in findings:
-            mark = columns.styled(*_MARKS[finding.status])
-            columns.write([f"{mark} {finding.name}: {text.one_line(finding.detail)}"])
+            mark = output.styled(*_MARKS[finding.status])
+            output.result_styled([f"{mark} {finding.name}: {text.one_line(finding.detail)}"])
             if finding.fix:
                 output.result(f"    {finding.fix}")
     return int(any(finding.status == "fail" for finding in findings))

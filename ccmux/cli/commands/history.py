@@ -7,9 +7,10 @@ from typing import Any
 import click
 
 from ccmux import config, paths, text
-from ccmux.cli import columns, conversation_table, options, output, resuming
-from ccmux.cli.defaulting import ListByDefault, suspect_typo
-from ccmux.cli.filters import everything, filter_options, query_words
+from ccmux.cli import conversation_table, options, output
+from ccmux.cli.conversations import all_named, everything, named
+from ccmux.cli.filters import filter_options, query_words
+from ccmux.cli.parsing import ListByDefault, suspect_typo
 from ccmux.cli.shell import Shell
 from ccmux.display.columns import cut, width
 from ccmux.display.export import markdown
@@ -62,9 +63,9 @@ def list_(filters: Filters, ids: bool, template: str | None, as_json: bool) -> N
     if as_json:
         output.result_json([to_json(each) for each in found])
     elif template is not None:
-        columns.write([_formatted(template, each) for each in found])
+        output.result_styled([_formatted(template, each) for each in found])
     elif ids:
-        columns.write([each.id for each in found])
+        output.result_styled([each.id for each in found])
     elif sys.stdout.isatty():
         hidden = len(selection.matching(known, filters._replace(limit=None, hidden=True))) - len(matches)
         footer = f"{len(found):,} of " * (len(found) < len(matches)) + text.count(len(matches), "conversation")
@@ -103,7 +104,7 @@ def show(conversations: tuple[str, ...], brief: bool, tools: bool, as_json: bool
     """Print the facts of conversations, and what was said, with secrets masked."""
     from ccmux.cli import conversation_view
 
-    found = resuming.all_named(everything(), conversations, latest=True)
+    found = all_named(everything(), conversations, latest=True)
     if as_json:
         output.result_json([conversation_view.as_json(each, brief=brief, details=tools) for each in found])
         return
@@ -141,14 +142,14 @@ def grep(
     if as_json:
         output.result_json([to_json(each) | {"hits": list(map(_hit_json, hits[each.key]))} for each in found])
     elif ids:
-        columns.write([each.id for each in found])
+        output.result_styled([each.id for each in found])
     elif not found:
         output.say("No conversation has that." + " --tools searches commands and their output too." * (not tools))
     else:
-        screen, lines = columns.screen_width(), []
+        screen, lines = output.screen_width(), []
         for each, row in zip(found, conversation_table.lines(found)[1:], strict=True):
             lines += [row, *(_hit_line(hit, screen) for hit in hits[each.key])]
-        columns.write(lines)
+        output.result_styled(lines)
 
 
 def _hit_line(hit: search.Hit, screen: int) -> str:
@@ -158,7 +159,7 @@ def _hit_line(hit: search.Hit, screen: int) -> str:
     room -= width(match)
     before = cut(before, max(room // 3, room - width(after)), keep_end=True)
     after = cut(after, room - width(before))
-    return f"    {columns.styled(f'{role}:', 'dim')} {before}{columns.styled(match, 'bold red')}{after}"
+    return f"    {output.styled(f'{role}:', 'dim')} {before}{output.styled(match, 'bold red')}{after}"
 
 
 def _hit_json(hit: search.Hit) -> dict[str, Any]:
@@ -172,7 +173,7 @@ def _hit_json(hit: search.Hit) -> dict[str, Any]:
 def export(conversations: tuple[str, ...], file: Path | None, tools: bool) -> None:
     """Write conversations as Markdown, with secrets masked."""
 
-    found = resuming.all_named(everything(), conversations, latest=True)
+    found = all_named(everything(), conversations, latest=True)
     paragraphs = (paragraph for each in found for paragraph in markdown(each, details=tools))
     parts = ("\n" * bool(position) + paragraph for position, paragraph in enumerate(paragraphs))
     if file is None or str(file) == "-":
@@ -192,7 +193,7 @@ def export(conversations: tuple[str, ...], file: Path | None, tools: bool) -> No
 def rename(conversation: str, title: tuple[str, ...]) -> None:
     """Give a conversation a title, which Claude Code uses too."""
 
-    found = resuming.named(everything(), conversation)
+    found = named(everything(), conversation)
     conversation_changes.rename(found, " ".join(title))
     output.say(f"Renamed {found.short_id}")
 
@@ -208,13 +209,13 @@ def rm(conversations: tuple[str, ...], filters: Filters, empty: bool, yes: bool)
     if not (conversations or filters.narrows or empty):
         raise BadInput("nothing was chosen", "name conversations, or give a filter such as --older 8w or --empty")
     known = everything()
-    named = resuming.all_named(known, conversations)
-    conversation_changes.require_idle(named)
+    by_name = all_named(known, conversations)
+    conversation_changes.require_idle(by_name)
     candidates = [each for each in known if not (empty and each.prompts)] if filters.narrows or empty else []
     matched, busy = selection.matching(candidates, filters._replace(hidden=True)), conversation_changes.running()
     if skipped := [each.short_id for each in matched if each.key in busy]:
         output.warn(f"left alone, because running: {text.some(skipped)}")
-    chosen = list({each.key: each for each in [*named, *matched] if each.key not in busy}.values())
+    chosen = list({each.key: each for each in [*by_name, *matched] if each.key not in busy}.values())
     if not chosen:
         output.say("Nothing to remove.")
         return

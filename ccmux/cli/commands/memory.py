@@ -6,7 +6,7 @@ import click
 
 from ccmux import paths, text
 from ccmux.cli import options, output, tables
-from ccmux.cli.defaulting import ListByDefault, suspect_typo
+from ccmux.cli.parsing import ListByDefault, suspect_typo
 from ccmux.display import labels
 from ccmux.display.columns import Column
 from ccmux.errors import BadInput, NotFound

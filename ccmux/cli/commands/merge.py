@@ -5,7 +5,7 @@ import click
 
 from ccmux import config
 from ccmux.agents import stop
-from ccmux.cli import closing, landing, options, output
+from ccmux.cli import daemonize, merges, options, output
 from ccmux.cli.shell import Shell
 from ccmux.display import wording
 from ccmux.errors import BadInput, CcmuxError
@@ -29,9 +29,9 @@ from ccmux.worktrees.combine import How
 @click.option("--no-ff", is_flag=True, help="Make a merge commit even if the target has not moved.")
 @click.option("--ff", is_flag=True, help="Merge as git does, whatever projects.*.merge says.")
 @click.option("--target", metavar="BRANCH", help="Merge into this branch. Default: the one the session came from.")
-@landing.commit_flag
-@landing.message_option
-@landing.edit_flag
+@merges.commit_flag
+@merges.message_option
+@merges.edit_flag
 @click.option("--keep", is_flag=True, help="Leave the session open.")
 @click.option("--close-others", is_flag=True, help="Close the other attempts of its group.")
 @click.option("--no-verify", is_flag=True, help="Skip git's hooks. preMerge still runs.")
@@ -64,20 +64,20 @@ def command(
     if message and len(names) > 1:
         raise BadInput("-m is for one session", "use --edit to write a message for each")
     how = next((way for way in ways if ways[way]), None)
-    asked = landing.options(message, edit, target, commit)._replace(how=how, verify=not no_verify)
+    asked = merges.options(message, edit, target, commit)._replace(how=how, verify=not no_verify)
     settings, shell = config.load(), Shell(yes)
     here = functools.partial(lookup.find, closed=len(names) > 1)
     sessions = [work.find(settings, name, here) for name in names] or [lookup.to_change(None, shell)]
     outcomes = merge.merge(settings, sessions, shell, asked)
     if as_json:
         shell.result_json([one.as_json() for one in outcomes])
-    code = landing.tell_failures(outcomes, shell, yes)
+    code = merges.tell_failures(outcomes, shell, yes)
     merged = [one for one in outcomes if one.result == "merged"]
     if not merged:
         return code
     records = list(map(candidates.record_of, sessions))
     own = next(filter(stop.is_called_by_its_agent, records), records[0])
-    with contextlib.nullcontext() if keep and not close_others else closing.outliving(own):
+    with contextlib.nullcontext() if keep and not close_others else daemonize.if_called_by_its_agent(own):
         closed, losers = [], []
         for one in merged * (not keep):
             try:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ccmux import config, paths
-from ccmux.cli import options, output, starting
+from ccmux.cli import new_session, options, output, parsing
 from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.system import editor, files
@@ -16,14 +16,14 @@ from ccmux.workflows import create
 
 @click.command(
     "new",
-    cls=starting.WithClaudeArguments,
+    cls=parsing.WithClaudeArguments,
     epilog=options.examples(
         'ccmux new "Fix the flaky login test"',
         'ccmux new -n 3 "Make the import faster"',
         "ccmux new docs --base origin/main --detach -- --model sonnet",
     ),
 )
-@starting.name_or_prompt
+@new_session.name_or_prompt
 @click.option(
     "-n", "--attempts", type=click.IntRange(1, create.MAX_ATTEMPTS), metavar="N", help="Start N attempts at the prompt."
 )
@@ -36,7 +36,7 @@ from ccmux.workflows import create
     metavar="PATH",
     help="Take over a worktree that exists. A close leaves it in place.",
 )
-@starting.request_options
+@new_session.request_options
 def command(
     name: str | None,
     attempts: int | None,
@@ -56,16 +56,16 @@ def command(
         raise BadInput("--adopt and --with-changes say where the session starts", "leave out --pr, and with --adopt -p")
     settings, shell = config.load(), Shell(yes)
     asked["project"] = adopt or asked["project"]
-    request = starting.request(settings, name, **asked)
+    request = new_session.request(settings, name, **asked)
     request = dataclasses.replace(request, with_changes=with_changes, adopt=bool(adopt))
     with contextlib.ExitStack() as stack:
         if not (request.name or request.prompt.strip() or request.branch or adopt):
             request = dataclasses.replace(request, prompt=stack.enter_context(_from_the_editor()))
         if host:
-            starting.on_hosts(settings, request, attempts, host, shell, detach=detach, as_json=as_json)
+            new_session.on_hosts(settings, request, attempts, host, shell, detach=detach, as_json=as_json)
             return
         sessions = create.attempts(settings, request, attempts or 1, shell)
-    starting.announce(sessions if attempts else sessions[0], shell, detach=detach, as_json=as_json)
+    new_session.announce(sessions if attempts else sessions[0], shell, detach=detach, as_json=as_json)
 
 
 @contextlib.contextmanager
@@ -79,7 +79,7 @@ def _from_the_editor() -> Iterator[str]:
         editor.edit(draft)
         if not draft.read_bytes().strip():
             raise CcmuxError("the prompt is empty, so nothing was started")
-        yield starting.read_prompt(None, draft)
+        yield new_session.read_prompt(None, draft)
     except BaseException:
         if draft.exists() and draft.read_bytes().strip():
             output.warn(f"your prompt is kept: --prompt-file {paths.tilde(draft)}")

@@ -5,7 +5,7 @@ import click
 
 from ccmux import paths, text
 from ccmux.audit import excerpts, posture, posture_fix, severity
-from ccmux.cli import columns, filters, findings, options, output
+from ccmux.cli import conversations, findings, options, output
 from ccmux.cli.findings import styled
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.sessions import lookup
@@ -21,7 +21,7 @@ def command(min_severity: str, explain: bool, fix: bool, yes: bool, as_json: boo
     """Check Claude Code's settings, those of every project, and ccmux's own for risks."""
     if fix and as_json:
         raise BadInput("--fix and --json don't go together", "give one of them")
-    projects = posture.projects(filters.everything(), lookup.sandbox_at)
+    projects = posture.projects(conversations.everything(), lookup.sandbox_at)
     if fix:
         _fix(projects, yes)
         return
@@ -30,7 +30,7 @@ def command(min_severity: str, explain: bool, fix: bool, yes: bool, as_json: boo
     if as_json:
         output.result_json(found.as_json())
         return
-    columns.write(list(_lines(found, explain)))
+    output.result_styled(list(_lines(found, explain)))
     if found.findings and not explain:
         output.say("For advice: ccmux posture --explain. To mend the worst: ccmux posture --fix")
 
@@ -55,7 +55,7 @@ def _fix(projects: Collection[Path], yes: bool) -> None:
     for change in plan.changes:
         dropped = (styled(f"  - {text.one_line(excerpts.safe(rule))}", "red") for rule in change.dropped)
         denied = (styled(f"  + deny {rule}", "green") for rule in change.denied)
-        columns.write([styled(paths.tilde(change.path), "bold"), *dropped, *denied])
+        output.result_styled([styled(paths.tilde(change.path), "bold"), *dropped, *denied])
     if plan.changes:
         output.require_yes(f"Change {text.count(len(plan.changes), 'file')}?", yes)
         for change, backup in zip(plan.changes, posture_fix.apply(plan.changes), strict=True):

@@ -1,7 +1,7 @@
 import click
 
 from ccmux import config
-from ccmux.cli import landing, options, output
+from ccmux.cli import merges, options, output
 from ccmux.cli.shell import Shell
 from ccmux.display import pulls
 from ccmux.errors import BadInput
@@ -22,9 +22,9 @@ from ccmux.workflows import candidates, pull_requests, pull_status
 @click.option("--reviewer", "reviewers", metavar="USER", multiple=True, help="Ask for a review. Can be repeated.")
 @click.option("--title", help="Default: the subject of the session's first commit.")
 @click.option("--target", metavar="BRANCH", help="The branch to merge into. Default: the one the session came from.")
-@landing.commit_flag
-@landing.message_option
-@landing.edit_flag
+@merges.commit_flag
+@merges.message_option
+@merges.edit_flag
 @click.option("--status", is_flag=True, help="Push nothing, and show its state, checks and review.")
 @click.option("--fix", is_flag=True, help="Show its failing checks and open comments, and send them to the agent.")
 @click.option("-y", "--yes", is_flag=True, help="With --fix, send without asking.")
@@ -57,7 +57,7 @@ def command(
         _fix(session, shell, yes, as_json)
     else:
         proposal = pull_requests.Proposal(title, draft, reviewers)
-        opened = pull_requests.open_for(session, shell, landing.options(message, edit, target, commit), proposal)
+        opened = pull_requests.open_for(session, shell, merges.options(message, edit, target, commit), proposal)
         shell.done(pulls.pushed(opened))
         if as_json:
             output.result_json(opened.as_json())

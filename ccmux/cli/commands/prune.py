@@ -1,7 +1,7 @@
 import click
 
 from ccmux import config
-from ccmux.cli import closing, options, output
+from ccmux.cli import daemonize, options, output
 from ccmux.cli.shell import Shell
 from ccmux.workflows import expire, prune
 
@@ -17,7 +17,7 @@ def command(dry_run: bool, as_json: bool) -> int:
 
     It says why it keeps each of the others. `ccmux reopen` undoes any close.
     """
-    closing.outlive_the_window()
+    daemonize.ignore_hangup()
     shell, rows = Shell(), []
     for outcome in prune.prune(config.load(), shell, dry_run=dry_run):
         session, action, reason = outcome.session, outcome.action, outcome.reason

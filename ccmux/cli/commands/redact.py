@@ -2,7 +2,7 @@ import click
 
 from ccmux import paths, text
 from ccmux.audit import redaction, report
-from ccmux.cli import columns, findings, options, output
+from ccmux.cli import findings, options, output
 from ccmux.cli.shell import Shell
 from ccmux.display import redactions
 from ccmux.errors import BadInput, CcmuxError
@@ -34,7 +34,7 @@ def command(fingerprints: tuple[str, ...], every: bool, saved_work: bool, yes: b
     plan = redaction.plan(audit, chosen, conversation_changes.running(), saved_work=saved_work, reporter=Shell())
     outcome = redaction.Outcome({}, plan.running, plan.failed if chosen else audit.unreadable)
     if plan.files:
-        columns.write([*map(findings.secret_line, chosen), "", *map(text.plain, redactions.files(plan)), ""])
+        output.result_styled([*map(findings.secret_line, chosen), "", *map(text.plain, redactions.files(plan)), ""])
         for line in redactions.warnings(plan):
             output.say(line)
         output.require_yes(redactions.question(plan), yes)

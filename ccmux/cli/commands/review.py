@@ -3,7 +3,7 @@ import os
 import click
 
 from ccmux import paths
-from ccmux.cli import filters, options, resuming
+from ccmux.cli import conversations, options
 from ccmux.cli.shell import Shell
 from ccmux.workflows import resume
 
@@ -15,6 +15,8 @@ def command(conversation: str, focus: tuple[str, ...]) -> None:
     """Start Claude Code's /security-review in a folder, or in that of a conversation."""
     is_folder = os.path.isdir(conversation)
     target = (
-        paths.expand(conversation) if is_folder else resuming.named(filters.everything(), conversation, latest=True)
+        paths.expand(conversation)
+        if is_folder
+        else conversations.named(conversations.everything(), conversation, latest=True)
     )
-    resuming.go(resume.review(target, " ".join(focus)), Shell())
+    conversations.go(resume.review(target, " ".join(focus)), Shell())

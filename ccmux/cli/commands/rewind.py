@@ -4,7 +4,7 @@ from collections.abc import Sequence
 import click
 
 from ccmux import config, text
-from ccmux.cli import options, pathspecs
+from ccmux.cli import options, parsing
 from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput, NotFound
 from ccmux.sessions import lookup
@@ -13,7 +13,7 @@ from ccmux.workflows import rewind
 
 @click.command(
     "rewind",
-    cls=pathspecs.WithPaths,
+    cls=parsing.WithPaths,
     epilog=options.examples(
         "ccmux rewind fix-login", "ccmux rewind fix-login 3", "ccmux rewind fix-login -- .env", "ccmux rewind --undo"
     ),
@@ -43,7 +43,7 @@ def command(
     if undo:
         done = rewind.undo(settings, session, shell)
     else:
-        paths = pathspecs.from_top(session, paths)
+        paths = lookup.paths_in(session, paths)
         done = rewind.rewind(settings, session, shell, turn, files_only=files_only, paths=paths)
     if done.saved:
         shell.note(f"to take this back: ccmux rewind {session.name} {f'@{done.saved}' if undo else '--undo'}")

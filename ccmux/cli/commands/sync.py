@@ -1,7 +1,7 @@
 import click
 
 from ccmux import config
-from ccmux.cli import landing, options, output
+from ccmux.cli import merges, options, output
 from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput
 from ccmux.sessions import lookup, store
@@ -34,4 +34,4 @@ def command(names: tuple[str, ...], everyone: bool, yes: bool, as_json: bool) ->
         output.result_json([one.as_json() for one in outcomes])
     elif not outcomes:
         output.say("There is no session to sync.")
-    return landing.tell_failures(outcomes, shell, yes)
+    return merges.tell_failures(outcomes, shell, yes)

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from ccmux import config, paths, text, trash
-from ccmux.cli import options, output, starting, tables
+from ccmux.cli import new_session, options, output, tables
 from ccmux.cli.durations import DAY, Duration
 from ccmux.cli.shell import Shell
 from ccmux.display.columns import Column
@@ -83,7 +83,7 @@ def _reopen(item: trash.Item, name: str | None) -> None:
             f"this copy of {item.name} belongs to no session that ccmux knows",
             f"take what you need from {paths.tilde(item.folder / archive.FILES)}",
         )
-    starting.announce(
+    new_session.announce(
         reopen.reopen(config.load(), session, shell := Shell(), name=name), shell, detach=True, as_json=False
     )
 

@@ -1,6 +1,6 @@
 import click
 
-from ccmux.cli import filters, findings, options, output
+from ccmux.cli import conversations, findings, options, output
 
 
 @click.command("ui", epilog=options.examples("ccmux ui", "ccmux ui --port 8400 --no-open"))
@@ -15,7 +15,7 @@ def command(port: int, no_open: bool) -> None:
 
     with server.listen(port) as listener:
         audit = findings.audit()
-        site = server.Site(listener, data.Snapshot(filters.everything(), audit))
+        site = server.Site(listener, data.Snapshot(conversations.everything(), audit))
         output.result(site.url)
         output.say("Press Ctrl-C to stop.")
         if no_open:

@@ -1,29 +1,34 @@
-"""What the commands that name or enter a conversation share."""
+"""From what the user typed to a conversation, and from there into it."""
 
 import os
 from collections.abc import Sequence
 
 import click
 
-from ccmux.agents.conversations import held_by
+from ccmux.agents.conversations import held_by, with_sessions
 from ccmux.cli import filters, output
+from ccmux.cli.shell import Shell
 from ccmux.history import index, selection
-from ccmux.history.conversations import Conversation
+from ccmux.history.conversations import Conversation, load
 from ccmux.popups import overlay
 from ccmux.reporter import Reporter
 from ccmux.sessions import lookup
 from ccmux.workflows.resume import Outcome
 
 
-def named(everything: Sequence[Conversation], wanted: str, *, latest: bool = False) -> Conversation:
+def everything() -> list[Conversation]:
+    return with_sessions(load(Shell()))
+
+
+def named(known: Sequence[Conversation], wanted: str, *, latest: bool = False) -> Conversation:
     """A session's name stands for its current conversation. On a terminal, a doubt is settled by asking."""
-    if its := selection.of_session(everything, wanted):
+    if its := selection.of_session(known, wanted):
         session = lookup.find(wanted, closed=True)
         order = {name: position for position, name in enumerate(held_by(session))}
         if its := selection.of_session(its, session.label):
             return max(its, key=lambda each: (order.get(each.id, -1), each.active or 0))
     try:
-        return selection.find(everything, wanted, latest=latest)
+        return selection.find(known, wanted, latest=latest)
     except selection.Ambiguous as error:
         if not output.has_terminal():
             raise
@@ -34,30 +39,29 @@ def named(everything: Sequence[Conversation], wanted: str, *, latest: bool = Fal
         raise click.Abort from None
 
 
-def all_named(everything: Sequence[Conversation], names: Sequence[str], *, latest: bool = False) -> list[Conversation]:
+def all_named(known: Sequence[Conversation], names: Sequence[str], *, latest: bool = False) -> list[Conversation]:
     """A `-` stands for the ids on stdin."""
     found = []
     for name in names:
         if name == "-":
             for word in filters.read_ids("-"):
-                if selection.of_session(everything, word):
-                    found.append(named(everything, word))
+                if selection.of_session(known, word):
+                    found.append(named(known, word))
                 elif selection.is_id_start(word):
-                    found.append(selection.find_by_id(everything, word))
+                    found.append(selection.find_by_id(known, word))
         else:
-            found.append(named(everything, name, latest=latest))
+            found.append(named(known, name, latest=latest))
     return list({each.key: each for each in found}.values())
 
 
 def browse(arguments: Sequence[str], chosen: selection.Filters, *, copy: bool = False) -> None:
     """`arguments` are those that run the command again, in a popup."""
-
     if overlay.reopen(*arguments):
         return
     from ccmux.popups.browse import Browse
 
     if not index.is_built():  # now, on all cores and with a bar; the popup only catches up
-        filters.everything()
+        everything()
     if outcome := (screen := Browse(chosen, copy=copy)).run():
         go(outcome, screen.reporter)
 

@@ -1,4 +1,4 @@
-"""What the commands that close a session share: they may be running inside it."""
+"""A command that closes a session may be running inside it, and has to outlive it."""
 
 import contextlib
 import os
@@ -10,14 +10,14 @@ from ccmux.errors import CcmuxError
 from ccmux.sessions.record import Session
 
 
-def outlive_the_window() -> None:
+def ignore_hangup() -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
 
 @contextlib.contextmanager
-def outliving(session: Session) -> Iterator[None]:
+def if_called_by_its_agent(session: Session) -> Iterator[None]:
     """Claude Code kills all that it started when it ends, so an agent's own close goes on in a process apart."""
-    outlive_the_window()
+    ignore_hangup()
     if not stop.is_called_by_its_agent(session):
         yield
         return

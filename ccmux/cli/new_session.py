@@ -157,18 +157,3 @@ def announce(made: Session | list[Session], shell: Shell, *, detach: bool, as_js
         output.hand_over(attach)
     if (attach or detach) and not as_json:
         output.say(f"  go to it: ccmux attach {first.name}")
-
-
-class WithClaudeArguments(click.Command):
-    """A command that hands whatever follows `--` to its function, as `claude_args`."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        takes_value = {flag for param in self.params if not getattr(param, "is_flag", True) for flag in param.opts}
-        ends = (at for at, arg in enumerate(args) if arg == "--" and not (at and args[at - 1] in takes_value))
-        end = next(ends, len(args))
-        rest = super().parse_args(ctx, args[:end])
-        ctx.params["claude_args"] = tuple(args[end + 1 :])
-        return rest
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "[-- CLAUDE ARGS]"]
