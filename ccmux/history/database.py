@@ -15,7 +15,7 @@ from ccmux.system import locks
 
 Result = TypeVar("Result")
 
-FORMAT = 7  # raise it with every change to what is stored
+FORMAT = 8  # raise it with every change to what is stored
 QUARTER = 900  # spending is kept by the quarter of an hour, because every time zone's days start on one
 SEPARATOR = "\x1e"  # between the messages of a row of `texts`
 
@@ -32,9 +32,8 @@ CREATE TABLE facts (
 );
 CREATE TABLE texts (file INTEGER, roles TEXT, body TEXT, offsets TEXT);
 CREATE INDEX texts_by_file ON texts (file);
-CREATE TABLE batches (id INTEGER PRIMARY KEY, file INTEGER, responses BLOB);
+CREATE TABLE batches (id INTEGER PRIMARY KEY, file INTEGER, keys BLOB, copies BLOB, responses BLOB);
 CREATE INDEX batches_by_file ON batches (file);
-CREATE TABLE holders (key INTEGER, batch INTEGER, PRIMARY KEY (key, batch)) WITHOUT ROWID;
 CREATE TABLE spending (
     file INTEGER, batch INTEGER, quarter INTEGER, model TEXT, mode INTEGER, band INTEGER, input INTEGER, output INTEGER,
     cache_read INTEGER, cache_write_5m INTEGER, cache_write_1h INTEGER, searches INTEGER, usd REAL,

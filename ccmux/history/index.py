@@ -142,13 +142,14 @@ def _version(db: sqlite3.Connection) -> int:
 
 def _apply(db: sqlite3.Connection, work: Work, reporter: Reporter | None, with_text: bool = False) -> None:
     db.execute("PRAGMA cache_size = -32000")  # not for readers, whom filling it only slows
-    from ccmux.history.writer import Writer  # slow to load, and readers do without
+    from ccmux.history import ledger  # slow to load, and readers do without
+    from ccmux.history.writer import Writer
 
-    writer = Writer(db, reporter, with_text)
     with db:
         db.execute("BEGIN IMMEDIATE")
-        if work.reprice:
-            writer.renew_prices()
+        if work.reprice and prices.renew(db):
+            ledger.Ledger(db).reprice()
+        writer = Writer(db, reporter, with_text)
         # Oldest first: where nothing else tells a response from its copy, the one that was indexed first counts.
         stale = sorted(work.stale, key=lambda item: item[0].changed)
         writer.keep_spending(work.gone, work.recalled)
@@ -166,7 +167,6 @@ def _consistently(db: sqlite3.Connection, query: Callable[[sqlite3.Connection], 
 
 
 def _update_in_background() -> None:
-
     nowhere = subprocess.DEVNULL
     # Through a shell that returns at once, so that a dashboard is left no child to reap.
     command = ["/bin/sh", "-c", 'nice "$@" &', "sh", *paths.module_command("ccmux.history.index")]

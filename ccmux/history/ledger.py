@@ -1,150 +1,122 @@
 """From the responses in each file to what was spent, with every response counted once.
 
 Responses are stored in batches, a few hundred to a row: a row for each would double the time that the index takes to
-build. `holders` says which batches have a response, since forks, resumes and progress records all make copies.
+build. Forks, resumes and progress records all make copies, so each batch lists its responses that count in another.
 """
 
+import collections
 import sqlite3
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import Any, TypeVar
 
-import msgspec
+from msgspec.msgpack import Decoder, encode
 
 from ccmux.history import prices
 from ccmux.history.database import QUARTER
 
+Value = TypeVar("Value")
+
 Group = tuple[int, str, int, int]  # the quarter of an hour, the model, its mode for `prices`, the band of prompt length
-# A hash of the message's id; whether the conversation made it, rather than copied it; and the counts of input, output,
-# cache reads, both kinds of cache writes, and web searches.
+# Its key, a hash of the message's id; whether the conversation made it, rather than copied it; and the counts of input,
+# output, cache reads, both kinds of cache writes, and web searches.
 Response = tuple[int, bool, int, int, int, int, int, int]
 Batch = dict[Group, list[Response]]
 
 _OUTPUT = 3
 _ROOMY = 20_000  # bytes of a batch to which more may be added
-_AT_ONCE = 40  # batches to settle; the workers would stand idle during many more
-_REMEMBERED = 300_000  # keys, which take 30 MB
-_EACH = "(SELECT value FROM json_each(?))"
+_AT_ONCE = 200_000  # keys to settle, which take 40 MB
 # Among copies that are alike, the original is outside any sandbox, was continued elsewhere first, or was indexed first.
 _STANDING = """
-    SELECT batches.file, responses, sandbox = '', CASE WHEN continued_in != '' THEN -coalesce(active, 0) ELSE -1e12 END,
-        -files.id, batches.id
+    SELECT responses, sandbox = '', CASE WHEN continued_in != '' THEN -coalesce(active, 0) ELSE -1e12 END, -files.id
     FROM batches JOIN files ON files.id = batches.file LEFT JOIN facts ON facts.file = files.id WHERE batches.id = ?"""
 
-_decoder = msgspec.msgpack.Decoder(Batch)
-
-
-class _Stored:
-    """A batch, as it is being settled."""
-
-    def __init__(self, file: int, packed: bytes, *standing: float) -> None:
-        self.file, self.batch, self.standing = file, _unpack(packed), standing
-        self.by_key = {response[0]: response for its in self.batch.values() for response in its}
-
-    def rank(self, key: int) -> tuple[int, bool, tuple[float, ...]]:
-        if not (response := self.by_key.get(key)):
-            raise sqlite3.DatabaseError("a batch lacks a response")
-        return response[_OUTPUT], response[1], self.standing
-
-
-def pack(batch: Batch) -> bytes:
-    return msgspec.msgpack.encode(batch) if batch else b""
+_BATCH, _KEYS = Decoder(Batch), Decoder(list[int])
 
 
 class Ledger:
-    """Changes are sure to be in `spending` only after `settle`."""
+    """Until `settle`, a copy may count twice in `spending`, or not at all."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        self._changed: set[int] = set()
-        self._loaded: dict[int, _Stored] = {}
-        # In a first build, all the keys so far and those met twice, so that few need be looked up. Else None.
-        self._met: set[int] | None = None if db.execute("SELECT 1 FROM holders LIMIT 1").fetchone() else set()
-        self._met_twice: set[int] = set()
+        self._db, self._prices = db, prices.stored(db)
+        self._unsettled: set[int] = set()  # the keys of responses that may now count in another batch
 
     def add(self, file: int, packed: bytes, *, is_appended: bool) -> None:
         """What a live transcript gains joins its last batch, so that watching it makes no row for every response."""
         query = "SELECT id, responses FROM batches WHERE file = ? ORDER BY id DESC LIMIT 1"
         last = self._db.execute(query, (file,)).fetchone() if is_appended else None
-        batch = None
+        number, batch = None, _decoded(packed, _BATCH)
         if last and len(last[1]) < _ROOMY:
-            batch, packed = last[0], pack(_merged(_unpack(last[1]), _unpack(packed)))
-        batch = self._db.execute("REPLACE INTO batches VALUES (?, ?, ?)", (batch, file, packed)).lastrowid
-        assert batch
-        self._changed.add(batch)
-        if len(self._changed) >= _AT_ONCE:
+            number, batch = last[0], _merged(_decoded(last[1], _BATCH), batch)
+            packed = encode(batch)
+        keys = [response[0] for its in batch.values() for response in its]
+        row = (number, file, encode(keys), encode([]), packed)
+        self._count(file, self._db.execute("REPLACE INTO batches VALUES (?, ?, ?, ?, ?)", row).lastrowid, batch)
+        self._unsettled.update(keys)
+        if len(self._unsettled) > _AT_ONCE:
             self.settle()
 
     def reconsider(self, file: int) -> None:
-        self._changed.update(self._batches(file))
+        for (keys,) in self._db.execute("SELECT keys FROM batches WHERE file = ?", (file,)):
+            self._unsettled.update(_decoded(keys, _KEYS))
 
     def forget(self, file: int) -> None:
-        for batch in self._batches(file):
-            self._changed.update(other for _, other in self._copies(batch))
-            self._changed.discard(batch)
-            keys = _json(self._load(batch).by_key)
-            self._db.execute(f"DELETE FROM holders WHERE key IN {_EACH} AND batch = ?", (keys, batch))
-            self._loaded.clear()
+        self.reconsider(file)
         self._db.execute("DELETE FROM batches WHERE file = ?", (file,))
         self._db.execute("DELETE FROM spending WHERE file = ?", (file,))
 
+    def reprice(self) -> None:
+        self._write([row[:-1] for row in self._db.execute("SELECT * FROM spending")])
+
     def settle(self) -> None:
-        copies: dict[int, list[tuple[int, int]]] = {}
-        for batch in self._changed:
-            self._enter(batch)
-        for batch in self._changed:
-            copies[batch] = self._copies(batch)
-        for batch in {other for its in copies.values() for _, other in its} - self._changed:
-            copies[batch] = self._copies(batch)
-        self._db.executemany(
-            "DELETE FROM spending WHERE file = ? AND batch = ?", [(self._load(batch).file, batch) for batch in copies]
+        """It reads the keys of all batches, which costs less than keeping an index of them."""
+        if not self._unsettled:
+            return
+        holders, met, shared = [], set[int](), set[int]()
+        for number, file, keys, copies in self._db.execute("SELECT id, file, keys, copies FROM batches"):
+            if its := self._unsettled.intersection(_decoded(keys, _KEYS)):
+                holders.append((number, file, keys, copies))
+                shared |= met & its
+                met |= its
+        outranked = self._outranked(
+            shared, [number for number, _, keys, _ in holders if not shared.isdisjoint(_decoded(keys, _KEYS))]
         )
-        _write(self._db, [row for batch, its in copies.items() for row in self._sums(batch, its)])
-        self._changed.clear()
-        self._loaded.clear()
+        for number, file, _, copies in holders:
+            before = set(_decoded(copies, _KEYS))
+            if (now := (before - self._unsettled) | outranked[number]) != before:
+                self._db.execute("UPDATE batches SET copies = ? WHERE id = ?", (encode(now), number))
+                self._count(file, number, self._load(number)[0], now)
+        self._unsettled.clear()
 
-    def _enter(self, batch: int) -> None:
-        keys = self._load(batch).by_key
-        self._db.execute("INSERT OR IGNORE INTO holders SELECT value, ? FROM json_each(?)", (batch, _json(keys)))
-        if self._met is not None:
-            self._met_twice |= self._met.intersection(keys)
-            self._met.update(keys)
-            if len(self._met) > _REMEMBERED:
-                self._met = None
+    def _outranked(self, shared: set[int], holders: list[int]) -> dict[int, set[int]]:
+        """For each batch, the shared keys that count in another. Of unlike copies, the highest output counts."""
+        best: dict[int, tuple[int, bool, list[float], int]] = {}
+        outranked = collections.defaultdict(set)
+        for number in holders:
+            batch, standing = self._load(number)
+            for response in [response for its in batch.values() for response in its if response[0] in shared]:
+                key, rank = response[0], (response[_OUTPUT], response[1], standing, number)
+                if (rival := best.setdefault(key, rank)) is not rank:
+                    best[key], loser = (rank, rival) if rank > rival else (rival, rank)
+                    outranked[loser[-1]].add(key)
+        return outranked
 
-    def _sums(self, batch: int, copies: list[tuple[int, int]]) -> list[tuple[Any, ...]]:
-        ours = self._load(batch)
-        outranked = {key for key, other in copies if self._load(other).rank(key) > ours.rank(key)}
+    def _load(self, number: int) -> tuple[Batch, list[float]]:
+        if not (row := self._db.execute(_STANDING, (number,)).fetchone()):
+            raise sqlite3.DatabaseError("a batch has no file")
+        return _decoded(row[0], _BATCH), list(row[1:])
+
+    def _count(self, file: int, number: int | None, batch: Batch, copies: Collection[int] = ()) -> None:
         rows = []
-        for group, its in ours.batch.items():
-            if counted := [response for response in its if response[0] not in outranked] if outranked else its:
+        for group, its in batch.items():
+            if counted := [response for response in its if response[0] not in copies] if copies else its:
                 _, _, *counts = zip(*counted, strict=True)
-                rows.append((ours.file, batch, *group, *map(sum, counts)))
-        return rows
+                rows.append((file, number, *group, *map(sum, counts)))
+        self._db.execute("DELETE FROM spending WHERE file = ? AND batch = ?", (file, number))
+        self._write(rows)
 
-    def _copies(self, batch: int) -> list[tuple[int, int]]:
-        """Each of its responses that another batch holds too, with that batch."""
-        query = "SELECT holders.key, batch FROM json_each(?) CROSS JOIN holders ON holders.key = value WHERE batch != ?"
-        keys = self._load(batch).by_key
-        likely = keys if self._met is None else self._met_twice.intersection(keys)
-        return self._db.execute(query, (_json(likely), batch)).fetchall() if likely else []
-
-    def _batches(self, file: int) -> list[int]:
-        return [batch for (batch,) in self._db.execute("SELECT id FROM batches WHERE file = ?", (file,))]
-
-    def _load(self, batch: int) -> _Stored:
-        if batch not in self._loaded:
-            if not (row := self._db.execute(_STANDING, (batch,)).fetchone()):
-                raise sqlite3.DatabaseError("a batch is missing")
-            self._loaded[batch] = _Stored(*row)
-        return self._loaded[batch]
-
-
-def reprice(db: sqlite3.Connection) -> None:
-    _write(db, [row[:-1] for row in db.execute("SELECT * FROM spending")])
-
-
-def _json(keys: Iterable[int]) -> str:
-    return msgspec.json.encode(list(keys)).decode()
+    def _write(self, rows: Iterable[Any]) -> None:
+        priced = [(*row, self._prices.usd(row[2] * QUARTER, row[3], row[4], row[5], row[6:])) for row in rows]
+        self._db.executemany(f"REPLACE INTO spending VALUES (?{', ?' * 12})", priced)
 
 
 def _merged(*batches: Batch) -> Batch:
@@ -160,14 +132,8 @@ def _merged(*batches: Batch) -> Batch:
     return merged
 
 
-def _unpack(packed: bytes) -> Batch:
+def _decoded(packed: bytes, decoder: "Decoder[Value]") -> Value:
     try:
-        return _decoder.decode(packed)
+        return decoder.decode(packed)
     except (ValueError, TypeError) as error:
         raise sqlite3.DatabaseError("a batch is damaged") from error
-
-
-def _write(db: sqlite3.Connection, rows: list[Any]) -> None:
-    with prices.stored(db) as rates:
-        priced = [(*row, rates.usd(row[2] * QUARTER, row[3], row[4], row[5], row[6:])) for row in rows]
-    db.executemany(f"REPLACE INTO spending VALUES (?{', ?' * 12})", priced)

@@ -1,5 +1,7 @@
 """Transcript text, made safe to store and to show."""
 
+import functools
+
 from ccmux import masking, text
 
 
@@ -16,6 +18,12 @@ def whole(raw: str) -> str:
 def line(raw: str, width: int) -> str:
     """It is cut last, because half a secret is not recognised."""
     return cut(whole(raw), width)
+
+
+@functools.lru_cache(256)
+def name(raw: str) -> str:
+    """Of a model or a branch, say, which many records repeat."""
+    return line(raw, 200)
 
 
 def cut(masked: str, width: int) -> str:

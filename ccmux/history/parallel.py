@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 BATCH_BYTES = 2_000_000
 _MAX_BATCH_BYTES = 16_000_000
 _WORTH_A_WORKER = 8_000_000
-_AHEAD = 10  # batches, beyond one for each worker
+_AHEAD = 20  # batches, beyond one for each worker: enough for them to work on while the price list is imported
 
 
 def run(
@@ -62,7 +62,6 @@ def _work(function: Callable[[Job], Result], batch: list[Job]) -> list[Result]:
 
 
 def _in_pool(function: Callable[[Job], Result], batches: list[list[Job]], workers: int) -> Iterator[list[Result]]:
-
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _become_worker)
     waiting: collections.deque[Future[list[Result]]] = collections.deque()
     # The pool's threads need many turns to pass on one batch. At the usual 5 ms a turn, the workers would stand idle
@@ -84,7 +83,6 @@ def _in_pool(function: Callable[[Job], Result], batches: list[list[Job]], worker
 
 
 def _become_worker() -> None:
-
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()

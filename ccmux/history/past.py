@@ -68,6 +68,7 @@ def load(names: Sequence[str]) -> Iterator[Spent]:
 @contextlib.contextmanager
 def _connection() -> Iterator[sqlite3.Connection]:
     with contextlib.closing(sqlite3.connect(path(), timeout=60)) as db:
+        db.execute("BEGIN")  # one wait for the disk, with or without a new table
         db.execute("CREATE TABLE IF NOT EXISTS spent (path TEXT PRIMARY KEY, record BLOB)")
         yield db
 

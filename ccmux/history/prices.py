@@ -9,7 +9,7 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -30,11 +30,11 @@ FAST, REGIONAL, VERTEX = 1, 2, 4  # the bits of a response's mode; Vertex's ids 
 # From Anthropic's pricing page, for what genai-prices lacks. Regions cost more from Claude 4.5 on.
 _REGIONAL_FACTOR = 1.1
 _ONE_PRICE_EVERYWHERE = r"claude-(v?[1-4]\b|(opus|sonnet)-4(-[01])?(?![.-]\d\b))"
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # By when each began. Fast mode began at half price, until the end of 16 February in California.
 _FAST_FACTORS = {
-    "claude-opus-4-6": {_EPOCH: 3, datetime(2026, 2, 17, 8, tzinfo=UTC): 6},
-    "claude-opus-4-7": {_EPOCH: 6},
+    "claude-opus-4-6": {EPOCH: 3, datetime(2026, 2, 17, 8, tzinfo=UTC): 6},
+    "claude-opus-4-7": {EPOCH: 6},
 }
 
 # From when, whether in fast mode, and for each kind of token its rates: [above this many tokens of prompt, USD].
@@ -52,20 +52,17 @@ _RATES = (
 
 
 class Prices:
-    def __init__(self, own: dict[str, list[float]], cards: dict[str, list[Period]]) -> None:
-        self._own = own
+    def __init__(self, own: dict[str, list[float]], card: Callable[[str], list[Period]]) -> None:
+        self._own, self._card = own, functools.cache(card)
         self._regional = REGIONAL | VERTEX * _is_vertex_regional()
-        self._cards = cards
 
     def usd(self, when: float, model: str, mode: int, band: int, counts: Sequence[int]) -> float | None:
         """None for a model with no known price. The counts are in the order of _RATES."""
         name = model.partition("[")[0]
         if own := self._own.get(model) or self._own.get(name):
             return float(sum(rate * count for rate, count in zip(own, counts, strict=False)) / 1e6)
-        if name not in self._cards:
-            self._cards[name] = _card(name)
         is_dearer = (mode | place(name)) & self._regional and not re.search(_ONE_PRICE_EVERYWHERE, name.lower())
-        for since, is_fast, kinds in self._cards[name]:
+        for since, is_fast, kinds in self._card(name):
             if since <= when and is_fast == mode & FAST:
                 *tokens, searches = map(operator.mul, counts, _in_band(kinds, band))
                 return float(sum(tokens) * (_REGIONAL_FACTOR if is_dearer else 1) + searches)
@@ -95,16 +92,20 @@ def _is_vertex_regional() -> bool:
 def of_response(settings: Cost, model: str, input: int, output: int, cache_read: int, cache_write: int) -> float | None:
     """The price today of a response that is in no transcript."""
     band = max(0, input + cache_read + cache_write - 1) // BAND
-    return Prices(_own(settings), {}).usd(time.time(), model, 0, band, (input, output, cache_read, cache_write, 0, 0))
+    counts = (input, output, cache_read, cache_write, 0, 0)
+    return Prices(_own(settings), listed).usd(time.time(), model, 0, band, counts)
 
 
-@contextlib.contextmanager
-def stored(db: sqlite3.Connection) -> Iterator[Prices]:
+def stored(db: sqlite3.Connection) -> Prices:
     """The prices that the index holds. Any that have to be looked up are added to it."""
-    cards = {model: json.loads(card) for model, card in db.execute("SELECT model, card FROM prices")}
-    known = set(cards)
-    yield Prices(json.loads(_stamp(db, "own") or "{}"), cards)
-    db.executemany("INSERT INTO prices VALUES (?, ?)", [(new, json.dumps(cards[new])) for new in cards.keys() - known])
+
+    def card(model: str) -> Any:
+        if row := db.execute("SELECT card FROM prices WHERE model = ?", (model,)).fetchone():
+            return json.loads(row[0])
+        db.execute("INSERT INTO prices VALUES (?, ?)", (model, json.dumps(listed(model))))
+        return card(model)
+
+    return Prices(json.loads(_stamp(db, "own") or "{}"), card)
 
 
 def are_current(db: sqlite3.Connection) -> bool:
@@ -113,7 +114,6 @@ def are_current(db: sqlite3.Connection) -> bool:
 
 def renew(db: sqlite3.Connection) -> bool:
     """Take in a new genai-prices, and the config's models. Returns whether any price may have changed."""
-
     stamps = _stamps()
     stamps["own"] = json.dumps(_own(config.load().cost))
     changed = [name for name in ("list", "own", "vertex") if _stamp(db, name) != stamps[name]]
@@ -159,7 +159,7 @@ def _file_stamp(path: str) -> str:
     return f"{found.st_ino} {found.st_size} {found.st_mtime_ns}"
 
 
-def _card(model: str) -> list[Period]:
+def listed(model: str) -> list[Period]:
     """Newest first. Only Anthropic's models have one: any other was served by an endpoint that we know nothing of."""
     # Bedrock and Vertex wrap the name: us.anthropic.claude-opus-4-6-v1:0, claude-opus-4-5@20251101.
     if not (name := re.search(r"claude-[\w.-]+?(?=(-v\d+)?([:@]|$))", model.lower())):
@@ -181,8 +181,8 @@ def _list_prices() -> tuple["DataSnapshot", dict[str, list[Period]]]:
 
 def _periods(known: "ModelInfo") -> list[Period]:
     conditional: list[Any] = [*(known.prices if isinstance(known.prices, list) else ()), *(known.price_variants or ())]
-    days = {getattr(price.constraint, "start_date", _EPOCH) for price in conditional}
-    factors, periods = _FAST_FACTORS.get(known.id, {_EPOCH: 1}), []
+    days = {getattr(price.constraint, "start_date", EPOCH) for price in conditional}
+    factors, periods = _FAST_FACTORS.get(known.id, {EPOCH: 1}), []
     for start in sorted(
         {*factors, *(datetime(day.year, day.month, day.day, tzinfo=UTC) for day in days)}, reverse=True
     ):

@@ -30,7 +30,7 @@ class File(NamedTuple):
     changed: int = 0
 
     def open(self) -> BufferedReader:
-        return BufferedReader(FileIO(self.descriptor(os.O_RDONLY)), 1 << 17)
+        return BufferedReader(FileIO(self.descriptor(os.O_RDONLY)), 1 << 18)
 
     def descriptor(self, flags: int) -> int:
         if not self.sandbox:

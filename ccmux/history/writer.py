@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 
-from ccmux.history import digest, ledger, parallel, past, prices
+from ccmux.history import digest, ledger, parallel, past
 from ccmux.history.digest import Digest, Facts, Piece
 from ccmux.history.transcripts import File
 from ccmux.reporter import Reporter
@@ -18,10 +18,6 @@ class Writer:
         self._ledger = ledger.Ledger(db)
         self._unsaved: list[int] = []  # the files whose spending `past` has yet to be told
         self.removed_text = False
-
-    def renew_prices(self) -> None:
-        if prices.renew(self._db):
-            ledger.reprice(self._db)
 
     def keep_spending(self, gone: list[int], recalled: list[str]) -> None:
         """Of a file that is gone only what it cost stays, so that no total shrinks and no copy counts again."""
@@ -67,15 +63,16 @@ class Writer:
 
     def _digests(self, pieces: list[Piece]) -> Iterator[tuple[Piece, Digest]]:
         sizes = [piece.end - piece.start for piece in pieces]
-        uncommitted, unreadable = 0, set()
+        done, next_commit, unreadable = 0, COMMIT_BYTES, set()
         for piece, result in parallel.run(digest.read, pieces, sizes, "Indexing conversations", self._reporter):
             if result is None or piece.file.path in unreadable:
                 unreadable.add(piece.file.path)
                 continue
             yield piece, result
-            uncommitted += piece.end - piece.start
-            if uncommitted > COMMIT_BYTES:
-                uncommitted = 0
+            done += piece.end - piece.start
+            if done > next_commit:
+                # Each reads the keys of all responses so far, so at even steps the time would grow with the square.
+                next_commit = done + max(COMMIT_BYTES, done // 4)
                 self._settle()
                 self._db.commit()
                 self._db.execute("BEGIN IMMEDIATE")

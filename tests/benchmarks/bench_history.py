@@ -76,6 +76,7 @@ def renamed_copies(history, folder, count):
 def measure(lab):
     history, truth = make_history.for_benchmark(lab)
     lab.env["CLAUDE_CONFIG_DIR"] = str(history)
+    os.sync()  # else the first rounds share the disk and the processor with writing it out
 
     def ccusage():
         lab.run(*CCUSAGE)

@@ -47,6 +47,12 @@ def test_a_gateway_that_repeats_one_id(mark):
     assert total().output == 10_000
 
 
+def test_a_gateway_that_gives_no_id():
+    replies = [answer(requestRef=str(n), uuid=f"{n} {block}") for n in range(10) for block in range(1 + n % 3)]
+    Transcript(*(reply | {"message": reply["message"] | {"id": None}} for reply in replies))
+    assert total().output == 10_000
+
+
 def test_anthropics_own_id_counts_once_under_any_request():
     Transcript(*(answer(id="msg_01" + "a" * 22, requestId=request) for request in ("req_1", "req_2")))
     assert total().output == 1000
@@ -85,9 +91,8 @@ def test_damaged_past_spending_is_set_aside_and_made_again():
     assert [file.stat().st_size for file in past.path().parent.glob("*.damaged-*")] == [9999]
 
 
-def test_a_first_build_finds_copies_after_it_has_stopped_remembering_keys(monkeypatch):
+def test_a_first_build_finds_copies_of_what_it_has_settled_already(monkeypatch):
     monkeypatch.setattr(ledger, "_AT_ONCE", 1)
-    monkeypatch.setattr(ledger, "_REMEMBERED", 3)
     for number in range(5):
         Transcript(answer(id="shared"), answer(id=f"pair {number // 2}"), answer())
     assert total().output == 9000
@@ -175,7 +180,9 @@ def test_prices(model, usage, usd):
 def test_fast_mode_costs_what_it_did_then(when, band, usd):
     moment = datetime.fromisoformat(f"2026-{when}Z").timestamp()
     counts = [0, MILLION, 0, 0, 0, 0]
-    assert prices.Prices({}, {}).usd(moment, "claude-opus-4-6", prices.FAST, band, counts) == pytest.approx(usd)
+    assert prices.Prices({}, prices.listed).usd(moment, "claude-opus-4-6", prices.FAST, band, counts) == pytest.approx(
+        usd
+    )
 
 
 def test_the_place_is_known_from_the_request_and_vertex_can_be_global():
@@ -204,7 +211,9 @@ def test_the_stored_rates_give_what_genai_prices_gives(model, counts, fast, when
     fast = fast and model not in ("claude-opus-4-6", "claude-opus-4-7")  # it has no price for these
     context = {"speed": "fast"} if fast else None
     theirs = calc_price(usage, model, provider_id="anthropic", genai_request_timestamp=when, price_context=context)
-    ours = prices.Prices({}, {}).usd(when.timestamp(), model, fast, max(0, prompt - 1) // prices.BAND, [*counts, 0])
+    ours = prices.Prices({}, prices.listed).usd(
+        when.timestamp(), model, fast, max(0, prompt - 1) // prices.BAND, [*counts, 0]
+    )
     assert ours == pytest.approx(float(theirs.total_price))
 
 
