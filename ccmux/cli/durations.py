@@ -20,7 +20,7 @@ def seconds(written: str, bare: int | None = None) -> float | None:
     return sum(float(amount or 0) * unit for amount, unit in zip(found.groups(), _UNITS.values(), strict=True))
 
 
-class Duration(click.ParamType):  # type: ignore[type-arg]  # it takes no argument in click 8.2
+class Duration(click.ParamType[float]):
     """Gives seconds."""
 
     name = "time"

@@ -13,7 +13,7 @@ class EditorFailed(CcmuxError):
 
 def edit(path: Path, folder: Path | None = None) -> None:
     """It takes the terminal until the editor ends."""
-    # Not click.edit, which in click 8.2 puts the file's name in a shell command. An agent may have chosen that name.
+    # As in git, the editor is a shell command. The file's name is no part of it: an agent may have chosen that.
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     if code := subprocess.call(["/bin/sh", "-c", f'{editor} "$1"', "sh", path], cwd=folder):
         raise EditorFailed(

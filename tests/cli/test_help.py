@@ -34,7 +34,7 @@ def test_a_mistyped_word_gets_the_nearest(lab, repo):
     assert "did you mean attach?" in lab.refused("atach", code=2)
     assert "did you mean fix-login?" in lab.refused("attach", "fix-logn")
     assert "--detach" in lab.refused("new", "a", "--detatch", code=2)
-    assert "show" in lab.refused("config", "shw", code=2)
+    assert "Did you mean 'show'?" in lab.refused("config", "shw", code=2)
 
 
 def test_a_closed_pipe_ends_it_quietly(lab):
