@@ -1,6 +1,7 @@
 """state.db. Each package brings its own tables, as a `CREATE ... IF NOT EXISTS` script.
 
-Each session keeps a copy of its record in its own folder. A database that is missing or damaged is rebuilt from those.
+Each session keeps a copy of its record in its own folder. A database that is missing or damaged is rebuilt from those,
+and from what can still be read of its other tables.
 """
 
 import contextlib
@@ -117,6 +118,8 @@ def _create(path: Path, damaged: int | None = None) -> int | None:
             db.executescript(f"PRAGMA user_version = {VERSION}; {SESSIONS}")
             with db:
                 db.executemany("INSERT INTO sessions VALUES (?, ?, ?)", _copied_rows())
+                if has_content:
+                    _salvage(path, db)
             db.execute("PRAGMA journal_mode = WAL")
         for suffix in ("-wal", "-shm"):  # SQLite would replay the old one's log into the new
             Path(f"{path}{suffix}").unlink(missing_ok=True)
@@ -124,6 +127,18 @@ def _create(path: Path, damaged: int | None = None) -> int | None:
             path.rename(f"{path}.damaged-{time.strftime('%Y%m%d-%H%M%S')}")
         draft.replace(path)
         return inode()
+
+
+def _salvage(damaged: Path, db: sqlite3.Connection) -> None:
+    """Copy each table that has no copy elsewhere, as far as the first row that can't be read."""
+    with log.suppress(sqlite3.DatabaseError), contextlib.closing(sqlite3.connect(damaged)) as old:
+        old.execute("PRAGMA writable_schema = ON")  # else a file that was cut short is refused whole
+        tables = old.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table' AND name != 'sessions'")
+        for name, definition in tables.fetchall():
+            with log.suppress(sqlite3.DatabaseError):
+                db.execute(definition)
+                rows = old.execute(f'SELECT * FROM "{name}"')
+                db.executemany(f'INSERT INTO "{name}" VALUES ({", ".join("?" * len(rows.description))})', rows)
 
 
 def _copies() -> Iterator[Path]:

@@ -5,7 +5,11 @@ from pathlib import Path
 import pytest
 
 from ccmux import state
-from ccmux.sessions import store
+from ccmux.audit import dismissals
+from ccmux.config_schema import Config
+from ccmux.server import deliveries
+from ccmux.server.github import Issue
+from ccmux.sessions import projects, store
 from ccmux.sessions.record import Run
 from tests.support.finishing import bring_back, make, on_a_small_disk, shut
 from tests.support.lab import put
@@ -44,6 +48,20 @@ def test_a_lost_database_is_rebuilt_with_every_session(lab, repo, damage):
     assert store.sessions(closed=True) == before
     assert make(repo, "new").port != before[0].port
     assert (bring_back("shut").session.worktree / "work.txt").read_text() == "unsaved"
+
+
+@pytest.mark.parametrize("is_cut_short", [False, True])
+def test_a_rebuilt_database_keeps_the_tables_that_can_still_be_read(repo, is_cut_short):
+    issue = deliveries.Asked(Issue("dev/app", 7, "Broken", "It is."), projects.find(Config(), str(repo)), False)
+    deliveries.accept(Config(), [issue])
+    dismissals.add(["3fa1c2d4e5f6"])
+    with state.transaction("CREATE TABLE last (x)") as db:
+        db.execute("INSERT INTO last VALUES (zeroblob(20000))")
+    whole = state.database().read_bytes()
+    state.database().write_bytes(whole[:-8192] if is_cut_short else whole.replace(b'"name": "', b'"name"; "'))
+    assert store.unfinished() == [] and any(state.database().parent.glob("*.damaged-*"))
+    assert dismissals.load() == {"3fa1c2d4e5f6"}
+    assert deliveries.accept(Config(), [issue]) == [("issue-7", True)]
 
 
 def test_a_damaged_database_is_kept_and_a_forgotten_session_stays_so(repo):
