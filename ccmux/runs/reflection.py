@@ -6,6 +6,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ccmux.agents import conversations
@@ -13,11 +14,12 @@ from ccmux.claude import backends, headless, program
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound
 from ccmux.history import reading
+from ccmux.history.transcripts import File
 from ccmux.runs import briefing, narration, rules
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
 from ccmux.system import files, log
-from ccmux.system.loose_json import parse_object
+from ccmux.system.loose_json import Json, at, parse_object
 
 # In characters. Together they fit the context of a local model.
 _OPENING, _CLOSING, _KNOWN = 15_000, 85_000, 20_000
@@ -37,11 +39,15 @@ def default_llm(settings: Config, session: Session) -> str:
 
 
 def reflect(settings: Config, session: Session, llm: str) -> list[str]:
-    texts = [f"This is the conversation. {briefing.quote(_conversation(session))}", _QUESTION]
+    transcripts = conversations.files(session)
+    said = excerpt(f"{turn.role.title()}: {turn.text}\n\n" for file in transcripts for turn in reading.turns(file))
+    if not said:
+        raise NotFound(f"{session.name} has no conversation to reflect on", "see those there are: ccmux history list")
+    texts = [f"This is the conversation. {briefing.quote(said.strip())}", _QUESTION]
     with log.suppress(CcmuxError, OSError):  # it only saves repeats
         if known := narration.safe(rules.read(rules.file_of(session)), _KNOWN):
             texts.insert(0, f"This is the project's CLAUDE.md. {briefing.quote(known)}")
-    answer = _ask(settings, llm, headless.message(texts, literal=True))
+    answer = _ask(settings, llm, headless.message(texts, literal=True), transcripts[-1])
     found = rules.parse(answer)
     if not found and not answer.strip(" \n*`").upper().startswith("NONE"):
         raise CcmuxError(f"the answer holds no list of rules: {narration.brief(answer)}", "try again")
@@ -64,15 +70,7 @@ def excerpt(turns: Iterable[str], opening: int = _OPENING, closing: int = _CLOSI
     return head + gap + "".join(tail)[-closing:]
 
 
-def _conversation(session: Session) -> str:
-    found = conversations.files(session)
-    said = excerpt(f"{turn.role.title()}: {turn.text}\n\n" for file in found for turn in reading.turns(file))
-    if not said:
-        raise NotFound(f"{session.name} has no conversation to reflect on", "see those there are: ccmux history list")
-    return said.strip()
-
-
-def _ask(settings: Config, llm: str, prompt: bytes) -> str:
+def _ask(settings: Config, llm: str, prompt: bytes, transcript: File) -> str:
     env = backends.environment(settings, llm, program.environment(os.environ))
     with tempfile.TemporaryDirectory(prefix="ccmux-reflect-") as empty:
         files.write(overrides := Path(empty, "settings.json"), json.dumps(backends.overrides(settings, llm)))
@@ -86,9 +84,27 @@ def _ask(settings: Config, llm: str, prompt: bytes) -> str:
             )
         except subprocess.TimeoutExpired:
             raise CcmuxError(f"there was no answer within {_PATIENCE // 60} minutes", "try again") from None
-    events = map(parse_object, reversed(done.stdout.split(b"\n")))
-    result = next((headless.result(event) for event in events if event.get("type") == "result"), None)
+    last = {str(event.get("type")): event for event in map(parse_object, done.stdout.split(b"\n"))}
+    with log.suppress(OSError):
+        _record_usage(transcript, at(last, "assistant.message.model", str), at(last, "result.usage", dict))
+    result = headless.result(last["result"]) if "result" in last else None
     if not result or result.ending != "completed":
         said = result.text if result else done.stderr.decode(errors="replace") or f"exit status {done.returncode}"
         raise CcmuxError(f"Claude Code gave no rules: {narration.brief(said, 400)}", "check it with: ccmux doctor")
     return result.text
+
+
+def _record_usage(transcript: File, model: str, usage: Json) -> None:
+    """`cost` reads transcripts, and this start leaves none. So its tokens go down as a subagent's, with no text."""
+    if not usage.get("output_tokens"):
+        return
+    name = f"agent-reflect-{os.urandom(6).hex()}"
+    record = {
+        "type": "assistant",
+        "sessionId": transcript.conversation,
+        "timestamp": datetime.now(UTC).isoformat(),
+        "message": {"id": name, "model": model, "usage": usage},
+    }
+    beside = transcript._replace(path=str(Path(transcript.path).with_name(f"{name}.jsonl")))
+    with open(beside.descriptor(os.O_WRONLY | os.O_CREAT | os.O_EXCL), "w") as file:
+        file.write(json.dumps(record) + "\n")

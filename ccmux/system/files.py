@@ -96,7 +96,7 @@ def open_untrusted(path: Path | str, folder: int | None = None) -> BufferedReade
 
 def regular_descriptor(path: Path | str, flags: int, folder: int | None = None) -> int:
     """As `os.open`, but it refuses all except a regular file, and never waits at a pipe."""
-    descriptor = os.open(path, flags | os.O_NONBLOCK, dir_fd=folder)
+    descriptor = os.open(path, flags | os.O_NONBLOCK, 0o600, dir_fd=folder)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(f"{path} is not a regular file")
