@@ -14,7 +14,7 @@ from ccmux.errors import BadInput, NotFound, Taken
 from ccmux.sessions import lookup, store
 from ccmux.sessions.record import Session
 from ccmux.system import files, locks
-from ccmux.system.git import Git
+from ccmux.system.git import Git, GitError
 from ccmux.system.loose_json import parse_object
 
 
@@ -134,12 +134,14 @@ def _here() -> Path:
 
 def _at(settings: Config, folder: Path) -> Project | None:
     # Any folder in a sandboxed worktree may be a repository of the agent's, with hooks of its own.
-    git = Git(sandboxed.repo if (sandboxed := lookup.sandbox_at(folder)) else folder)
+    git = Git(sandboxed.repo if (sandboxed := lookup.sandbox_at(folder)) else folder, env={"LC_ALL": "C"})
     answer = git.attempt("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-toplevel")
     if "dubious ownership" in answer.err:
         raise NotFound(f"git does not trust {folder}", answer.err.strip().split("\n")[-1].strip())
     if not answer.out:
-        return None
+        if re.search(r"not a git repository \(or any|cannot change to", answer.err):
+            return None
+        raise GitError(f"git can't read the repository at {paths.tilde(folder)}", answer.err.strip())
     git_dir, own_git_dir, *top = (Path(line).resolve() for line in answer.out.splitlines())
     if top and git_dir == own_git_dir:
         repo = top[0]
