@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from ccmux import paths, text
-from ccmux.config_schema import SECRET_KEYS, Config
+from ccmux.config_schema import SECRET_KEYS, Config, Project
 from ccmux.errors import CcmuxError
 from ccmux.system import files, locks
 
@@ -203,5 +203,6 @@ def _section(written: Document, kind: type[msgspec.Struct], key: str) -> msgspec
         name: _checked(item, fields[name].type, prefix + name) for name, item in written.items() if item is not None
     }
     if missing := [name for name, field in fields.items() if field.required and name not in given]:
-        raise ConfigError(f"{path()}: {key}: the key {missing[0]} is missing", _FIX)
+        fix = "register it from its repository: ccmux init" if kind is Project else _FIX
+        raise ConfigError(f"{path()}: {key}: the key {missing[0]} is missing", fix)
     return kind(**{fields[name].name: item for name, item in given.items()})

@@ -166,7 +166,7 @@ def _hooks() -> str:
             return "Claude Code runs ccmux's hooks"
     if settings.guard.allow_unguarded:
         raise Doubt(
-            f"{hook_check.NoHooks().problem}, and agents work unguarded", "ccmux config unset guard.allowUnguarded"
+            f"{hook_check.NoHooks().problem}, and agents work unguarded", "ccmux config set guard.allowUnguarded false"
         )
     raise hook_check.NoHooks
 

@@ -135,3 +135,8 @@ def test_init_registers_the_project_so_that_it_can_be_used_from_anywhere(lab, re
     assert "choose a name" in lab.refused("init", "web", cwd=lab.make_repo("other"))
     assert lab.new("a", lab.home)["project"] == "web"
     assert lab.new("b", lab.home, "-p", "code/other")["project"] == "other"
+
+
+def test_a_key_of_a_project_that_is_not_registered_points_at_init():
+    with pytest.raises(config.ConfigError, match="ccmux init"):
+        config.set_key("projects.app.preMerge", "make test")

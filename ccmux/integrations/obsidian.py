@@ -39,8 +39,8 @@ def send_handoff(settings: Config, handoff: Path, reporter: Reporter) -> None:
     """Obsidian's trouble is never an error, and never takes long."""
     if not settings.obsidian.enabled:
         return
-    files.write(_unsent() / handoff.name, "")
     try:
+        files.write(_unsent() / handoff.name, "")
         for path in _send_handoffs(settings.obsidian, [handoff], _CLOSE_SECONDS, reporter):
             reporter.note(f"in Obsidian: {path}")
     except (CcmuxError, OSError) as error:
