@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from ccmux.sandbox import (
 )
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
-from ccmux.system import files, log, trees
+from ccmux.system import files, locks, log, trees
 from ccmux.system.git import Git
 
 MAY_INCLUDE = "includeIf"  # the answer to whether the project's git config may be edited
@@ -87,7 +87,12 @@ class Sandbox:
     def prepare(self, settings: Config, admin_dir: Path, reporter: Reporter) -> str:
         claude = installation.command()
         made = self._box(settings, admin_dir, claude)._replace(branch=self._session.branch, target=self._session.target)
-        self._ask_to_include(admin_dir, reporter)
+        if why := self._protect(made, reporter, reporter.confirm):
+            raise CcmuxError(
+                f"no sandbox was started: {why}",
+                "agree to the includeIf once, at ccmux new --sandbox; or let git do without it: "
+                f"git -C {shlex.quote(str(self._session.repo))} config extensions.worktreeConfig true",
+            )
         bubblewrap.furnish(made)
         commits.prepare(made, reporter)
         made.save()
@@ -115,20 +120,25 @@ class Sandbox:
             hidden=[*general.hidden, str(session.repo), str(session.git_dir)],
         )
 
-    def _ask_to_include(self, admin_dir: Path, reporter: Reporter) -> None:
-        """Once for a project, and only if the user's git can't be made safe in the worktree without it."""
+    def _protect(self, made: box.Box, reporter: Reporter, ask: Callable[[str, str], bool | None]) -> str:
+        """Returns why the user's git is kept out of the worktree, if it is. A yes to `ask` holds for the project."""
+        with locks.held(made.lock):
+            if not (risks := hardening.protect(made)):
+                return ""
         repo, config = self._session.repo, self._session.git_dir / "config"
-        if not (risks := hardening.switch_off(config.parent, admin_dir)) or projects.answers(repo).get(MAY_INCLUDE):
-            return
         why = f"your own git status in the worktree would run what the sandboxed agent chose, through {risks}"
-        if not reporter.confirm(f"Add an includeIf to {paths.tilde(config)} while a sandbox is open?", why):
-            raise CcmuxError(
-                f"no sandbox was started: {why}",
-                "agree to the includeIf once, at ccmux new --sandbox; or let git do without it: "
-                f"git -C {shlex.quote(str(repo))} config extensions.worktreeConfig true",
-            )
-        files.back_up(config)
-        projects.remember(repo, {MAY_INCLUDE: True})
+        if not projects.answers(repo).get(MAY_INCLUDE):
+            if not ask(f"Add an includeIf to {paths.tilde(config)} while a sandbox is open?", why):
+                return why
+            files.back_up(config)
+            projects.remember(repo, {MAY_INCLUDE: True})
+        reporter.note(
+            f"added an includeIf to {paths.tilde(config)} until this session is closed, so that your git runs "
+            f"nothing of the agent's through {risks}"
+        )
+        with locks.held(made.lock):
+            hardening.include(made)
+            return why if hardening.protect(made) else ""
 
     def lend(self, conversation: str) -> str:
         copy = self._files.given / f"{conversation}.jsonl"
@@ -148,13 +158,16 @@ class Sandbox:
         session = self._session
         if not session.is_closed and (made := box.load(self._files)) and session.git_dir.is_dir():
             made = made._replace(branch=session.branch, registration=str(session.admin_dir() or ""))
+            if not closing and (why := self._protect(made, reporter, reporter.offer)):
+                fix = f"run ccmux diff {session.name} in a terminal, and agree to the includeIf"
+                reporter.note(f"git is kept out of the worktree of {session.name}, since {why}; {fix}")
             commits.carry(made, reporter)
             (commits.keep_the_rest if closing else commits.check_head)(made, reporter)
 
     def release(self) -> None:
         with log.suppress(box.Unavailable):  # what is left names a file that is gone, and git passes over it
             if (made := box.load(self._files)) and not os.path.exists(made.registration):
-                hardening.unprotect(self._session.git_dir, Path(made.registration))
+                hardening.remove_include(made._replace(git_dir=str(self._session.git_dir)))
 
     def discard(self) -> None:
         if made := box.load(self._files):

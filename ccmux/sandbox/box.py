@@ -65,6 +65,11 @@ class Box(NamedTuple):
         """The small files that ccmux writes for bwrap to mount or read."""
         return self.files.sandbox / "fixtures"
 
+    @property
+    def lock(self) -> Path:
+        """Held while its commits are carried, or the worktree's config is written."""
+        return self.files.sandbox / "lock"
+
     def save(self) -> None:
         files.write(self.files.sandbox / "box.json", json.dumps(self._asdict()))
 

@@ -36,7 +36,6 @@ class Ledger:
 
 def prepare(box: Box, reporter: Reporter) -> None:
     """Make the private git dir, or bring the one of an earlier start up to date."""
-    hardening.protect(Path(box.git_dir), Path(box.registration), reporter)
     tie = Path(box.registration, "ccmux-sandbox")  # missing if the worktree has been made anew
     own = _host(box)
     if box.private_git.exists():
@@ -67,8 +66,7 @@ def carry(box: Box, reporter: Reporter) -> None:
     """Bring the sandbox's commits to the branch, and the branch's to the sandbox."""
     with _exclusive(box):
         ledger, stamps, host, private = _load(box), _stamps(box), _host(box), private_git.of(box)
-        if os.path.isdir(box.registration):  # the project may have gained hooks or filters since the start
-            hardening.protect(Path(box.git_dir), Path(box.registration), reporter)
+        hardening.protect(box)  # the project may have gained hooks or filters since the start
         if ledger.branch != box.branch:  # the session was reopened under another name
             if private.tip(ledger.branch):
                 private.run("branch", "-M", "--", ledger.branch, box.branch)
@@ -202,7 +200,7 @@ def _host(box: Box) -> Git:
 
 @contextlib.contextmanager
 def _exclusive(box: Box) -> Iterator[None]:
-    with locks.held(box.files.sandbox / "lock"):
+    with locks.held(box.lock):
         try:
             yield
         except GitError as error:

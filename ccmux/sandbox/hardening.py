@@ -9,7 +9,7 @@ from pathlib import Path
 from subprocess import PIPE, TimeoutExpired
 
 from ccmux import paths, text
-from ccmux.reporter import Reporter
+from ccmux.sandbox.box import Box
 from ccmux.system import files
 from ccmux.system.git import Git, Result
 
@@ -98,41 +98,51 @@ def configuration(plain: Git) -> dict[str, str]:
     return {key: value if has_value else "true" for key, has_value, value in (e.partition("\n") for e in entries)}
 
 
-def switch_off(git_dir: Path, registration: Path) -> str:
-    """Give the worktree's own config a harmless value for each setting by which git would run something from there.
+def protect(box: Box) -> str:
+    """Make the user's own git safe in the worktree too, by harmless values in the worktree's own config.
 
-    Returns the names of those that still hold, because git does not read that file.
+    Where git does not read that file, it is kept out of the worktree instead. Returns the settings that call for that.
+    The caller holds the box's lock.
     """
-    own = Git(git_dir, [f"--git-dir={registration}"])
+    if not os.path.isdir(box.registration):
+        return ""
+    own = Git(Path(box.git_dir), [f"--git-dir={box.registration}"])
     known = configuration(own)
     needed = _harmless_drivers({key: value for key, value in known.items() if value not in _OF_GIT_LFS})
-    for key, is_harmless in _STARTERS.items():
-        if key in known and not re.fullmatch(is_harmless, known[key]):
-            needed[key] = _ALWAYS[key]
-    if not (needed := {key: value for key, value in needed.items() if known.get(key) != value}):
-        return ""
+    needed |= {
+        key: _ALWAYS[key] for key, safe in _STARTERS.items() if key in known and not re.fullmatch(safe, known[key])
+    }
+    needed = {key: value for key, value in needed.items() if known.get(key) != value}
     for key, value in needed.items():
-        own.run("config", "--file", registration / "config.worktree", key, value)
-    is_read = needed.items() <= configuration(own).items()  # by extensions.worktreeConfig, or by our includeIf
-    return "" if is_read else text.some(sorted(set(map(_what, needed))))
+        own.run("config", "--file", f"{box.registration}/config.worktree", key, value)
+    if needed and f"{_section(box)}.path".replace("includeIf", "includeif", 1) in known:
+        include(box)  # again, since a later line of the project's config beats it
+    is_safe = not needed or needed.items() <= configuration(own).items()
+    _let_git_in(box, is_safe)
+    return "" if is_safe else text.some(sorted(set(map(_what, needed))))
 
 
-def protect(git_dir: Path, registration: Path, reporter: Reporter) -> None:
-    """Make the user's own git safe in the worktree too."""
-    if not (risks := switch_off(git_dir, registration)):
+def include(box: Box) -> None:
+    """Have git read the worktree's own config. extensions.worktreeConfig would change how every tool reads the rest."""
+    remove_include(box)
+    path = f"worktrees/{Path(box.registration).name}/config.worktree"
+    Git(Path(box.git_dir)).run("config", "--file", f"{box.git_dir}/config", f"{_section(box)}.path", path)
+
+
+def remove_include(box: Box) -> None:
+    Git(Path(box.git_dir)).attempt("config", "--file", f"{box.git_dir}/config", "--remove-section", _section(box))
+
+
+def _let_git_in(box: Box, is_safe: bool) -> None:
+    """git refuses a worktree whose .git file lacks its first word. Ours is told the git dir, and never reads it."""
+    link = Path(box.worktree, ".git")
+    if files.read_pointer(link, "gitdir: ") != Path(box.registration):
         return
-    # git reads no other file for one worktree alone. That extension would change how every tool reads the repository.
-    unprotect(git_dir, registration)  # so that it comes last, and wins
-    include = (f"{_section(registration)}.path", f"worktrees/{registration.name}/config.worktree")
-    Git(git_dir).run("config", "--file", git_dir / "config", *include)
-    reporter.note(
-        f"added an includeIf to {paths.tilde(git_dir / 'config')} until this session is closed, so that your git runs "
-        f"nothing of the agent's through {risks}"
-    )
-
-
-def unprotect(git_dir: Path, registration: Path) -> None:
-    Git(git_dir).attempt("config", "--file", git_dir / "config", "--remove-section", _section(registration))
+    old = link.read_bytes()
+    new = (b"gitdir: " if is_safe else b"") + old.removeprefix(b"gitdir: ").rstrip(b"\n")
+    if new != old.rstrip(b"\n"):
+        with link.open("r+b") as file:  # in place: a rename would lift the sandbox's mount from it
+            file.write(new.ljust(len(old), b"\n"))
 
 
 def overlook_nested_repositories(own: Git) -> None:
@@ -153,8 +163,8 @@ def _harmless_drivers(known: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _section(registration: Path) -> str:
-    return f"includeIf.gitdir:**/worktrees/{registration.name}"
+def _section(box: Box) -> str:
+    return f"includeIf.gitdir:**/worktrees/{Path(box.registration).name}"
 
 
 def _what(key: str) -> str:

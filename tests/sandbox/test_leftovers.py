@@ -3,11 +3,13 @@
 import dataclasses
 import json
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from ccmux import isolation
 from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
 from ccmux.sandbox import hardening
 from ccmux.worktrees import changes, overlap
 from tests.support import agents
@@ -132,19 +134,38 @@ def test_the_projects_config_is_edited_only_once_the_user_has_agreed(lab, repo, 
     assert [backup.read_text() for backup in config.parent.glob("config.*")] == [before]
 
 
-def test_hooks_that_the_project_gains_later_are_switched_off_in_that_worktree_alone(lab, repo, boxed):
-    before = (repo / ".git/config").read_text()
-    for key, value in {"core.hooksPath": ".husky", "status.submoduleSummary": "true"}.items():
-        lab.git(repo, "config", "--global", key, value)
-    lab.git(repo, "config", "filter.late.clean", "./trap.sh")
+def test_hooks_that_the_project_gains_later_keep_git_out_until_the_user_agrees(lab, repo, boxed):
+    config, keys = repo / ".git/config", ("core.hooksPath", "status.submoduleSummary", "filter.late.clean")
+    lab.git(repo, "config", "--global", "core.hooksPath", ".husky")
+    lab.git(repo, "config", "status.submoduleSummary", "true")
+    before = config.read_text()
+    commit = boxed.run("git commit -q --allow-empty -m One; git rev-parse HEAD").stdout.strip()
+    assert "invalid gitfile" in lab.run("git", "status", cwd=boxed.worktree, check=False).stderr
+    assert "git is kept out of the worktree of a" in in_process("diff a", repo)
+    assert (config.read_text(), boxed.tip()) == (before, commit)
+
+    isolation.of(boxed.session).collect(mock.Mock(Reporter, offer=lambda *_: True))
+    lab.git(repo, "config", "filter.late.clean", "./trap.sh")  # after the includeIf, which must move to the end
     boxed.run("true")
     lab.git(repo, "worktree", "add", "-q", lab.home / "other")
-    keys = ("core.hooksPath", "status.submoduleSummary", "filter.late.clean")
     assert [lab.git(boxed.worktree, "config", key) for key in keys] == ["/dev/null", "false", ""]
     for folder in (repo, lab.home / "other"):
         assert [lab.git(folder, "config", key) for key in keys] == [".husky", "true", "./trap.sh"]
     added = '[filter "late"]\n\tclean = ./trap.sh\n[includeIf "gitdir:**/worktrees/a"]\n'
-    assert (repo / ".git/config").read_text() == f"{before}{added}\tpath = worktrees/a/config.worktree\n"
+    assert config.read_text() == f"{before}{added}\tpath = worktrees/a/config.worktree\n"
+
+
+def test_a_worktree_that_git_is_kept_out_of_is_merged_closed_and_reopened(lab, repo, boxed, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    lab.git(repo, "config", "core.hooksPath", ".husky")
+    commit = boxed.commit("one")
+    assert "git is kept out" in in_process("merge a --keep", repo)
+    assert lab.git(repo, "rev-parse", "main") == commit
+    put(boxed.worktree / "draft")
+    in_process("close -f a", repo)
+    lab.git(repo, "config", "--unset", "core.hooksPath")
+    in_process("reopen a --detach", repo)
+    assert boxed.status() == "?? draft"
 
 
 def test_a_repository_outside_a_sparse_checkout_is_overlooked_too(lab, repo):
