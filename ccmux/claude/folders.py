@@ -2,9 +2,11 @@
 
 import os
 import re
+from io import BufferedReader
 from pathlib import Path
 
 from ccmux import paths
+from ccmux.system import files
 
 MANAGED = (Path("/Library/Application Support/ClaudeCode"), Path("/etc/claude-code"))  # an administrator's settings
 _SLUG_LIMIT = 200
@@ -68,3 +70,9 @@ def is_conversation_id(value: object) -> bool:
 
 def transcript(conversation: str, claude_dir: Path) -> Path | None:
     return next(claude_dir.glob(f"projects/*/{conversation}.jsonl"), None)
+
+
+def open_transcript(path: Path) -> BufferedReader:
+    """A sandbox may have put links below projects/. That itself is a mount point there, or a link of the user's."""
+    with files.folder_below(path.parents[1], [path.parent.name]) as folder:
+        return files.open_untrusted(path.name, folder)

@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from ccmux.system import files
+from ccmux.claude import folders
 from ccmux.system.loose_json import Json, amount, parse_object, part
 
 _TAIL = 100_000
@@ -19,9 +19,7 @@ def reset_of(quota: Json) -> float | None:
 
 def reset_in(transcript: Path) -> float | None:
     """When the limit is lifted, if the last reply was refused for one."""
-    with files.folder_below(transcript.parents[1], [transcript.parent.name]) as folder:
-        file = files.open_untrusted(transcript.name, folder)
-    with file:
+    with folders.open_transcript(transcript) as file:
         file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL))
         records = map(parse_object, reversed(file.read(_TAIL).split(b"\n")))
         last = next((record for record in records if record.get("type") in ("assistant", "user")), {})

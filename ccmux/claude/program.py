@@ -51,7 +51,6 @@ _OF_THE_PARENT_AGENT = (
 
 
 def find() -> str:
-
     found = shutil.which("claude")
     if not found:
         raise CcmuxError("Claude Code is not installed, or `claude` is not on PATH", f"install it: {INSTALL}")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ccmux.claude import records
+from ccmux.claude import folders, records
 from ccmux.system import files
 from ccmux.system.loose_json import Json, at, parse_object
 
@@ -33,10 +33,10 @@ def copy_before(original: Path, prompt_id: str, began: float, claude_dir: Path, 
             kept.append(record)
     if not any(record.get("type") == "user" for record in kept[:late]):
         return
-    files.private_folder(claude_dir / "projects")
-    with files.folder_below(claude_dir, ["projects"]) as top, contextlib.suppress(FileExistsError):
-        os.mkdir(folder, 0o700, dir_fd=top)
-    with files.folder_below(claude_dir, ["projects", folder]) as place:
+    projects = files.private_folder(claude_dir / "projects")
+    with contextlib.suppress(FileExistsError):
+        (projects / folder).mkdir(0o700)
+    with files.folder_below(projects, [folder]) as place:
         draft = f".ccmux-{os.urandom(6).hex()}.tmp"
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=place), "wb") as file:
             file.writelines(_line(record, original.stem, new) for record in kept[:late])
@@ -59,11 +59,7 @@ def _turn_of(record: Json) -> str:
 
 
 def _records(transcript: Path) -> Iterator[Json]:
-    """A sandbox may have put links on the way."""
-    with (
-        files.folder_below(transcript.parents[2], transcript.parts[-3:-1]) as folder,
-        files.open_untrusted(transcript.name, folder) as file,
-    ):
+    with folders.open_transcript(transcript) as file:
         yield from filter(None, map(parse_object, records.lines(file)))
 
 
