@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import time
 from collections.abc import Sequence
 
 from ccmux.agents import environment, requests, send, status
@@ -44,11 +43,7 @@ def answer(session: Session, words: Sequence[str], request_id: str | None = None
         finally:
             reply.unlink(missing_ok=True)
             taken.unlink(missing_ok=True)
-    at_rest = time.monotonic() + _SETTLE_SECONDS
-    while status.read(session).state is State.WAITING and time.monotonic() < at_rest:
-        if requests.held(session.files):
-            break
-        time.sleep(0.02)
+    send.until(lambda: status.read(session).state is not State.WAITING or requests.held(session.files), _SETTLE_SECONDS)
     return request.shown
 
 
@@ -103,7 +98,7 @@ def _choice(question: Json, word: str) -> str:
 def _find(session: Session, request_id: str | None) -> Held:
     now = status.read(session)
     waiting = requests.held(session.files) if now.state is State.WAITING else []
-    if found := next((one for one in waiting if request_id in (None, one.shown.id)), None):
+    if found := requests.foremost([one for one in waiting if request_id in (None, one.shown.id)], now.window):
         return found
     if now.state is State.WAITING and not waiting:
         raise CcmuxError(f"what {session.name} waits for ({now.detail}) needs its window", _in_window(session))

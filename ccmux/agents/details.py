@@ -18,7 +18,6 @@ from ccmux.history.reading import Turn
 from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
 from ccmux.sessions.record import Session
-from ccmux.system import files
 
 _CHUNK = 1 << 16
 _PASTE_TAG = re.compile(r"</?pasted_content id=\"\w+\">\n?")
@@ -35,8 +34,8 @@ def row(session: Session, now: status.Status | None = None) -> Row:
             seen = os.lstat(path)
             doing, message = _latest(path, seen.st_size, seen.st_mtime_ns)
     if now.state is State.WAITING:
-        other = Request(f"{now.since:.3f}", "other", summary=now.detail)
-        request = next((one.shown for one in requests.held(session.files)), other)
+        held = requests.foremost(requests.held(session.files), now.window)
+        request = held.shown if held else Request(f"{now.since:.3f}", "other", summary=now.detail)
         # In a narrow row, the worktree's path would be all that is seen of a file's.
         body = re.sub(rf"\AFile {re.escape(top)}", "File ", request.text) if request.format == "diff" else request.text
         request = msgspec.structs.replace(request, summary=request.summary.replace(top, ""), text=body)
@@ -79,9 +78,7 @@ def _latest(path: Path, *version: int) -> tuple[str | None, str | None]:
 
 
 def _records_backwards(path: Path) -> Iterator[records.Record]:
-    with files.folder_below(path.parents[1], [path.parent.name]) as folder:
-        file = files.open_untrusted(path.name, folder)
-    with file:
+    with folders.open_transcript(path) as file:
         for line in _lines_backwards(file):
             if (record := records.parse(line)) and not record.is_sidechain:
                 yield record

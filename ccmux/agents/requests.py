@@ -10,13 +10,17 @@ from typing import NamedTuple
 
 from ccmux import masking
 from ccmux.agents.rows import Question, Request
-from ccmux.claude import events, request_hook
+from ccmux.agents.status import Window
+from ccmux.claude import events, request_hook, screen
+from ccmux.errors import CcmuxError
 from ccmux.guard import denials
 from ccmux.guard.rules import RULES
 from ccmux.history import masked
 from ccmux.paths import SessionFiles
+from ccmux.system import log
 from ccmux.system.files import open_untrusted
 from ccmux.system.loose_json import Json, amount, at, parse_object
+from ccmux.system.tmux import Tmux
 
 _MAX_HELD = 50
 _MAX_CHARACTERS, _MAX_LINES = 200_000, 5000  # what a preview can hold whole
@@ -42,6 +46,19 @@ def held(where: SessionFiles) -> list[Held]:
             shown = _described(hashlib.sha256(content).hexdigest()[:16], asked, where)
             found += [Held(path, content, asked, shown)] if shown else []
     return found
+
+
+def foremost(waiting: list[Held], window: Window | None) -> Held | None:
+    """Of calls that ask side by side, one that was allowed in the window is still held. The one in view is open."""
+    if len(waiting) > 1 and window:
+        with log.suppress(CcmuxError):
+            in_view = _words(screen.below_last_rule(Tmux(window.socket).screen(window.pane)))
+            return min(waiting, key=lambda one: len(in_view ^ _words(one.shown.summary)))
+    return next(iter(waiting), None)
+
+
+def _words(shown: str) -> set[str]:
+    return set(re.findall(r"\w+", shown))
 
 
 def spelled_out(raw: str) -> str:
@@ -113,7 +130,9 @@ def _body(tool: str, given: Json, asked: Json) -> tuple[str, bool]:
 def _diff(title: str, before: str, after: str) -> str:
     if after.count("\n") > _MAX_LINES:
         return after  # too long to show, and slow to compare
-    old, new = (side.removesuffix("\n").split("\n") if side else [] for side in (before, after))
+    # A last line break that only one side has is a change: without it, two lines become one.
+    last = "\n" if all(side.endswith("\n") for side in (before, after) if side) else ""
+    old, new = (side.removesuffix(last).split("\n") if side else [] for side in (before, after))
     return "\n".join([f"File {title}", *list(difflib.unified_diff(old, new, lineterm=""))[2:]])
 
 

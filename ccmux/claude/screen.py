@@ -62,9 +62,14 @@ def dialogs_left(screen: str) -> int | None:
     return int(found[2]) - int(found[1]) + 1 if found else None
 
 
+def below_last_rule(screen: str) -> str:
+    """The dialog if one is open, else the hints under the input box."""
+    return screen.rpartition("────")[2]
+
+
 def is_busy(screen: str) -> bool:
     bare = text.plain(screen)
-    return "esc to interrupt" in bare.rpartition("────")[2] or bool(_SPINNER.search(bare))
+    return "esc to interrupt" in below_last_rule(bare) or bool(_SPINNER.search(bare))
 
 
 def is_suspended(screen: str) -> bool:

@@ -10,11 +10,12 @@ from ccmux import masking
 from ccmux.agents import answer, requests
 from ccmux.agents.launcher import usage_limit
 from ccmux.agents.launcher.activity import Doing
+from ccmux.agents.status import Window
 from ccmux.claude import keybindings
 from ccmux.errors import BadInput
 from ccmux.paths import SessionFiles
 from ccmux.sessions.lifecycle import State
-from tests.support.lab import put
+from tests.support.lab import put, wait_for
 
 KEYS = ["command", "file_path", "questions", "question", "options", "label", "plan", "content", "rules", "multiSelect"]
 anything = st.recursive(
@@ -57,6 +58,19 @@ def test_nothing_hides_part_of_a_command():
 def test_a_write_shows_what_it_replaces():
     shown = held("Write", {"file_path": "/a", "content": "one\nthree\n"}, before="one\ntwo\n").shown
     assert (shown.format, shown.text) == ("diff", "File /a\n@@ -1,2 +1,2 @@\n one\n-two\n+three")
+
+
+def test_an_edit_that_only_joins_two_lines_shows():
+    shown = held("Edit", {"file_path": "/a", "old_string": "# Check\n", "new_string": "# Check"}).shown
+    assert shown.text == "File /a\n@@ -1,2 +1 @@\n # Check\n-"
+
+
+def test_of_calls_that_ask_side_by_side_the_one_in_the_dialog_comes_first(lab):
+    waiting = [held("Read", {"file_path": f"/notes/{name}"}) for name in ("a.txt", "data.txt", "old/data.txt")]
+    shown = put(lab.home / "screen", f"Reading /notes/a.txt\n{'─' * 40}\n Read file  2 of 3\n Read(/notes/data.txt)\n")
+    socket, pane = lab.tmux("new-session", "-dPF", "#{socket_path} #D", "cat", shown, "-").split()
+    wait_for(lambda: "2 of 3" in lab.tmux("capture-pane", "-p"))
+    assert requests.foremost(waiting, Window(socket, "", pane, 0)) == waiting[1]
 
 
 @pytest.mark.parametrize(
