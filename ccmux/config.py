@@ -199,10 +199,8 @@ def _section(written: Document, kind: type[msgspec.Struct], key: str) -> msgspec
     fields, prefix = {field.encode_name: field for field in msgspec.structs.fields(kind)}, key and f"{key}."
     if unknown := [name for name in written if name not in fields]:
         raise ConfigError(f"{path()}: unknown key {prefix}{unknown[0]}", text.did_you_mean(unknown[0], fields) or _FIX)
-    given = {
-        name: _checked(item, fields[name].type, prefix + name) for name, item in written.items() if item is not None
-    }
+    given = {name: item for name, item in written.items() if item is not None}
     if missing := [name for name, field in fields.items() if field.required and name not in given]:
         fix = "register it from its repository: ccmux init" if kind is Project else _FIX
         raise ConfigError(f"{path()}: {key}: the key {missing[0]} is missing", fix)
-    return kind(**{fields[name].name: item for name, item in given.items()})
+    return kind(**{fields[name].name: _checked(item, fields[name].type, prefix + name) for name, item in given.items()})

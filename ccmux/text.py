@@ -41,6 +41,10 @@ def age(seconds: float) -> str:
     return f"{max(0, int(seconds))}s"
 
 
+def since(moment: float) -> str:
+    return age(time.time() - moment)
+
+
 def clock(moment: float) -> str:
     """A time to come, with its day if that is not plain."""
     return time.strftime("%H:%M" if moment - time.time() < 20 * 3600 else "%a %H:%M", time.localtime(moment))

@@ -139,4 +139,4 @@ def test_init_registers_the_project_so_that_it_can_be_used_from_anywhere(lab, re
 
 def test_a_key_of_a_project_that_is_not_registered_points_at_init():
     with pytest.raises(config.ConfigError, match="ccmux init"):
-        config.set_key("projects.app.preMerge", "make test")
+        config.set_key("projects.app.preMerge", "true")

@@ -65,14 +65,6 @@ def _projects() -> Choices:
     return used | {name: project.path for name, project in config.load().projects.items()}
 
 
-def _conversations() -> Choices:
-    return choices.conversations()
-
-
-def _memories() -> Choices:
-    return choices.memories()
-
-
 def _trash() -> Choices:
     return {item.id: item.name for item in trash.items()}
 
@@ -86,10 +78,10 @@ _SOURCES: dict[str, Callable[[], Choices] | None] = {
     "name": _sessions,
     "names": _sessions,
     "project": _projects,
-    "conversation": _conversations,
-    "conversations": _conversations,
-    "memory": _memories,
-    "memories": _memories,
+    "conversation": choices.conversations,
+    "conversations": choices.conversations,
+    "memory": choices.memories,
+    "memories": choices.memories,
     "items": _trash,
     "key": _config_keys,
     "reopen name": functools.partial(_sessions, closed=True),

@@ -2,11 +2,11 @@
 
 import functools
 import os
-from collections.abc import Callable
 from typing import Any
 
 import click
 
+from ccmux.cli import options
 from ccmux.cli.durations import Duration
 from ccmux.errors import BadInput
 from ccmux.history import selection
@@ -18,7 +18,7 @@ def _folder(context: click.Context, parameter: click.Parameter, folder: str | No
     return folder
 
 
-_OPTIONS = (
+_options = options.several(
     click.option("-a", "--all", "hidden", is_flag=True, help="Also those with no prompt, or continued in another."),
     click.option("--dir", "directory", metavar="PATH", callback=_folder, help="Started in exactly this folder."),
     click.option("--under", metavar="PATH", callback=_folder, help="Started in or below this folder."),
@@ -50,33 +50,25 @@ _OPTIONS = (
 query_words = click.argument("query", nargs=-1)
 
 
-def filter_options(function: Callable[..., Any]) -> Callable[..., Any]:
+def filter_options(function: options.Function) -> options.Function:
     """Adds the options, and passes them as one `filters`, together with the words of `query_words`."""
 
     @functools.wraps(function)
     def call(*args: Any, **given: Any) -> Any:
-        named, source = _one_of(given, "named", "unnamed"), _one_of(given, "app", "term")
+        named = options.one_of({"--named": given.pop("named"), "--unnamed": given.pop("unnamed")})
+        source = options.one_of({"--app": given.pop("app"), "--term": given.pop("term")})
         under, here, listed = given.pop("under"), given.pop("here"), given.pop("listed")
         filters = selection.Filters(
             query=given.pop("query", ()),
             under=tuple(filter(None, (under, here and os.curdir))),
-            named=None if named is None else named == "named",
-            source=source,
+            named=None if named is None else named == "--named",
+            source=source and source.removeprefix("--"),
             ids=None if listed is None else read_ids(listed),
             **{name: given.pop(name) for name in ("hidden", "directory", "older", "newer", "sort", "reverse", "limit")},
         )
         return function(*args, filters=filters, **given)
 
-    for option in reversed(_OPTIONS):
-        call = option(call)
-    return call
-
-
-def _one_of(given: dict[str, Any], *flags: str) -> str | None:
-    chosen = [flag for flag in flags if given.pop(flag)]
-    if len(chosen) > 1:
-        raise BadInput(f"--{chosen[0]} and --{chosen[1]} don't go together", "give one of them")
-    return chosen[0] if chosen else None
+    return _options(call)
 
 
 def read_ids(file: str) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from ccmux.cli import output
+from ccmux.cli.options import several
 from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput, CcmuxError
 from ccmux.system import editor, files
@@ -14,12 +15,16 @@ from ccmux.workflows import candidates, merge_errors
 from ccmux.workflows.candidates import Options
 from ccmux.workflows.merge_queue import Outcome
 
-commit_flag = click.option("--commit", is_flag=True, help="Commit uncommitted files first, but none with a secret.")
-message_option = click.option("-m", "--message", metavar="TEXT", help="The message of the commit that ccmux makes.")
-edit_flag = click.option("-e", "--edit", is_flag=True, help="Edit the message of each commit that ccmux makes.")
+commit_options = several(
+    click.option("--target", metavar="BRANCH", help="Merge into this branch. Default: the one the session came from."),
+    click.option("--commit", is_flag=True, help="Commit uncommitted files first, but none with a secret."),
+    click.option("-m", "--message", metavar="TEXT", help="The message of the commit that ccmux makes."),
+    click.option("-e", "--edit", is_flag=True, help="Edit the message of each commit that ccmux makes."),
+)
 
 
-def options(message: str | None, edit: bool, target: str | None, commit: bool) -> Options:
+def options(target: str | None, commit: bool, message: str | None, edit: bool) -> Options:
+    """From the parameters that `commit_options` adds."""
     if message is not None and not message.strip():
         raise BadInput("the message is empty", "leave -m out to get the usual one")
     return Options(target=target, commit=commit, message=message, edit=_edit if edit else None)

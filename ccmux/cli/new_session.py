@@ -1,8 +1,7 @@
 """What the commands that start a session share: their options, and what they do once it is made."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import NamedTuple
 
 import click
 
@@ -19,12 +18,8 @@ from ccmux.system import log
 from ccmux.system.tmux import Tmux, current_socket
 from ccmux.workflows import create
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 name_or_prompt = click.argument("name", required=False, metavar='[NAME | "A PROMPT"]')
-detach_flag = click.option("-d", "--detach", is_flag=True, help="Stay where you are.")
-
-_REQUEST_OPTIONS = (
+request_options = options.several(
     click.option("--prompt", help="The first prompt."),
     click.option(
         "--prompt-file",
@@ -38,51 +33,50 @@ _REQUEST_OPTIONS = (
     click.option("--host", metavar="HOST", help="Start it on this machine of your config; auto picks by room."),
     options.llm_choice,
     click.option("--sandbox", is_flag=True, help="Shut the agent in with bubblewrap: no network, no home, no secrets."),
-    detach_flag,
+    options.detach_flag,
     options.yes_flag,
     options.json_flag,
 )
 
 
-def request_options(function: Function) -> Function:
-    """Adds `host`, `detach`, `yes` and `as_json`, and the keyword arguments of `request`."""
-    for option in reversed(_REQUEST_OPTIONS):
-        function = option(function)
-    return function
+class Asked(NamedTuple):
+    """The parameters that `new` and `auto` have in common."""
+
+    name: str | None
+    prompt: str | None
+    prompt_file: Path | None
+    project: str | None
+    base: str | None
+    branch: str | None
+    pr: int | None
+    host: str | None
+    llm: str | None
+    sandbox: bool
+    detach: bool
+    yes: bool
+    as_json: bool
+    claude_args: tuple[str, ...]
 
 
-def request(
-    settings: Config,
-    name: str | None,
-    *,
-    prompt: str | None,
-    prompt_file: Path | None,
-    project: str | None,
-    base: str | None,
-    branch: str | None,
-    pr: int | None,
-    llm: str | None,
-    sandbox: bool,
-    claude_args: tuple[str, ...],
-) -> create.Request:
-    if name is not None and is_the_prompt(name, has_another=prompt is not None or bool(prompt_file)):
+def request(settings: Config, asked: Asked, shell: Shell) -> create.Request:
+    name, prompt = asked.name, asked.prompt
+    if name is not None and is_the_prompt(name, has_another=prompt is not None or bool(asked.prompt_file)):
         name, prompt = None, name
-    asked = create.Request(
-        name=name or (f"pr-{pr}" if pr and not prompt and not prompt_file else ""),
-        project=projects.find(settings, project),
-        prompt=read_prompt(prompt, prompt_file),
-        base=base,
-        branch=branch,
-        llm=llm,
-        sandboxed=sandbox,
-        claude_args=claude_args,
+    made = create.Request(
+        name=name or (f"pr-{asked.pr}" if asked.pr and not prompt and not asked.prompt_file else ""),
+        project=projects.find(settings, asked.project),
+        prompt=read_prompt(prompt, asked.prompt_file),
+        base=asked.base,
+        branch=asked.branch,
+        llm=asked.llm,
+        sandboxed=asked.sandbox,
+        claude_args=asked.claude_args,
     )
-    if pr is None:
-        return asked
+    if asked.pr is None:
+        return made
     from ccmux.workflows import pull_requests  # it loads all of landing
 
-    context = click.get_current_context()  # `auto` has a stricter question of its own
-    return pull_requests.starting_from(asked, pr, Shell(context.params["yes"] or context.command.name == "auto"))
+    return pull_requests.starting_from(made, asked.pr, shell)
 
 
 def is_the_prompt(argument: str, *, has_another: bool) -> bool:
@@ -98,8 +92,7 @@ def is_the_prompt(argument: str, *, has_another: bool) -> bool:
 def read_prompt(prompt: str | None, file: Path | None) -> str:
     if file is None:
         return prompt or ""
-    if prompt is not None:
-        raise BadInput("--prompt and --prompt-file don't go together", "give one of them")
+    options.one_of({"--prompt": prompt is not None, "--prompt-file": file})
     try:
         with click.open_file(file, encoding="utf-8-sig") as source:
             content: str = source.read(program.MAX_PROMPT_BYTES + 1)
@@ -110,30 +103,21 @@ def read_prompt(prompt: str | None, file: Path | None) -> str:
     return content.strip("\n")
 
 
-def on_hosts(
-    settings: Config,
-    request: create.Request,
-    count: int | None,
-    host: str,
-    shell: Shell,
-    *,
-    detach: bool,
-    as_json: bool,
-) -> None:
+def on_hosts(settings: Config, request: create.Request, count: int | None, asked: Asked, shell: Shell) -> None:
     """Start it there, and announce it."""
     from ccmux.cli import remote  # most users have no host
     from ccmux.hosts import starting
 
-    started = starting.attempts(settings, request, count or 1, host, shell)
-    if as_json:
+    started = starting.attempts(settings, request, count or 1, asked.host or "", shell)
+    if asked.as_json:
         shell.flush()
         shown = list(map(rows.as_json, started))
         output.result_json(shown if count else shown[0])
     else:
         shell.done(f"Started {', '.join(row.address for row in started)}")
-    if not detach and (current_socket() or output.has_terminal()):
+    if not asked.detach and (current_socket() or output.has_terminal()):
         remote.go_to(started[0])
-    elif not as_json:
+    elif not asked.as_json:
         output.say(f"  go to it: ccmux attach {started[0].address}")
 
 

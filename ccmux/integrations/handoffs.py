@@ -140,7 +140,5 @@ def _claude_md(session: Session) -> str:
 
 def _block(words: str) -> str:
     """Fenced, so that nothing in it becomes an image that is fetched, or a script that Obsidian runs."""
-    safe = masked.whole(words).strip("\n").rstrip()
-    if len(safe) > _MAX_CHARACTERS:
-        safe = safe[:_MAX_CHARACTERS] + "…"
+    safe = text.shortened(masked.whole(words).strip("\n").rstrip(), _MAX_CHARACTERS)
     return text.fenced(safe) if safe else _NONE

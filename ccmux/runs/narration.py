@@ -28,7 +28,7 @@ def safe(words: str, limit: int) -> str:
 
 
 def brief(words: str, width: int = _WIDTH) -> str:
-    return text.one_line(safe(words, 10 * width), width)
+    return masked.line(words, width)
 
 
 def remarks(event: Json, worktree: Path) -> Iterator[Remark]:

@@ -111,7 +111,6 @@ class Process:
         self._child.__exit__(None, None, None)
 
     def _end(self) -> None:
-
         family = set(processes.descendants(self._child.pid))
         self._child.terminate()
         deadline = time.monotonic() + _GRACE_SECONDS

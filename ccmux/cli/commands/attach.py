@@ -20,22 +20,22 @@ def command(name: str | None, yes: bool) -> None:
     """
     session = lookup.find(name, closed=True, prefix=True)
     if not status.read(session).window:
-        session = _bring_back(session, Shell(yes))
+        session = _bring_back(session, yes)
     if attach := windows.focus(windows.require(session)):
         if not output.has_terminal():
             raise CcmuxError("there is no terminal to attach", f"print its screen instead: ccmux peek {session.name}")
         output.hand_over(attach)
 
 
-def _bring_back(session: Session, shell: Shell) -> Session:
+def _bring_back(session: Session, yes: bool) -> Session:
     from ccmux.workflows import reopen, restore  # slow to load, and most sessions have a window
 
+    shell = Shell(yes)
     if session.phase is Phase.OPEN:
         restore.restore(config.load(), session, shell)
         shell.done(f"Restored {session.name}")
     elif session.phase is Phase.CLOSED:
-        if not shell.confirm(f"{session.name} is closed. Reopen it?"):
-            raise CcmuxError(f"{session.name} is closed", f"bring it back: ccmux reopen {session.name}")
+        output.require_yes(f"{session.name} is closed. Reopen it?", yes)
         session = reopen.reopen(config.load(), session, shell)
         shell.done(f"Reopened {session.name}")
     return session

@@ -7,7 +7,6 @@ from ccmux import paths, text
 from ccmux.audit import dismissals, report
 from ccmux.cli import conversations, findings, options, output
 from ccmux.cli.filters import filter_options
-from ccmux.errors import BadInput
 from ccmux.history import selection
 from ccmux.popups import overlay
 from ccmux.workflows import audit as audit_workflow
@@ -63,8 +62,7 @@ def command(
     if context.invoked_subcommand:
         return
     filters = filters._replace(query=tuple(context.args), hidden=True)
-    if interactive and (as_json or fail_on):
-        raise BadInput("-i does not go with --json or --fail-on", "give one of them")
+    options.one_of({"-i": interactive, "--json" if as_json else "--fail-on": as_json or fail_on})
     if interactive and _reopened(filters):
         return
     chosen = None
@@ -103,7 +101,6 @@ def dismiss(fingerprints: tuple[str, ...], undo: bool) -> None:
 
 
 def _reopened(filters: selection.Filters) -> bool:
-
     return filters.ids is None and overlay.reopen(*sys.argv[1:])  # a popup could not read piped ids again
 
 

@@ -37,29 +37,25 @@ from ccmux.workflows import create
 )
 @new_session.request_options
 def command(
-    name: str | None,
     resume: str | None,
     loop: bool,
     max_iter: int | None,
     until: str | None,
     budget: float | None,
     timeout: float | None,
-    host: str | None,
-    detach: bool,
-    yes: bool,
-    as_json: bool,
-    **asked: Any,
+    **given: Any,
 ) -> None:
     """Start a run: a session whose agent works on the prompt unattended, and asks for no permission.
 
     The guard still judges each call, and also denies git push and changes to the remotes.
     Without NAME, one is made from the prompt.
     """
-    settings, shell = config.load(), Shell(yes)
+    asked = new_session.Asked(**given)
+    settings, shell = config.load(), Shell(asked.yes)
     closed = None if resume is None else ending.find(resume)
-    if closed and asked["project"] is None:
-        asked["project"] = str(closed.repo)
-    request = new_session.request(settings, name, **asked)
+    if closed and asked.project is None:
+        asked = asked._replace(project=str(closed.repo))
+    request = new_session.request(settings, asked, Shell(yes=True))  # the question below is stricter than its own
     run = Run(
         goal=request.prompt,
         loop=loop or max_iter is not None or until is not None,
@@ -68,24 +64,23 @@ def command(
         budget_usd=budget,
         timeout_seconds=timeout,
     )
-    if asked["pr"] and request.base and not request.sandboxed:  # the others are on a branch of the repository itself
-        risk = f"#{asked['pr']} is from a fork, or closed: its hooks and scripts would run as you, with nobody watching"
+    if asked.pr and request.base and not request.sandboxed:  # the others are on a branch of the repository itself
+        risk = f"#{asked.pr} is from a fork, or closed: its hooks and scripts would run as you, with nobody watching"
         if not shell.confirm("Run it without a sandbox?", risk):
             raise CcmuxError("nothing was started", "give --sandbox")
     if closed:
         run, request = taken_up(closed, run, request, shell)
     run = spec.with_default_limits(settings, run, request)
     request = spec.request(run, request)
-    if closed and name is None:
-        request = dataclasses.replace(
-            request, name=create.free_name(settings, request.project, closed.name, closed=False)
-        )
-    if host:
+    if closed and asked.name is None:
+        free = create.free_name(settings, request.project, closed.name, closed=False)
+        request = dataclasses.replace(request, name=free)
+    if asked.host:
         shell.note(f"limits: {spec.limits(run)}")
-        new_session.on_hosts(settings, request, None, host, shell, detach=detach, as_json=as_json)
+        new_session.on_hosts(settings, request, None, asked, shell)
         return
     session = create.create(settings, request, shell)
     output.say(f"This run is {isolation.of(session).description}. Limits: {spec.limits(run)}.")
     if not spec.is_trusted(session):
         shell.note(spec.NOT_TRUSTED)
-    new_session.announce(session, shell, detach=detach, as_json=as_json)
+    new_session.announce(session, shell, detach=asked.detach, as_json=asked.as_json)

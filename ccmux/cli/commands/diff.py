@@ -13,7 +13,7 @@ from ccmux import config, isolation
 from ccmux.agents import checkpointing
 from ccmux.cli import options, output, parsing
 from ccmux.cli.shell import Shell
-from ccmux.errors import BadInput, CcmuxError
+from ccmux.errors import CcmuxError
 from ccmux.hosts import messages
 from ccmux.paths import module_command, origin_of
 from ccmux.sessions import lookup
@@ -43,8 +43,7 @@ def command(name: str | None, stat: bool, turn: int | None, interactive: bool, p
     """
     session = lookup.find(name, closed=bool(turn and not interactive), prefix=True)
     paths = lookup.paths_in(session, paths)
-    if interactive and stat:
-        raise BadInput("-i and --stat don't go together", "leave out --stat: the review screen has the counts")
+    options.one_of({"-i": interactive, "--stat": stat})
     isolation.of(session).collect(shell := Shell())
     shell.flush()
     if interactive:

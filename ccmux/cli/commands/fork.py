@@ -15,7 +15,7 @@ from ccmux.workflows import fork
 @click.argument("names", nargs=-1, metavar='[NAME] (NEW | "A PROMPT")')
 @click.option("--prompt", default="", help="The copy's first prompt.")
 @click.option("--turn", type=click.IntRange(1), metavar="N", help="Copy it as it was just before this turn.")
-@new_session.detach_flag
+@options.detach_flag
 @options.yes_flag
 @options.json_flag
 def command(names: tuple[str, ...], prompt: str, turn: int | None, detach: bool, yes: bool, as_json: bool) -> None:

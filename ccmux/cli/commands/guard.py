@@ -1,5 +1,4 @@
 import sys
-import time
 from pathlib import Path
 
 import click
@@ -26,7 +25,7 @@ def command() -> None:
 @click.argument("line", metavar="COMMAND")
 @_session_option
 @options.json_flag
-def check(line: str, name: str | None, as_json: bool) -> None:
+def check(line: str, name: str | None, as_json: bool) -> int:
     """Explain the verdict on a shell command, without running it. Exits with 1 unless it passes.
 
     Outside a session, this repository stands for the worktree. A COMMAND of - is read from stdin.
@@ -43,7 +42,7 @@ def check(line: str, name: str | None, as_json: bool) -> None:
         for found in findings:
             output.result(f"{verdict.action}: it {found['summary']} ({found['rule']})")
             output.result(f"  {text.one_line(found['words'])}\n  {found['advice']}")
-    sys.exit(1 if findings else 0)
+    return int(bool(findings))
 
 
 @command.command(epilog=options.examples("ccmux guard rules", "ccmux guard rules -s api --json"))
@@ -103,7 +102,7 @@ def log(name: str | None, limit: int, as_json: bool) -> None:
             [Column("AGE", right=True), Column("SESSION", shrink=True), Column("RULE"), Column("CALL", shrink=True)],
             [
                 (
-                    text.age(time.time() - denial.at),
+                    text.since(denial.at),
                     session.name,
                     denial.rule + " (asked)" * (denial.action == "ask"),
                     denial.call if denial.tool in judge.SHELL_TOOLS else f"{denial.tool} {paths.tilde(denial.call)}",

@@ -53,8 +53,7 @@ def command() -> None:
 @options.json_flag
 def list_(filters: Filters, ids: bool, template: str | None, as_json: bool) -> None:
     """List conversations, those with every word of QUERY in a title, directory, id, branch, or first or last prompt."""
-    if ids + (template is not None) + as_json > 1:
-        raise BadInput("-q, --format and --json don't go together", "give one of them")
+    options.one_of({"-q": ids, "--format": template is not None, "--json": as_json})
     known = everything()
     matches = selection.matching(known, filters._replace(limit=None))
     found = matches[: filters.limit]
@@ -78,7 +77,6 @@ def list_(filters: Filters, ids: bool, template: str | None, as_json: bool) -> N
 
 
 def _formatted(template: str, conversation: Conversation) -> str:
-
     fields = to_json(conversation) | {"short_id": conversation.short_id, "prs": " ".join(conversation.prs)}
     parts = []
     try:
@@ -172,7 +170,6 @@ def _hit_json(hit: search.Hit) -> dict[str, Any]:
 @_tools_flag
 def export(conversations: tuple[str, ...], file: Path | None, tools: bool) -> None:
     """Write conversations as Markdown, with secrets masked."""
-
     found = all_named(everything(), conversations, latest=True)
     paragraphs = (paragraph for each in found for paragraph in markdown(each, details=tools))
     parts = ("\n" * bool(position) + paragraph for position, paragraph in enumerate(paragraphs))
@@ -192,7 +189,6 @@ def export(conversations: tuple[str, ...], file: Path | None, tools: bool) -> No
 @click.argument("title", nargs=-1, required=True)
 def rename(conversation: str, title: tuple[str, ...]) -> None:
     """Give a conversation a title, which Claude Code uses too."""
-
     found = named(everything(), conversation)
     conversation_changes.rename(found, " ".join(title))
     output.say(f"Renamed {found.short_id}")
@@ -205,7 +201,6 @@ def rename(conversation: str, title: tuple[str, ...]) -> None:
 @options.yes_flag
 def rm(conversations: tuple[str, ...], filters: Filters, empty: bool, yes: bool) -> None:
     """Move conversations to the trash: those named, and those that the filters match."""
-
     if not (conversations or filters.narrows or empty):
         raise BadInput("nothing was chosen", "name conversations, or give a filter such as --older 8w or --empty")
     known = everything()

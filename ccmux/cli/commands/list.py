@@ -1,5 +1,3 @@
-import time
-
 import click
 
 from ccmux import config, hosts, text
@@ -49,7 +47,7 @@ def command(with_closed: bool, states: tuple[str, ...], as_json: bool) -> None:
     elif found:
         _show(found, pricing)
     else:
-        output.say("No session has that status." if states else "No sessions. Start one: ccmux new NAME")
+        output.say("No session has that status." if states else 'No sessions. Start one: ccmux new "A PROMPT"')
     if spent:
         _say_today(spent, pricing, as_json)
 
@@ -80,7 +78,7 @@ def _show(found: list[Row], pricing: Cost) -> None:
                 tables.cell(*sessions.state(row)),
                 sessions.changes(row),
                 measures.cost(row, pricing),
-                text.age(time.time() - row.created),
+                text.since(row.created),
                 sessions.summary(row),
             )
             for row in found

@@ -1,5 +1,3 @@
-import time
-
 import click
 
 from ccmux import config, text
@@ -39,12 +37,10 @@ def command(
     as_json: bool,
 ) -> None:
     """Print the end of a run's log: what its window showed, with secrets masked."""
-    if listing + clean + (name is not None or follow or lines is not None) > 1:
-        raise BadInput("a run's name, -a and --clean don't go together", "give one of them; -f and -n go with a name")
+    options.one_of({"-a": listing, "--clean": clean, "NAME, -f or -n": name is not None or follow or lines is not None})
     if not clean and (dry_run or older_than is not None):
         raise BadInput("--older-than and --dry-run need --clean", "add it: ccmux logs --clean --dry-run")
-    if follow and as_json:
-        raise BadInput("-f and --json don't go together", "leave one out")
+    options.one_of({"-f": follow, "--json": as_json})
     if clean:
         _clean(older_than, dry_run, as_json)
     elif listing:
@@ -101,8 +97,5 @@ def _list(found: list[logs.Log], as_json: bool, if_none: str) -> None:
     else:
         tables.show(
             [Column("RUN", shrink=True), Column("STATUS"), Column("SIZE", right=True), Column("WRITTEN", right=True)],
-            [
-                (log.session.label, state, text.size(log.size), f"{text.age(time.time() - log.modified)} ago")
-                for log, state in rows
-            ],
+            [(log.session.label, state, text.size(log.size), f"{text.since(log.modified)} ago") for log, state in rows],
         )

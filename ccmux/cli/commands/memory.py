@@ -239,7 +239,6 @@ def _with_words(query: Sequence[str]) -> list[Memory]:
 
 
 def _table(found: Sequence[Memory]) -> None:
-
     rows = [
         (masked.line(each.type, 12), each.label, masked.line(each.description, 200), tables.cell(each.marker, "yellow"))
         for each in found

@@ -1,5 +1,6 @@
 import contextlib
 import functools
+from typing import Any
 
 import click
 
@@ -13,6 +14,8 @@ from ccmux.hosts import work
 from ccmux.sessions import lookup
 from ccmux.workflows import candidates, merge
 from ccmux.worktrees.combine import How
+
+_WAYS: dict[str, How] = {"--squash": "squash", "--rebase": "rebase", "--no-ff": "no-ff", "--ff": "merge"}
 
 
 @click.command(
@@ -28,43 +31,24 @@ from ccmux.worktrees.combine import How
 @click.option("--rebase", is_flag=True, help="Add a copy of each commit on top of the target.")
 @click.option("--no-ff", is_flag=True, help="Make a merge commit even if the target has not moved.")
 @click.option("--ff", is_flag=True, help="Merge as git does, whatever projects.*.merge says.")
-@click.option("--target", metavar="BRANCH", help="Merge into this branch. Default: the one the session came from.")
-@merges.commit_flag
-@merges.message_option
-@merges.edit_flag
+@merges.commit_options
 @click.option("--keep", is_flag=True, help="Leave the session open.")
 @click.option("--close-others", is_flag=True, help="Close the other attempts of its group.")
 @click.option("--no-verify", is_flag=True, help="Skip git's hooks. preMerge still runs.")
 @click.option("-y", "--yes", is_flag=True, help="Hand a conflict or a failing test to the agent without asking.")
 @options.json_flag
 def command(
-    names: tuple[str, ...],
-    squash: bool,
-    rebase: bool,
-    no_ff: bool,
-    ff: bool,
-    target: str | None,
-    commit: bool,
-    message: str | None,
-    edit: bool,
-    keep: bool,
-    close_others: bool,
-    no_verify: bool,
-    yes: bool,
-    as_json: bool,
+    names: tuple[str, ...], keep: bool, close_others: bool, no_verify: bool, yes: bool, as_json: bool, **given: Any
 ) -> int:
     """Merge sessions, in order, into the branches that they came from, and close them.
 
     The project's preMerge tests the result first. One that conflicts or fails stays open, and holds up no other. Your
     checkout stays on its branch and keeps its uncommitted work.
     """
-    ways: dict[How, bool] = {"squash": squash, "rebase": rebase, "no-ff": no_ff, "merge": ff}
-    if sum(ways.values()) > 1:
-        raise BadInput("--squash, --rebase, --no-ff and --ff don't go together", "give one of them")
-    if message and len(names) > 1:
+    way = options.one_of({flag: given.pop(flag[2:].replace("-", "_")) for flag in _WAYS})
+    asked = merges.options(**given)._replace(how=_WAYS[way] if way else None, verify=not no_verify)
+    if asked.message and len(names) > 1:
         raise BadInput("-m is for one session", "use --edit to write a message for each")
-    how = next((way for way in ways if ways[way]), None)
-    asked = merges.options(message, edit, target, commit)._replace(how=how, verify=not no_verify)
     settings, shell = config.load(), Shell(yes)
     here = functools.partial(lookup.find, closed=len(names) > 1)
     sessions = [work.find(settings, name, here) for name in names] or [lookup.to_change(None, shell)]

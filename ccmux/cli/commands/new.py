@@ -37,35 +37,25 @@ from ccmux.workflows import create
     help="Take over a worktree that exists. A close leaves it in place.",
 )
 @new_session.request_options
-def command(
-    name: str | None,
-    attempts: int | None,
-    with_changes: bool,
-    adopt: str | None,
-    host: str | None,
-    detach: bool,
-    yes: bool,
-    as_json: bool,
-    **asked: Any,
-) -> None:
+def command(attempts: int | None, with_changes: bool, adopt: str | None, **given: Any) -> None:
     """Start Claude Code in a new tmux window, on the branch ccmux/NAME in a worktree of its own, under the guard.
 
     An argument with white space is the first prompt, and the name is made from it. With neither, your editor opens.
     """
-    if (asked["pr"] and (adopt or with_changes)) or (adopt and asked["project"]):
+    asked = new_session.Asked(**given)
+    if (asked.pr and (adopt or with_changes)) or (adopt and asked.project):
         raise BadInput("--adopt and --with-changes say where the session starts", "leave out --pr, and with --adopt -p")
-    settings, shell = config.load(), Shell(yes)
-    asked["project"] = adopt or asked["project"]
-    request = new_session.request(settings, name, **asked)
+    settings, shell = config.load(), Shell(asked.yes)
+    request = new_session.request(settings, asked._replace(project=adopt or asked.project), shell)
     request = dataclasses.replace(request, with_changes=with_changes, adopt=bool(adopt))
     with contextlib.ExitStack() as stack:
         if not (request.name or request.prompt.strip() or request.branch or adopt):
             request = dataclasses.replace(request, prompt=stack.enter_context(_from_the_editor()))
-        if host:
-            new_session.on_hosts(settings, request, attempts, host, shell, detach=detach, as_json=as_json)
+        if asked.host:
+            new_session.on_hosts(settings, request, attempts, asked, shell)
             return
         sessions = create.attempts(settings, request, attempts or 1, shell)
-    new_session.announce(sessions if attempts else sessions[0], shell, detach=detach, as_json=as_json)
+    new_session.announce(sessions if attempts else sessions[0], shell, detach=asked.detach, as_json=asked.as_json)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from ccmux import paths, text
 from ccmux.audit import excerpts, posture, posture_fix, severity
 from ccmux.cli import conversations, findings, options, output
 from ccmux.cli.findings import styled
-from ccmux.errors import BadInput, CcmuxError
+from ccmux.errors import CcmuxError
 from ccmux.sessions import lookup
 
 
@@ -19,8 +19,7 @@ from ccmux.sessions import lookup
 @options.json_flag
 def command(min_severity: str, explain: bool, fix: bool, yes: bool, as_json: bool) -> None:
     """Check Claude Code's settings, those of every project, and ccmux's own for risks."""
-    if fix and as_json:
-        raise BadInput("--fix and --json don't go together", "give one of them")
+    options.one_of({"--fix": fix, "--json": as_json})
     projects = posture.projects(conversations.everything(), lookup.sandbox_at)
     if fix:
         _fix(projects, yes)

@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from ccmux import config
@@ -21,10 +23,7 @@ from ccmux.workflows import candidates, pull_requests, pull_status
 @click.option("--draft", is_flag=True, help="Open it as a draft.")
 @click.option("--reviewer", "reviewers", metavar="USER", multiple=True, help="Ask for a review. Can be repeated.")
 @click.option("--title", help="Default: the subject of the session's first commit.")
-@click.option("--target", metavar="BRANCH", help="The branch to merge into. Default: the one the session came from.")
-@merges.commit_flag
-@merges.message_option
-@merges.edit_flag
+@merges.commit_options
 @click.option("--status", is_flag=True, help="Push nothing, and show its state, checks and review.")
 @click.option("--fix", is_flag=True, help="Show its failing checks and open comments, and send them to the agent.")
 @click.option("-y", "--yes", is_flag=True, help="With --fix, send without asking.")
@@ -34,20 +33,17 @@ def command(
     draft: bool,
     reviewers: tuple[str, ...],
     title: str | None,
-    target: str | None,
-    commit: bool,
-    message: str | None,
-    edit: bool,
     status: bool,
     fix: bool,
     yes: bool,
     as_json: bool,
+    **given: Any,
 ) -> None:
     """Push a session's branch, and open a pull request with gh. The session stays open.
 
     Run it again to push further commits.
     """
-    if status + fix + any((draft, reviewers, title, target, commit, message, edit)) > 1:
+    if status + fix + any((draft, reviewers, title, *given.values())) > 1:
         raise BadInput("--status and --fix push nothing, so each goes alone", "leave out the other options")
     shell = Shell(yes)
     session = work.find(config.load(), name, lookup.find if status else lambda name: lookup.to_change(name, shell))
@@ -57,7 +53,7 @@ def command(
         _fix(session, shell, yes, as_json)
     else:
         proposal = pull_requests.Proposal(title, draft, reviewers)
-        opened = pull_requests.open_for(session, shell, merges.options(message, edit, target, commit), proposal)
+        opened = pull_requests.open_for(session, shell, merges.options(**given), proposal)
         shell.done(pulls.pushed(opened))
         if as_json:
             output.result_json(opened.as_json())

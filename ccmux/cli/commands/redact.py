@@ -11,7 +11,7 @@ from ccmux.workflows import conversation_changes
 
 @click.command("redact", epilog=options.examples("ccmux redact 3fa1c2d4e5f6", "ccmux redact --all"))
 @click.argument("fingerprints", nargs=-1, metavar="[FINGERPRINT]...")
-@click.option("--all", "every", is_flag=True, help="Every secret, of any severity, that is not dismissed.")
+@click.option("-a", "--all", "every", is_flag=True, help="Every secret, of any severity, that is not dismissed.")
 @click.option(
     "--saved-work", is_flag=True, help="Also closed sessions' saved files; and delete checkpoints that hold it."
 )

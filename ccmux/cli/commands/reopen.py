@@ -10,7 +10,7 @@ from ccmux.workflows import reopen
 @click.command("reopen", epilog=options.examples("ccmux reopen fix-login", "ccmux reopen fix-login --as fix-login-old"))
 @click.argument("name")
 @click.option("--as", "new_name", metavar="NAME", help="Give it another name, if a newer session has its own.")
-@new_session.detach_flag
+@options.detach_flag
 @options.json_flag
 def command(name: str, new_name: str | None, detach: bool, as_json: bool) -> None:
     """Undo a close: bring back the worktree as it was, and resume the conversation.

@@ -1,6 +1,5 @@
 import os
 import sys
-import time
 
 import click
 
@@ -20,8 +19,7 @@ def command(port: int | None, init: bool, deliveries: bool, as_json: bool) -> No
 
     It listens on 127.0.0.1 only. SIGHUP reloads the config. SIGTERM or Ctrl-C stops it; the runs go on.
     """
-    if init and deliveries:
-        raise BadInput("--init and --deliveries don't go together", "give one of them")
+    options.one_of({"--init": init, "--deliveries": deliveries})
     if as_json and not deliveries:
         raise BadInput("--json goes with --deliveries", "add that, or leave --json out")
     if init:
@@ -87,7 +85,7 @@ def _list(as_json: bool) -> None:
                     str(each.issue),
                     f"{each.project.name}:{each.name}",
                     each.state,
-                    text.age(time.time() - each.received_at),
+                    text.since(each.received_at),
                     text.one_line(log.safe(each.reason or each.issue.title), 300),
                 )
                 for each in found

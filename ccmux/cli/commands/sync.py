@@ -3,7 +3,6 @@ import click
 from ccmux import config
 from ccmux.cli import merges, options, output
 from ccmux.cli.shell import Shell
-from ccmux.errors import BadInput
 from ccmux.sessions import lookup, store
 from ccmux.workflows import sync
 
@@ -19,8 +18,7 @@ def command(names: tuple[str, ...], everyone: bool, yes: bool, as_json: bool) ->
     A branch that was never pushed is rebased; any other gets a merge commit. Uncommitted work stays. A working agent
     is skipped, and on a conflict nothing changes.
     """
-    if everyone and names:
-        raise BadInput("--all and names don't go together", "give one or the other")
+    options.one_of({"--all": everyone, "NAME": names})
     settings, shell, outcomes = config.load(), Shell(yes), []
     if everyone:
         sessions = [session for session in store.opened() if session.target]

@@ -105,7 +105,7 @@ def _show(found: list[tuple[trash.Item, int]]) -> None:
     tables.show(
         [Column("ID"), Column("KIND"), Column("NAME", shrink=True), *sizes, Column("FROM", shrink=True)],
         [
-            (item.id, item.kind, item.name, text.size(size), text.age(time.time() - item.trashed_at), _from(item.paths))
+            (item.id, item.kind, item.name, text.size(size), text.since(item.trashed_at), _from(item.paths))
             for item, size in found
         ],
     )

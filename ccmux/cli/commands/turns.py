@@ -1,5 +1,3 @@
-import time
-
 import click
 
 from ccmux import text
@@ -33,7 +31,7 @@ def command(name: str | None, everything: bool, as_json: bool) -> None:
     rows: list[list[str | tuple[str, str]]] = []
     for one in listed:
         changed = tables.cell(f"no checkpoint: {one.problem}", "red") if one.problem else text.some(one.files)
-        rows.append([str(one.turn), _age(one.started), one.prompt, changed])
+        rows.append([str(one.turn), text.since(one.started), one.prompt, changed])
         rows += [
             [f"@{call['checkpoint']}", "", tables.cell(f"before: {call['call']}", "dim"), ""] for call in one.calls
         ]
@@ -58,9 +56,8 @@ def _checkpoints(log: list[Checkpoint], as_json: bool) -> None:
     when = (f"{_WHEN.get(one.kind, 'before')}{': ' * bool(one.label)}{one.label}" for one in log)
     tables.show(
         titles,
-        ([f"@{one.id}", _age(one.at), one.head[:7], said, one.problem] for one, said in zip(log, when, strict=True)),
+        (
+            [f"@{one.id}", text.since(one.at), one.head[:7], said, one.problem]
+            for one, said in zip(log, when, strict=True)
+        ),
     )
-
-
-def _age(moment: float) -> str:
-    return text.age(time.time() - moment)
