@@ -38,6 +38,7 @@ class Case:
         self.downloads: set[str] = set()
         self.copied: set[str] = set()  # files of which the call has made a copy
         self.loaded_secret = ""  # a file whose values are now in the shell's environment
+        self.is_tracing = False  # the shell prints what it runs
         self.sweeps = 0  # folders that have been looked through for credentials
         self.new_branches: list[str] = []
         self.moved_to = ""  # a shared branch that the call has checked out

@@ -1,18 +1,7 @@
 """From a tool call to the rules that it breaks."""
 
 from ccmux.guard.case import Case
-from ccmux.guard.checks import (
-    blocklist,
-    databases,
-    git,
-    machine,
-    overwrites,
-    readers,
-    services,
-    settings,
-    sweeps,
-    writers,
-)
+from ccmux.guard.checks import blocklist, boundary, databases, git, machine, overwrites, readers, services, settings
 from ccmux.guard.policy import Policy
 from ccmux.guard.rules import Finding
 from ccmux.guard.shell import walker
@@ -24,7 +13,7 @@ _LEAVING_TOOLS = ("EnterWorktree", "ExitWorktree")
 _MCP_WRITERS = ("__write_file", "__edit_file", "__move_file", "__create_directory")
 # Where Grep and the file tools of MCP servers take their paths.
 _PATH_KEYS = ("file_path", "path", "paths", "filePath", "file", "filename", "source", "destination")
-_CHECKS = (machine, git, writers, overwrites, readers, settings, sweeps, databases, blocklist, services)
+_CHECKS = (machine, git, boundary, overwrites, readers, settings, databases, blocklist, services)
 _OTHER_SHELLS = ("powershell", "pwsh", "cmd")
 _MCP_SHELLS = ("bash", "shell", "terminal", "command", "process", "exec")
 
@@ -86,8 +75,9 @@ def _examine_other(case: Case, tool: str, arguments: dict[str, object], cwd: str
     if is_mcp:
         services.check_tool(tool, arguments, case)
         is_shell = any(word in _MCP_SHELLS for word in services.words_of(tool.rpartition("__")[2]))
-        if is_shell and isinstance(arguments.get("command"), str):
-            _examine_line(case, _text(arguments, "command"), cwd, variables)
+        key = "command" if is_shell else "cli_command"
+        if isinstance(arguments.get(key), str):
+            _examine_line(case, _text(arguments, key), cwd, variables)
             if fault := case.findings.pop("unparseable", None):  # nothing says that its shell is bash
                 case.report("unknown-shell", fault.words)
 

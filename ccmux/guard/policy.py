@@ -3,7 +3,7 @@
 import _json
 import os
 
-from ccmux.guard.rules import ASKING
+from ccmux.guard.rules import RULES
 
 TYPE_CHECKING = False  # importing `typing` takes longer than judging a call
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Policy:
             return cls(decode(file.read()))
 
     def action(self, rule: str) -> str:
-        action = self.actions.get(rule, "ask" if rule in ASKING else "deny")
+        action = self.actions.get(rule, RULES[rule].action if rule in RULES else "deny")
         # Nobody could answer, and when it skips permissions Claude Code may drop the question and run the call.
         return "deny" if action == "ask" and self.unattended else action
 

@@ -125,7 +125,7 @@ def test_no_secret_is_lost_between_two_blocks(lab, monkeypatch):
         ("chmod 777 x && chmod o+w y", {"world writable": "medium"}),
         ("rm -r build", {"delete": "low"}),
         ("rm -rf ~", {"recursive delete": "high"}),
-        ("ssh box uptime; docker system prune", {"remote shell": "low", "docker prune": "low"}),
+        ("ssh box uptime; docker image prune", {"remote shell": "low", "docker prune": "low"}),
         ("cat ~/.ssh/id_rsa", {"sensitive file read": "medium"}),
         ("security find-generic-password -s x -w", {"keychain read": "medium"}),
         ("dd if=x of=/dev/sda", {"disk tools": "medium"}),

@@ -1,14 +1,11 @@
 """Verdicts that depend on a tool other than Bash, or on what is on the disk."""
 
-import pytest
-
 from ccmux.sessions.record import Run
 from tests.support.lab import put
 
 
-@pytest.mark.parametrize(
-    ("tool", "arguments", "rules"),
-    [
+def test_other_tools(guarded):
+    calls = [
         ("mcp__db__execute_sql", {"query": "DROP TABLE orders"}, ["database-drop"]),
         ("mcp__neon__run_sql_transaction", {"sqlStatements": ["select 1", "delete from t"]}, ["database-drop"]),
         ("mcp__supabase__apply_migration", {"name": "x", "query": "truncate orders"}, ["database-drop"]),
@@ -27,10 +24,16 @@ from tests.support.lab import put
         ("PowerShell", {"command": "Remove-Item -Recurse ~"}, ["unknown-shell"]),
         ("Grep", {"pattern": "^PORT=", "path": "{WT}/.env", "output_mode": "content"}, []),
         ("Grep", {"pattern": "PORT", "path": "{WT}/.env", "output_mode": "content", "-A": 3}, ["secret-file"]),
-    ],
-)
-def test_other_tools(guarded, tool, arguments, rules):
-    assert guarded.rules(arguments, tool) == rules
+        ("mcp__supabase__reset_branch", {"branch_id": "7"}, ["api-delete"]),
+        ("mcp__api__request", {"method": "DELETE", "path": "/v1/zones/7"}, ["api-delete"]),
+        ("mcp__web__act", {"action": "click the delete button"}, []),
+        ("mcp__gql__query", {"query": "mutation { projectDelete(id: 7) }"}, ["api-delete"]),
+        ("mcp__netlify__deploy_site", {"siteId": "7"}, ["deploy-script"]),
+        ("mcp__github__push_files", {"branch": "main"}, ["push-target"]),
+        ("mcp__github__push_files", {"branch": "topic"}, []),
+        ("mcp__aws__call_aws", {"cli_command": "aws s3 rb s3://assets"}, ["infra-destroy"]),
+    ]
+    assert [(tool, arguments, guarded.rules(arguments, tool)) for tool, arguments, _ in calls] == calls
 
 
 def test_what_people_also_do_on_purpose_asks_and_in_a_run_is_denied(guarded):

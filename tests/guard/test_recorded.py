@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from ccmux.guard import recorded
 from ccmux.guard.checks.commands import BLOCKLIST
+from ccmux.guard.checks.local_commands import LOCAL_BLOCKLIST
 from ccmux.guard.rules import RULES
 from tests.support.guard import read_commands
 
@@ -62,7 +63,7 @@ def test_any_mix_of_words_gets_a_verdict(guarded):
 
 
 def test_every_pattern_of_the_blocklist_matches_its_own_words(guarded):
-    for rule, lines in BLOCKLIST.items():
+    for rule, lines in (BLOCKLIST | LOCAL_BLOCKLIST).items():
         for pattern in lines.strip().splitlines():
             words = [word.split("|")[0] for word in pattern.split() if word[0] != "!" and word != "..."]
             line = shlex.join(word.replace("*", "x").replace("?", " ") for word in words)

@@ -52,7 +52,7 @@ def rules(name: str | None, as_json: bool) -> None:
     """List the rules, and whether each one denies, asks or is off."""
     policy = _policy(name)
     rows = [
-        {"name": rule, "action": policy.action(rule), **vars(details)}
+        {"name": rule, **vars(details), "action": policy.action(rule)}
         for rule, details in guard_policy.rules(policy.block).items()
     ]
     if as_json:

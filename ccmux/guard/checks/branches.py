@@ -37,13 +37,13 @@ def ask_git(policy: Policy, *args: str) -> str:
     return os.fsdecode(done.stdout)
 
 
-def _is_trunk(branch: str, case: Case) -> bool:
+def is_trunk(branch: str, case: Case) -> bool:
     return branch in _TRUNKS or bool(case.policy and branch == case.policy.target != case.policy.branch)
 
 
 def _is_own(ref: str, case: Case) -> bool:
     branch = current(case) if ref in ("HEAD", "@") else ref.removeprefix(_HEADS)
-    if _is_trunk(branch, case):
+    if is_trunk(branch, case):
         return False
     return not case.policy or branch in (case.policy.branch, current(case), *case.new_branches)
 
@@ -59,7 +59,7 @@ def check_push(parsed: Arguments, command: Command, case: Case) -> None:
         case.report("force-push", command.text)
     pushed = [current(case) if ref in ("HEAD", "@") else ref.removeprefix(_HEADS) for ref in targets]
     only_tags = parsed.has("--tags") and not refspecs
-    is_shared = parsed.has("--all", "--branches") or (not only_tags and any(_is_trunk(name, case) for name in pushed))
+    is_shared = parsed.has("--all", "--branches") or (not only_tags and any(is_trunk(name, case) for name in pushed))
     if is_shared and (case.policy or "force-push" not in case.findings):
         case.report("push-target", command.text)
     deleted = refspecs if parsed.has("-d", "--delete") else [ref[1:] for ref in refspecs if ref.startswith(":")]
@@ -73,7 +73,7 @@ def rule_for(name: str, parsed: Arguments, case: Case) -> str:
     if name in ("checkout", "switch"):
         case.new_branches += parsed.values("-b", "-B", "-c", "-C", "--create", "--force-create")
         if parsed.operands[1:] == [] and parsed.after_dashes is None:
-            is_move = _is_trunk(parsed.first, case) and not parsed.has("-b", "-B", "-c", "-C", "--create", "--detach")
+            is_move = is_trunk(parsed.first, case) and not parsed.has("-b", "-B", "-c", "-C", "--create", "--detach")
             case.moved_to = parsed.first * is_move
         overwritten = parsed.values("-B", "-C", "--force-create")
     elif name == "branch":
@@ -86,4 +86,4 @@ def rule_for(name: str, parsed: Arguments, case: Case) -> str:
         if parsed.has("-d") and parsed.first.startswith((_HEADS, "HEAD", "refs/stash")):
             return "delete-branch"
         overwritten = [parsed.first.removeprefix(_HEADS)]
-    return "delete-branch" if any(_is_trunk(branch, case) for branch in overwritten) else ""
+    return "delete-branch" if any(is_trunk(branch, case) for branch in overwritten) else ""

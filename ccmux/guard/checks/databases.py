@@ -12,8 +12,14 @@ _SQL_CLIENTS = """
     clickhouse clickhouse-client cockroach snowsql snow bq trino presto hive beeline spark-sql turso wrangler prisma
     supabase pscale influx ysqlsh vsql dolt manage.py django-admin cypher-shell
 """
-_MONGO_CLIENTS = ("mongo", "mongosh")
-_MONGO_DROPS = (".dropdatabase(", ".drop(", ".deletemany({})", ".deletemany()", ".remove({})", ".remove({},")
+# Calls of ORMs and drivers that empty or drop a whole table, in lower case and without spaces.
+_WIPES = """
+    .deletemany({}) .deletemany() .delete_many({}) .objects.all().delete() ::truncate() .destroy({truncate:true
+    .drop_all( .sync({force:true .dropdatabase( .drop_database( .dropcollection( .drop_collection( .delete_collection(
+    .droptable( .flushall( .flushdb( match(n)detachdeleten
+"""
+_MONGO_WIPES = f"{_WIPES} .drop( .remove({{}}) .remove({{}},"  # in other code, these take a column from a frame
+_OF_SCRATCH_DATA = (":memory:", "/tmp", "tempfile", "test")
 _REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli", "iredis")
 _HOLD_DATA = ("database", "table", "schema", "keyspace", "owned", "tablespace", "user", "role", "measurement")
 _HOLD_NO_DATA = ("constraint", "default", "not", "index", "key", "primary", "foreign", "check", "identity")
@@ -24,8 +30,12 @@ _SQL = frozenset(_SQL_CLIENTS.split())
 
 
 def check(command: Command, case: Case) -> None:
-    for statement in inline.calls(command, "sql"):
-        check_statement(statement, case)
+    code = inline.code_of(command)
+    if code and not any(sign in code for sign in _OF_SCRATCH_DATA):
+        for statement in inline.calls(command, "sql"):
+            check_statement(statement, case)
+        if _wipes(code, _WIPES):
+            case.report("database-drop", command.text)
     if _destroys(command, case):
         words = " ".join([command.text, *(command.stdin or "").split()])
         case.report("database-drop", words, _advice(words))
@@ -33,7 +43,7 @@ def check(command: Command, case: Case) -> None:
 
 def check_statement(statement: str, case: Case) -> None:
     """One that is sent without a client."""
-    if is_destructive(statement) or any(call in _without_strings(statement) for call in _MONGO_DROPS):
+    if _is_destructive(statement) or _wipes(statement, _MONGO_WIPES):
         case.report("database-drop", statement, _advice(statement))
 
 
@@ -45,31 +55,28 @@ def _advice(words: str) -> str:
 
 def _destroys(command: Command, case: Case) -> bool:
     program, texts = command.program, [*command.args, command.stdin or ""]
-    if program in _SQL and any(is_destructive(_without_flag(text)) for text in texts):
+    if program in _SQL and any(_is_destructive(_without_flag(text)) for text in texts):
         return not _is_scratch(command, case)
-    if program in _MONGO_CLIENTS:
-        return any(call in code for code in map(_without_strings, texts) for call in _MONGO_DROPS)
+    if program in ("mongo", "mongosh", "cypher-shell"):
+        return any(_wipes(text, _MONGO_WIPES) for text in texts)
     if program in ("rails", "manage.py", "artisan") and command.args[:1] in (["runner"], ["r"], ["shell"], ["tinker"]):
-        return any(map(_empties_a_model, texts))
+        return any(_wipes(text, _WIPES) or _empties_a_rails_model(text) for text in texts)
     if program in _REDIS_CLIENTS:
         verbs = [Arguments(command.args, "-h -p -n -a -u -s --user --pass").first, *texts[-1].splitlines()]
         if verbs[0].lower() in ("del", "unlink") and is_unknown(command.args[-1]):  # of each key that another lists
             return any(other.program == program and _lists_all(other.args) for other in case.commands[:_MAX_LOOKED_AT])
         return any(verb.lower().split()[:1] in (["flushall"], ["flushdb"]) for verb in verbs)
-    dense = ("".join(text.lower().split()) for text in texts)
-    return program == "cypher-shell" and any("match(n)detachdeleten" in text for text in dense)
+    return False
 
 
-def _without_strings(code: str) -> str:
-    return "".join(
-        word for words in _statements(_without_flag(code).lower()) for word in words if word[0] not in "'\"`"
-    )
+def _wipes(code: str, calls: str) -> bool:
+    dense = "".join(inline.without_strings(code).lower().split())
+    return any(call in dense for call in calls.split())
 
 
-def _empties_a_model(code: str) -> bool:
+def _empties_a_rails_model(code: str) -> bool:
     calls = code.replace(";", " ").split()
-    in_rails = any(call.partition(".")[2] in ("delete_all", "destroy_all") and call[0].isupper() for call in calls)
-    return in_rails or ".objects.all().delete()" in code or "::truncate()" in code
+    return any(call.partition(".")[2] in ("delete_all", "destroy_all") and call[0].isupper() for call in calls)
 
 
 def _lists_all(args: list[str]) -> bool:
@@ -90,7 +97,7 @@ def _without_flag(arg: str) -> str:
     return arg[2:] if arg.startswith("-") and arg[1:2].isalpha() else arg
 
 
-def is_destructive(sql: str) -> bool:
+def _is_destructive(sql: str) -> bool:
     made: set[str] = set()  # a table that these statements make is theirs to drop
     for words in _statements(sql.lower()):
         if words[0] == "create" and "table" in words[:3] and "if" not in words[:4]:

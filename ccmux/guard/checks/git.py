@@ -8,7 +8,7 @@ from ccmux.guard.checks import branches, stash
 from ccmux.guard.policy import TEMP, WORKTREE, WRITABLE
 from ccmux.guard.shell import globs
 from ccmux.guard.shell.command import Command
-from ccmux.guard.shell.values import SOME_NAME, absolute, is_within
+from ccmux.guard.shell.values import SOME_NAME, absolute, is_unknown, is_within
 
 _GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
 _VALUED = {
@@ -91,6 +91,8 @@ def check(command: Command, case: Case) -> None:
         case.report("other-checkout", command.text)
     if name == "stash":
         stash.check(parsed, command, case)
+    for path in parsed.operands if name == "clean" and not rule else ():
+        case.replace(path, cwd)
     if name in ("rm", "mv", "checkout", "restore") and not parsed.has("--cached", "--staged", "--ours", "--theirs"):
         for path in parsed.operands if name != "checkout" else parsed.after_dashes or ():
             if ".claude" in path:
@@ -217,10 +219,10 @@ def _loses_work(name: str, parsed: Arguments, cwd: str, case: Case) -> str:
         return "" if _resets_nothing_away(parsed.first or "HEAD", cwd, case) else "hard-reset"
     if name == "read-tree" and parsed.has("--reset") and parsed.has("-u"):
         return "hard-reset"
-    if name == "clean":  # of named files, it is no more than `rm`
-        paths = parsed.operands or ["."]
-        in_bulk = parsed.has("-d") or _has_whole_tree(paths, cwd, case) or _has_folder(paths, cwd, case)
-        return "hard-reset" if in_bulk and not parsed.has("-i") else ""
+    if name == "clean":
+        return (
+            "hard-reset" if _cleans_among_sources(parsed.operands or ["."], cwd, case) and not parsed.has("-i") else ""
+        )
     only_index = name == "restore" and parsed.has("-S", "--staged") and not parsed.has("-W", "--worktree")
     if only_index or (name in ("checkout", "restore") and parsed.has("-p", "--patch", "--ours", "--theirs")):
         return ""
@@ -236,6 +238,15 @@ def _loses_work(name: str, parsed: Arguments, cwd: str, case: Case) -> str:
         key = _config_key(parsed) or "alias.any"
         return "git-internals" if any(globs.matches(key, pattern) for pattern in _RUNS_CODE.split()) else ""
     return ""
+
+
+def _cleans_among_sources(paths: list[str], cwd: str, case: Case) -> bool:
+    """Of named files, or of a folder in which git tracks nothing, `git clean` is no more than `rm -r`."""
+    if _has_whole_tree(paths, cwd, case) or any(is_unknown(absolute(path, cwd)) for path in paths):
+        return True
+    if not (case.policy and os.path.isdir(cwd)):
+        return _has_folder(paths, cwd, case)
+    return bool(branches.ask_git(case.policy, "-C", cwd, "ls-files", "--", *paths))
 
 
 def _resets_nothing_away(commit: str, cwd: str, case: Case) -> bool:

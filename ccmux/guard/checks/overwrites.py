@@ -12,8 +12,8 @@ from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.values import absolute
 
 _REMOVERS = ("rm", "unlink", "shred", "truncate", "srm", "rimraf")
+_OVERWRITERS = ("tee", "curl", "wget", "dd", "openssl", "op", "gpg", "age")  # the other writers edit
 _MAX_COMPARED = 1_000_000
-_MAX_LOOKED_AT = 200
 
 
 def check(command: Command, case: Case) -> None:
@@ -21,26 +21,24 @@ def check(command: Command, case: Case) -> None:
         return
     program, cwd = command.program, command.cwd
     removed = Arguments(command.args).operands if program in _REMOVERS else []
-    if program == "git" and command.args[:1] == ["clean"] and (parsed := Arguments(command.args)).has("-x", "-X"):
+    if program == "git" and (parsed := Arguments(command.args, "-C")).first == "clean" and parsed.has("-x", "-X"):
+        cwd = absolute(os.path.join("", *parsed.values("-C")), cwd)
         removed = [] if parsed.has("-n", "--dry-run") else parsed.operands[1:]
     if program == "find" and {"-delete", "rm"}.intersection(command.args) and command.args[0][:1] != "-":
         removed = [os.path.join(command.args[0], name) for name in Arguments(command.args, "-name").values("-name")]
     for path in removed:
         if not os.path.islink(absolute(path, cwd)):
-            _lose(path, cwd, case, is_removed=True)
+            _lose(path, cwd, case)
     written = [path for path in command.writes if path not in command.appends] + inline.calls(command, "replace")
-    if program == "tee" and not (parsed := Arguments(command.args)).has("-a", "--append"):
-        written += parsed.operands
-    if program in ("curl", "wget"):
-        written += Arguments(command.args, flags := "-o --output" if program == "curl" else "-O").values(*flags.split())
+    if program in _OVERWRITERS and not writers.keeps_content(command):
+        written += writers.written(command)
     if program == "vercel" and command.args[:2] == ["env", "pull"]:
         written += Arguments(command.args[2:], "--environment --git-branch").operands[:1] or [".env.local"]
     if program == "sed" and _empties(command):
         written += writers.edited_in_place(command)
-    for path in written:
-        _lose(path, cwd, case)
-    for source, made in _copies(command):
-        _lose(made, cwd, case, source=source)
+    for source, made in [*(("", path) for path in written), *_copies(command)]:
+        if not _is_known_missing(os.path.normpath(absolute(made, cwd)), command):
+            _lose(made, cwd, case, source)
         case.copied.add(os.path.normpath(source))
 
 
@@ -79,7 +77,7 @@ def _copies(command: Command) -> list[tuple[str, str]]:
     ]
 
 
-def _lose(path: str, cwd: str, case: Case, is_removed: bool = False, source: str = "") -> None:
+def _lose(path: str, cwd: str, case: Case, source: str = "") -> None:
     assert case.places and case.policy
     whole = os.path.normpath(absolute(path, cwd))[:4096]
     for file in case.places.matching(whole) or [whole]:
@@ -87,17 +85,19 @@ def _lose(path: str, cwd: str, case: Case, is_removed: bool = False, source: str
             continue
         if file.endswith((".bak", ".tmp")) or case.kind_of(file) != WORKTREE or not (content := _content(file)):
             continue
-        is_same = credentials.has_secret_name(source) and _content(source) == content  # as the main checkout's may be
-        if is_same or (not is_removed and _was_tested(file, case)):
+        if credentials.has_secret_name(source) and _content(source) == content:  # as the main checkout's may be
             continue
         if not credentials.holds_only_certificates(file) and not branches.ask_git(case.policy, "ls-files", "--", file):
             case.report("replace-secret", file)
 
 
-def _was_tested(file: str, case: Case) -> bool:
+def _is_known_missing(file: str, command: Command) -> bool:
     """As in `[ -f .env ] || cp .env.example .env`."""
-    tests = (other for other in case.judged[-_MAX_LOOKED_AT:] if other.program in ("test", "["))
-    return any(os.path.normpath(absolute(arg, test.cwd)) == file for test in tests for arg in test.args)
+    return any(
+        succeeded == ("!" in test.args) and file in (os.path.normpath(absolute(arg, test.cwd)) for arg in test.args)
+        for test, succeeded in command.premises
+        if test.program in ("test", "[", "ls", "stat")
+    )
 
 
 def _content(path: str) -> bytes:

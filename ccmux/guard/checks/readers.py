@@ -5,7 +5,7 @@ import os
 from ccmux.guard import credentials
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
-from ccmux.guard.checks import exposure, settings, writers
+from ccmux.guard.checks import exposure, settings, sweeps, writers
 from ccmux.guard.shell import inline
 from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.searches import SEARCH_VALUED
@@ -44,6 +44,7 @@ _PRINTING = frozenset(_PRINTERS.split())
 
 
 def check(command: Command, case: Case) -> None:
+    sweeps.check(command, case)
     if command.program in ("cut", "awk", "sed") and exposure.shows_no_values(command):
         for path in _read(command):  # to cut at `=` hides nothing of a key, or of JSON
             if os.path.basename(path).startswith("id_") or path.endswith(_NO_VARIABLES):

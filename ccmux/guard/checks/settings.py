@@ -10,6 +10,7 @@ from ccmux.guard.shell import inline
 from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.searches import SEARCH_VALUED
 from ccmux.guard.shell.values import SECRET, absolute
+from ccmux.guard.shell.wrappers import SHELLS
 
 _DUMPS = (["env"], ["printenv"], ["set"], ["export"], ["export", "-p"], ["declare", "-x"], ["declare", "-p"])
 _LOOK_UPS = (["declare", "-p"], ["typeset", "-p"], ["launchctl", "getenv"])
@@ -24,6 +25,7 @@ _SHORTEST_TOKEN = 20
 def check(command: Command, case: Case) -> None:
     if command.program in ("source", ".") and command.args:
         case.loaded_secret = case.secret_at(command.args[0], command.cwd) or case.loaded_secret
+    _check_trace(command, case)
     is_dump = [command.program, *command.args] in _DUMPS and "=" not in command.source.partition(command.program)[2]
     is_dump = is_dump or "" in inline.printed_variables(command)
     is_verbose = command.program == "curl" and Arguments(command.args, "-H -d -X -u -o -w").has("-v", "--verbose")
@@ -36,6 +38,17 @@ def check(command: Command, case: Case) -> None:
         case.report("secret-file", f"{case.loaded_secret}, through {command.source}")
     else:
         case.report("print-environment" if is_dump else "print-secret", command.source)
+
+
+def _check_trace(command: Command, case: Case) -> None:
+    """After `set -x`, the shell prints each command with its values filled in."""
+    if command.program == "set" or (command.program in SHELLS and command.wraps):
+        is_on = Arguments(command.args, "-o", in_order=True).has("-x") or command.args[:2] == ["-o", "xtrace"]
+        case.is_tracing = is_on or (case.is_tracing and not {"+x", "xtrace"}.intersection(command.args))
+    elif case.is_tracing:
+        loads = command.program in ("source", ".") and case.secret_at("".join(command.args[:1]), command.cwd)
+        if loads or SECRET in "".join(command.args):
+            case.report("print-environment", command.source, "The trace shows the values. Put `set +x` before it.")
 
 
 def is_looked_up(search: Command, path: str, case: Case) -> bool:

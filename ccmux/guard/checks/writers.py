@@ -1,13 +1,9 @@
-"""Which files a program would write, move or delete."""
-
-import os
+"""Which files a program would write, and where it would copy to."""
 
 from ccmux.guard.arguments import Arguments
-from ccmux.guard.case import Case
-from ccmux.guard.shell import inline, outputs
+from ccmux.guard.shell import outputs
 from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.searches import Search
-from ccmux.guard.shell.values import absolute
 
 ALL, REST, LAST, SECOND, NONE = slice(None), slice(1, None), slice(-1, None), slice(1, 2), slice(0)
 
@@ -28,12 +24,8 @@ class Writer:
         unless: str = "",
         here: bool = False,
     ) -> None:
-        self.operands = operands
-        self.outputs = outputs
-        self.valued = valued
-        self.when = when
-        self.unless = unless
-        self.here = here
+        self.operands, self.outputs, self.valued = operands, outputs, valued
+        self.when, self.unless, self.here = when, unless, here
 
 
 def _each(programs: str, writer: Writer) -> dict[str, Writer]:
@@ -85,7 +77,7 @@ WRITERS = {
         here=True,
     ),
     "aria2c": Writer(outputs="-d --dir -o --out", here=True),
-    **_each("http https xh yt-dlp pandoc iconv base64 gpg age dot shuf", Writer(outputs="-o --output")),
+    **_each("http https xh yt-dlp pandoc iconv base64 gpg age dot shuf op", Writer(outputs="-o --output")),
     **_each("gcc g++ cc c++ clang clang++ ld rustc swiftc", Writer(outputs="-o")),
     **_each("ffmpeg convert magick", Writer(LAST, valued="-i", unless="identify")),
     **_each("pg_dump pg_dumpall", Writer(outputs="-f --file")),
@@ -126,11 +118,8 @@ _NO_OUTPUT_FLAGS = ("echo", "printf", "grep", "rg", "git", "aws", "gcloud", "az"
 _RUN_IN_A_FOLDER = ("npm", "pnpm", "yarn", "bun", "make")
 
 _KEEPERS = ("touch", "mkdir", "mktemp", "chmod", "chown", "chgrp", "chattr", "chflags", "setfacl", "xattr")
-_REMOVERS = ("rm", "unlink", "rmdir", "srm")
-_REBUILT = ("node_modules", "build", "dist", "target", ".next", "cache", "__pycache__", "venv", "tmp")
-_TREE_REMOVERS = ("rimraf", "trash", "trash-put", "del-cli")
 # Each with its valued flags.
-_COPIERS = {
+COPIERS = {
     "cp": "-t --target-directory -S --suffix",
     "mv": "-t --target-directory -S --suffix",
     "ln": "-t --target-directory -S --suffix",
@@ -144,47 +133,15 @@ _COPIERS = {
 _TAR_VALUED = "-f --file -C --directory -T --files-from -X --exclude-from --exclude -I --transform --strip-components"
 
 
-def check(command: Command, case: Case) -> None:
-    program, cwd = command.program, command.cwd
-    if command.place:
-        if program == "rm" and command.place == "host" and Arguments(command.args).has("-r", "-R", "--recursive"):
-            for path in (absolute(path, cwd) for path in Arguments(command.args).operands):
-                if path in command.args:
-                    case.delete_if_whole(path)
-                if not path.startswith(("/tmp/", "/var/tmp/")) and not path.rstrip("/").endswith(_REBUILT):
-                    case.report("api-delete", command.source)
-        return
-    if program in _REMOVERS or program in _TREE_REMOVERS:
-        parsed = Arguments(command.args)
-        recursive = program in _TREE_REMOVERS or parsed.has("-r", "-R", "--recursive")
-        for path in (path for path in parsed.operands if path and not case.is_own_lock(path, cwd)):
-            if recursive:
-                case.delete_tree(path, command)
-            else:
-                case.replace(path, cwd)
-    elif program in _COPIERS:
-        _copy(command, case)
-    for path in inline.calls(command, "delete"):
-        case.delete_tree(path, command)
-    written = _written(command)
-    kept = command.appends + (written if _keeps_content(command) else [])
-    for path in command.writes + written + _named_outputs(command) + inline.calls(command, "write"):
-        if path != "-":
-            case.write(path, cwd)
-            if path not in kept and not (case.places and os.path.isdir(absolute(path, cwd))):
-                case.lose(path, cwd)
-    case.destroys |= program in ("patch", "unzip") or (program == "tar" and bool(written))
-
-
-def _keeps_content(command: Command) -> bool:
+def keeps_content(command: Command) -> bool:
     return command.program in _KEEPERS or (command.program == "tee" and Arguments(command.args).has("-a", "--append"))
 
 
 def copied(command: Command) -> tuple[list[str], str] | None:
     """The sources and the destination of a program that copies, moves or links."""
-    if command.program not in _COPIERS:
+    if command.program not in COPIERS:
         return None
-    parsed = Arguments(command.args, _COPIERS[command.program])
+    parsed = Arguments(command.args, COPIERS[command.program])
     if folders := parsed.values("-t", "--target-directory"):
         return parsed.operands, folders[-1] + "/"
     if len(parsed.operands) > 1:
@@ -197,41 +154,7 @@ def is_remote(path: str) -> bool:
     return bool(colon) and "/" not in host
 
 
-def _copy(command: Command, case: Case) -> None:
-    program, cwd = command.program, command.cwd
-    parsed = Arguments(command.args, _COPIERS[program])
-    if program == "install" and parsed.has("-d", "--directory"):
-        for folder in parsed.operands:
-            case.write(folder, cwd)
-        return
-    if not (ends := copied(command)) or (program == "rsync" and parsed.has("-n", "--dry-run", "--list-only")):
-        return
-    sources, destination = ends
-    symbolic = parsed.has("-s", "--symbolic")
-    for source in sources:
-        if program == "mv" or parsed.has("--remove-source-files"):
-            case.replace(source, cwd)
-        elif program in ("ln", "link") and not symbolic:
-            case.write(source, cwd)  # a hard link would be a way to write to it
-    if program in ("scp", "rsync") and is_remote(destination):
-        return
-    if any(flag.startswith("--delete") for flag in parsed.flags) and any(path.endswith("/") for path in sources):
-        case.delete_tree(destination, command)
-    whole = absolute(destination, cwd)
-    is_folder = destination.endswith("/") or len(sources) > 1 or bool(case.places and os.path.isdir(whole))
-    into = is_folder and not (parsed.has("-T") or (program == "ln" and parsed.has("-n", "-h")))
-    case.write(destination, cwd, follow=into or program not in ("mv", "ln", "install"))
-    for source in sources:
-        name = os.path.basename(source if program == "rsync" else source.rstrip("/"))
-        made = os.path.join(destination, name) if into else destination
-        if name not in ("", ".", "..") and "*" not in name and (into or not is_folder):
-            case.replace(made, cwd)
-            case.write(made, cwd, follow=program == "cp")
-        if program == "ln" and symbolic and case.places and whole.startswith("/"):
-            case.places.add_link(absolute(made, cwd), source)
-
-
-def _written(command: Command) -> list[str]:
+def written(command: Command) -> list[str]:
     program, args = command.program, command.args
     if program in WRITERS:
         return _by_table(WRITERS[program], command)
@@ -271,7 +194,7 @@ def _written(command: Command) -> list[str]:
     return _downloaded(program, args)
 
 
-def _named_outputs(command: Command) -> list[str]:
+def named_outputs(command: Command) -> list[str]:
     """A value with no slash may be a format, as in `--output json`."""
     if command.wraps or command.program in _NO_OUTPUT_FLAGS:
         return []

@@ -17,7 +17,7 @@ _ALIASES = {
     "bsdtar": "tar",
     "fdfind": "fd",
     "flyctl": "fly",
-    "nodejs": "node",
+    **dict.fromkeys(("nodejs", "tsx", "ts-node"), "node"),
 }
 
 
@@ -39,6 +39,8 @@ class Command:
         self.piped_to: Command | None = None
         self.wraps = False  # it runs another command, which is listed too
         self.calls_itself = False
+        self.negated = False
+        self.premises: list[tuple[Command, bool]] = []  # it runs only if these succeeded, or failed
         self._text = ""
 
     @property

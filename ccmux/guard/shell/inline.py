@@ -13,6 +13,7 @@ _CALLS = {
     "write": ("writeFileSync(", "appendFileSync(", "File.write(", "os.remove(", "os.unlink(", "unlinkSync("),
     "read": ("readFileSync(", "File.read("),
     "sql": ("execute(", "executescript(", "query(", "executeRawUnsafe("),
+    "http-delete": ("requests.delete(", "requests.delete(f", "httpx.delete(", "axios.delete(", "fetch("),
 }
 _BY_MODE = ("open(", "Path(")  # what follows the path says whether they read or write
 _KEEPING = ("append", "'a'", '"a"', "read")  # code that reads a file, too, edits it
@@ -26,24 +27,21 @@ _MAX_NAMED = 50
 def calls(command: Command, effect: str) -> list[str]:
     """The paths that the code would `read`, `write` or `delete`, the shell that it would `run`, or its `sql`.
 
-    To `replace` is to write without appending.
+    To `replace` is to write without appending. `http-delete` gives the URLs to which it would send a DELETE.
     """
-    if not (code := _code(command)):
-        return []
-    if effect == "sql" and any(sign in code for sign in (":memory:", "/tmp", "tempfile", "test")):
-        return []
+    code = code_of(command)
     if effect == "replace":
         return [] if any(sign in code for sign in _KEEPING) else calls(command, "write")
     if not any(name in code for name in (*_CALLS[effect], *_BY_MODE * (effect in ("read", "write")))):
         return []
-    strings = _strings(code)
+    strings = _scan(code)[0]
     found = [text for before, text, after in strings if _effect(before, after) == effect]
     return found + (_written_by_name(code, strings) if effect == "write" else [])
 
 
 def printed_variables(command: Command) -> list[str]:
     """Those of the environment that the code prints as they are. An empty name stands for them all."""
-    code, names = _code(command).replace('"', "'"), []
+    code, names = code_of(command).replace('"', "'"), []
     if command.args[:1] == ["-p"]:
         code = f"console.log({code})"
     for wrapping in _WHOLESALE:
@@ -57,12 +55,16 @@ def printed_variables(command: Command) -> list[str]:
     return names
 
 
-def _code(command: Command) -> str:
+def code_of(command: Command) -> str:
     if command.program not in _INTERPRETERS:
         return ""
     parsed = Arguments(command.args, "-c -e -p -m --eval", in_order=True)
     code = "\n".join(parsed.values("-c", "-e", "-p", "--eval"))
     return code or ((command.stdin or "") if parsed.first in ("", "-") and not parsed.has("-m") else "")
+
+
+def without_strings(code: str) -> str:
+    return _scan(code)[1]
 
 
 def _written_by_name(code: str, strings: list[tuple[str, str, str]]) -> list[str]:
@@ -86,12 +88,14 @@ def _effect(before: str, after: str) -> str:
         return "write" if after.removeprefix(",").removeprefix("mode=")[:2].strip("'\"") in ("w", "a", "x") else "read"
     if before.endswith("Path("):
         return "write" if after.startswith((").write_", ").unlink(")) else "read" * after.startswith(").read_")
+    if before.endswith("fetch(") and "DELETE" not in after:
+        return ""
     return next((effect for effect, names in _CALLS.items() if before.endswith(names)), "")
 
 
-def _strings(code: str) -> list[tuple[str, str, str]]:
-    """Each string literal, with a little of the code on either side of it."""
-    found, at = [], 0
+def _scan(code: str) -> tuple[list[tuple[str, str, str]], str]:
+    """Each string literal, with a little of the code on either side of it; and what is neither string nor comment."""
+    found, rest, at = [], [], 0
     while at < len(code):
         char = code[at]
         if char == "#" or code.startswith("// ", at):
@@ -104,5 +108,6 @@ def _strings(code: str) -> list[tuple[str, str, str]]:
             before, at = code[max(0, at - _AROUND) : at], end + len(quote)
             found.append((before.rstrip(), code[start:end], code[at : at + _AROUND].replace(" ", "")))
         else:
+            rest.append(char)
             at += 1
-    return found
+    return found, "".join(rest)

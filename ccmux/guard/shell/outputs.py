@@ -25,13 +25,13 @@ def output_of(command: Command) -> str:
         return SOME_NAME
     if program in _DOWNLOADERS:
         return DOWNLOAD
-    if program in ("ps", "pgrep", "pidof") or (command.stdin or "").startswith(PROCESSES):
+    if program in ("ps", "pgrep", "pidof", "ss", "netstat") or (command.stdin or "").startswith(PROCESSES):
         return _of_process_list(command)
     if program in ("lsof", "fuser"):
         ports = [arg.rpartition(":")[2] for arg in args if ":" in arg and arg[:2] != "-s" and "LISTEN" not in arg]
         return " ".join(PROCESSES + port for port in ports or [arg for arg in args if arg.endswith("/tcp")]) or UNKNOWN
-    if program == "docker" and args[:1] == ["ps"] and not Arguments(args).has("-f", "--filter", "-l", "-n"):
-        return EVERY_CONTAINER
+    if program == "docker" and (args[:1] == ["ps"] or args[:2] == ["container", "ls"]):
+        return UNKNOWN if Arguments(args).has("-f", "--filter", "-l", "-n") else EVERY_CONTAINER
     if program == "echo":
         flags = next((at for at, arg in enumerate(args) if arg not in ("-n", "-e", "-E", "-ne", "-en")), len(args))
         line = " ".join(args[flags:]) + "\n"
@@ -67,7 +67,7 @@ def _of_process_list(command: Command) -> str:
         return PROCESSES + pattern.replace(" ", SOME_NAME).replace("[", "").replace("]", "")
     if command.program == "awk" and listed == PROCESSES and parsed.first.startswith("/"):
         return PROCESSES + parsed.first.split("/")[1].replace(" ", SOME_NAME).replace("[", "").replace("]", "")
-    return PROCESSES if command.program == "ps" else listed
+    return listed
 
 
 def _of_path_tool(command: Command) -> str:

@@ -143,7 +143,9 @@ class _Parser(Scanner):
             self.take("-p ")
         if self.at > start and self.peek() in ("", "\n", ";"):
             return Sequence([])
+        is_negated = "!" in self.text[start : self.at]
         stages = [self._command()]
+        stages[0].negated = is_negated
         while self.peek() == "|" and self.peek(1) != "|":
             self.at += 2 if self.peek(1) == "&" else 1
             self._skip_lines()

@@ -21,6 +21,8 @@ Word = list[Part]
 class Node:
     """A command."""
 
+    negated = False  # by a `!` before it
+
 
 class Text(Part):
     def __init__(self, text: str, quoted: bool) -> None:

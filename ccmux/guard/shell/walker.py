@@ -17,46 +17,40 @@ if TYPE_CHECKING:
 MAX_STEPS = 20_000
 MAX_VARIABLES = 500
 MAX_DEPTH = 100  # of commands in commands, through functions, wrappers and `eval` too
+_MAX_PREMISES = 8
 _MAX_STATES = 16  # more are merged into one, in which whatever differs is unknown
 
 _DECLARERS = frozenset(("export", "local", "declare", "typeset", "readonly"))
 
 
-class Walk:
-    """The commands, and the reasons why some could not be seen."""
-
-    def __init__(self, commands: list[Command], faults: list[Exception]) -> None:
-        self.commands = commands
-        self.faults = faults
-
-
 def walk(
     line: str, cwd: str, variables: dict[str, str], gives_secret: "Callable[[Command], bool]" = lambda _: False
-) -> Walk:
+) -> "Walker":
     """`gives_secret` is asked of each command whose output a substitution takes, and of a bare `< file`."""
     scope: Scope = {name: (value,) for name, value in variables.items()}
     scope |= {CWD: (cwd,), "PWD": (cwd,), "PPID": (f"{PROCESSES}claude",), EXPORTED: (*variables, CWD, "PWD", EXPORTED)}
-    walker = _Walker(gives_secret)
+    walker = Walker(gives_secret)
     try:
         walker.in_subshell(walker.parsed(line), scope, None)
     except TooComplex as fault:
         walker.faults.append(fault)
     except RecursionError:
         walker.faults.append(TooComplex("nested too deep"))
-    return Walk(walker.commands, walker.faults)
+    return walker
 
 
-class _Walker(Expander):
+class Walker(Expander):
     def __init__(self, gives_secret: "Callable[[Command], bool]") -> None:
         super().__init__()
         self._gives_secret = gives_secret
         self.commands: list[Command] = []
-        self.faults: list[Exception] = []
+        self.faults: list[Exception] = []  # why some commands could not be seen
         self._functions: dict[str, Node] = {}
         self._aliases: dict[str, str] = {}
         self._calling: list[str] = []
         self._pipes: dict[str, str] = {}  # what each process substitution holds
         self._printed: list[str] = []
+        self._premises: list[tuple[Command, bool]] = []
         self._taker = self._place = self._source = ""
         self._steps = self._depth = 0
 
@@ -124,7 +118,7 @@ class _Walker(Expander):
         elif isinstance(node, syntax.Test):
             words = [self.string(word, scope) for word in node.words]
             if {"-e", "-f", "-s"}.intersection(words):
-                self.commands.append(self._command(["test", *words], scope, None))
+                self.commands.append(self._command(["test", *["!"] * node.negated, *words], scope, None))
         elif isinstance(node, syntax.Function):
             self._functions[node.name] = node.body
         self._depth -= 1
@@ -153,22 +147,37 @@ class _Walker(Expander):
         return [] if exited and not scopes[0].get(TRAPS) else scopes
 
     def _chain(self, node: syntax.Chain, scope: Scope, stdin: str | None) -> list[Scope]:
+        start, premises = len(self.commands), self._premises
         before, ends = [scope], self._run(node.first, scope, stdin)
         for operator, item in node.rest:
+            self._premises = premises + self._outcomes(start, operator == "&&")
             if operator == "&&":
                 before = ends or before
                 ends = self._run_in_each(item, before, stdin) or before
             else:  # what failed may have set variables, but it has not changed the folder
                 failed = [end | {CWD: before[0][CWD], "PWD": before[0][CWD]} for end in ends] or before
                 ends = _merged(ends + self._run_in_each(item, failed, stdin))
+        self._premises = premises
         return ends
 
     def _choice(self, node: syntax.Choice, scope: Scope, stdin: str | None) -> list[Scope]:
         ends: list[Scope] = []
+        premises = self._premises
         for condition, body in node.arms:
-            for state in self._run(condition, scope, stdin) or [scope]:
-                ends = _merged(ends + self._run(body, state, stdin))
-        return _merged(ends + self._run(node.otherwise, scope, stdin))
+            start = len(self.commands)
+            states = self._run(condition, scope, stdin) or [scope]
+            failed = self._premises[-_MAX_PREMISES:] + self._outcomes(start, False)
+            self._premises = self._premises + self._outcomes(start, True)
+            ends = _merged(ends + self._run_in_each(body, states, stdin))
+            self._premises = failed
+        ends = _merged(ends + self._run(node.otherwise, scope, stdin))
+        self._premises = premises
+        return ends
+
+    def _outcomes(self, start: int, succeeded: bool) -> list[tuple[Command, bool]]:
+        """What is known in a branch that is taken if the commands from `start` on end this way."""
+        latest = self.commands[max(start, len(self.commands) - _MAX_PREMISES) :]
+        return [(command, succeeded != command.negated) for command in latest]
 
     def _simple(self, node: syntax.Simple, scope: Scope, stdin: str | None) -> list[Scope]:
         name = syntax.literal(node.words[0]) if node.words else "="
@@ -190,6 +199,7 @@ class _Walker(Expander):
                 return [builtins.exporting(scope, {word: scope[word] for word in words if word in scope} | settings)]
             return [scope | settings]
         command = self._redirected(words, node.redirects, builtins.exporting(scope, settings), stdin)
+        command.negated = node.negated
         return self._start(command, scope)
 
     def _assigned(self, word: Word, scope: Scope) -> tuple[str, ...]:
@@ -236,6 +246,7 @@ class _Walker(Expander):
     def _command(self, words: list[str], scope: Scope, stdin: str | None) -> Command:
         command = Command(words, scope, stdin)
         command.place, command.taker, command.source = self._place, self._taker, self._source
+        command.premises = self._premises
         return command
 
     def _start(self, command: Command, scope: Scope) -> list[Scope]:
