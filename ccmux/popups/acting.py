@@ -1,7 +1,9 @@
 """Actions: each runs in a thread of its own, so that a slow one holds up no other, and talks through these methods."""
 
+import io
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
@@ -11,11 +13,10 @@ from rich.text import Text
 from textual import events
 from textual.app import App
 from textual.screen import Screen
-from textual.worker import WorkerFailed
 
 from ccmux import text
 from ccmux.errors import CcmuxError
-from ccmux.popups import dialogs
+from ccmux.popups import dialogs, look
 from ccmux.popups.keyboard import Keyboard
 from ccmux.popups.widgets import Line
 from ccmux.reporter import Reporter
@@ -39,6 +40,13 @@ class Action(NamedTuple):
     footer: bool = True
 
 
+def explain(error: Exception) -> str:
+    """Log it, and return what the user is told."""
+    log.failure(error)
+    is_known = isinstance(error, CcmuxError | OSError)
+    return str(error) if is_known else f"unexpected {type(error).__name__}: {error}; see {log.path()}"
+
+
 class _Reporter(Reporter):
     def __init__(self, popup: "Acting[Any]") -> None:
         super().__init__()
@@ -60,8 +68,15 @@ class _Reporter(Reporter):
 class Acting(App[Result]):
     """Keys wait from an action's start until it shows a dialog, says something or ends: they may be for the dialog."""
 
+    CSS = look.CSS
+    ENABLE_COMMAND_PALETTE = False
+
     def __init__(self) -> None:
+        for name in ("COLUMNS", "LINES"):  # if the tmux server has these, Textual believes them over a popup's size
+            os.environ.pop(name, None)
         super().__init__(ansi_color=True)  # else NO_COLOR makes it black on black
+        self.error_console.quiet = True  # its crash report shows every local, unmasked
+        self.theme = look.THEME
         self.keyboard = Keyboard(self)
         self._notice = Line(id="notice")
         self._actors: list[threading.Thread] = []
@@ -156,10 +171,7 @@ class Acting(App[Result]):
         try:
             job()
         except Exception as error:
-            log.failure(error)
-            known = isinstance(error, CcmuxError | OSError)
-            said = str(error) if known else f"unexpected {type(error).__name__}: {error}; see {log.path()}"
-            self.call_later(self._tell, "\n  ".join([said, *self.reporter.take_notes()]), True)
+            self.call_later(self._tell, "\n  ".join([explain(error), *self.reporter.take_notes()]), True)
 
     def act(self, *jobs: Callable[[], Any]) -> None:
         """Start an action, from the screen's thread. Each job runs, whether or not the one before has failed."""
@@ -184,14 +196,18 @@ class Acting(App[Result]):
         finally:
             self._see_actions_through()
             signal.signal(signal.SIGHUP, before)
-        if self._crash:
-            raise self._crash
+        if self._crash or self.return_code:
+            raise self._crash or RuntimeError("Textual has stopped on an error")
         return result
 
-    def _handle_exception(self, error: Exception) -> None:
-        """Leave it to our error boundary. Textual would print every local, unmasked, and has no public way not to."""
-        self._crash = self._crash or (error.error if isinstance(error, WorkerFailed) else error)
-        self.panic()
+    def bell(self) -> None:
+        """Textual rings it while it handles a crash, which is its one public call there. `run` raises the error."""
+        if self.return_code:
+            self._crash = self._crash or sys.exception()
+        super().bell()
+
+    def on_compose(self) -> None:
+        sys.stdout = io.TextIOWrapper(io.BytesIO(), "utf-8")  # Textual's stand-in has no encoding, which libtmux needs
 
     def on_mount(self) -> None:
         self.run_worker(self.keyboard.deliver(self._handle))

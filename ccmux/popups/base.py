@@ -5,8 +5,6 @@ functions. All but the first `load` run in threads, and so does each action, whi
 `Acting`. Whatever they raise is shown, and stays until the next action or Esc.
 """
 
-import os
-import sys
 import threading
 from collections.abc import Collection, Sequence
 from typing import ClassVar, Generic, NamedTuple, TypeVar
@@ -21,7 +19,7 @@ from textual.strip import Strip
 from ccmux import text
 from ccmux.display.columns import Column
 from ccmux.errors import CcmuxError
-from ccmux.popups import dialogs, look
+from ccmux.popups import dialogs
 from ccmux.popups.acting import Acting, Action
 from ccmux.popups.jobs import Latest
 from ccmux.popups.widgets import Cell, KeyHints, Line, Preview, Table, key_name, lines_of
@@ -49,15 +47,10 @@ class Popup(Acting[Result], Generic[Item, Result]):
     EMPTY: ClassVar[str] = "Nothing to show."
     REFRESH_SECONDS: ClassVar[float | None] = None
 
-    CSS = look.CSS
-    ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]  # noqa: RUF012
 
     def __init__(self, typed: str = "") -> None:
-        for name in ("COLUMNS", "LINES"):  # if the tmux server has these, Textual believes them over a popup's size
-            os.environ.pop(name, None)
         super().__init__()
-        self.theme = look.THEME
         self.typed = typed  # what is in the filter
         self.marks: set[str] = set()
         self.preview_from_end = False
@@ -156,8 +149,6 @@ class Popup(Acting[Result], Generic[Item, Result]):
         yield self._hints
 
     def on_mount(self) -> None:
-        # Textual's stand-in for stdout has no encoding, and libtmux 0.62 asks for it when it is imported.
-        vars(sys.stdout).setdefault("encoding", "utf-8")
         self.guarded(lambda: self._take(self._load_rows(FIRST_ROWS), False))
         if self.first_item:
             self._point_to(self.first_item)
@@ -283,9 +274,7 @@ class Popup(Acting[Result], Generic[Item, Result]):
         self._table.show([row.cells for row in self._shown], instead)
         self._count.show(Text(f"{len(self._shown):,}/{len(self._rows):,}", "dim"))
         places = (at for at, row in enumerate(self._shown) if keep and row.key == keep.key)
-        self._table.point_at(next(places, self._table.cursor if keep else 0))
-        self._hints.offer(self.hints(self._offered(self.selected)))
-        self._request_preview()
+        self._point_at(next(places, self._table.cursor if keep else 0))
 
     def _selected(self) -> _Row[Item] | None:
         return self._shown[self._table.cursor] if self._table.cursor < len(self._shown) else None

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from rich.console import Group, RenderableType
-from rich.markdown import Markdown
 from rich.text import Text
 
 from ccmux import config, paths, text
@@ -18,6 +17,7 @@ from ccmux.history import conversations, index, search, selection
 from ccmux.history.conversations import Conversation
 from ccmux.history.selection import Filters
 from ccmux.popups.base import Action, Cell, Column, Popup
+from ccmux.popups.widgets import markdown
 from ccmux.system.tmux import Tmux, current_socket
 from ccmux.workflows import conversation_changes, resume
 
@@ -56,11 +56,9 @@ class _Conversations(Popup[Conversation, Result]):
         return item.words
 
     def search(self, typed: str) -> Collection[str]:
-
         return ["/".join(key) for key in search.conversations_with(typed)] if self._is_search(typed) else ()
 
     def preview(self, item: Conversation) -> RenderableType:
-
         facts = (item.short_id, labels.folder(item.directory), item.branch, labels.moment(item.started))
         parts: list[RenderableType] = [Text(" · ".join(filter(None, (*facts, item.sandbox and "sandboxed"))), "dim")]
         typed = self.typed
@@ -81,13 +79,12 @@ class _Conversations(Popup[Conversation, Result]):
 
 
 def _rendered(messages: Sequence[tuple[str, str]]) -> list[RenderableType]:
-
     parts: list[RenderableType] = []
     for position, (role, said) in enumerate(messages):
         if role == "user" or not position or messages[position - 1][0] != role:
             parts.append(Text(f"\n{labels.SPEAKERS[role]}", "bold cyan" if role == "user" else "bold magenta"))
         shown = said if len(said) <= _MESSAGE_LENGTH else f"{said[:_MESSAGE_LENGTH]}…"
-        parts.append(Text(shown) if role == "user" else Markdown(shown, code_theme="ansi_dark", hyperlinks=False))
+        parts.append(Text(shown) if role == "user" else markdown(shown))
     return parts
 
 
@@ -126,24 +123,20 @@ class Browse(_Conversations[resume.Outcome]):
         return selection.matching(index.read_as_it_is(lambda db: conversations.select(db, limit)), self._chosen)
 
     def go_on(self, item: Conversation) -> None:
-
         # It may have been opened, or left, since the list was loaded.
         now = item._replace(process=conversations.running().get(item.key))
         self._enter(lambda folder: resume.resume(config.load(), now, self.reporter, copy=self._as_copy, folder=folder))
 
     def fork(self, item: Conversation) -> None:
-
         if name := self.ask("A name for the new session", resume.fork_name(item)):
             self._enter(lambda folder: resume.into_worktree(config.load(), item, name.strip(), self.reporter, folder))
 
     def rename(self, item: Conversation) -> None:
-
         conversation_changes.require_idle([item])
         if title := self.ask("A new title", "" if item.title_source == "prompt" else item.title):
             conversation_changes.rename(item, title)
 
     def delete(self, item: Conversation) -> None:
-
         conversation_changes.require_idle([item])
         if self.confirm(f"Move {item.short_id} to the trash?", text.one_line(item.title, 200)):
             conversation_changes.remove([item])
@@ -161,7 +154,6 @@ class Browse(_Conversations[resume.Outcome]):
         self.say(f"Copied {item.id}")
 
     def _enter(self, go: Callable[[Path | None], resume.Outcome]) -> None:
-
         try:
             self.leave(go(None))
         except resume.FolderGone as error:

@@ -18,6 +18,7 @@ from ccmux.popups.base import Action, Cell, Column
 from ccmux.popups.board import Board, Note
 from ccmux.popups.jobs import Latest
 from ccmux.popups.survey import MAX_DENIALS, Survey
+from ccmux.popups.widgets import markdown
 from ccmux.sessions.lifecycle import State
 
 _READ_SECONDS = 1  # a reply that the cursor only passes over stays unread
@@ -96,7 +97,7 @@ class Dashboard(Board):
         remarks = self._remarks(item)
         if item.host or (item.last_message and (item.status is State.IDLE or not item.window)):
             if self._reply[0] != (item.last_message, remarks):  # the same object is not laid out again
-                self._reply = (item.last_message, remarks), Group(*remarks, previews.markdown(item.last_message or ""))
+                self._reply = (item.last_message, remarks), Group(*remarks, markdown(item.last_message or ""))
             return self._reply[1]
         self.preview_from_end = True
         now = status.read(session := self.session(item))

@@ -8,6 +8,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
+from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
 from ccmux import text
@@ -69,9 +70,15 @@ class Editor(TextArea):
 
 
 class Dialog(ModalScreen[Answer]):
-    """A box over the list. It composes a `Vertical(id="dialog")`, and calls `answer` from `press`."""
+    """A box over the list, with a question, a body and its keys. It calls `answer` from `press`."""
 
-    _answered = False
+    def __init__(self, question: str, body: Sequence[Widget], keys: Sequence[tuple[str, str]]) -> None:
+        super().__init__()
+        self._parts = [Line(Text(text.plain(question), "bold")), *body, KeyHints(keys, id="choices")]
+        self._answered = False
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(*self._parts, id="dialog")
 
     def on_key(self, event: events.Key) -> None:
         self.press(event.key)
@@ -90,19 +97,15 @@ class Dialog(ModalScreen[Answer]):
             self.dismiss(value)
 
 
+def _scrolling(detail: str, *, can_focus: bool) -> list[Widget]:
+    return [VerticalScroll(Line(Text(text.plain(detail))), can_focus=can_focus)] if detail else []
+
+
 class Confirm(Dialog[bool | None]):
     """Only `y` agrees and only `n` declines, so that an Enter too many does no harm."""
 
     def __init__(self, question: str, detail: str) -> None:
-        super().__init__()
-        self._question, self._detail = question, detail
-
-    def compose(self) -> ComposeResult:
-        with Vertical(id="dialog"):
-            yield Line(Text(text.plain(self._question), "bold"))
-            if self._detail:
-                yield VerticalScroll(Line(Text(text.plain(self._detail))))
-            yield KeyHints([("y", "yes"), ("n", "no")], id="choices")
+        super().__init__(question, _scrolling(detail, can_focus=True), [("y", "yes"), ("n", "no")])
 
     def press(self, key: str) -> None:
         if key in ("y", "Y", "n", "N", "enter", "escape", "ctrl+c"):
@@ -111,18 +114,9 @@ class Confirm(Dialog[bool | None]):
 
 class Ask(Dialog[str | None]):
     def __init__(self, question: str, default: str, *, lines: bool = False, detail: str = "") -> None:
-        super().__init__()
-        self._question, self._field = question, Editor(default) if lines else Field(default)
-        self._detail = detail
-        self._keys = [("enter", "ok"), *[("ctrl+j", "new line")] * lines, ("escape", "cancel")]
-
-    def compose(self) -> ComposeResult:
-        with Vertical(id="dialog"):
-            yield Line(Text(text.plain(self._question), "bold"))
-            if self._detail:
-                yield VerticalScroll(Line(Text(text.plain(self._detail))), can_focus=False)
-            yield self._field
-            yield KeyHints(self._keys, id="choices")
+        self._field = Editor(default) if lines else Field(default)
+        keys = [("enter", "ok"), *[("ctrl+j", "new line")] * lines, ("escape", "cancel")]
+        super().__init__(question, [*_scrolling(detail, can_focus=False), self._field], keys)
 
     def press(self, key: str) -> None:
         if key in ("enter", "escape", "ctrl+c"):
@@ -133,19 +127,10 @@ class Choose(Dialog[int | None]):
     """A list that typing narrows. Those that begin with what is typed come first."""
 
     def __init__(self, question: str, choices: Sequence[Sequence[str]]) -> None:
-        super().__init__()
-        self._question, self._choices, self._field = question, choices, Field("", "type to search")
-        self._table = Table(
-            [Column("", shrink=True, is_name=not at) for at in range(len(choices[0] if choices else ""))]
-        )
+        columns = [Column("", shrink=True, is_name=not at) for at in range(len(choices[0] if choices else ""))]
+        self._choices, self._field, self._table = choices, Field("", "type to search"), Table(columns)
         self._places: list[int] = []
-
-    def compose(self) -> ComposeResult:
-        with Vertical(id="dialog"):
-            yield Line(Text(text.plain(self._question), "bold"))
-            yield self._field
-            yield self._table
-            yield KeyHints([("enter", "ok"), ("escape", "cancel")], id="choices")
+        super().__init__(question, [self._field, self._table], [("enter", "ok"), ("escape", "cancel")])
 
     def on_mount(self) -> None:
         self.on_input_changed()

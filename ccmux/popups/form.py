@@ -4,13 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
+from textual.containers import Horizontal
 from textual.suggester import SuggestFromList
 
 from ccmux import text
 from ccmux.popups import dialogs
-from ccmux.popups.widgets import KeyHints, Line
+from ccmux.popups.widgets import Line
 
 PROMPT = "Prompt"
 
@@ -34,23 +33,15 @@ class Form(dialogs.Dialog[Filled]):
     """
 
     def __init__(self, title: str, entries: Sequence[Entry], typed: Mapping[str, str], remark: Text) -> None:
-        super().__init__()
-        self._title, self._remark = title, remark
         self._prompt = dialogs.Editor(typed.get(PROMPT, ""), "What should it do?")
         self._prompt.styles.max_height = "30vh"
         self._fields = [(entry, dialogs.Field(typed.get(entry.label, ""))) for entry in entries]
-
-    def compose(self) -> ComposeResult:
-        with Vertical(id="dialog"):
-            yield Line(Text(text.one_line(self._title), "bold"))
-            yield self._prompt
-            yield Line(self._remark, id="remark")
-            for entry, field in self._fields:
-                field.styles.margin = 0
-                field.suggester = SuggestFromList(list(filter(str.isprintable, entry.choices)))
-                yield Horizontal(Line(Text(entry.label)), field)
-            keys = [("enter", "start"), ("ctrl+j", "new line"), ("tab", "next field"), ("escape", "cancel")]
-            yield KeyHints(keys, id="choices")
+        for entry, field in self._fields:
+            field.styles.margin = 0
+            field.suggester = SuggestFromList(list(filter(str.isprintable, entry.choices)))
+        lines = [Horizontal(Line(Text(entry.label)), field) for entry, field in self._fields]
+        keys = [("enter", "start"), ("ctrl+j", "new line"), ("tab", "next field"), ("escape", "cancel")]
+        super().__init__(title, [self._prompt, Line(remark, id="remark"), *lines], keys)
 
     def on_mount(self) -> None:
         self.on_text_area_changed()

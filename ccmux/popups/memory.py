@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Group, RenderableType
-from rich.markdown import Markdown
 from rich.text import Text
 
 from ccmux import paths, text
@@ -12,6 +11,7 @@ from ccmux.display import labels
 from ccmux.history import masked, memories, memory_changes
 from ccmux.history.memories import Memory
 from ccmux.popups.base import Action, Cell, Column, Popup
+from ccmux.popups.widgets import markdown
 
 
 class Memories(Popup[Memory, None]):
@@ -64,7 +64,7 @@ class Memories(Popup[Memory, None]):
             Text(masked.line(item.description, 500)),
             *(Text(line, "yellow") for line in (*memories.problems([item]), *alike)),
             Text(),
-            Markdown(masked.whole(item.body), code_theme="ansi_dark", hyperlinks=False),
+            markdown(masked.whole(item.body)),
         )
 
     def edit(self, item: Memory) -> None:

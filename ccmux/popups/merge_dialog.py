@@ -3,12 +3,10 @@
 from typing import NamedTuple
 
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.containers import Vertical
 
 from ccmux import text
 from ccmux.popups.dialogs import Dialog
-from ccmux.popups.widgets import KeyHints, Line
+from ccmux.popups.widgets import Line
 from ccmux.worktrees.combine import How
 
 _WAYS: dict[str, How] = {"s": "squash", "r": "rebase", "m": "merge", "c": "no-ff"}
@@ -22,22 +20,15 @@ class Choice(NamedTuple):
 
 class MergeDialog(Dialog[Choice | None]):
     def __init__(self, question: str, usual: How, others: list[str]) -> None:
-        super().__init__()
-        self._question, self._usual, self._ticked = question, usual, set[str]()
         self._boxes = {"e": "edit the commit messages"} | ({"o": f"close {text.some(others)} too"} if others else {})
+        self._ticked: set[str] = set()
         self._state = Line(self._drawn())
+        unusual = [(key, how) for key, how in _WAYS.items() if how != usual]
+        super().__init__(question, [self._state], [("y", f"yes: {usual}"), *unusual, ("n", "no")])
 
     def _drawn(self) -> Text:
-        return Text(
-            "\n".join(f"[{'x' if key in self._ticked else ' '}] {key}  {self._boxes[key]}" for key in self._boxes)
-        )
-
-    def compose(self) -> ComposeResult:
-        others = [(key, how) for key, how in _WAYS.items() if how != self._usual]
-        with Vertical(id="dialog"):
-            yield Line(Text(text.plain(self._question), "bold"))
-            yield self._state
-            yield KeyHints([("y", f"yes: {self._usual}"), *others, ("n", "no")], id="choices")
+        lines = (f"[{'x' if key in self._ticked else ' '}] {key}  {label}" for key, label in self._boxes.items())
+        return Text("\n".join(lines))
 
     def press(self, key: str) -> None:
         if key in self._boxes:

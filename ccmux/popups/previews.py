@@ -11,6 +11,7 @@ from ccmux.agents.rows import Request
 from ccmux.agents.status import Window
 from ccmux.claude import screen
 from ccmux.display import sessions
+from ccmux.popups.widgets import markdown
 from ccmux.system.tmux import Tmux
 
 _DIFF_STYLES = {"F": "bold", "@": "cyan", "+": "green", "-": "red"}
@@ -34,16 +35,6 @@ def request(asked: Request) -> RenderableType:
 
 def _patch(source: str) -> Text:
     return Text("\n", overflow="fold").join(Text(line, _DIFF_STYLES.get(line[:1], "")) for line in source.split("\n"))
-
-
-def markdown(source: str) -> RenderableType:
-    """Rich would leave out whatever looks like HTML, such as `List<T>`, or like a link's definition."""
-    from markdown_it import MarkdownIt  # slow to load, and the first frame does without
-    from rich.markdown import Markdown
-
-    shown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
-    shown.parsed = MarkdownIt("js-default").disable(["reference", "entity"]).parse(source)  # &#x202e; reorders text
-    return shown
 
 
 def turn(transcript: Path) -> list[RenderableType]:

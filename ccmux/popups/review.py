@@ -1,7 +1,7 @@
 """The review screen. It opens over the dashboard, or alone for `diff -i`."""
 
+import contextlib
 import functools
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,12 +14,10 @@ from textual.screen import Screen
 from ccmux import config, paths, text
 from ccmux.display.columns import Column
 from ccmux.errors import CcmuxError
-from ccmux.popups import look
-from ccmux.popups.acting import Acting
+from ccmux.popups.acting import Acting, explain
 from ccmux.popups.patch_view import PatchView, visible
 from ccmux.popups.widgets import Cell, KeyHints, Line, Table
 from ccmux.sessions.record import Session
-from ccmux.system import log
 from ccmux.workflows import review, rewind
 from ccmux.workflows.review import Comment, Review
 from ccmux.worktrees import patches
@@ -76,9 +74,8 @@ class ReviewScreen(Screen[Ending]):
         is_wide, styles = self.app.size.width >= _WIDE, self._table.styles
         self._body.styles.layout = "horizontal" if is_wide else "vertical"
         styles.width = "30%" if is_wide else "100%"
-        styles.height = (
-            "100%" if is_wide else max(1, min(len(self._work.files), max(_FILE_ROWS, self.app.size.height // 5))) + 1
-        )
+        rows = min(len(self._work.files) or 1, max(_FILE_ROWS, self.app.size.height // 5))
+        styles.height = "100%" if is_wide else rows + 1
         styles.border_right = ("solid" if is_wide else "none", "ansi_bright_black")
         styles.border_bottom = ("none" if is_wide else "solid", "ansi_bright_black")
         self.call_after_refresh(self._table.point_at, self._at)
@@ -133,19 +130,15 @@ class ReviewScreen(Screen[Ending]):
             try:
                 said, failed = job(), False
             except Exception as error:  # the popup would show it on the screen behind
-                log.failure(error)
-                known = isinstance(error, CcmuxError | OSError)
-                said, failed = str(error) if known else f"unexpected {type(error).__name__}; see {log.path()}", True
+                said, failed = explain(error), True
             if isinstance(said, Ending):
                 self.app.call_from_thread(self._leave, said)
             elif not self._has_left:
+                news = "\n".join([str(said or ""), *self._popup.reporter.take_notes()])
                 self.app.call_from_thread(self._draw)
-                self.app.call_from_thread(
-                    self._tell, "\n".join([str(said or ""), *popup.reporter.take_notes()]), failed
-                )
+                self.app.call_from_thread(self._tell, news, failed)
 
-        popup = self._popup
-        popup.act(work)
+        self._popup.act(work)
 
     # In an action's thread. Each returns what there is to say.
 
@@ -254,9 +247,8 @@ class ReviewScreen(Screen[Ending]):
     def _draw(self) -> None:
         work = self._work
         seen = sum(map(work.is_seen, work.files))
-        counts = f"  {seen}/{len(work.files)} seen" + f", {text.count(len(work.comments), 'comment')} to send" * bool(
-            work.comments
-        )
+        unsent = f", {text.count(len(work.comments), 'comment')} to send" if work.comments else ""
+        counts = f"  {seen}/{len(work.files)} seen{unsent}"
         self._title.show(Text.assemble((f"{work.session.name} › {work.title()}", "bold"), (counts, "dim")))
         self._table.show(list(map(self._cells, work.files)), "Nothing has changed.")
         self._table.point_at(self._at)
@@ -288,25 +280,19 @@ class ReviewScreen(Screen[Ending]):
 
 
 class _Alone(Acting[Ending]):
-    CSS = look.CSS
-    ENABLE_COMMAND_PALETTE = False
-
     def __init__(self, work: Review) -> None:
         super().__init__()
-        self.theme, self._work = look.THEME, work
+        self._work = work
 
     def compose(self) -> ComposeResult:
         yield self._notice
 
     def on_mount(self) -> None:
-        vars(sys.stdout).setdefault("encoding", "utf-8")  # Textual's stand-in has none, and libtmux asks for it
         is_ours = not paths.origin_of(self._work.session.repo)  # else the machine that merges it asks
         self.push_screen(ReviewScreen(self, self._work, asks_to_merge=is_ours), self.exit)
 
 
 def alone(session: Session, turn: int | None, paths: Sequence[str]) -> Ending:
-    (work := Review(session, paths)).load(turn or review.ALL)
-    try:
+    with contextlib.closing(Review(session, paths)) as work:
+        work.load(turn or review.ALL)
         return _Alone(work).run() or Ending()
-    finally:
-        work.close()

@@ -14,11 +14,10 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from ccmux import text
-from ccmux.display.columns import Column, fit, name_cut
+from ccmux.display.columns import GAP, Column, fit, name_cut
 
 Cell = str | Text
 
-_GAP = 2
 _COMFORTABLE = 24
 _MEASURED_ROWS = 100
 _MAX_PREVIEW_LINES = 20_000
@@ -32,6 +31,16 @@ def lines_of(content: RenderableType, width: int) -> list[Strip]:
     if left_out := len(lines) - len(strips):
         strips.append(Strip([Segment(f"… and {text.count(left_out, 'more line')}", Style(dim=True))]))
     return strips
+
+
+def markdown(source: str) -> RenderableType:
+    """Rich would leave out whatever looks like HTML, such as `List<T>`, or like a link's definition."""
+    from markdown_it import MarkdownIt  # slow to load, and the first frame does without
+    from rich.markdown import Markdown
+
+    shown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
+    shown.parsed = MarkdownIt("js-default").disable(["reference", "entity"]).parse(source)  # &#x202e; reorders text
+    return shown
 
 
 def _harmless(segments: Sequence[Segment]) -> Strip:
@@ -120,7 +129,7 @@ class Table(ScrollView, can_focus=False):
             part.truncate(width, overflow="ellipsis")
             part.align("right" if self._columns[at].right else "left", width)
             parts.append(part)
-        return Text(" " * _GAP).join(parts)
+        return Text(GAP).join(parts)
 
 
 class Preview(ScrollView, can_focus=False):
@@ -211,8 +220,8 @@ class KeyHints(Line):
         lines: list[Text] = []
         for key, label in self._hints:
             hint = Text.assemble((key_name(key), "bold"), " ", label, meta={"key": key})
-            if not lines or 0 < width < lines[-1].cell_len + _GAP + hint.cell_len:
+            if not lines or 0 < width < lines[-1].cell_len + len(GAP) + hint.cell_len:
                 lines.append(hint)
             else:
-                lines[-1] = Text.assemble(lines[-1], " " * _GAP, hint)
+                lines[-1] = Text.assemble(lines[-1], GAP, hint)
         return Text("\n").join(lines)

@@ -3,8 +3,7 @@
 import time
 
 from ccmux.agents import keys, rows, status
-from ccmux.popups import previews
-from ccmux.popups.widgets import lines_of
+from ccmux.popups.widgets import lines_of, markdown
 from ccmux.sessions import store
 from ccmux.system.tmux import Tmux
 from tests.support import agents
@@ -66,7 +65,7 @@ def test_a_dialog_at_the_end_of_a_turn_leaves_it_unread_and_one_at_rest_does_not
 
 def test_markdown_hides_and_reorders_nothing():
     said = "[step]: /drop-the-tables\n\nList<T> &#x202e;"
-    shown = [line.text.strip() for line in lines_of(previews.markdown(said), 80)]
+    shown = [line.text.strip() for line in lines_of(markdown(said), 80)]
     assert shown == said.split("\n")
 
 
