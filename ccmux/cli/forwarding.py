@@ -9,11 +9,15 @@ import click
 from ccmux import hosts
 
 
+def names_in(parameters: dict[str, Any]) -> tuple[str, ...]:
+    return (parameters["name"],) if parameters.get("name") else parameters.get("names", ())
+
+
 def to_hosts(command: click.Command) -> click.Command:
     here: Callable[..., Any] = command.callback or dict
 
     def wherever(**parameters: Any) -> Any:
-        if not (hosts.are_in_use() or "@" in f"{parameters.get('name')}{parameters.get('names')}"):
+        if not hosts.are_in_use() and not any("@" in name for name in names_in(parameters)):
             return here(**parameters)
         from ccmux.cli import remote  # most users have no host
 

@@ -14,11 +14,11 @@ import click
 from ccmux import config, paths, text
 from ccmux.agents import answer, rows
 from ccmux.agents.rows import Row
-from ccmux.cli import output
+from ccmux.cli import forwarding, output
 from ccmux.cli.shell import Shell
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
-from ccmux.hosts import calls, lookup, ssh, survey, views, work
+from ccmux.hosts import calls, lookup, ssh, survey, verbs, views, work
 from ccmux.hosts.messages import WANTS_MERGE, Command, Narration, Output
 from ccmux.hosts.ssh import Host
 from ccmux.sessions.lifecycle import State
@@ -35,10 +35,14 @@ def spread(command: click.Command, parameters: Parameters) -> Any:
     shares = _shares(config.load(), command, parameters)
     if len(shares) == 1:
         return _run(command, *shares[0])
+    # Here others wait, so a host must answer as quickly as for a listing.
+    failed = {each.host.name: each.error for each in survey.ask([host for host, _ in shares if host])}
     codes, results = [], []
     for host, share in shares:
         with contextlib.redirect_stdout(io.StringIO() if parameters.get("as_json") else sys.stdout) as printed:
             try:
+                if host and (failure := failed[host.name]):
+                    raise failure
                 codes.append(_run(command, host, share) or 0)
             except CcmuxError as error:  # it does not hold up the other machines
                 output.warn(str(error))
@@ -51,7 +55,7 @@ def spread(command: click.Command, parameters: Parameters) -> Any:
 
 
 def go_to(row: Row, client: str | None = None) -> None:
-    if line := views.show(config.load(), row, client):
+    if line := views.show(row, client):
         if not output.has_terminal():
             raise CcmuxError("there is no terminal to attach", f"print its screen instead: ccmux peek {row.address}")
         output.hand_over(line)
@@ -59,13 +63,11 @@ def go_to(row: Row, client: str | None = None) -> None:
 
 def _shares(settings: Config, command: click.Command, parameters: Parameters) -> list[tuple[Host | None, Parameters]]:
     if any("--all" in param.opts and parameters[param.name or ""] for param in command.params):
-        reports = sorted(survey.ask(ssh.every(settings)), key=lambda each: bool(each.error))  # the silent go last
-        machines = [(None, rows.here()), *((each.host, each.rows) for each in reports)]
+        machines = [(None, rows.here()), *((each.host, each.rows) for each in survey.ask(ssh.every(settings)))]
         having = [host for host, its in machines if any(command.name != "send" or _may_listen(row) for row in its)]
         return [(host, parameters) for host in having] or [(None, parameters)]
-    names, rest = tuple(parameters.get("names") or filter(None, [parameters.get("name")])), ()
-    if command.name in _ENDING_IN_A_NEW_NAME:
-        names, rest = names[:-1], names[-1:]
+    names = forwarding.names_in(parameters)
+    names, rest = (names[:-1], names[-1:]) if command.name in _ENDING_IN_A_NEW_NAME else (names, ())
     places: dict[str, tuple[Host | None, list[str]]] = {}
     for typed in names:
         host, name = lookup.place(settings, typed, closed=command.name == "reopen")
@@ -87,7 +89,7 @@ def _run(command: click.Command, host: Host | None, parameters: Parameters) -> A
     if command.name == "attach":
         if (row := lookup.row(host, parameters["name"], closed=True)).status is State.CLOSED:
             output.require_yes(f"{row.address} is closed. Reopen it?", parameters["yes"])
-            calls.said_by(host, "reopen", Shell(), {"name": row.label, "detach": True})
+            verbs.run(row, Shell(), verbs.reopen_session)
         return go_to(row)
     if command.name == "answer":
         answer.require_the_user()  # the host could not tell

@@ -28,11 +28,13 @@ def grant(wish: messages.Own) -> Iterator[object]:
     # A survey is made often, and needs none of these.
     from ccmux import doctor
     from ccmux.agents import project_commands
-    from ccmux.hosts import kept, views
+    from ccmux.hosts import kept, verbs, views
     from ccmux.runs import spec
 
     recovery.run()
     match wish:
+        case messages.Verb():
+            yield verbs.perform(wish, Shell())
         case messages.Check():
             yield doctor.examine(as_host=True)
         case messages.Keep():
@@ -49,10 +51,8 @@ def grant(wish: messages.Own) -> Iterator[object]:
             yield [(*failure[:-1], str(failure.log))] if failure else []
         case messages.Landed():
             yield kept.note_landing(config.load(), wish, Shell())
-        case messages.Seen():
-            details.mark_read(wish.id, wish.since)
         case messages.Shell():
-            project_commands.run_shell(kept.session_of(wish.id))
+            project_commands.run_shell(verbs.session_of(wish.id))
         case messages.View():
             output.hand_over(views.command(config.load(), wish.name, Shell()))
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ccmux import text
-from ccmux.sessions.record import Session
 
 if TYPE_CHECKING:  # `close` should not load the queue
     from ccmux.workflows.merge_queue import Outcome
@@ -25,5 +24,5 @@ def merged(outcomes: Sequence["Outcome"], closed: Sequence[str]) -> str:
     return " ".join(parts)
 
 
-def closed(session: Session) -> str:
-    return f"Closed {session.name}" + f"; to undo that: ccmux reopen {session.name}" * session.has_started
+def closed(name: str, *, can_reopen: bool) -> str:
+    return f"Closed {name}" + f"; to undo that: ccmux reopen {name}" * can_reopen

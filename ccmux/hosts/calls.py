@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from ccmux import __version__, text
-from ccmux.errors import CcmuxError
+from ccmux.errors import BadInput, CcmuxError
 from ccmux.hosts import messages, once, ssh
 from ccmux.hosts.messages import Call, Exit, Hello, Narration, Output, Question, Reply, Value, Wish
 from ccmux.hosts.ssh import Host, Unreachable
@@ -32,10 +32,6 @@ _ON_A_SESSION = (
     rb"(?: -\w)* (?!lists )[a-zA-Z0-9][\w:-]*+(?:\.[\w:-]++)*+(?!@)"
 )
 _ON_A_MACHINE = rb"(?<=: )(?=ccmux (?:config|doctor|guard|logs|prune|trash)\b)"
-
-
-class Refused(CcmuxError):
-    """The host's own error."""
 
 
 def replies(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds: float = 0) -> Iterator[Reply]:
@@ -62,7 +58,7 @@ def replies(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds
 
 def values(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds: float = 0) -> Iterator[Hello | Value]:
     """For ccmux's own wishes. What the host says on the way becomes notes, or the error."""
-    said = b""
+    said, code = b"", 0
     for reply in replies(host, wish, reporter, token, seconds):
         if isinstance(reply, Hello):
             yield reply
@@ -70,10 +66,14 @@ def values(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds:
             yield Value(checked(host, functools.partial(_plain, reply.value)))
         elif isinstance(reply, Narration):
             said = said[-messages.CHUNK :] + reply.data
-        elif isinstance(reply, Exit) and reply.code:
-            raise _refusal(host, said, reply.code)
-    for line in _words(said).splitlines():
-        reporter.note(line.removeprefix("ccmux: "))
+        elif isinstance(reply, Exit):
+            code = reply.code
+    *notes, last = re.split("(?m)^ccmux: ", text.plain(said.decode(errors="replace")).rstrip())
+    for note in filter(None, notes if code else [*notes, last]):
+        reporter.note(note.rstrip())
+    if code:
+        problem, _, fix = last.partition("\n")
+        raise (BadInput if code == 2 else CcmuxError)(f"{host.name}: {problem}", fix.strip())
 
 
 def value(host: Host, wish: Wish, kind: type[Result], reporter: Reporter, token: str = "") -> Result:
@@ -84,30 +84,13 @@ def value(host: Host, wish: Wish, kind: type[Result], reporter: Reporter, token:
 def command(host: Host, wish: messages.Command, reporter: Reporter, show: Callable[[Output | Narration], None]) -> int:
     """Run a command of the shell there, and return its exit status."""
     code, request = 1, [host.name, wish.name, repr(wish.parameters)]
-    with (
-        contextlib.nullcontext("")
-        if wish.name in messages.READ_ONLY
-        else once.planned(request, str, once.token) as token
-    ):
+    with once.token_for(request, is_needed=wish.name not in messages.READ_ONLY) as token:
         for reply in replies(host, wish, reporter, token):
             if isinstance(reply, Output | Narration):
                 show(reply)
             elif isinstance(reply, Exit):
                 code = reply.code % 256
     return code
-
-
-def said_by(host: Host, command_name: str, reporter: Reporter, parameters: dict[str, Any]) -> str:
-    """As `command`, for a screen: all that it printed, which is raised if it failed. Warnings become notes."""
-    parts: list[bytes] = []
-    wish = messages.Command(command_name, parameters)
-    code = command(host, wish, reporter, lambda reply: parts.append(reply.data))
-    if code:
-        raise _refusal(host, b"".join(parts), code)
-    lines = _words(b"".join(parts)).split("\n")
-    for warning in (line for line in lines if line.startswith("ccmux: ")):
-        reporter.note(warning.replace("ccmux", host.name, 1))
-    return "\n".join(line for line in lines if not line.startswith("ccmux: "))
 
 
 def on_terminal(host: Host, wish: Wish) -> list[str]:
@@ -138,17 +121,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_plain, value))
     return text.plain(value) if isinstance(value, str) else value
-
-
-def _words(said: bytes) -> str:
-    return text.plain(said.decode(errors="replace")).rstrip()
-
-
-def _refusal(host: Host, said: bytes, code: int) -> Refused:
-    problem, _, fix = _words(said).removeprefix("ccmux: ").partition("\n")
-    error = Refused(f"{host.name}: {problem}", fix.strip())
-    error.exit_code = 2 if code == 2 else 1
-    return error
 
 
 def _call(wish: Wish, token: str) -> bytes:

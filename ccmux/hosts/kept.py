@@ -5,6 +5,7 @@ It has an empty checkout, which stands for the user's own: sessions get their co
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -13,10 +14,11 @@ from ccmux import paths
 from ccmux.agents.landing import Facts, Purpose
 from ccmux.claude import program
 from ccmux.config_schema import Config
-from ccmux.errors import BadInput, CcmuxError, NotFound
+from ccmux.errors import BadInput, CcmuxError
 from ccmux.hosts.messages import OFFERS, Keep, Landed, Offer, Offered, Start, Test
+from ccmux.hosts.verbs import session_of
 from ccmux.reporter import Reporter
-from ccmux.sessions import project_file, projects, store
+from ccmux.sessions import project_file, projects
 from ccmux.sessions.record import Landing, Session
 from ccmux.system import files
 from ccmux.system.git import Git
@@ -48,21 +50,9 @@ def keep(wish: Keep) -> Path:
 
 
 def start(settings: Config, wish: Start, reporter: Reporter) -> Session:
-    found = projects.find(settings, wish.repo)
-    request = create.Request(
-        name=wish.name,
-        project=projects.Project(found.name, found.repo, found.git_dir, subfolder=wish.subfolder),
-        prompt=wish.prompt,
-        base=wish.base,
-        branch=wish.branch,
-        target=wish.target,
-        claude_args=wish.claude_args,
-        llm=wish.llm,
-        sandboxed=wish.sandboxed,
-        run=wish.run,
-        group=wish.group,
-    )
-    return create.create(settings, request, reporter)
+    request = msgspec.convert(wish.request, create.Request, dec_hook=lambda kind, path: kind(path))
+    project = replace(projects.find(settings, str(request.project.repo)), subfolder=request.project.subfolder)
+    return create.create(settings, replace(request, project=project), reporter)
 
 
 def offer(settings: Config, wish: Offer, reporter: Reporter) -> Offered:
@@ -93,12 +83,6 @@ def test(settings: Config, wish: Test, reporter: Reporter) -> pre_merge.Failure 
         if not tester.commands:
             raise CcmuxError("this machine's config has an empty preMerge for the project", "remove that")
         return tester.test(wish.commit, [], sandboxed=True)
-
-
-def session_of(key: str) -> Session:
-    if not (session := store.get(key)):
-        raise NotFound("that session is gone")
-    return session
 
 
 def _fill(repo: Path, wish: Keep) -> None:

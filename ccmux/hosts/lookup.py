@@ -19,41 +19,49 @@ _FOLLOWERS: dict[str, survey.Follower] = {}  # one for each host, as sshd allows
 
 
 def place(settings: Config, typed: str, *, closed: bool = False) -> tuple[Host | None, str]:
-    """The host, or None for this machine, and the name there. Without @HOST, an open session comes first, or
-    with `closed` a closed one, and of those the one that is here."""
-    name, at, host = typed.rpartition("@")
-    if at:
+    """The host, or None for this machine, and the name there. With `closed`, it is a closed session that is meant."""
+    name, _, host = typed.rpartition("@")
+    if name:  # `@3` is a checkpoint
         return ssh.find(settings, host), name
-    ours = [word for one in store.sessions(closed=closed) for word in (one.name, one.label, one.group or "")]
-    if typed in ours or not settings.hosts:
-        return None, typed
-    having = [] if closed else _having(survey.last_known(ssh.every(settings)), typed)
-    if closed or having[1:] or not (having or any(word.startswith(typed) for word in ours)):
-        theirs = [row for report in survey.ask(ssh.every(settings), closed=True) for row in report.rows]
-        having = _having((row for row in theirs if (row.status is State.CLOSED) == closed), typed)
-        if not any(typed in (one.name, one.label) for one in store.sessions(closed=True)):
-            having = having or _having(theirs, typed)
+    having = _hosts_meant(ssh.every(settings), typed, closed) if settings.hosts else []
     if len(having) > 1:
         raise BadInput(f"several hosts have {typed}", f"say which: {' or '.join(f'{typed}@{it}' for it in having)}")
     return ssh.find(settings, having[0]) if having else None, typed
 
 
-def row(host: Host, name: str, *, closed: bool = False) -> Row:
-    """As it is now. An open session comes before a closed one, and the whole name before the start of one."""
-    [report] = survey.ask([host], closed=closed, seconds=ssh.PATIENCE)
-    if report.error:
-        raise report.error
-    return _pick(report, name)
+def _hosts_meant(hosts: list[Host], name: str, closed: bool) -> list[str]:
+    """None, if it means this machine. A session in the wanted state comes first, and of those one that is here."""
+    ours = store.sessions(closed=True)
+    our_names = [word for one in ours if one.is_closed == closed for word in (one.name, one.label, one.group or "")]
+    if name in our_names:
+        return []
+    if not closed:  # the usual cases, for which no host need be asked
+        known = _having(survey.last_known(hosts), name)
+        if len(known) == 1 or (not known and any(word.startswith(name) for word in our_names)):
+            return known
+    theirs = [row for report in survey.ask(hosts, closed=True) for row in report.rows]
+    if wanted := _having((row for row in theirs if (row.status is State.CLOSED) == closed), name):
+        return wanted
+    return [] if any(name in (one.name, one.label) for one in ours) else _having(theirs, name)
+
+
+def row(host: Host, name: str, *, closed: bool = False, hurried: bool = False) -> Row:
+    """As it is now. When `hurried`, as other work waits, a host that is slow to answer gives it as unreachable."""
+    if hurried:
+        [report] = survey.ask([host], closed=closed)
+        if not report.error or _having(report.rows, name):
+            return _pick(report, name)
+    return _pick(survey.ask_patiently(host, closed=closed), name)
 
 
 def _pick(report: survey.Report, name: str) -> Row:
+    """An open session comes before a closed one, and the whole name before the start of one."""
     host, found = report.host, [row for row in report.rows if name in (row.name, row.label)]
     found = found or [row for row in report.rows if row.name.startswith(name)]
     found = [row for row in found if row.status is not State.CLOSED] or found[-1:]
     if len(found) > 1:
-        raise BadInput(
-            f"{host.name} has several sessions {name}", f"say which: {text.some([it.label for it in found])}"
-        )
+        labels = text.some([it.label for it in found])
+        raise BadInput(f"{host.name} has several sessions {name}", f"say which: {labels}")
     if not found:
         near = text.did_you_mean(name, (row.name for row in report.rows))
         raise NotFound(f"{host.name} has no open session {name}", near or "see them all: ccmux list -a")
@@ -62,9 +70,7 @@ def _pick(report: survey.Report, name: str) -> Row:
 
 def watch(host: Host, name: str) -> Callable[[], Row]:
     """A function that gives the session's row as it is each time, for as long as it takes the host to answer again."""
-    [report] = survey.ask([host], closed=True)
-    is_known = not report.error or _having(report.rows, name)
-    first = _pick(report, name) if is_known else row(host, name, closed=True)
+    first = row(host, name, closed=True, hurried=True)
     if host.name not in _FOLLOWERS:
         _FOLLOWERS[host.name] = survey.Follower([host], Survey(closed=True, follow=True))
     unknown = msgspec.structs.replace(first, status=State.UNREACHABLE)

@@ -6,7 +6,6 @@ import msgspec
 
 from ccmux import __version__, config_schema
 from ccmux.agents.landing import Facts, Purpose
-from ccmux.sessions.record import Run
 
 MAX_LINE = 32_000_000
 CHUNK = 1_000_000
@@ -31,6 +30,15 @@ class Command(Message, frozen=True):
     parameters: dict[str, Any]
     columns: int = 80
     can_ask: bool = True
+
+
+class Verb(Message, frozen=True):
+    """A function of `verbs`, on the session with this id. Gives what it returns."""
+
+    name: str
+    id: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
 
 
 class Survey(Message, frozen=True):
@@ -66,18 +74,7 @@ class Keep(Message, frozen=True):
 class Start(Message, frozen=True):
     """Gives the new session's row."""
 
-    repo: str
-    name: str
-    prompt: str
-    base: str | None
-    branch: str | None
-    target: str | None
-    subfolder: str
-    claude_args: list[str]
-    llm: str | None
-    sandboxed: bool
-    run: Run | None
-    group: str | None
+    request: dict[str, Any]  # a `create.Request`, whose module is too slow for a survey to load
 
 
 class View(Message, frozen=True):
@@ -90,13 +87,6 @@ class Shell(Message, frozen=True):
     """On a terminal: a shell in a session's worktree."""
 
     id: str
-
-
-class Seen(Message, frozen=True):
-    """The user has read the turn that ended then."""
-
-    id: str
-    since: float
 
 
 class Offer(Message, frozen=True):
@@ -135,7 +125,7 @@ class Landed(Message, frozen=True):
     close: bool
 
 
-Own = Survey | Check | Keep | Start | View | Shell | Seen | Offer | Test | Landed
+Own = Verb | Survey | Check | Keep | Start | View | Shell | Offer | Test | Landed
 Wish = Command | Own
 
 

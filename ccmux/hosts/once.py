@@ -41,6 +41,10 @@ def planned(request: object, kind: type[Plan], make: Callable[[], Plan]) -> Iter
         file.unlink()
 
 
+def token_for(request: object, *, is_needed: bool) -> contextlib.AbstractContextManager[str]:
+    return planned(request, str, token) if is_needed else contextlib.nullcontext("")
+
+
 @contextlib.contextmanager
 def receipt(token: str) -> Iterator[Path]:
     """The host's side: the file for a call's replies. It waits for a call with this token that is still under way."""

@@ -17,7 +17,7 @@ from ccmux.errors import CcmuxError, NotFound
 from ccmux.system import files, log
 from ccmux.system.git import Git
 
-PATIENCE = 15  # seconds, for a host that the user has named
+PATIENCE = 15  # seconds, for a host that the user has named, when nothing else waits
 
 # On the command line, these win over the user's config. None of them touches the checking of host keys.
 _MASTER = (

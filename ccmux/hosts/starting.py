@@ -1,8 +1,10 @@
 """Starting sessions on hosts: choose them, send the project, and ask each to start its share."""
 
-import dataclasses
 import functools
+import os
 from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 
@@ -32,7 +34,7 @@ def attempts(settings: Config, request: create.Request, count: int, wanted: str,
     create.check(request, count)
     if request.adopt or request.with_changes:
         raise BadInput("a host gets commits, not this machine's worktrees", "commit the work, and start from that")
-    git, asked = Git(request.project.repo), repr((dataclasses.replace(request, id=""), count, wanted))
+    git, asked = Git(request.project.repo), repr((replace(request, id=""), count, wanted))
     origin = (
         branches.existing(git, request.branch) if request.branch else branches.fresh(git, once.token(), request.base)
     )
@@ -52,7 +54,8 @@ def attempts(settings: Config, request: create.Request, count: int, wanted: str,
         started = []
         for name, (host_name, token) in zip(names.of_attempts(plan.stem, count), plan.shares, strict=True):
             host = ssh.find(settings, host_name)
-            wish = _start(git, request, origin, kept_on(host_name), name, plan.stem if count > 1 else None)
+            attempt = replace(request, name=name, group=plan.stem if count > 1 else None)
+            wish = _on_host(attempt, origin, Path(kept_on(host_name)))
             try:
                 started.append(survey.add(host, calls.value(host, wish, Row, reporter, token)))
             except CcmuxError:
@@ -63,10 +66,10 @@ def attempts(settings: Config, request: create.Request, count: int, wanted: str,
 
 
 def _plan(settings: Config, request: create.Request, count: int, wanted: str) -> _Plan:
-    hosts = ssh.every(settings) if wanted == AUTO else [ssh.find(settings, wanted)]
-    if not hosts:
+    if wanted != AUTO:
+        reports = [survey.ask_patiently(ssh.find(settings, wanted), closed=True)]
+    elif not (reports := survey.ask(ssh.every(settings), closed=True)):
         raise CcmuxError("there are no hosts", "add one: ccmux config set hosts.NAME.ssh USER@ADDRESS")
-    reports = survey.ask(hosts, closed=True, seconds=survey.SECONDS if wanted == AUTO else ssh.PATIENCE)
     if not (up := [report for report in reports if not report.error]):
         raise reports[0].error or AssertionError
     load = Counter(report.host.name for report in up for row in report.rows if row.window)
@@ -110,20 +113,13 @@ def _send_project(
     return kept
 
 
-def _start(git: Git, request: create.Request, origin: branches.Start, repo: str, name: str, group: str | None) -> Start:
+def _on_host(request: create.Request, origin: branches.Start, repo: Path) -> Start:
+    """With what the host has been sent in place of this machine's paths and refs. It makes up its own id."""
     target = request.target or origin.target
-    base = target if target and git.tip(target) == origin.commit else origin.commit
-    return Start(
-        repo=repo,
-        name=name,
-        prompt=request.prompt,
-        base=None if request.branch else base,
-        branch=origin.branch if request.branch else None,
-        target=target,
-        subfolder=request.project.subfolder,
-        claude_args=list(request.claude_args),
-        llm=request.llm,
-        sandboxed=request.sandboxed,
-        run=request.run,
-        group=group,
-    )
+    base = target if target and Git(request.project.repo).tip(target) == origin.commit else origin.commit
+    project = replace(request.project, repo=repo, git_dir=repo / ".git", checkout=None)
+    there = replace(request, project=project, target=target, like=None)
+    there = replace(there, branch=origin.branch) if request.branch else replace(there, base=base)
+    fields = msgspec.to_builtins(there, enc_hook=os.fspath)
+    del fields["id"]
+    return Start(fields)

@@ -6,11 +6,12 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from ccmux import text
+from ccmux import config, text
 from ccmux.agents.rows import Row
 from ccmux.errors import CcmuxError
 from ccmux.hosts import calls, notices, ssh
@@ -21,7 +22,7 @@ from ccmux.sessions.lifecycle import State
 from ccmux.system import files, locks, log
 
 SECONDS = 2.4  # with ccmux's own start, under three
-_RETRY_SECONDS = 5
+_RETRY_SECONDS = _MEMORY_SECONDS = 5
 
 
 class Report(NamedTuple):
@@ -31,19 +32,39 @@ class Report(NamedTuple):
     error: CcmuxError | None = None
 
 
+# Until when, and with what report: a command that asks for each of its names waits for a hung host only once.
+_given_up: dict[Path, tuple[float, Report]] = {}
+
+
 @contextlib.contextmanager
-def meanwhile(hosts: Sequence[Host], wish: Survey, seconds: float = SECONDS) -> Iterator[list[Report]]:
+def meanwhile(hosts: Sequence[Host], wish: Survey) -> Iterator[list[Report]]:
     """Ask them all at once, while the block runs. After it, the list has their reports."""
     reports: list[Report] = []
     with ThreadPoolExecutor(len(hosts) or 1) as pool:
-        asked = [pool.submit(_last_report, host, wish, seconds) for host in hosts]
+        asked = [pool.submit(_quick_report, host, wish) for host in hosts]
         yield reports
     reports += [each.result() for each in asked]
 
 
-def ask(hosts: Sequence[Host], *, closed: bool = False, seconds: float = SECONDS) -> list[Report]:
-    with meanwhile(hosts, Survey(closed=closed), seconds) as reports:
+def ask(hosts: Sequence[Host], *, closed: bool = False) -> list[Report]:
+    with meanwhile(hosts, Survey(closed=closed)) as reports:
         return reports
+
+
+def ask_patiently(host: Host, *, closed: bool = False) -> Report:
+    """For a host that the user has named, when nothing else waits. It raises if there is no answer."""
+    report = _last_report(host, Survey(closed=closed), ssh.PATIENCE)
+    if report.error:
+        raise report.error
+    return report
+
+
+def host_of(row: Row) -> Host:
+    """It raises at once if the host was unreachable, so that other work need not wait for it again."""
+    host = ssh.find(config.load(), row.host or "")
+    if row.status is State.UNREACHABLE:
+        raise ssh.silent(host)
+    return host
 
 
 class Follower:
@@ -78,10 +99,18 @@ def last_known(hosts: Sequence[Host]) -> list[Row]:
 
 
 def add(host: Host, given: Row) -> Row:
-    """Take note of a session that has just been started."""
+    """Take note of a session that has just been started or changed."""
     row = _trusted(host, msgspec.to_builtins([given]))[0]
     _store(host, [*(other for other in _stored(host) if other.id != row.id), row])
     return row
+
+
+def _quick_report(host: Host, wish: Survey) -> Report:
+    if (earlier := _given_up.get(host.folder)) and time.monotonic() < earlier[0]:
+        return earlier[1]
+    if (report := _last_report(host, wish, SECONDS)).error:
+        _given_up[host.folder] = time.monotonic() + _MEMORY_SECONDS, report
+    return report
 
 
 def _last_report(host: Host, wish: Survey, seconds: float) -> Report:

@@ -6,7 +6,7 @@ from ccmux.agents import status, windows
 from ccmux.agents.rows import Row
 from ccmux.agents.status import Window
 from ccmux.config_schema import Config
-from ccmux.hosts import calls, ssh
+from ccmux.hosts import calls, survey
 from ccmux.hosts.messages import View
 from ccmux.reporter import Reporter
 from ccmux.sessions import lookup
@@ -15,9 +15,9 @@ from ccmux.system.tmux import WINDOW_TAG, Tmux, current_socket
 from ccmux.workflows import restore
 
 
-def show(settings: Config, row: Row, client: str | None = None) -> list[str] | None:
+def show(row: Row, client: str | None = None) -> list[str] | None:
     """In tmux, go to a window that shows it, tagged with the row's key. Else returns the command that shows it."""
-    host = ssh.find(settings, row.host or "")
+    host = survey.host_of(row)
     line = calls.on_terminal(host, View(row.label))
     if not (socket := current_socket()):
         return line

@@ -9,7 +9,7 @@ from ccmux.agents.landing import Facts, Purpose
 from ccmux.agents.rows import Row
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError, NotFound
-from ccmux.hosts import calls, lookup, shipping, ssh, survey
+from ccmux.hosts import calls, lookup, shipping, ssh, survey, verbs
 from ccmux.hosts.messages import OFFERS, Landed, Offer, Offered, Test
 from ccmux.reporter import Reporter
 from ccmux.sessions import lookup as here
@@ -38,7 +38,7 @@ class Faraway:
         return dataclasses.replace(known.record, id=self.id, created_at=row.created)
 
     def offer(self, purpose: Purpose, options: Options, reporter: Reporter) -> Candidate:
-        git, row = ssh.git(self._host, self._project.repo), self._row
+        git, row = ssh.git(survey.host_of(self._row), self._project.repo), self._row
         is_asked, target = bool(options.target), options.target or row.target or ""
         if not (is_asked or shipping.has_target(self._host, self._project.repo, target)):
             raise NotFound(f"{self.name} has no target that came from here", "name the one to merge into with --target")
@@ -76,15 +76,15 @@ class Faraway:
         return calls.value(self._host, wish, bool, reporter)
 
     def send(self, prompt: str, reporter: Reporter) -> None:
-        calls.said_by(self._host, "send", reporter, {"names": [self._row.label], "prompt": prompt})
+        verbs.run(self._row, reporter, verbs.send_prompt, prompt)
 
     def close(self, reporter: Reporter) -> None:
-        calls.said_by(self._host, "close", reporter, {"names": [self._row.label], "force": True})
+        verbs.run(self._row, reporter, verbs.close_session, force=True)
 
 
-def find(settings: Config, typed: str | None, local: Callable[[str | None], Session]) -> Work:
+def find(settings: Config, typed: str | None, local: Callable[[str | None], Session], *, hurried: bool = False) -> Work:
     host, name = lookup.place(settings, typed) if typed else (None, typed)
-    return Faraway(settings, lookup.row(host, name or "")) if host else local(name)
+    return Faraway(settings, lookup.row(host, name or "", hurried=hurried)) if host else local(name)
 
 
 def attempts(settings: Config, names: Sequence[str]) -> list[Work]:
@@ -92,7 +92,8 @@ def attempts(settings: Config, names: Sequence[str]) -> list[Work]:
     rows, found = _rows(settings), list[Work]()
     for name in names:
         theirs = [row for row in rows if row.group and name in (row.group, f"{row.project}:{row.group}")]
-        found += [*here.group(name), *(Faraway(settings, row) for row in theirs)] or [find(settings, name, here.find)]
+        group: list[Work] = [*here.group(name), *(Faraway(settings, row) for row in theirs)]
+        found += group or [find(settings, name, here.find, hurried=len(names) > 1)]
     found = found or [here.find(None)]
     found += [] if found[1:] else other_attempts(settings, found[0], rows)
     return list({one.id: one for one in found}.values())
@@ -109,29 +110,22 @@ def other_attempts(settings: Config, work: Work, rows: list[Row] | None = None) 
 
 def records(settings: Config) -> list[Session]:
     """Of the sessions that hosts were last known to have, for following their pull requests."""
-    known = [
-        row
-        for row in survey.last_known(ssh.every(settings))
-        if (repo := shipping.project_at(row.origin)) and repo.is_dir()
-    ]
-    return [Faraway(settings, row).record for row in known]
+    return [Faraway(settings, row).record for row in survey.last_known(ssh.every(settings)) if _repo_of(row)]
 
 
 def send_targets(settings: Config, host: ssh.Host, reporter: Reporter) -> None:
     """So that the sessions there can be brought up to date."""
-    [report] = survey.ask([host], seconds=ssh.PATIENCE)
-    if report.error:
-        raise report.error
-    for (origin, target), row in {(row.origin, row.target): row for row in report.rows}.items():
-        if (
-            (repo := shipping.project_at(origin))
-            and target
-            and shipping.has_target(host, repo, target)
-            and Git(repo).tip(target)
-        ):
+    for row in {(row.origin, row.target): row for row in survey.ask_patiently(host).rows}.values():
+        repo, target = _repo_of(row), row.target
+        if repo and target and shipping.has_target(host, repo, target) and Git(repo).tip(target):
             Faraway(settings, row).send_target(target, reporter)
 
 
 def _rows(settings: Config) -> list[Row]:
-    found = (row for report in survey.ask(ssh.every(settings)) for row in report.rows)
-    return [row for row in found if shipping.project_at(row.origin)]
+    return [row for report in survey.ask(ssh.every(settings)) for row in report.rows if _repo_of(row)]
+
+
+def _repo_of(row: Row) -> Path | None:
+    """The repository here that it was started from, if that is still there."""
+    repo = shipping.project_at(row.origin)
+    return repo if repo and repo.is_dir() else None

@@ -137,7 +137,7 @@ class Acting(App[Result]):
             except CcmuxError as error:
                 failures.append(error)
         if failures:
-            raise CcmuxError("\n".join([*map(str, failures), *[f"The other {len(results)} worked."] * bool(results)]))
+            raise CcmuxError("\n".join([*map(str, failures), *["The rest worked."] * bool(results)]))
         return results
 
     def done(self, headline: str) -> None:

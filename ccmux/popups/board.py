@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from ccmux import config, paths
+from ccmux import paths
 from ccmux.agents import details, rows
 from ccmux.agents.rows import Row
-from ccmux.errors import CcmuxError, NotFound
-from ccmux.hosts import calls, ssh, survey
-from ccmux.hosts.messages import Survey, Wish
-from ccmux.hosts.ssh import Host
+from ccmux.errors import CcmuxError
+from ccmux.hosts import calls, ssh, survey, verbs
+from ccmux.hosts.messages import WANTS_MERGE, Survey, Wish
+from ccmux.hosts.verbs import Arguments, Result
 from ccmux.popups.base import Popup
 from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
@@ -57,21 +57,31 @@ class Board(Popup[Row, list[str] | None]):
     def session(self, row: Row) -> Session:
         if row.host:
             raise CcmuxError(f"{row.name} is on {row.host}", "open a shell there with Ctrl-T")
-        if not (session := store.get(row.id)):
-            raise NotFound(f"{row.name} is gone")
-        return session
+        return verbs.session_of(row.id)
 
-    def host(self, row: Row) -> Host:
-        return ssh.find(config.load(), row.host or "")
-
-    def run_there(self, row: Row, command: str, **parameters: object) -> str:
-        """Run a command of the shell on the row's host. Returns what it printed."""
-        return calls.said_by(self.host(row), command, self.reporter, parameters)
+    def do(
+        self, row: Row, verb: verbs.Function[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """Run a verb on the row's session, wherever that is."""
+        return verbs.run(row, self.reporter, verb, *args, **kwargs)
 
     def show_there(self, row: Row, wish: Wish) -> int:
         """Give the terminal to the row's host. Returns the exit status."""
-        line = calls.on_terminal(self.host(row), wish)
-        return self.suspended(lambda: subprocess.call(line))
+        line = calls.on_terminal(survey.host_of(row), wish)
+
+        def call() -> int:
+            if (code := subprocess.call(line)) not in (0, WANTS_MERGE):
+                input(f"That failed on {row.host}. Enter goes back. ")  # else the list would cover its error
+            return code
+
+        return self.suspended(call)
+
+    def select_new(self, row: Row) -> None:
+        """A host tells of a session a moment after it has started it."""
+        deadline = time.monotonic() + survey.SECONDS
+        while row.key not in map(self.identify, self.load(None)) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        self.select(row.key)
 
     def note(self, row: Row, note: Note | None) -> None:
         """It stays until it is replaced, or taken away with None."""
@@ -86,11 +96,9 @@ class Board(Popup[Row, list[str] | None]):
     def move_on(self, row: Row) -> None:
         """From a request that was answered to the next."""
         self._answered.add(_subject(row)[1] or "")
-        waiting = [one for one in self.load(None) if one.request and one.request.id not in self._answered]
-        if waiting:
-            self.select(
-                min(waiting, key=lambda one: (one.key != row.key, one.request and one.request.kind == "other")).key
-            )
+        if waiting := [one for one in self.load(None) if one.request and one.request.id not in self._answered]:
+            first = min(waiting, key=lambda one: (one.key != row.key, one.request and one.request.kind == "other"))
+            self.select(first.key)
 
     # The list
 

@@ -10,8 +10,7 @@ from ccmux import text
 from ccmux.agents import details, rows, status
 from ccmux.agents.rows import Row
 from ccmux.display import measures, sessions, styles
-from ccmux.hosts import calls
-from ccmux.hosts.messages import Seen
+from ccmux.hosts import verbs
 from ccmux.popups import look, previews
 from ccmux.popups.actions import answer, close, land, review, start, steer
 from ccmux.popups.base import Action, Cell, Column
@@ -126,13 +125,7 @@ class Dashboard(Board):
         row, present = self._reading[0], max(self._opened, self.keyboard.pressed_at)
         if time.monotonic() - present < time.time() - row.since:
             self._reading = None
-            self.run_worker(lambda: self.guarded(lambda: self.mark_read(row)), thread=True)
-
-    def mark_read(self, row: Row) -> None:
-        if row.host:
-            calls.value(self.host(row), Seen(row.id, row.since), object, self.reporter)
-        else:
-            details.mark_read(row.id, row.since)
+            self.run_worker(lambda: self.guarded(lambda: self.do(row, verbs.mark_read, row.since)), thread=True)
 
     def _notes_on(self, item: Row) -> list[Note]:
         return [notes[item.key] for notes in (self.notes, *self._survey.notes) if item.key in notes]
@@ -150,10 +143,9 @@ class Dashboard(Board):
         if item.status in (State.WAITING, State.FAILED, State.UNREACHABLE):
             how = ". Enter goes to the window." * (item.status is State.WAITING)
             remarks.append((f"{item.status.capitalize()}: {item.detail}{how}", styles.STATES[item.status]))
-        elif not item.window:
-            remarks.append(
-                (f"{item.name} has no window.{' Enter brings it back.' * (item.status != State.QUEUED)}", "dim")
-            )
+        elif not item.window and item.status is not State.STARTING:
+            how = " Enter brings it back." * (item.status is not State.QUEUED)
+            remarks.append((f"{item.name} has no window.{how}", "dim"))
         return [Text(text.one_line(remark), style, no_wrap=True, overflow="ellipsis") for remark, style in remarks]
 
 

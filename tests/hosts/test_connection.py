@@ -4,6 +4,10 @@ from pathlib import Path
 import pytest
 
 from ccmux import __version__
+from ccmux.cli.main import ccmux
+from ccmux.hosts import calls, ssh, survey
+from tests.support import agents
+from tests.support.finishing import make
 from tests.support.lab import put, wait_for
 
 
@@ -16,9 +20,9 @@ def listed(lab, name, *states):
     return wait_for(row, lambda: f"{name} to be {states}: {lab.json('list')}")
 
 
-def test_all_machines_are_listed_over_one_connection_each(lab, repo, box):
-    lab.new("near", repo)
-    far = lab.new("far", repo, "--host", "box")
+def test_all_machines_are_listed_over_one_connection_each(lab, repo, box, start):
+    agents.new(lab, "near", repo)
+    far = start("far")
     put(Path(far["worktree"], "draft"))
     wait_for(lambda: listed(lab, "far", "starting", "idle")["changes"] == {"uncommitted": 1, "ahead": 0, "behind": 0})
     assert {(row["name"], row["host"]) for row in lab.json("list")} == {("near", None), ("far", "box")}
@@ -27,9 +31,9 @@ def test_all_machines_are_listed_over_one_connection_each(lab, repo, box):
     assert box.logins() == 1
 
 
-def test_a_host_that_hangs_or_is_down_shows_what_was_last_known(lab, repo, box):
-    lab.new("near", repo)
-    far = lab.new("far", repo, "--host", "box")
+def test_a_host_that_hangs_or_is_down_shows_what_was_last_known(lab, repo, box, start):
+    agents.new(lab, "near", repo)
+    far = start("far")
     with box.frozen():
         done = lab.ccmux("list", "--json")
         assert "box does not answer" in done.stderr
@@ -43,8 +47,28 @@ def test_a_host_that_hangs_or_is_down_shows_what_was_last_known(lab, repo, box):
     assert listed(lab, "far", "starting", "idle")["id"] == far["id"] and len(box.launches(far)) == 1
 
 
-def test_wait_outlasts_a_cut_with_more_names_than_sshd_has_channels(lab, repo, box):
-    lab.new("far", repo, "--host", "box")
+def test_a_hung_host_is_waited_for_once_and_the_rest_is_done(lab, repo, box, vm, start, monkeypatch, capsys):
+    """In this process, where each wait for the host can be counted."""
+    start("hung"), start("ok", "vm")
+    lab.commit(make(repo, "near").worktree, "work")
+    allowed, replies = [], calls.replies
+
+    def counted(host, wish, reporter, token="", seconds=0):
+        allowed.extend([seconds or ssh.PATIENCE] * (host.name == "box"))
+        return replies(host, wish, reporter, token, seconds if host.name == "box" else 0)
+
+    monkeypatch.setattr(calls, "replies", counted)
+    monkeypatch.setattr(survey, "_MEMORY_SECONDS", 600)
+    with box.frozen():
+        assert ccmux.main(["close", "hung", "unknown@box", "ok"], standalone_mode=False) == 1
+        assert ccmux.main(["merge", "hung@box", "near"], standalone_mode=False) == 1
+    assert allowed == [survey.SECONDS] and survey.SECONDS < 3
+    assert capsys.readouterr().err.count("box does not answer") == 2
+    assert vm.listed("ok")["status"] == "closed" and (repo / "work").exists()
+
+
+def test_wait_outlasts_a_cut_with_more_names_than_sshd_has_channels(lab, box, start):
+    start("far")
     box.stop()
     waiting = lab.spawn("ccmux", "wait", *["far"] * 11)
     errors = lab.home / ".ccmux/hosts/box/errors"
@@ -89,7 +113,7 @@ def test_a_cut_at_any_step_starts_nothing_twice(lab, repo, box, step):
         assert json.loads(lab.run(*line, cwd=repo).stdout)["name"] == "fix-login-2"
 
 
-def test_what_a_host_says_stays_text(lab, box):
+def test_what_a_host_says_stays_text(lab, box, configure):
     evil = "\x1b]0;title\x07\x1b[2Jshown\x9b"
     row = {"name": evil, "project": evil, "status": "limited", "detail": evil, "resumes_at": 1e300, "host": "other"}
     row["id"] = "a:refs/heads/b"
@@ -105,8 +129,7 @@ def test_what_a_host_says_stays_text(lab, box):
     assert lab.json("list")[0]["id"] == "arefsheadsb"
 
     told = put(lab.root / "told", "")
-    settings = json.loads((lab.home / ".ccmux/config.json").read_text())
-    lab.configure(**settings, notify={"command": f'echo "$CCMUX_MESSAGE" >> {told}'})
+    configure(notify={"command": f'echo "$CCMUX_MESSAGE" >> {told}'})
     answer({"type": "Value", "value": [row | {"status": "waiting"}]})
     wait_for(lambda: "waiting" in lab.ccmux("status").stdout and told.read_text().endswith("\n"))
     assert told.read_text() == "shown@box needs you (shown)\n"

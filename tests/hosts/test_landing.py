@@ -1,17 +1,17 @@
 import json
 from pathlib import Path
 
+from tests.support.finishing import make
 from tests.support.lab import put
 from tests.support.terminal import Terminal
 from tests.workflows.test_pull_requests import URL, Gh
 
 
-def test_sessions_of_two_machines_land_as_one_queue_that_is_tested_here(lab, repo, box):
-    lab.ccmux("init", cwd=repo)
-    lab.ccmux("config", "set", "projects.app.preMerge", f"echo run >> {lab.root}/runs; test ! -e bad")
-    near = lab.new("near", repo)
-    good, bad = (lab.new(name, repo, "--host", "box") for name in ("good", "bad"))
-    lab.commit(near["worktree"], "near"), box.commit(bad["worktree"], "bad")
+def test_sessions_of_two_machines_land_as_one_queue_that_is_tested_here(lab, repo, box, start, configure):
+    configure(projects={"app": {"path": str(repo), "preMerge": "test ! -e bad"}})
+    near = make(repo, "near")
+    good, bad = (start(name) for name in ("good", "bad"))
+    lab.commit(near.worktree, "near"), box.commit(bad["worktree"], "bad")
     put(Path(good["worktree"], "good"))
     assert "good has 1 uncommitted file" in lab.refused("merge", "good")
     assert "merge it there" in box.refused("merge", "bad")
@@ -29,16 +29,16 @@ def test_sessions_of_two_machines_land_as_one_queue_that_is_tested_here(lab, rep
     assert box.git(bad["worktree"], "rev-parse", "HEAD^") == tip
 
 
-def test_a_conflict_there_is_offered_to_the_agent_from_here(lab, repo, box):
-    far = lab.new("far", repo, "--host", "box")
+def test_a_conflict_there_is_offered_to_the_agent_from_here(lab, repo, box, start):
+    far = start("far")
     box.commit(far["worktree"], "both", "theirs\n"), lab.commit(repo, "both", "ours\n")
     done = lab.ccmux("sync", "far", "--json", check=False)
     assert json.loads(done.stdout)[0]["result"] == "conflict" and "add -y" in done.stderr
     Terminal(lab, "ccmux", "sync", "far").wait_for("to the agent of far? [y/N]")
 
 
-def test_a_merge_that_was_cut_off_lands_once(lab, repo, box):
-    far = lab.new("far", repo, "--host", "box")
+def test_a_merge_that_was_cut_off_lands_once(lab, repo, box, start):
+    far = start("far")
     box.commit(far["worktree"], "work")
     box.program(
         "flaky", '#!/bin/sh\nread -r it\ncase $it in *Landed*) exit 255; esac\nprintf "%s\\n" "$it" | ccmux "$@"'
@@ -62,20 +62,20 @@ def test_attempts_on_two_hosts_are_ranked_and_the_rest_closed(lab, repo, box, vm
     assert box.listed("speed-1")["status"] == vm.listed("speed-2")["status"] == "closed"
 
 
-def test_a_pull_request_is_pushed_from_here(lab, repo, box):
+def test_a_pull_request_is_pushed_from_here(lab, repo, box, start):
     Gh(lab)
     lab.git(lab.home, "init", "-q", "--bare", forge := lab.root / "forge.git")
     lab.git(repo, "remote", "add", "origin", "https://github.com/acme/app.git")
     lab.git(repo, "config", f"url.{forge}.pushInsteadOf", "https://github.com/acme/app.git")
-    far = lab.new("far", repo, "--host", "box")
+    far = start("far")
     tip = box.commit(far["worktree"], "work")
     assert lab.json("pr", "far")["url"] == URL
     assert lab.git(forge, "rev-parse", "ccmux/far") == tip and box.git(far["worktree"], "remote") == ""
     assert "has no pull request" in lab.ccmux("pr", "far", "--status").stderr
 
 
-def test_a_host_gets_no_branch_by_naming_it_as_a_target(lab, repo, box):
-    far = lab.new("far", repo, "--host", "box")
+def test_a_host_gets_no_branch_by_naming_it_as_a_target(lab, repo, box, start):
+    far = start("far")
     box.git(far["worktree"], "branch", "private")
     box.new("sly", far["worktree"], "--base", "private")
     lab.git(repo, "switch", "-qc", "private")

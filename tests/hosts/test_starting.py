@@ -4,23 +4,22 @@ from pathlib import Path
 from tests.support.lab import put, wait_for
 
 
-def test_a_session_starts_there_from_the_base_with_the_projects_setup(lab, repo, box):
-    tip = lab.commit(repo, "app.py")
-    lab.ccmux("init", cwd=repo)
-    lab.ccmux("config", "set", "projects.app.setup", "echo ready > made")
+def test_a_session_starts_there_from_the_base_with_the_projects_setup(lab, repo, box, configure):
+    tip = lab.commit(repo, "src/app.py")
+    configure(projects={"app": {"path": str(repo), "setup": "echo ready > made"}})
     prompt = 'Fix `touch one` $(touch two); it\'s "odd"\n\\'
-    row = json.loads(lab.ccmux("new", prompt, "--host", "box", "-d", "--json", cwd=repo).stdout)
+    row = json.loads(lab.ccmux("new", prompt, "--host", "box", "-d", "--json", cwd=repo / "src").stdout)
 
     assert (row["host"], row["project"], row["target"]) == ("box", "app", "main")
     assert Path(row["worktree"]).is_relative_to(box.home) and box.git(row["worktree"], "rev-parse", "HEAD") == tip
-    launch = box.launch_of(row)
+    launch = box.launch_of(row | {"worktree": f"{row['worktree']}/src"})
     assert launch["argv"][-1] == prompt and "--settings" in launch["argv"]
     assert Path(row["worktree"], "made").read_text() == "ready\n"
     assert not [*box.root.rglob("one"), *box.root.rglob("two")]
     assert lab.git(repo, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
 
 
-def test_nothing_of_the_users_goes_there_unless_it_is_listed(lab, repo, box):
+def test_nothing_of_the_users_goes_there_unless_it_is_listed(lab, repo, box, start):
     lab.commit(repo, ".gitignore", ".env\n*.key\nlink\n")
     lab.commit(repo, ".worktreeinclude", ".env\n*.key\n")
     put(repo / ".env", "A=from-the-laptop\n"), put(repo / "deploy.key", "from-the-laptop\n")
@@ -35,7 +34,7 @@ def test_nothing_of_the_users_goes_there_unless_it_is_listed(lab, repo, box):
     assert box.run("grep", "-rl", "from-the-laptop", box.root, check=False).stdout == ""
 
     box.set(include=[".env", "link", "README.md"])
-    worktree = Path(lab.new("second", repo, "--host", "box")["worktree"])
+    worktree = Path(start("second")["worktree"])
     assert (worktree / ".env").read_text() == "A=from-the-laptop\n"
     assert not (worktree / "deploy.key").exists() and not (worktree / "link").exists()
     agent.kill()

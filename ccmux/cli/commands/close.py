@@ -30,7 +30,7 @@ def command(names: tuple[str, ...], force: bool, no_handoff: bool, as_json: bool
         for session in sessions:
             try:
                 closed.append(close.close(settings, session, shell, force=force, handoff=not no_handoff))
-                shell.done(wording.closed(closed[-1]))
+                shell.done(wording.closed(session.name, can_reopen=closed[-1].has_started))
             except CcmuxError as error:
                 if not names[1:]:
                     raise

@@ -50,8 +50,8 @@ def command(
     if asked.message and len(names) > 1:
         raise BadInput("-m is for one session", "use --edit to write a message for each")
     settings, shell = config.load(), Shell(yes)
-    here = functools.partial(lookup.find, closed=len(names) > 1)
-    sessions = [work.find(settings, name, here) for name in names] or [lookup.to_change(None, shell)]
+    here = functools.partial(lookup.find, closed=(several := len(names) > 1))
+    sessions = [work.find(settings, name, here, hurried=several) for name in names] or [lookup.to_change(None, shell)]
     outcomes = merge.merge(settings, sessions, shell, asked)
     if as_json:
         shell.result_json([one.as_json() for one in outcomes])

@@ -7,18 +7,9 @@ from ccmux import text
 from ccmux.agents import answer
 from ccmux.agents.rows import Request, Row
 from ccmux.display import sessions
+from ccmux.hosts import verbs
 from ccmux.popups.base import Action
 from ccmux.popups.board import Board
-
-
-def give(board: Board, row: Row, words: Sequence[str]) -> None:
-    """The words are the arguments of `ccmux answer NAME`."""
-    assert row.request
-    if row.host:
-        answer.require_the_user()
-        board.run_there(row, "answer", name=row.label, words=words, request_id=row.request.id)
-    else:
-        answer.answer(board.session(row), words, row.request.id)
 
 
 def allow(verb: str, board: Board, row: Row) -> None:
@@ -62,7 +53,10 @@ def _seen(board: Board, row: Row) -> Request:
 
 
 def _finish(board: Board, row: Row, words: Sequence[str], headline: str) -> None:
-    give(board, row, words)
+    """The words are the arguments of `ccmux answer NAME`."""
+    assert row.request
+    answer.require_the_user()  # a host could not tell
+    board.do(row, verbs.answer_request, words, row.request.id)
     board.drafts.pop(row.key, None)
     board.move_on(row)
     board.say(text.one_line(f"{row.address}: {headline}", 150))

@@ -6,28 +6,26 @@ import threading
 import time
 from collections.abc import Sequence
 
-from ccmux import config, hosts, text
-from ccmux.agents import rows as session_rows
+from ccmux import config, text
 from ccmux.agents.rows import Row
-from ccmux.display import attempts, pulls, wording
+from ccmux.display import pulls, wording
 from ccmux.errors import CcmuxError
-from ccmux.hosts import work
+from ccmux.hosts import survey, verbs, work
 from ccmux.integrations.pulls import Pull
 from ccmux.popups.base import Action
 from ccmux.popups.board import Board, Note, Noter
 from ccmux.popups.merge_dialog import MergeDialog
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
-from ccmux.workflows import candidates, compare, merge, merge_errors, pull_requests, pull_status, sync
+from ccmux.workflows import candidates, merge, pull_requests, pull_status
 from ccmux.workflows.candidates import Candidate, Edit, Options
-from ccmux.workflows.merge_queue import Outcome
 
 _PULL_SECONDS = 60
-_SHOWN_LINES = 6
 
 
-def merge_sessions(board: Board, rows: list[Row]) -> None:
-    settings, sessions = config.load(), [_work(board, row) for row in rows]
+def merge_sessions(board: Board, rows: list[Row]) -> bool:
+    """Whether any was merged."""
+    settings, sessions = config.load(), [work_of(board, row) for row in rows]
     rivals = functools.partial(work.other_attempts, settings)
     usual = projects.options(settings, candidates.record_of(sessions[0]).repo).merge
     names, targets = text.some([row.name for row in rows]), {row.target for row in rows}
@@ -35,7 +33,7 @@ def merge_sessions(board: Board, rows: list[Row]) -> None:
     question = f"Merge {names} into {(len(targets) == 1 and rows[0].target) or 'their targets'}, and close {closing}?"
     others = sorted({other.name for one in sessions for other in rivals(one)} - {row.address for row in rows})
     if not (choice := board.show(lambda: MergeDialog(question, usual, others))):
-        return
+        return False
     by_id = {row.key: row for row in rows}
 
     def watch(one: Candidate, stage: str) -> None:
@@ -53,13 +51,19 @@ def merge_sessions(board: Board, rows: list[Row]) -> None:
         closed = board.each(merged, lambda one: one.name * merge.close_after(settings, one, board.reporter))
         if choice.close_others:
             closed += [one.name for one in merge.close_others(settings, outcomes, rivals, board.reporter)]
-        board.done(headline := wording.merged(merged, list(filter(None, closed))))
     except CcmuxError as error:
         raise CcmuxError("\n".join([str(error), *(one.error.problem for one in outcomes if one.error)])) from None
-    _tell_failures(board, outcomes, headline)
+    headline = "\n  ".join([wording.merged(merged, list(filter(None, closed))), *board.reporter.take_notes()])
+    board.say(headline)
+    try:
+        verbs.offer_failures(outcomes, board.reporter)
+    except CcmuxError as error:
+        raise CcmuxError(f"{headline}\n{error}".strip()) from None
+    board.done(headline)
+    return bool(merged)
 
 
-def _work(board: Board, row: Row) -> candidates.Work:
+def work_of(board: Board, row: Row) -> candidates.Work:
     return work.Faraway(config.load(), row) if row.host else board.session(row)
 
 
@@ -72,63 +76,20 @@ def _editor(board: Board) -> Edit:
     return edit
 
 
-def _tell_failures(board: Board, outcomes: Sequence[Outcome], headline: str) -> None:
-    lines, has_failed = [headline], False
-    for error, outcome in {one.error: one for one in outcomes if one.error}.items():
-        session = outcome.session
-        if isinstance(error, merge_errors.TestsFailed):  # the room is small, and it is the end of the output that tells
-            error.fix = "\n".join(error.fix.split("\n")[-_SHOWN_LINES:]).lstrip()
-        can_mend = session and candidates.takes_prompts(session)
-        if session and can_mend and isinstance(error, merge_errors.Fixable):
-            if merge_errors.hand_to_agent(session, error, board.reporter):
-                lines.append(f"The agent of {session.name} has {error.what}.")
-                continue
-            error = CcmuxError(error.problem)  # the rest has been shown
-        lines.append(str(error))
-        has_failed = True
-    said = "\n".join(filter(None, lines))
-    if has_failed:
-        raise CcmuxError(said)
-    if len(lines) > 1:
-        board.done(said)
-
-
 def sync_sessions(board: Board, rows: list[Row]) -> None:
+    def sync_on(host: str | None) -> None:
+        first, *others = (row for row in rows if row.host == host)
+        if host:
+            work.send_targets(config.load(), survey.host_of(first), board.reporter)
+        board.do(first, verbs.sync_sessions, [row.id for row in others])
+
     board.say(f"Syncing {text.some([row.name for row in rows])}…")
-    outcomes = list(sync.sync(config.load(), [board.session(row) for row in rows if not row.host], board.reporter))
-    for row in (row for row in rows if row.host):
-        try:
-            work.send_targets(config.load(), board.host(row), board.reporter)
-            board.reporter.note(board.run_there(row, "sync", names=[row.label]))
-        except CcmuxError as error:  # it does not hold up the rest
-            outcomes.append(Outcome(row.address, "failed", error=error))
-    board.done(headline := "\n".join(board.reporter.take_notes()))
-    _tell_failures(board, outcomes, headline)
-
-
-def compare_attempts(board: Board, rows: list[Row]) -> None:
-    """Enter on one opens its diff, from which it can be merged."""
-    settings, sessions = config.load(), [_work(board, row) for row in rows]
-    if len(sessions := sessions if rows[1:] else [*sessions, *work.other_attempts(settings, sessions[0])]) < 2:
-        raise CcmuxError(f"{rows[0].name} is in no group of attempts", "mark the sessions to compare with Tab")
-    board.say("Comparing…")
-    ranked = compare.compare(settings, sessions, board.reporter)
-    board.done("")
-    review = next(action.method for action in board.ACTIONS if action.key == "ctrl+d")
-    assert callable(review)
-    table = [attempts.cells(one, settings.cost) for one in ranked]
-    while (at := board.choose("Best first. Enter shows the diff, to read and merge", table)) is not None:
-        review(board, row := _open_rows()[ranked[at].session.id])
-        if row.key not in _open_rows():
-            return
-
-
-def _open_rows() -> dict[str, Row]:
-    return {row.key: row for row in (*session_rows.here(), *hosts.rows())}
+    board.each(dict.fromkeys(row.host for row in rows), sync_on)
+    board.done("\n".join(board.reporter.take_notes()))
 
 
 def pull_request(board: Board, row: Row) -> None:
-    session = _work(board, row)
+    session = work_of(board, row)
     if pull := _PULLS.known.get(session.id):
         choices = [("push", "its new commits"), ("fix", "show failing checks and open comments, for the agent")]
         choice = board.choose(pulls.sentence(pull), choices)
@@ -178,7 +139,6 @@ _PULLS = _Pulls()
 ACTIONS = (
     Action("ctrl+g", "merge", merge_sessions, help="Test, merge into the target, and close", many=True),
     Action("ctrl+l", "sync", sync_sessions, help="Bring up to date with the target", many=True, footer=False),
-    Action("ctrl+v", "compare", compare_attempts, help="Test and rank the attempts", many=True, footer=False),
     Action("ctrl+o", "pull request", pull_request, help="Open one, push to it, or have it fixed", footer=False),
 )
 NOTERS: tuple[Noter, ...] = (_PULLS.notes,)

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from rich.text import Text
 
-from ccmux import config, hosts, text
+from ccmux import config, text
 from ccmux.agents import rows
 from ccmux.agents.rows import Row
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, NotFound
-from ccmux.hosts import lookup, starting
+from ccmux.hosts import starting, verbs
 from ccmux.popups.actions import steer
 from ccmux.popups.base import Action
 from ccmux.popups.board import Board
@@ -20,7 +20,7 @@ from ccmux.sessions import names, projects, store
 from ccmux.sessions.projects import Project
 from ccmux.system import log
 from ccmux.system.git import Git
-from ccmux.workflows import create, fork, rename
+from ccmux.workflows import create, fork
 from ccmux.worktrees import branches
 
 
@@ -55,12 +55,7 @@ def create_session(board: Board) -> None:
 
 def fork_session(board: Board, row: Row) -> None:
     def start(typed: Mapping[str, str]) -> list[Row]:
-        name, prompt = typed["Name"], typed[PROMPT]
-        if not row.host:
-            return [rows.of(fork.fork(config.load(), board.session(row), name, board.reporter, prompt=prompt))]
-        name = name or names.first_free(fork.name_for(row.name, prompt), {one.name for one in hosts.rows()})
-        board.run_there(row, "fork", names=[row.label, name], prompt=prompt, detach=True)
-        return [lookup.row(board.host(row), f"{row.project}:{name}")]
+        return [board.do(row, verbs.fork_session, typed["Name"], typed[PROMPT])]
 
     entries = [Entry("Name", lambda prompt: fork.name_for(row.name, prompt))]
     remark = "It gets a copy of the conversation, the commits and the uncommitted work."
@@ -74,13 +69,9 @@ def rename_session(board: Board, row: Row) -> None:
     if name and name != row.name:
         board.drafts[key] = name
         board.say(f"Renaming {row.name}…")
-        if row.host:
-            said = board.run_there(row, "rename", names=[row.label, name])
-        else:
-            branch = rename.rename(board.session(row), name, board.reporter).branch
-            said = f"Renamed {row.name} to {name}, on the branch {branch}"
+        branch = board.do(row, verbs.rename_session, name).branch
         board.drafts.pop(key, None)
-        board.done(said)
+        board.done(f"Renamed {row.name} to {name}, on the branch {branch}")
 
 
 def _project(board: Board, settings: Config) -> Project | None:
@@ -133,7 +124,7 @@ def _until_started(
 
 
 def _announce(board: Board, made: list[Row], notes: list[str]) -> None:
-    board.select(made[0].key)
+    board.select_new(made[0])
     board.done("\n  ".join([f"Started {text.some([one.address for one in made])}", *notes]))
 
 

@@ -3,21 +3,21 @@
 import time
 
 from ccmux import config, isolation, text
-from ccmux.agents import project_commands, rows, send, windows
+from ccmux.agents import project_commands, rows, windows
 from ccmux.agents.rows import Row
-from ccmux.hosts import messages, ssh, survey, views
+from ccmux.hosts import messages, ssh, survey, verbs, views
 from ccmux.popups.base import Action
 from ccmux.popups.board import Board
 from ccmux.sessions import store
 from ccmux.sessions.lifecycle import Phase, State
 from ccmux.system import editor
-from ccmux.workflows import reopen, restore
+from ccmux.workflows import restore
 from ccmux.worktrees import linked
 
 
 def go_to(board: Board, row: Row) -> None:
     if row.host:
-        board.leave(views.show(config.load(), row))
+        board.leave(views.show(row))
         return
     session = board.session(row)
     if not row.window and session.phase is Phase.OPEN:
@@ -30,23 +30,16 @@ def send_prompt(board: Board, chosen: list[Row]) -> None:
     if prompt := board.ask(f"Send to {names}", board.drafts.get(key, ""), lines=True):
         board.drafts[key] = prompt
         board.say(f"Sending to {names}…")
-        queued = board.each(chosen, lambda row: _send(board, row, prompt))
+        queued = board.each(chosen, lambda row: board.do(row, verbs.send_prompt, prompt))
         board.drafts.pop(key, None)
         board.say(f"{'Queued for' if all(queued) else 'Sent to'} {names}")
-
-
-def _send(board: Board, row: Row, prompt: str) -> bool:
-    """Whether it was queued."""
-    if row.host:
-        return board.run_there(row, "send", names=[row.label], prompt=prompt).startswith("Queued")
-    return send.send(board.session(row), prompt).queued
 
 
 def forward_port(board: Board, row: Row) -> None:
     ports = row.serving or [row.port]
     at = board.choose("Forward", [[str(port)] for port in ports]) if ports[1:] else 0
     if at is not None:
-        board.say(f"http://localhost:{ssh.forward(board.host(row), ports[at])} leads to {row.host}:{ports[at]}")
+        board.say(f"http://localhost:{ssh.forward(survey.host_of(row), ports[at])} leads to {row.host}:{ports[at]}")
 
 
 def open_shell(board: Board, row: Row) -> None:
@@ -73,12 +66,8 @@ def reopen_session(board: Board) -> None:
     choices = [(row.address, row.project, f"closed {text.age(time.time() - row.since)} ago") for row in closed]
     if (at := board.choose("Reopen", choices)) is not None:
         board.say(f"Reopening {(row := closed[at]).name}…")
-        if row.host:
-            board.run_there(row, "reopen", name=row.label, detach=True)
-        else:
-            reopen.reopen(config.load(), board.session(row), board.reporter)
-        board.select(row.key)
-        board.done(f"Reopened {row.name}")
+        board.select_new(board.do(row, verbs.reopen_session))
+        board.done(f"Reopened {row.address}")
 
 
 ACTIONS = (
@@ -86,8 +75,6 @@ ACTIONS = (
     Action("ctrl+s", "send", send_prompt, help="Send a prompt", many=True),
     Action("ctrl+t", "shell", open_shell, help="Open a shell in the worktree", footer=False),
     Action("ctrl+e", "edit", open_editor, help="Open the worktree in your editor", footer=False),
-    Action(
-        "", "forward", forward_port, help="Forward a port of its host to here", when=lambda row: row.host, footer=False
-    ),
+    Action("", "forward", forward_port, help="Forward a port of its host to here", when=lambda row: row.host),
     Action("ctrl+z", "reopen", reopen_session, needs_item=False, help="Bring back a closed session", footer=False),
 )
