@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from ccmux import config
 from ccmux.config import ConfigError
+from ccmux.errors import BadInput, Taken
+from ccmux.sessions import projects
 from tests.support.lab import put
 
 FROM_TYPESCRIPT = {
@@ -126,14 +128,18 @@ def test_edit_saves_only_what_is_valid_and_keeps_what_is_not(lab):
     assert [file.read_text() for file in config.path().parent.glob("config-*")] == ['{"oops": 1}']
 
 
-def test_init_registers_the_project_so_that_it_can_be_used_from_anywhere(lab, repo):
+def test_init_registers_the_project_so_that_it_can_be_used_from_anywhere(lab, repo, monkeypatch):
     lab.ccmux("init", "web", cwd=repo)
-    lab.ccmux("init", cwd=repo)
-    assert "already the project web" in lab.refused("init", "shop", cwd=repo)
-    assert "try: a-b" in lab.refused("init", "a:b", cwd=repo, code=2)
+    monkeypatch.chdir(repo)
+    assert projects.register().name == "web"
+    with pytest.raises(Taken, match="already the project web"):
+        projects.register("shop")
+    with pytest.raises(BadInput, match="try: a-b"):
+        projects.register("a:b")
     assert config.read() == {"projects": {"web": {"path": str(repo)}}, "defaultProject": "web", "version": 1}
     assert "choose a name" in lab.refused("init", "web", cwd=lab.make_repo("other"))
-    assert lab.new("a", lab.home)["project"] == "web"
+    monkeypatch.chdir(lab.home)
+    assert projects.find(config.load()).name == "web"
     assert lab.new("b", lab.home, "-p", "code/other")["project"] == "other"
 
 

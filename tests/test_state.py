@@ -91,7 +91,7 @@ def test_it_is_private_and_in_wal_mode():
 
 
 def test_a_record_with_a_field_from_a_later_release_is_read(lab, repo):
-    lab.new("a", repo)
+    make(repo)
     with state.transaction("") as db:
         db.execute("UPDATE sessions SET record = json_set(record, '$.later', 1)")
     assert [session.name for session in store.sessions()] == ["a"]

@@ -5,7 +5,10 @@ import click
 import pytest
 
 from ccmux import __version__
+from ccmux.cli.main import ccmux
+from ccmux.errors import BadInput
 from tests.support.commands import every_command
+from tests.support.finishing import make
 
 COMMANDS = dict(every_command())
 
@@ -30,7 +33,7 @@ def test_each_command_has_help_an_example_and_the_usual_flags(name):
 
 
 def test_a_mistyped_word_gets_the_nearest(lab, repo):
-    lab.new("fix-login", repo)
+    make(repo, "fix-login")
     assert "did you mean attach?" in lab.refused("atach", code=2)
     assert "did you mean fix-login?" in lab.refused("attach", "fix-logn")
     assert "--detach" in lab.refused("new", "a", "--detatch", code=2)
@@ -43,3 +46,23 @@ def test_a_closed_pipe_ends_it_quietly(lab):
     done = subprocess.run(["ccmux", "config", "show"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "audit -i --json",
+        "diff a -i --stat",
+        "history -q --json",
+        "history --named --unnamed",
+        "logs -f --json",
+        "merge a --squash --ff",
+        "posture --fix --json",
+        "serve --init --deliveries",
+        "sync a --all",
+    ],
+)
+def test_options_that_exclude_each_other_are_named_alike(line):
+    with pytest.raises(BadInput, match="don't go together") as caught:
+        ccmux.main(line.split(), standalone_mode=False)
+    assert all(word in caught.value.problem for word in line.split() if word.startswith("-"))

@@ -1,6 +1,6 @@
 import shutil
-from pathlib import Path
 
+from tests.support.finishing import make, shut
 from tests.support.lab import put
 from tests.support.terminal import Terminal
 
@@ -12,19 +12,18 @@ def test_with_no_sessions_it_writes_nothing(lab):
 
 
 def test_changes_filters_and_80_columns(lab, repo):
-    busy, gone = lab.new("a-name-" + "very-" * 15 + "long", repo), lab.new("gone", repo)
-    lab.new("closed", repo)
-    lab.ccmux("close", "closed")
-    shutil.rmtree(gone["worktree"])
-    lab.commit(busy["worktree"], "one.py")
+    busy, gone = make(repo, "a-name-" + "very-" * 15 + "long"), make(repo, "gone")
+    shut(make(repo, "closed"))
+    shutil.rmtree(gone.worktree)
+    lab.commit(busy.worktree, "one.py")
     lab.commit(repo, "other.py")
     lab.git(repo, "config", "status.showUntrackedFiles", "no")
     for name in ("README.md", "new file.txt"):
-        put(Path(busy["worktree"], name), "edited\n")
+        put(busy.worktree / name, "edited\n")
 
     assert [session["changes"] for session in lab.json("list")] == [{"uncommitted": 2, "ahead": 1, "behind": 1}, None]
     assert [(s["name"], s["window"]) for s in lab.json("list", "--status", "closed")] == [("closed", None)]
-    assert busy["name"] in lab.ccmux("list").stdout
+    assert busy.name in lab.ccmux("list").stdout
 
     terminal = Terminal(lab)
     terminal.enter("ccmux list -a; echo finished $?")
@@ -35,7 +34,7 @@ def test_changes_filters_and_80_columns(lab, repo):
 
 
 def test_listing_never_takes_the_agents_index_lock(lab, repo):
-    worktree = Path(lab.new("a", repo)["worktree"])
+    worktree = make(repo).worktree
     index = repo / ".git/worktrees/a/index"
     put(worktree / "README.md")  # same content, new time: an ordinary `git status` would now rewrite the index
     before = index.stat()

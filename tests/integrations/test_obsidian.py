@@ -205,12 +205,13 @@ def test_the_key_follows_no_redirect_and_no_proxy(repo, plugin, connect, monkeyp
 
 
 @pytest.mark.parametrize("fault", ["connection refused", "no answer"])
-def test_when_obsidian_is_down_close_succeeds_and_the_next_sync_catches_up(repo, plugin, connect, fault):
+def test_when_obsidian_is_down_close_succeeds_and_the_next_sync_catches_up(repo, plugin, connect, fault, monkeypatch):
     session = make(repo)
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
         if fault == "no answer":
             dead.listen()
+            monkeypatch.setattr(obsidian, "_CLOSE_SECONDS", 0.1)
         connect(baseUrl=f"https://127.0.0.1:{dead.getsockname()[1]}")
         said = shut(session)
     assert fault in said and "ccmux obsidian sync" in said and phase(session) == "closed"

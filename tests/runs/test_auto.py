@@ -4,6 +4,7 @@ import dataclasses
 import os
 import sys
 import time
+from unittest import mock
 
 import click
 import pytest
@@ -14,6 +15,7 @@ from ccmux.errors import BadInput, CcmuxError
 from ccmux.runs import fingerprint, progress, runner, spec
 from ccmux.runs.process import Process
 from ccmux.sessions import lookup, store
+from ccmux.workflows import create
 from tests.support.lab import is_running, put
 from tests.support.runs import auto, ended, recorded, worked
 
@@ -65,8 +67,9 @@ def test_a_name_is_made_from_the_prompt_and_the_limits_are_kept(lab, repo):
 )
 def test_a_run_has_limits_by_default(lab, repo, configured, arguments, limits):
     lab.configure(auto=configured, autoclaw={"url": "http://127.0.0.1:9"})
-    command.main(["job", "-p", str(repo), "--prompt", "go on", "-d", *arguments], standalone_mode=False)
-    run = lookup.find("job").run
+    with mock.patch.object(create, "create", side_effect=click.Abort) as creating, pytest.raises(click.Abort):
+        command.main(["job", "-p", str(repo), "--prompt", "go on", "-d", *arguments], standalone_mode=False)
+    run = creating.call_args.args[1].run
     assert (run.budget_usd, run.timeout_seconds) == limits
 
 

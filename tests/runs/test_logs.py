@@ -5,7 +5,9 @@ import time
 import pytest
 
 from ccmux.agents import status
+from ccmux.cli.commands.logs import command
 from ccmux.config_schema import Logs
+from ccmux.errors import BadInput
 from ccmux.runs import logs
 from ccmux.sessions.lifecycle import Phase
 from ccmux.system import locks
@@ -80,6 +82,9 @@ def test_a_session_that_is_no_run_has_no_log(lab, repo):
     assert "ccmux peek job" in lab.refused("logs", "job")
 
 
-@pytest.mark.parametrize("arguments", [("job", "--clean"), ("-a", "-f"), ("--dry-run",)])
-def test_options_that_do_not_go_together(lab, arguments):
-    assert "--clean" in lab.refused("logs", *arguments, code=2)
+@pytest.mark.parametrize(
+    ("line", "complaint"), [("job --clean", "NAME and --clean"), ("-a -f", "-f and -a"), ("--dry-run", "need --clean")]
+)
+def test_options_that_do_not_go_together(line, complaint):
+    with pytest.raises(BadInput, match=complaint):
+        command.main(line.split(), standalone_mode=False)

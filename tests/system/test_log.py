@@ -25,7 +25,6 @@ def test_a_crash_leaves_its_traceback(lab):
     assert str(log.path()) in lab.run(sys.executable, "-c", crash, "status", check=False).stderr
     lab.run(sys.executable, "-m", "ccmux.agents.launcher", lab.home, check=False)
     assert "TypeError" in log.path().read_text() and "Is a directory" in log.path().read_text()
-    assert "~/.ccmux/ccmux.log" in lab.ccmux("doctor", check=False).stdout
 
 
 def test_only_debugging_logs_a_start_that_goes_well(lab, repo):

@@ -41,9 +41,9 @@ def command(name: str | None, stat: bool, turn: int | None, interactive: bool, p
 
     On a terminal it goes through git's pager. In a pipe it is a patch for `git apply`.
     """
+    options.one_of({"-i": interactive, "--stat": stat})
     session = lookup.find(name, closed=bool(turn and not interactive), prefix=True)
     paths = lookup.paths_in(session, paths)
-    options.one_of({"-i": interactive, "--stat": stat})
     isolation.of(session).collect(shell := Shell())
     shell.flush()
     if interactive:

@@ -37,7 +37,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Print the end of a run's log: what its window showed, with secrets masked."""
-    options.one_of({"-a": listing, "--clean": clean, "NAME, -f or -n": name is not None or follow or lines is not None})
+    for option, is_given in {"NAME": name is not None, "-f": follow, "-n": lines is not None}.items():
+        options.one_of({option: is_given, "-a": listing, "--clean": clean})
     if not clean and (dry_run or older_than is not None):
         raise BadInput("--older-than and --dry-run need --clean", "add it: ccmux logs --clean --dry-run")
     options.one_of({"-f": follow, "--json": as_json})
