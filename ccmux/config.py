@@ -104,6 +104,15 @@ def editing() -> Iterator[Document]:
         files.write(path(), json.dumps(document, indent=2, ensure_ascii=False) + "\n")
 
 
+def save_edit(before: bytes, after: bytes) -> None:
+    """Replace the file with a valid edit of it, unless that would undo what another command has set meanwhile."""
+    check(parse(after))
+    with locks.held(paths.lock("config")):
+        if path().exists() and path().read_bytes() != before:
+            raise CcmuxError(f"{path()} was changed while you edited it")
+        files.write(path(), after)
+
+
 def get_key(config: Config, key: str, *, reveal: bool = False) -> Any:
     """The value at a dotted key, defaults included. The empty key gives everything."""
     value = msgspec.to_builtins(config)

@@ -128,6 +128,13 @@ def test_edit_saves_only_what_is_valid_and_keeps_what_is_not(lab):
     assert [file.read_text() for file in config.path().parent.glob("config-*")] == ['{"oops": 1}']
 
 
+def test_an_edit_does_not_undo_what_was_set_meanwhile(lab):
+    lab.program("editor", """#!/bin/sh\necho '{"worktreeBase": "~/x"}' >"$1"; ccmux config set n8n.servePort 81\n""")
+    said = lab.refused("config", "edit", env={"EDITOR": "editor"})
+    assert "changed while you edited" in said and "your edit is in" in said
+    assert config.read() == {"n8n": {"servePort": 81}}
+
+
 def test_init_registers_the_project_so_that_it_can_be_used_from_anywhere(lab, repo, monkeypatch):
     lab.ccmux("init", "web", cwd=repo)
     monkeypatch.chdir(repo)

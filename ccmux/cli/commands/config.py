@@ -1,13 +1,11 @@
 import json
 import sys
-import tempfile
-from pathlib import Path
 
 import click
 
-from ccmux import config, paths
-from ccmux.cli import options, output
-from ccmux.system import editor, files
+from ccmux import config
+from ccmux.cli import drafts, options, output
+from ccmux.system import editor
 
 
 @click.group("config", epilog=options.examples("ccmux config show", "ccmux config set worktreeBase ~/wt"))
@@ -54,30 +52,11 @@ def edit() -> None:
     """Open the file in your editor. It is saved only once it is valid."""
     path = config.path()
     content = path.read_bytes() if path.exists() else json.dumps({"version": 1}, indent=2).encode() + b"\n"
-    with tempfile.NamedTemporaryFile(
-        dir=files.private_folder(path.parent), prefix="config-", suffix=".json", delete=False
-    ) as file:
-        file.write(content)
-    draft = Path(file.name)
-    try:
-        _edit_until_valid(draft)
-    except editor.EditorFailed:  # it may have been left with an error on purpose
-        if draft.read_bytes() == content:
-            draft.unlink()
-        raise
-    files.write(path, draft.read_bytes())
-    draft.unlink()
-
-
-def _edit_until_valid(draft: Path) -> None:
-    while True:
-        editor.edit(draft)
-        try:
-            config.check(config.parse(draft.read_bytes()))
-            return
-        except config.ConfigError as error:
-            draft.chmod(0o600)
-            if not (output.has_terminal() and output.confirm(f"{error.problem}\nEdit it again?", yes=False)):
-                raise config.ConfigError(
-                    error.problem, f"nothing was saved; your edit is in {paths.tilde(draft)}"
-                ) from None
+    with drafts.kept_on_failure("config-*.json", content, "your edit is in") as draft:
+        while True:
+            editor.edit(draft)
+            try:
+                return config.save_edit(content, draft.read_bytes())
+            except config.ConfigError as error:
+                if not (output.has_terminal() and output.confirm(f"{error.problem}\nEdit it again?", yes=False)):
+                    raise config.ConfigError(error.problem, "nothing was saved") from None

@@ -1,16 +1,15 @@
 import contextlib
 import dataclasses
-import os
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from ccmux import config, paths
-from ccmux.cli import new_session, options, output, parsing
+from ccmux import config
+from ccmux.cli import drafts, new_session, options, output, parsing
 from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.system import editor, files
+from ccmux.system import editor
 from ccmux.workflows import create
 
 
@@ -60,20 +59,10 @@ def command(attempts: int | None, with_changes: bool, adopt: str | None, **given
 
 @contextlib.contextmanager
 def _from_the_editor() -> Iterator[str]:
-    """The file is kept unless the block ends well."""
     if not output.has_terminal():
         raise BadInput("new needs a prompt or a name", 'for example: ccmux new "Fix the flaky login test"')
-    draft = paths.ccmux_dir() / f"prompt-{os.urandom(3).hex()}.md"
-    files.write(draft, "")
-    try:
+    with drafts.kept_on_failure("prompt-*.md", b"", "your prompt is kept: --prompt-file") as draft:
         editor.edit(draft)
         if not draft.read_bytes().strip():
             raise CcmuxError("the prompt is empty, so nothing was started")
         yield new_session.read_prompt(None, draft)
-    except BaseException:
-        if draft.exists() and draft.read_bytes().strip():
-            output.warn(f"your prompt is kept: --prompt-file {paths.tilde(draft)}")
-        else:
-            draft.unlink(missing_ok=True)
-        raise
-    draft.unlink()
