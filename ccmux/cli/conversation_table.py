@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 
-from ccmux import text
 from ccmux.cli import output, tables
 from ccmux.display import labels
 from ccmux.display.columns import Column
@@ -38,10 +37,7 @@ def lines(found: Sequence[Conversation]) -> list[str]:
     return tables.lines(_COLUMNS, rows, output.screen_width(_PIPE_WIDTH))
 
 
-def show(found: Sequence[Conversation], footer: str = "") -> None:
-    """The heading and the footer are for a terminal only, so that the rows can be piped."""
-    table = lines(found)
-    if not sys.stdout.isatty():
-        output.result_styled(table[1:])
-    elif found:
-        output.result_styled([*table, *filter(None, [output.styled(text.plain(footer), "dim")])])
+def show(found: Sequence[Conversation]) -> None:
+    """The heading is for a terminal only, so that the rows can be piped."""
+    if found:
+        output.result_styled(lines(found)[0 if sys.stdout.isatty() else 1 :])

@@ -65,15 +65,12 @@ def list_(filters: Filters, ids: bool, template: str | None, as_json: bool) -> N
         output.result_styled([_formatted(template, each) for each in found])
     elif ids:
         output.result_styled([each.id for each in found])
-    elif sys.stdout.isatty():
-        hidden = len(selection.matching(known, filters._replace(limit=None, hidden=True))) - len(matches)
-        footer = f"{len(found):,} of " * (len(found) < len(matches)) + text.count(len(matches), "conversation")
-        footer += f"; -a shows {hidden:,} more, with no prompt or continued in another" * bool(hidden)
-        conversation_table.show(found, footer)
-        if not found:
-            output.say(footer)
     else:
         conversation_table.show(found)
+        if sys.stdout.isatty():
+            hidden = len(selection.matching(known, filters._replace(limit=None, hidden=True))) - len(matches)
+            footer = f"{len(found):,} of " * (len(found) < len(matches)) + text.count(len(matches), "conversation")
+            output.say(footer + f"; -a shows {hidden:,} more, with no prompt or continued in another" * bool(hidden))
 
 
 def _formatted(template: str, conversation: Conversation) -> str:
