@@ -2,8 +2,8 @@
 
 from ccmux import config
 from ccmux.server import connections
-from ccmux.server.containment import Containment
 from ccmux.server.routing import Router
+from ccmux.server.sandbox_check import SandboxCheck
 
 
 class Loaded:
@@ -11,7 +11,7 @@ class Loaded:
         self.settings = config.load()
         self.tls = connections.tls_context(self.settings.n8n.tls)
         self.router = Router(self.settings)
-        self.containment = Containment(self.settings)
+        self.sandbox = SandboxCheck(self.settings)
 
 
 class Current:

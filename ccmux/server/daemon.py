@@ -14,7 +14,7 @@ from aiohttp import web
 
 from ccmux import paths
 from ccmux.errors import CcmuxError, Taken
-from ccmux.server import connections, containment, events, reboot
+from ccmux.server import connections, events, reboot, sandbox_check
 from ccmux.server.current import Current, Loaded
 from ccmux.server.dispatcher import Dispatcher
 from ccmux.server.intake import Intake
@@ -81,10 +81,8 @@ class _Daemon:
                 await intake.lull()
                 return not current.stopping and await asyncio.to_thread(dispatcher.step)
 
-            jobs = asyncio.gather(
-                self._repeat(dispatch, self._wake),
-                self._repeat(events.Announcer(current).step, self._stop),
-            )
+            announce = events.Announcer(current).step
+            jobs = asyncio.gather(self._repeat(dispatch, self._wake), self._repeat(announce, self._stop))
             await self._stop.wait()
             listener.close()
             deadline = time.monotonic() + _DRAIN_SECONDS
@@ -133,11 +131,11 @@ class _Daemon:
 
 def _warn_of_gaps(loaded: Loaded) -> None:
     settings = loaded.settings
-    if containment.escape_is_open():
+    if sandbox_check.escape_is_open():
         log.warning(
             "%s=1: where the sandbox can't start, runs go UNSANDBOXED. The text of an issue can then read your files "
             "and run any command as you. Never set it on a server that the internet can reach.",
-            containment.ESCAPE,
+            sandbox_check.ESCAPE,
         )
     if not settings.n8n.auth_token:
         log.warning("/session/* answers 503 until n8n.authToken is set: ccmux serve --init")
@@ -154,5 +152,5 @@ def _warn_of_gaps(loaded: Loaded) -> None:
         except CcmuxError as error:
             log.warning("the issues of %s get a 503: %s", key, error)
     for llm in {project.default_llm for project in settings.projects.values()}:
-        if fault := loaded.containment.fault(llm):
-            log.warning("%s: %s", "no sandbox" if containment.escape_is_open() else "issues get a 503", fault)
+        if fault := loaded.sandbox.fault(llm):
+            log.warning("%s: %s", "no sandbox" if sandbox_check.escape_is_open() else "issues get a 503", fault)

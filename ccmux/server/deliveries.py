@@ -6,12 +6,10 @@ queued -> starting -> started
 queued -> cancelled               its session was closed; the issue can be delivered again
 """
 
-import dataclasses
 import datetime
 import sqlite3
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -39,8 +37,7 @@ CREATE INDEX IF NOT EXISTS deliveries_by_state ON deliveries (state);
 _CANCELLED = "its session was closed while it was queued"
 
 
-@dataclass(frozen=True)
-class Delivery:
+class Delivery(NamedTuple):
     id: int
     session: str
     name: str
@@ -92,12 +89,12 @@ def first_waiting() -> Delivery | None:
 def everything() -> list[Delivery]:
     """With those that have been closed, but have not yet reached the head of the queue, as cancelled."""
     found = _select("true")
-    sessions = {session.id: session for session in store.sessions(closed=True)}
+    closed = {session.id for session in store.sessions(closed=True) if session.is_closed}
     return [
-        dataclasses.replace(delivery, state="cancelled", reason=_CANCELLED)
-        if delivery.state == "queued" and delivery.session in sessions and sessions[delivery.session].is_closed
-        else delivery
-        for delivery in found
+        each._replace(state="cancelled", reason=_CANCELLED)
+        if each.state == "queued" and each.session in closed
+        else each
+        for each in found
     ]
 
 
@@ -152,11 +149,10 @@ def settle(settings: Config, delivery: Delivery, failure: str = "") -> State:
 
 
 def cancel_if_closed(delivery: Delivery) -> bool:
-    if not _was_closed(delivery.state, store.get(delivery.session)):
-        return False
-    with state.transaction(_SCHEMA) as db:
-        _finish(db, delivery.id, "cancelled", _CANCELLED)
-    return True
+    if is_closed := _was_closed(delivery.state, store.get(delivery.session)):
+        with state.transaction(_SCHEMA) as db:
+            _finish(db, delivery.id, "cancelled", _CANCELLED)
+    return is_closed
 
 
 def _was_closed(delivery_state: State, session: Session | None) -> bool:

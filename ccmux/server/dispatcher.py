@@ -3,7 +3,7 @@
 from ccmux import text
 from ccmux.errors import CcmuxError, Taken
 from ccmux.sandbox.box import Unavailable
-from ccmux.server import containment, deliveries, reboot, work
+from ccmux.server import deliveries, reboot, sandbox_check, work
 from ccmux.server.current import Current, Loaded
 from ccmux.server.deliveries import Delivery
 from ccmux.server.log import ServerReporter, log, safe
@@ -37,7 +37,7 @@ class Dispatcher:
             return self._hold(limit)
         else:
             try:
-                sandboxed = loaded.containment.sandboxed(delivery.project)
+                sandboxed = loaded.sandbox.sandboxed(delivery.project)
             except Unavailable as error:
                 return self._hold(str(error))
             self._held_by = ""
@@ -66,7 +66,7 @@ class Dispatcher:
         if isinstance(error, Taken):  # someone may have made its branch or its folder while it waited
             return delivery.name in Names(loaded.settings, delivery.project).on_disk
         if isinstance(error, Unavailable):
-            return loaded.containment.has_broken(delivery.project)
+            return loaded.sandbox.has_broken(delivery.project)
         return self._current.stopping  # Ctrl-C reaches git too
 
     def _recover(self, loaded: Loaded, delivery: Delivery) -> None:
@@ -87,7 +87,7 @@ class Dispatcher:
             case "started":
                 log.info("%s: started %s:%s", delivery.issue, delivery.project.name, delivery.name)
                 if (session := store.get(delivery.session)) and not session.sandboxed:
-                    log.warning("%s runs with NO SANDBOX, as %s allows", delivery.name, containment.ESCAPE)
+                    log.warning("%s runs with NO SANDBOX, as %s allows", delivery.name, sandbox_check.ESCAPE)
             case "failed":
                 log.error("%s did not start: %s\n  then redeliver it, or add the label again", delivery.issue, failure)
 

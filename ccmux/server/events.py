@@ -16,7 +16,6 @@ from ccmux import config, state, text
 from ccmux.config_schema import N8n
 from ccmux.server import deliveries, github, work
 from ccmux.server.current import Current
-from ccmux.server.deliveries import Delivery
 from ccmux.server.log import log, safe
 from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
@@ -73,33 +72,29 @@ class Announcer:
             return
         # A run can start and be closed between two looks. And a close takes its time before it is on record.
         now, sessions = time.time(), store.opened() + store.closed_since(self._looked_at - 60)
-        runs = [session for session in sessions if session.run]
         sent = {(row[0], row[1]) for row in state.query(_SCHEMA, "SELECT session, status FROM sent_events")}
-        for session in runs:
+        for session in sessions:
             ending = work.ending(session)
             if not ending or ending.at < since or (session.id, ending.status) in sent:
                 continue
             # Closing a run whose setup failed stops it, but that is no second ending.
             if ending.status is not State.STOPPED or (session.id, State.FAILED) not in sent:
-                self._add(session.id, ending, session)
+                self._add(session.id, session.project, session.name, ending, session)
         for delivery in deliveries.failed_since(since):
             if (delivery.session, State.FAILED) not in sent:
-                self._add(
-                    delivery.session, work.Ending(State.FAILED, delivery.reason, delivery.started_at or 0), delivery
-                )
+                ending = work.Ending(State.FAILED, delivery.reason, delivery.started_at or 0)
+                self._add(delivery.session, delivery.project.name, delivery.name, ending, None)
         self._looked_at = now
 
-    def _add(self, session_id: str, ending: work.Ending, subject: Session | Delivery) -> None:
-        name = f"{session_id}-{ending.status}"
-        if name in self._unsent:
+    def _add(self, session_id: str, project: str, name: str, ending: work.Ending, session: Session | None) -> None:
+        if (event_id := f"{session_id}-{ending.status}") in self._unsent:
             return
-        session = subject if isinstance(subject, Session) else None
-        delivery = subject if isinstance(subject, Delivery) else deliveries.of_session(session_id)
+        delivery = deliveries.of_session(session_id)
         event = {
             "event": EVENT,
-            "id": name,
-            "name": subject.name,
-            "project": subject.project if isinstance(subject, Session) else subject.project.name,
+            "id": event_id,
+            "name": name,
+            "project": project,
             "status": ending.status,
             "reason": safe(ending.reason),
             "endedAt": ending.at,
@@ -107,7 +102,7 @@ class Announcer:
             "sandboxed": session and session.sandboxed,
             "issue": delivery and {"repository": delivery.issue.repository or None, "number": delivery.issue.number},
         }
-        self._unsent[name] = _Unsent(session_id, event)
+        self._unsent[event_id] = _Unsent(session_id, event)
 
 
 def _enabled_since(options: N8n) -> float | None:

@@ -111,9 +111,8 @@ def read(event: str, body: bytes, rules: Webhook) -> Issue | None:
         advice = f"; add the label {rules.label} to start a run" if rules.label else ""
         kind = text.one_line(str(association), 40)
         raise Ignored(f"the author is {kind}, not in webhook.associations or webhook.logins{advice}")
-    if action == "labeled" and not (
-        rules.label and payload.label and payload.label.name.lower() == rules.label.lower()
-    ):
+    label = payload.label.name.lower() if payload.label else ""
+    if action == "labeled" and not (label and label == rules.label.lower()):
         raise Ignored("the label is not the one in webhook.label")
     return Issue(
         repository=(repository.full_name or repository.name).lower() if repository else "",

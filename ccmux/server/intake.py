@@ -64,7 +64,7 @@ def _accept(loaded: Loaded, issues: list[Issue]) -> list[Receipt | Exception]:
         try:
             project = loaded.router.project_of(issue)
             if project not in sandboxed:
-                sandboxed[project] = loaded.containment.sandboxed(project)
+                sandboxed[project] = loaded.sandbox.sandboxed(project)
             asked[at] = Asked(issue, project, sandboxed[project])
         except (Ignored, CcmuxError) as error:
             results[at] = error

@@ -5,7 +5,7 @@ from pathlib import Path
 from ccmux import paths
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
-from ccmux.server import containment, deliveries, work
+from ccmux.server import deliveries, sandbox_check, work
 from ccmux.server.log import ServerReporter, log
 from ccmux.sessions import store
 from ccmux.sessions.lifecycle import State
@@ -34,18 +34,15 @@ def continue_runs(settings: Config) -> None:
         return
     ours = deliveries.started_sessions()
     for session in store.opened():
-        allowed = session.id in ours and (session.sandboxed or containment.escape_is_open())
+        allowed = session.id in ours and (session.sandboxed or sandbox_check.escape_is_open())
         if allowed and last_alive - _SHUTDOWN_SECONDS < _last_worked(session) < booted:
             _continue(settings, session)
 
 
 def _continue(settings: Config, session: Session) -> None:
     try:
-        if (
-            (ending := work.ending(session))
-            and ending.status is State.STOPPED
-            and restore.restore(settings, session, ServerReporter())
-        ):
+        ending = work.ending(session)
+        if ending and ending.status is State.STOPPED and restore.restore(settings, session, ServerReporter()):
             log.info("continued %s, which the reboot had cut short", session.label)
     except (CcmuxError, OSError) as error:
         log.error("%s was cut short by the reboot: %s\n  then: ccmux restore %s", session.label, error, session.label)

@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from ccmux.errors import BadInput, CcmuxError, NotFound
-from ccmux.server import connections, github, remote_control
+from ccmux.server import connections, github, session_api
 from ccmux.server.connections import Refused
 from ccmux.server.current import Current
 from ccmux.server.intake import Intake
@@ -28,15 +28,11 @@ class Routes:
 
     def application(self) -> web.Application:
         app = web.Application(middlewares=[self._answer])
-        app.add_routes(
-            [
-                web.get("/health", self._health),
-                web.get("/session/list", self._list),
-                web.post("/session/new", self._new),
-                web.post("/session/close", self._close),
-                web.post(WEBHOOK, self._webhook),
-            ]
-        )
+        app.router.add_get("/health", self._health)
+        app.router.add_get("/session/list", self._list)
+        app.router.add_post("/session/new", self._new)
+        app.router.add_post("/session/close", self._close)
+        app.router.add_post(WEBHOOK, self._webhook)
         return app
 
     @web.middleware
@@ -95,22 +91,21 @@ class Routes:
         except github.Ignored as reason:
             log.info("ignored %s: %s", issue or "a delivery", reason)
             return web.json_response({"ok": False, "reason": safe(reason)})
-        return web.json_response(
-            {"ok": True, "sessionName": receipt.name} | ({"dedup": True} if receipt.repeat else {})
-        )
+        repeat = {"dedup": True} if receipt.repeat else {}
+        return web.json_response({"ok": True, "sessionName": receipt.name, **repeat})
 
     async def _list(self, request: web.Request) -> web.Response:
-        return web.json_response({"sessions": await self._work(remote_control.sessions)})
+        return web.json_response({"sessions": await self._work(session_api.sessions)})
 
     async def _new(self, request: web.Request) -> web.Response:
-        asked = github.decode(await connections.read_body(request), remote_control.New)
-        await self._work(remote_control.new, self.current.loaded.settings, asked)
+        asked = github.decode(await connections.read_body(request), session_api.New)
+        await self._work(session_api.new, self.current.loaded.settings, asked)
         log.info("started %s, for /session/new", asked.name)
         return web.json_response({"ok": True, "name": asked.name}, status=201)
 
     async def _close(self, request: web.Request) -> web.Response:
-        asked = github.decode(await connections.read_body(request), remote_control.Close)
-        await self._work(remote_control.close, self.current.loaded.settings, asked)
+        asked = github.decode(await connections.read_body(request), session_api.Close)
+        await self._work(session_api.close, self.current.loaded.settings, asked)
         log.info("closed %s, for /session/close", asked.name)
         return web.json_response({"ok": True, "name": asked.name})
 

@@ -1,4 +1,4 @@
-"""Which configured project an issue belongs to."""
+"""Which configured project an issue belongs to, and which branch of it."""
 
 import re
 import time
@@ -58,6 +58,17 @@ def repository_at(url: str) -> str:
     return "/".join(re.split("[/:]", url.lower().rstrip("/").removesuffix(".git"))[-2:])
 
 
+def default_branch(git: Git) -> tuple[str, str] | None:
+    """Its name, and where to start from it: the local branch, or else the remote's. None if nothing tells which."""
+    local = git.branches()
+    heads = git.run("for-each-ref", "--format=%(symref:strip=2)", "refs/remotes/*/HEAD").split()
+    if head := min(heads, key=lambda head: not head.startswith("origin/"), default=""):
+        name = head.partition("/")[2]
+        return name, name if name in local else head
+    usual = (git.maybe("config", "init.defaultBranch"), "main", "master")
+    return next(((name, name) for name in usual if name in local), None)
+
+
 def _a_template_names(project: Project, label: str) -> bool:
     """A template labels the issue of whoever uses it, and GitHub reports that as any other `labeled`."""
     git = Git(project.repo)
@@ -65,5 +76,5 @@ def _a_template_names(project: Project, label: str) -> bool:
     return any(
         git.commit_of(tree)
         and git.maybe("grep", "--quiet", "-iwF", "-e", label, tree, "--", ":(icase).github/ISSUE_TEMPLATE*") is not None
-        for tree in ("HEAD", "refs/remotes/origin/HEAD")
+        for tree in ("HEAD", "refs/remotes/origin/HEAD", *(default_branch(git) or ())[1:])
     )

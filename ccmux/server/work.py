@@ -6,9 +6,11 @@ from ccmux.agents import status
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.runs import progress, spec
+from ccmux.server import routing
 from ccmux.server.deliveries import Delivery
 from ccmux.sessions.lifecycle import State
 from ccmux.sessions.record import Run, Session
+from ccmux.system.git import Git
 from ccmux.workflows import create
 
 _GOAL = (
@@ -34,7 +36,11 @@ def request(settings: Config, delivery: Delivery, *, sandboxed: bool) -> create.
         budget_usd=settings.webhook.budget_usd,
         timeout_seconds=settings.webhook.timeout_minutes * 60,
     )
-    return spec.request(run, create.Request(delivery.name, delivery.project, sandboxed=sandboxed, id=delivery.session))
+    target, base = routing.default_branch(Git(delivery.project.repo)) or (None, None)
+    where = create.Request(
+        delivery.name, delivery.project, base=base, target=target, sandboxed=sandboxed, id=delivery.session
+    )
+    return spec.request(run, where)
 
 
 def ending(session: Session) -> Ending | None:

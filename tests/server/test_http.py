@@ -15,12 +15,22 @@ from urllib.parse import urlencode
 import psutil
 import pytest
 
+from ccmux.errors import CcmuxError
 from ccmux.server import log
+from ccmux.server.current import Loaded
 from tests.support.lab import put, wait_for
 from tests.support.server import SECRET, TOKEN, UNSANDBOXED, Server, configure, head, payload, read_reply, signed
 
 MIB = 1024 * 1024
 IMPATIENT = "from ccmux.server import connections as c; c.PATIENCE = c.BODY_PATIENCE = c._LINGER = 0.5"
+SMALL_BUFFERS = """
+import socket
+made = c._Connection.connection_made
+def connection_made(self, transport):
+    transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
+    made(self, transport)
+c._Connection.connection_made = connection_made
+"""
 
 
 def certificate(lab, name):
@@ -63,7 +73,7 @@ def test_without_its_secrets_it_answers_only_health_and_only_on_loopback(lab):
     server.stop()
 
 
-def test_the_signature_is_checked_before_anything_is_parsed_or_routed(lab, repo):
+def test_the_signature_is_checked_first_and_signed_deliveries_get_the_documented_replies(lab, repo):
     configure(lab, repo)
     server = Server(lab, UNSANDBOXED)
     good = json.dumps(payload()).encode()
@@ -81,10 +91,6 @@ def test_the_signature_is_checked_before_anything_is_parsed_or_routed(lab, repo)
     assert replies == [(401, {"ok": False, "error": "the signature is missing or wrong"})] * 12
     assert server.statuses() == {}
 
-
-def test_signed_deliveries_get_the_documented_replies(lab, repo):
-    configure(lab, repo)
-    server = Server(lab, UNSANDBOXED)
     assert server.deliver({"zen": "Keep it simple."}, "ping") == (200, {"ok": True, "pong": True})
     for content in (payload(action="closed"), payload(association="NONE"), payload(repository="acme/unknown")):
         status, reply = server.deliver(content)
@@ -113,7 +119,7 @@ def test_a_body_stops_at_1_mib_declared_or_streamed(lab):
 
 def test_slow_clients_are_cut_off(lab):
     configure(lab)
-    server = Server(lab, patch=IMPATIENT)
+    server = Server(lab, patch=IMPATIENT + SMALL_BUFFERS)
     cases = [
         (b"", b"", b""),
         (b"GET /health HTTP/1.1\r\nX-Slow: ", b"a", b""),
@@ -129,26 +135,14 @@ def test_slow_clients_are_cut_off(lab):
 
     with ThreadPoolExecutor(len(cases)) as clients:
         assert list(clients.map(be_slow, cases)) == [reply for _, _, reply in cases]
-    server.stop()
 
-
-def test_a_client_that_never_reads_is_cut_off(lab):
-    small_buffers = """
-import socket
-made = c._Connection.connection_made
-def connection_made(self, transport):
-    transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
-    made(self, transport)
-c._Connection.connection_made = connection_made
-"""
-    server = Server(lab, patch=IMPATIENT + small_buffers)
-    with socket.socket() as connection:
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-        connection.settimeout(60)
-        connection.connect(("127.0.0.1", server.port))
+    with socket.socket() as never_reads:
+        never_reads.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        never_reads.settimeout(60)
+        never_reads.connect(("127.0.0.1", server.port))
         with pytest.raises(ConnectionError):
             while True:
-                connection.sendall(b"GET /health HTTP/1.1\r\nHost: x\r\n\r\n" * 1000)
+                never_reads.sendall(b"GET /health HTTP/1.1\r\nHost: x\r\n\r\n" * 1000)
     server.stop()
 
 
@@ -239,7 +233,8 @@ def test_it_never_falls_back_to_plain_http(lab):
     configure(lab, n8n={"tls": {"certFile": "~/a.crt"}})
     assert "n8n.tls.keyFile" in lab.refused("serve")
     configure(lab, n8n={"tls": {"certFile": "~/a.crt", "keyFile": "~/a.key"}})
-    assert "No such file" in lab.refused("serve")
+    with pytest.raises(CcmuxError, match="No such file"):
+        Loaded()
 
 
 def test_sighup_reloads_the_config_and_keeps_the_old_one_if_the_new_is_bad(lab):
@@ -274,15 +269,11 @@ def test_sigterm_finishes_the_delivery_that_is_arriving(lab, repo):
     assert lab.listed("issue-7")["status"] == "queued"
 
 
-def test_it_says_at_the_start_that_a_projects_folder_is_gone(lab):
+def test_it_says_at_the_start_that_a_projects_folder_is_gone_or_that_another_server_is_up(lab):
     configure(lab, projects={"app": {"path": "~/gone"}})
     server = Server(lab, UNSANDBOXED)
     server.wait_for_log("the issues of app get a 503")
     assert server.deliver(payload())[0] == 503
-
-
-def test_a_second_server_is_refused(lab):
-    server = Server(lab)
     assert "another ccmux serve" in lab.refused("serve", "--port", "0")
     said = lab.refused("serve", "--port", server.port, env={"CCMUX_DIR": str(lab.home / "other")})
     assert "address already in use" in said and "--port" in said

@@ -14,6 +14,7 @@ from ccmux.config_schema import Webhook
 from ccmux.errors import BadInput, NotFound
 from ccmux.server import github, routing
 from ccmux.server.github import Ignored, Issue
+from ccmux.system.git import Git
 from tests.support.server import configure, payload
 
 JSON = st.recursive(
@@ -173,6 +174,27 @@ def test_a_project_that_cannot_be_used_is_an_error_and_a_missing_default_is_not(
         project_for(payload())
     with pytest.raises(Ignored, match="defaultProject"):
         project_for(payload(repository=None))
+
+
+def test_the_default_branch_is_the_remotes_or_else_a_usual_one(lab):
+    repo = lab.make_repo(branch="develop")
+    found = [routing.default_branch(Git(repo))]
+    for command in (
+        "branch master",
+        "branch main",
+        "config init.defaultBranch develop",
+        "symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/release/2",
+        "update-ref refs/remotes/origin/release/2 HEAD",
+        "branch release/2",
+    ):
+        lab.git(repo, *command.split())
+        found.append(routing.default_branch(Git(repo)))
+    assert found == [
+        None,
+        *((name, name) for name in ("master", "main", "develop", "develop")),
+        ("release/2", "origin/release/2"),
+        ("release/2", "release/2"),
+    ]
 
 
 def test_a_stranger_cannot_get_the_label_from_an_issue_template(lab, repo):

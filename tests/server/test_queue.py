@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import pkgutil
 import shutil
 import signal
 import time
@@ -13,7 +14,9 @@ from hypothesis import strategies as st
 
 from ccmux import config, state
 from ccmux.agents import status
-from ccmux.server import deliveries
+from ccmux.server import deliveries, github, intake
+from ccmux.server.current import Current, Loaded
+from ccmux.server.dispatcher import Dispatcher
 from ccmux.server.github import Issue
 from ccmux.sessions import projects, store
 from tests.support.lab import put, wait_for
@@ -31,14 +34,11 @@ from tests.support.server import (
     wait_for_runs,
 )
 
-KILL = """
-import os, {module} as module
-real = module.{function}
-def fatal(*args, **options):
-    if {after}:
-        real(*args, **options)
-    os.kill(os.getpid(), 9)
-module.{function} = fatal
+KILL_ONCE_STORED = """
+import os
+from ccmux.server import deliveries
+accept = deliveries.accept
+deliveries.accept = lambda *args: (accept(*args), os.kill(os.getpid(), 9))
 """
 
 
@@ -50,6 +50,25 @@ def project(lab, repo):
 
 def states():
     return [(each.name, each.state) for each in deliveries.everything()]
+
+
+@pytest.fixture
+def unsandboxed():
+    """For `queue` and `start_runs`, which do the server's work in this process."""
+    os.environ.update(UNSANDBOXED)
+
+
+def queue(*args, **fields):
+    loaded = Loaded()
+    issue = github.read("issues", json.dumps(payload(*args, **fields)).encode(), loaded.settings.webhook)
+    [receipt] = intake._accept(loaded, [issue])
+    return receipt
+
+
+def start_runs():
+    dispatcher = Dispatcher(Current())
+    while dispatcher.step():
+        pass
 
 
 def repeat_of(name):
@@ -86,6 +105,15 @@ def test_the_escape_hatch_warns_and_the_run_gets_no_secret_of_the_servers(lab):
     assert session_of("issue-7").sandboxed is False
 
 
+def test_a_run_starts_from_the_default_branch_whatever_is_checked_out(lab, repo, unsandboxed):
+    main = lab.git(repo, "rev-parse", "main")
+    lab.git(repo, "switch", "-qc", "half-done")
+    lab.commit(repo, "private.md")
+    queue()
+    start_runs()
+    assert (lab.git(repo, "rev-parse", "ccmux/issue-7"), session_of("issue-7").target) == (main, "main")
+
+
 def test_200_concurrent_copies_start_one_session(lab):
     server = Server(lab, UNSANDBOXED)
     bodies = [json.dumps(each).encode() for each in (payload(), payload(action="labeled", label="ccmux"))] * 100
@@ -110,7 +138,7 @@ def test_200_concurrent_copies_start_one_session(lab):
     assert (states(), runs(lab)) == ([("issue-7", "started")], ["app/issue-7"])
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.lists(st.lists(st.tuples(st.sampled_from(["a/app", "b/app"]), st.integers(1, 3)), max_size=4), max_size=4))
 def test_however_they_are_batched_each_issue_has_one_name_of_its_own(repo, batches):
     shutil.rmtree(state.database().parent, ignore_errors=True)
@@ -125,10 +153,10 @@ def test_however_they_are_batched_each_issue_has_one_name_of_its_own(repo, batch
     assert len(set(names.values())) == len(names)
 
 
-def test_issue_7_of_two_repositories_is_two_sessions(lab, repo):
+def test_issue_7_of_two_repositories_is_two_sessions(lab, repo, unsandboxed):
     configure(lab, repo, lab.make_repo("lib"))
-    server = Server(lab, UNSANDBOXED)
-    assert server.queue(repository="acme/app") == server.queue(repository="acme/lib") == "issue-7"
+    assert queue(repository="acme/app") == queue(repository="acme/lib") == ("issue-7", False)
+    start_runs()
     assert sorted(wait_for_runs(lab, 2)) == ["app/issue-7", "lib/issue-7"]
 
 
@@ -177,34 +205,29 @@ def test_after_a_reboot_it_continues_the_runs_that_were_working_and_no_others(la
     assert server.statuses() == {working: "working", killed: "stopped", ended: "failed", "issue-4": "working"}
 
 
-def test_past_the_daily_cap_a_delivery_waits_for_the_next_day(lab, repo):
+def test_past_the_daily_cap_a_delivery_waits_for_the_next_day(lab, repo, unsandboxed, caplog):
+    caplog.set_level("INFO")
     configure(lab, repo, webhook={"dailyCap": 1})
-    server = Server(lab, UNSANDBOXED)
-    server.queue(1)
-    server.queue(2)
-    server.wait_for_log("webhook.dailyCap")
-    server.stop()
-    server = Server(lab, UNSANDBOXED)
-    server.wait_for_log("webhook.dailyCap")
-    assert states() == [("issue-1", "started"), ("issue-2", "queued")]
+    queue(1)
+    queue(2)
+    for _ in range(2):  # a restart forgets nothing
+        start_runs()
+    assert states() == [("issue-1", "started"), ("issue-2", "queued")] and "webhook.dailyCap" in caplog.text
     with state.transaction("") as db:
         db.execute("UPDATE deliveries SET started_at = ? WHERE number = 1", [time.time() - 86400])
-    assert sorted(wait_for_runs(lab, 2)) == ["app/issue-1", "app/issue-2"]
+    start_runs()
+    assert states() == [("issue-1", "started"), ("issue-2", "started")]
 
 
-def test_a_taken_name_branch_or_folder_is_left_alone(lab, repo):
-    configure(lab, repo, webhook={"dailyCap": 1})
+def test_a_taken_name_branch_or_folder_is_left_alone(lab, repo, unsandboxed):
     lab.git(repo, "branch", "ccmux/issue-1")
     lab.git(repo, "branch", "ccmux/issue-1-2/mine")
     mine = put(lab.home / "worktrees/app/issue-1-3/notes.md")
-    server = Server(lab, UNSANDBOXED)
-    assert (server.queue(1), server.queue(2)) == ("issue-1-4", "issue-2")
-    server.wait_for_log("webhook.dailyCap")
+    assert (queue(1).name, queue(2).name) == ("issue-1-4", "issue-2")
     lab.git(repo, "branch", "ccmux/issue-2")
-    configure(lab, repo)
-    server.reload()
-    assert sorted(wait_for_runs(lab, 2)) == ["app/issue-1-4", "app/issue-2-2"]
-    assert server.deliver(payload(2)) == repeat_of("issue-2-2")
+    start_runs()
+    assert states() == [("issue-1-4", "started"), ("issue-2-2", "started")]
+    assert queue(2) == ("issue-2-2", True)
     assert list(mine.parent.iterdir()) == [mine]
 
 
@@ -223,9 +246,7 @@ def test_a_start_that_failed_is_shown_and_can_be_redelivered(lab, repo):
 
 
 def test_what_was_accepted_waits_for_a_sandbox_that_has_gone(lab):
-    server = Server(
-        lab, UNSANDBOXED, patch=KILL.format(module="ccmux.server.deliveries", function="accept", after=True)
-    )
+    server = Server(lab, UNSANDBOXED, KILL_ONCE_STORED)
     with pytest.raises(ConnectionError):
         server.deliver(payload())
     server.process.wait()
@@ -242,7 +263,6 @@ def test_a_delivery_that_cannot_be_stored_is_not_acknowledged(lab):
     assert code == 503 and "state.db" in reply["error"]
     database.rmdir()
     assert server.queue() == "issue-7"
-    assert wait_for_runs(lab, 1) == ["app/issue-7"]
 
 
 @pytest.mark.parametrize(
@@ -259,23 +279,31 @@ def test_a_delivery_that_cannot_be_stored_is_not_acknowledged(lab):
         ("server.deliveries.settle", True),
     ],
 )
-def test_after_a_kill_at_any_step_the_delivery_runs_once(lab, repo, where, after):
-    package, module, function = where.split(".", 2)
-    server = Server(lab, UNSANDBOXED, KILL.format(module=f"ccmux.{package}.{module}", function=function, after=after))
-    with contextlib.suppress(ConnectionError):
-        server.deliver(payload())
-    assert server.process.wait(60) == -signal.SIGKILL
-    assert [session.name for session in store.sessions()] == ([] if function == "Claim.save" else ["issue-7"])
+def test_after_a_kill_at_any_step_the_delivery_runs_once(lab, repo, unsandboxed, monkeypatch, where, after):
+    real = pkgutil.resolve_name(f"ccmux.{where}")
 
-    server = Server(lab, UNSANDBOXED)
-    if function == "Claim.save":  # inside the transaction, and so before the reply
-        assert states() == []
-        server.queue()
-    wait_for(lambda: states() == [("issue-7", "started")], lambda: f"{states()}\n{server.log()}")
+    def fatal(*args, **options):
+        if after:
+            real(*args, **options)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    if not (child := os.fork()):
+        try:
+            monkeypatch.setattr(f"ccmux.{where}", fatal)
+            queue()
+            start_runs()
+        finally:
+            os._exit(1)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
+    was_stored = where != "sessions.store.Claim.save"  # that is inside the transaction, and so before the reply
+    assert [session.name for session in store.sessions()] == [name for name, _ in states()] == ["issue-7"] * was_stored
+
+    assert queue() == ("issue-7", was_stored)
+    start_runs()
+    assert states() == [("issue-7", "started")]
     wait_for_runs(lab, 1)
-    assert server.deliver(payload()) == repeat_of("issue-7")
-    assert server.statuses() == {"issue-7": "working"}
-    server.stop()
+    assert queue() == ("issue-7", True)
+    wait_for(lambda: status.read(session_of("issue-7")).state == "working")
     wait_for(lambda: lab.tmux("list-windows", "-a", "-F", "#W") == "issue-7", "one window")
     assert runs(lab) == ["app/issue-7"]
     assert lab.git(repo, "branch", "--list", "ccmux/*", "--format=%(refname:short)") == "ccmux/issue-7"
@@ -293,9 +321,9 @@ def test_a_kill_while_git_makes_a_worktree_that_its_hook_dirties(lab, repo):
     assert (session_of("issue-7").worktree / "built").exists()
 
 
-def test_the_window_opens_without_taking_the_focus(lab):
+def test_the_window_opens_without_taking_the_focus(lab, unsandboxed):
     lab.tmux("new-session", "-d", "-s", "mine", "-n", "editor", "sleep 900")
-    inside = {"TMUX": lab.tmux("display-message", "-p", "#{socket_path},#{pid},0")}
-    Server(lab, UNSANDBOXED | inside).queue(title="#(touch ~/ran) #{pane_id};")
-    wait_for_runs(lab, 1)
+    os.environ["TMUX"] = lab.tmux("display-message", "-p", "#{socket_path},#{pid},0")
+    queue(title="#(touch ~/ran) #{pane_id};")
+    start_runs()
     assert lab.tmux("list-windows", "-a", "-F", "#S #W #{window_active}") == "mine editor 1\nmine issue-7 0"

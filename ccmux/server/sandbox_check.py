@@ -21,7 +21,7 @@ def escape_is_open() -> bool:
     return os.environ.get(ESCAPE) == "1"
 
 
-class Containment:
+class SandboxCheck:
     """The check starts a real sandbox, which is too slow for each delivery, so its answer is kept for a while."""
 
     def __init__(self, settings: Config) -> None:
