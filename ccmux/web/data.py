@@ -2,21 +2,23 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from ccmux import config
+from ccmux.agents.conversations import with_sessions
 from ccmux.audit import posture
-from ccmux.audit.report import Report
 from ccmux.claude import folders
 from ccmux.config_schema import Cost
 from ccmux.errors import BadInput, CcmuxError, NotFound
-from ccmux.history import conversations, database, index, money, search, selection, spending
-from ccmux.history.conversations import Conversation
+from ccmux.history import conversations, index, money, search, selection, spending
+from ccmux.reporter import Reporter
 from ccmux.sessions import lookup
 from ccmux.system.loose_json import Json
 from ccmux.web import paging, transcript
+from ccmux.workflows import audit
 
 _MAX_SEARCH = 500  # characters; escaped, they fit the 8 kB of a request's first line
 _HITS = 3
@@ -25,67 +27,65 @@ Query = Mapping[str, str]
 
 
 class Snapshot:
-    """The history as it was at the start, so that no request has to write a cache. Transcripts are read afresh."""
+    """The conversations and the findings, as they were when the page was last loaded. Transcripts are read afresh."""
 
-    def __init__(self, everything: Sequence[Conversation], audit: Report) -> None:
-        self._conversations, self._audit = everything, audit.narrowed()
-        self._files = conversations.files_of(everything)
-        self._owners = {file.path: (each, file) for each in everything for file in self._files[each.key]}
+    def __init__(self, reporter: Reporter | None = None) -> None:
+        found = audit.make(reporter=reporter)
+        self._taken, self._audit = time.time(), found.narrowed()
+        self._dismissed = len(found.findings) - len(self._audit.findings)
+        self._conversations = with_sessions(conversations.load(reporter))
+        self._files = conversations.files_of(self._conversations)
+        self._owners = {file.path: (each, file) for each in self._conversations for file in self._files[each.key]}
+
+    def lists(self) -> Json:
         spent = spending.by_conversation(lambda spender: f"{spender.sandbox}/{spender.id}").rows
         scope = {
             "home": str(Path.home()),
             "folder": str(folders.config_dir() / "projects"),
-            "taken": time.time(),
-            "dismissed": len(audit.findings) - len(self._audit.findings),
+            "taken": self._taken,
+            "dismissed": self._dismissed,
             "max_search": _MAX_SEARCH,
         }
-        self._answers = {
+        return {
             "audit": self._audit.as_json() | scope,
-            "posture": posture.check(posture.projects(everything, lookup.sandbox_at)).as_json(),
+            "posture": posture.check(posture.projects(self._conversations, lookup.sandbox_at)).as_json(),
             "cost": _cost(),
-            "sessions": [
+            "conversations": [
                 conversations.as_json(each)
                 | {"hidden": each.hidden, "partial": bool(spent.get("/".join(each.key), spending.Sum()).unpriced)}
-                for each in everything
+                for each in self._conversations
             ],
         }
 
-    def answer(self, route: str, query: Query, is_awaited: Callable[[], bool]) -> Any:
-        """None for a route that does not exist."""
-        if route == "search":
-            return self._search(query.get("q", ""), bool(query.get("tools")), is_awaited)
-        if route == "conversation":
-            return self._conversation(query)
-        return self._contexts(query) if route == "contexts" else self._answers.get(route)
-
-    def _search(self, typed: str, tools: bool, is_awaited: Callable[[], bool]) -> Json:
+    def search(self, query: Query, is_awaited: Callable[[], bool]) -> Json:
         """The hits by transcript. One that matches only by its title, folder or branch has none."""
-        if len(typed) > _MAX_SEARCH:
+        if len(typed := query.get("q", "")) > _MAX_SEARCH:
             raise BadInput(f"a search takes at most {_MAX_SEARCH} characters", "give a few words of it")
-        wanted = search.query(typed)
-        is_indexed = database.path().exists() and index.is_built()  # `redact` deletes the index
-        hits = search.in_messages(wanted, self._conversations, _HITS) if is_indexed and not tools else {}
-        for files in self._files.values() if tools or not is_indexed else ():
+        wanted, hits = search.query(typed), {}
+        if not query.get("tools"):
+            index.update()  # `redact` deletes it
+            hits = search.in_messages(wanted, self._conversations, _HITS)
+        for files in self._files.values() if query.get("tools") else ():
             if is_awaited():  # else the next key has started another search
                 hits |= search.in_files(wanted, files, _HITS)
         named = selection.matching(self._conversations, selection.Filters(selection.terms(typed), hidden=True))
-        found: dict[str, list[Json]] = {each.path: [] for each in named}
-        for each in self._conversations:
-            if each.key in hits:
-                found[each.path] = [hit._asdict() for hit in hits[each.key]]
-        return {"found": found, "indexed": is_indexed}
+        return {each.path: [] for each in named} | {
+            each.path: [hit._asdict() for hit in hits[each.key]] for each in self._conversations if each.key in hits
+        }
 
-    def _contexts(self, query: Query) -> list[str] | None:
-        secret = next((each for each in self._audit.secrets if each.fingerprint == query.get("q")), None)
-        places = secret.places[: _number(query, "show") or 20] if secret else []
-        return [self._audit.context(secret, place) for place in places] if secret else None
+    def secret(self, query: Query) -> Json:
+        """With the text around each of the places that are shown."""
+        if not (secret := next((each for each in self._audit.secrets if each.fingerprint == query.get("id")), None)):
+            raise NotFound("there is no such secret", "it may have been dismissed or redacted")
+        places = secret.places[: _number(query, "show") or 20]
+        return {"secret": msgspec.to_builtins(secret), "contexts": [self._audit.context(secret, it) for it in places]}
 
-    def _conversation(self, query: Query) -> Json:
-        """Only a file that was found at the start is ever opened."""
+    def conversation(self, query: Query) -> Json:
+        """Only a file that was found among the conversations is ever opened."""
         owner, file = self._owners.get(query.get("file", ""), (None, None))
         if not owner or not file:
             if not any(each.id == query.get("id") for each in self._conversations):
-                raise NotFound("there is no such conversation", "if it is newer than this page, start ccmux ui again")
+                raise NotFound("there is no such conversation", "if it is newer than this page, reload the page")
             owner = selection.find_by_id(self._conversations, query["id"])
             file = owner.file
         shown = owner.file if file.kind == "other" else file
@@ -100,7 +100,7 @@ class Snapshot:
                 place = transcript.Place(_number(query, "from") or 0, _number(query, "before"), target, mark)
                 page = transcript.page(opened, place)
         except OSError as error:
-            raise NotFound(f"can't read {shown.path}: {error.strerror}", "start ccmux ui again") from None
+            raise NotFound(f"can't read {shown.path}: {error.strerror}", "reload the page") from None
         subagents = [each.path for each in self._files[owner.key] if each.kind == "subagent"]
         return page | {"path": owner.path, "file": shown.path, "subagents": subagents}
 

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import hmac
-import json
 import re
 import secrets
 import socket
@@ -14,6 +13,7 @@ from aiohttp import web
 
 from ccmux.errors import BadInput, CcmuxError, NotFound
 from ccmux.system import log, network
+from ccmux.system.loose_json import Json
 from ccmux.web import data
 
 _STATIC = Path(__file__).with_name("static")
@@ -68,9 +68,8 @@ class Site:
 
     async def _respond(self, request: web.BaseRequest) -> web.Response:
         # Any port will do, so that `ssh -L` works. A rebound name is what must not.
-        if not re.fullmatch(r"[\w.:\[\]]+", host := request.headers.get("Host", "")) or not network.is_loopback(
-            f"//{host}"
-        ):
+        host = request.headers.get("Host", "")
+        if not re.fullmatch(r"[\w.:\[\]]+", host) or not network.is_loopback(f"//{host}"):
             return web.Response(status=403)
         token, slash, route = request.path.removeprefix("/").partition("/")
         if not hmac.compare_digest(token.encode(errors="replace"), self._token.encode()):
@@ -81,18 +80,25 @@ class Site:
             return web.Response(status=302, headers={"Location": f"/{token}/"})
         if page := self._pages.get(route):
             return web.Response(body=page.read_bytes(), content_type=_TYPES[page.suffix], charset="utf-8")
-        answer = None
-        if route.startswith("api/"):
-            try:
-                answer = await asyncio.to_thread(
-                    self._snapshot.answer, route[4:], request.query, lambda: request.transport is not None
-                )
-            except (CcmuxError, OSError) as error:
-                status = 400 if isinstance(error, BadInput) else 404 if isinstance(error, NotFound) else 500
-                return web.Response(status=status, text=str(error).encode(errors="replace").decode())
-            except Exception as error:  # its message may quote a transcript, and the log masks that
-                log.failure(error)
-                return web.Response(status=500, text="this is a bug in ccmux\n  ccmux.log has the traceback")
-        if answer is None:
-            return web.Response(status=404)
-        return web.Response(text=json.dumps(answer), content_type="application/json")
+        try:
+            answer = await asyncio.to_thread(self._look_up, route, request)
+        except (CcmuxError, OSError) as error:
+            status = 400 if isinstance(error, BadInput) else 404 if isinstance(error, NotFound) else 500
+            return web.Response(status=status, text=str(error).encode(errors="replace").decode())
+        except Exception as error:  # its message may quote a transcript, and the log masks that
+            log.failure(error)
+            return web.Response(status=500, text="this is a bug in ccmux\n  ccmux.log has the traceback")
+        return web.Response(status=404) if answer is None else web.json_response(answer)
+
+    def _look_up(self, route: str, request: web.BaseRequest) -> Json | None:
+        match route:
+            case "api/lists":  # the page asks as it loads, so a reload shows the present
+                self._snapshot = snapshot = data.Snapshot()
+                return snapshot.lists()
+            case "api/search":
+                return self._snapshot.search(request.query, lambda: request.transport is not None)
+            case "api/secret":
+                return self._snapshot.secret(request.query)
+            case "api/conversation":
+                return self._snapshot.conversation(request.query)
+        return None

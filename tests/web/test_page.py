@@ -1,18 +1,22 @@
 """The page, used in a real browser."""
 
 import json
+import os
 import re
+from unittest import mock
 
 import pytest
 
 from ccmux import masking
+from ccmux.history import database
 from tests.support.chromium import Chromium
-from tests.support.history import Transcript, answer, call, stamp, titled, user
-from tests.support.lab import put, wait_for
+from tests.support.history import Transcript, answer, call, stamp, titled, total, user
+from tests.support.lab import Lab, put, wait_for
 from tests.support.leaks import github_token
 from tests.support.page import serving
 
 TOKEN = github_token()
+BLANK = "data:text/html,<main>"
 MARKDOWN = """## Plan
 
 3. **Bold** and `code`
@@ -48,8 +52,7 @@ def small_talk(first, count):
     return [answer(f"Remark {number}.") for number in range(first, first + count)]
 
 
-@pytest.fixture
-def chat(lab):
+def write_history(lab):
     edit = {"file_path": "/work/app/a.py", "old_string": "keep\nold line", "new_string": "keep\nnew line"}
     chat = Transcript(
         titled("Deploy"),
@@ -70,13 +73,44 @@ def chat(lab):
     return chat
 
 
-@pytest.fixture
-def page(lab, chat):
-    with serving(lab) as ui, Chromium(lab) as browser:
-        browser.ui = ui
-        browser.go(ui.url)
+@pytest.fixture(scope="module")
+def browser():
+    """One for all the tests, since it is slow to start."""
+    with Lab() as lab, Chromium(lab) as browser:
         yield browser
-        assert [it for it in browser.errors() if "exceptionDetails" in it] == []
+
+
+@pytest.fixture(scope="module")
+def ui():
+    """One for the tests that change nothing. It has its `chat`, and the `usd` that `ccmux cost` gives."""
+    with Lab() as lab:
+        with mock.patch.dict(os.environ, lab.env, clear=True):
+            chat = write_history(lab)
+            usd = total().usd
+        with serving(lab) as ui:
+            ui.chat, ui.usd = chat, usd
+            yield ui
+
+
+@pytest.fixture
+def tab(browser):
+    browser.go(BLANK)
+    browser.events.clear()
+    yield browser
+    assert [it for it in browser.errors() if "exceptionDetails" in it] == []
+
+
+@pytest.fixture
+def page(tab, ui):
+    visit(tab, ui.url)
+    return tab
+
+
+def visit(page, url):
+    """In the same tab."""
+    page.evaluate("document.querySelector('main').remove()")
+    page.call("Page.navigate", url=url)
+    page.settle()
 
 
 def search(page, words):
@@ -86,7 +120,7 @@ def search(page, words):
     return page.text(".results")
 
 
-def test_every_finding_leads_to_its_place(page, chat):
+def test_every_finding_leads_to_its_place(page, ui):
     page.click(".step a", "Rotate 1 secret")
     page.click("tbody td")
     assert page.texts(".target mark") == [masking.masked(TOKEN)]
@@ -94,7 +128,7 @@ def test_every_finding_leads_to_its_place(page, chat):
     assert TOKEN not in page.evaluate("document.body.textContent")
     page.click("button", "Copy")
     page.wait_for("Copied")
-    assert page.clipboard() == f"ccmux resume {chat.id}"
+    assert page.clipboard() == f"ccmux resume {ui.chat.id}"
 
     page.click("nav a", "Actions")
     page.click("tbody td", "force push")
@@ -126,10 +160,10 @@ def test_every_finding_leads_to_its_place(page, chat):
         seen += page.texts("article")
     assert re.findall(r"Remark (\d+)", "".join(seen)) == list(map(str, range(300)))
     assert page.errors() == []
-    assert [url for url in page.requests() if not url.startswith(page.ui.url)] == []
+    assert [url for url in page.requests() if not url.startswith(ui.url)] == []
 
 
-def test_the_counts_agree_and_every_view_has_an_address(lab, page):
+def test_the_counts_agree_and_every_view_has_an_address(page, ui):
     def view():
         return page.evaluate("location.href"), page.text("main")
 
@@ -147,7 +181,7 @@ def test_the_counts_agree_and_every_view_has_an_address(lab, page):
 
     page.click("nav a", "Cost")
     assert len(page.texts(".weeks tbody tr")) == 20 and re.search(r", 20\d\d", page.text(".weeks td"))
-    assert f"${lab.json('cost')['total']['usd']:.2f}+ in all" in page.text("main")
+    assert f"${ui.usd:.2f}+ in all" in page.text("main")
     assert [row.endswith("+") for row in page.texts("main > .card tbody tr")] == [False, True]
     page.click("#sort-cost")
     page.click("#weeksort-week")
@@ -162,27 +196,9 @@ def test_the_counts_agree_and_every_view_has_an_address(lab, page):
     wait_for(lambda: view() == before, view)
     page.go(before[0])
     assert view() == before
-    page.go(f"{page.ui.url}#nonsense")
+    page.evaluate("location.hash = 'nonsense'")
+    page.settle()
     assert "no such view" in page.text("[role=alert]")
-
-
-def test_a_search_says_what_became_of_it(lab, page):
-    page.click("nav a", "Conversations")
-    typed = "{ search.value = 'zeb'; search.oninput(); document.querySelector('.results').innerText; }"
-    assert page.evaluate(typed) == "Searching…"
-    assert "at most 500 characters" in search(page, "x" * 9000)
-    lab.ccmux("redact", "--all", "-y")
-    assert "Mind the zebra" in search(page, "zebra")
-    assert not list(lab.home.glob(".cache/ccmux/history-*.db"))
-    lab.ccmux("cost")  # makes an index that has no text
-    assert "Ship it" in search(page, "ship")
-    page.click("nav a", "Secrets")
-    page.click("tbody td")
-    assert "token [REDACTED] okapi" in page.text(".target")
-    page.click("nav a", "Conversations")
-    page.ui.kill()
-    page.ui.wait()
-    assert "ccmux ui does not answer" in search(page, "zebra")
 
 
 def test_the_keyboard_alone_is_enough(page):
@@ -193,9 +209,9 @@ def test_the_keyboard_alone_is_enough(page):
             page.press("Tab")
         pytest.fail(f"Tab does not reach {selector}")
 
-    page.go(f"{page.ui.url}#posture")
+    page.click("nav a", "Posture")
     tab_to("tbody tr:last-child")
-    page.go(f"{page.ui.url}#actions")
+    page.click("nav a", "Actions")
     tab_to("#severity")
     page.press("ArrowDown")
     page.settle()
@@ -208,9 +224,9 @@ def test_the_keyboard_alone_is_enough(page):
     wait_for(lambda: page.evaluate("document.activeElement.matches('tbody a')"), page.text)
 
 
-def test_narrow_or_wide_and_light_or_dark_the_same_facts_are_legible(page, chat):
+def test_narrow_or_wide_and_light_or_dark_the_same_facts_are_legible(page, ui):
     views = ("overview", "secrets", "actions", "posture", "cost", "conversations?q=zebra")
-    for view in (*views, f"secret?id={masking.fingerprint(TOKEN)}", f"conversation?id={chat.id}&line=159"):
+    for view in (*views, f"secret?id={masking.fingerprint(TOKEN)}", f"conversation?id={ui.chat.id}&line=159"):
         page.evaluate(f"location.hash = {view!r}")
         page.settle()
         facts = []
@@ -224,9 +240,36 @@ def test_narrow_or_wide_and_light_or_dark_the_same_facts_are_legible(page, chat)
     assert page.screenshot("light") != page.screenshot("dark")
 
 
-def test_no_history_is_no_all_clear(lab):
-    with serving(lab) as ui, Chromium(lab) as page:
-        page.go(ui.url)
-        for tab in ("Overview", "Secrets", "Actions", "Conversations", "Cost"):
-            page.click("nav a", tab)
-            assert "No conversations were found in ~/.claude/projects" in page.text("main")
+def test_a_reload_shows_the_present_and_a_search_says_what_became_of_it(lab, tab):
+    def reload():
+        tab.evaluate("document.querySelector('main').remove()")
+        tab.call("Page.reload")
+        tab.settle()
+
+    def shown(view):
+        tab.click("nav a", view)
+        return tab.text("main")
+
+    with serving(lab) as ui:
+        visit(tab, ui.url)
+        for view in ("Overview", "Secrets", "Actions", "Cost", "Conversations"):
+            assert "No conversations were found in ~/.claude/projects" in shown(view)
+        Transcript(titled("Deploy"), user("Mind the zebra"), *call("Bash", {"command": "sudo ls"}, f"token {TOKEN} ok"))
+        reload()
+        assert "sudo ls" in shown("Actions") and "Deploy" in shown("Conversations")
+
+        typed = "{ search.value = 'zeb'; search.oninput(); document.querySelector('.results').innerText; }"
+        assert tab.evaluate(typed) == "Searching…"
+        assert "at most 500 characters" in search(tab, "x" * 9000)
+        lab.ccmux("redact", "--all", "-y")
+        assert "Mind the zebra" in search(tab, "zebra")
+        database.discard()
+        total()  # makes an index that has no text
+        assert "Mind the zebra" in search(tab, "mind")
+        shown("Secrets")
+        tab.click("tbody td")
+        assert "token [REDACTED] ok" in tab.text(".target")
+        reload()
+        assert "No secret was found" in shown("Secrets")
+        shown("Conversations")
+    assert "ccmux ui does not answer" in search(tab, "zebra")

@@ -6,16 +6,13 @@ import random
 import pytest
 
 from ccmux import masking
-from ccmux.audit import report
-from ccmux.history import conversations
 from ccmux.web import data, markdown, paging, transcript
 from tests.support.history import SECRET, Transcript, answer, call, user
 from tests.support.leaks import private_key
 
 
 def opened(chat, **query):
-    snapshot = data.Snapshot(conversations.load(), report.make())
-    return snapshot.answer("conversation", {"id": chat.id} | {k: str(v) for k, v in query.items()}, lambda: True)
+    return data.Snapshot().conversation({"id": chat.id} | {name: str(value) for name, value in query.items()})
 
 
 def targets(page):

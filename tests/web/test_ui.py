@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from ccmux import masking
+from ccmux import masking, paths
 from tests.support.chromium import Chromium
 from tests.support.lab import put, wait_for
 from tests.support.leaks import Chat, github_token
@@ -34,7 +34,8 @@ def ui(lab):
 
 def test_only_the_holder_of_the_token_is_answered_and_nothing_is_changed(lab, ui):
     def files():
-        return {path: path.read_bytes() for path in lab.home.rglob("*") if path.is_file()}
+        kept = (path for path in lab.home.rglob("*") if paths.cache_dir() not in path.parents)
+        return {path: path.read_bytes() for path in kept if path.is_file()}
 
     parts, before = urlsplit(ui.url), files()
     root, token = f"http://{parts.netloc}", parts.path.strip("/")
@@ -42,7 +43,7 @@ def test_only_the_holder_of_the_token_is_answered_and_nothing_is_changed(lab, ui
     assert listening == [("127.0.0.1", parts.port)]
     for path in (
         "/",
-        "/api/audit",
+        "/api/lists",
         "/page.js",
         f"/{token[:-1]}/",
         "/%C3%A9/",
@@ -52,14 +53,14 @@ def test_only_the_holder_of_the_token_is_answered_and_nothing_is_changed(lab, ui
         assert (fetch(root + path).status, fetch(root + path).body) == (404, "")
     for host in ("rebound.invalid", f"127.0.0.1.rebound.invalid:{parts.port}", ""):
         assert fetch(ui.url, Host=host).status == 403
-    assert fetch(f"{ui.url}api/audit", "POST").status == 405
+    assert fetch(f"{ui.url}api/lists", "POST").status == 405
 
     page = fetch(ui.url)
     assert page.headers["Cache-Control"] == "no-store"
     assert page.headers["Referrer-Policy"] == "no-referrer"
     policy = page.headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
-    routes = ("audit", "sessions", "posture", "cost", "search?q=img", f"contexts?q={masking.fingerprint(TOKEN)}")
+    routes = ("lists", "search?q=img", f"secret?id={masking.fingerprint(TOKEN)}")
     routes += ("search?q=img&tools=1", f"conversation?id={ui.chat.id}&line=2&mark=absent")
     answers = [fetch(f"{ui.url}api/{route}") for route in routes]
     assert all(answer.status == 200 and json.loads(answer.body) and TOKEN not in answer.body for answer in answers)
@@ -117,13 +118,9 @@ def test_bad_requests_are_explained_and_open_no_other_file(lab, ui):
     assert "can't read" in fetch(f"{ui.url}api/conversation?id={ui.chat.id}").body
 
 
-def test_a_port_that_is_taken(lab):
+def test_the_port_that_is_asked_for_is_used_unless_it_is_taken(lab):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "leave out --port" in lab.refused("ui", "--port", taken.getsockname()[1])
-
-
-def test_the_port_that_is_asked_for_is_used(lab):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+        port = taken.getsockname()[1]
+        assert "leave out --port" in lab.refused("ui", "--port", port)
     with serving(lab, "--port", port) as ui:
         assert (urlsplit(ui.url).port, fetch(ui.url).status) == (port, 200)

@@ -1,6 +1,7 @@
 import click
 
-from ccmux.cli import conversations, findings, options, output
+from ccmux.cli import options, output
+from ccmux.cli.shell import Shell
 
 
 @click.command("ui", epilog=options.examples("ccmux ui", "ccmux ui --port 8400 --no-open"))
@@ -14,8 +15,7 @@ def command(port: int, no_open: bool) -> None:
     from ccmux.web import browser, data, server  # aiohttp is slow to load
 
     with server.listen(port) as listener:
-        audit = findings.audit()
-        site = server.Site(listener, data.Snapshot(conversations.everything(), audit))
+        site = server.Site(listener, data.Snapshot(Shell()))
         output.result(site.url)
         output.say("Press Ctrl-C to stop.")
         if no_open:

@@ -24,6 +24,7 @@ const FOLDED = { thinking: "Thinking", note: "Claude Code", output: "Output", re
 export async function conversation(given, signal) {
   const page = await get("conversation", given, signal);
   const it = byPath.get(page.path);
+  if (!it) throw new Error("this conversation is newer than the page\nreload the page");
   const at = (place) => reading(it, page.file, place);
   const entries = el(
     "div.entries",

@@ -12,11 +12,17 @@ export async function get(route, given = {}, signal = undefined) {
   throw new Error(problem || "ccmux ui does not answer\nif it has stopped, start it again and open the new address");
 }
 
-export async function load() {
-  if (audit) return;
-  [audit, posture, cost, conversations] = await Promise.all(
-    ["audit", "posture", "cost", "sessions"].map((it) => get(it)),
-  );
+let loading;
+
+// Once, unless it fails. Only a reload asks for newer lists, so that the counts and the rows of one visit agree.
+export const load = () =>
+  (loading ??= takeLists().catch((error) => {
+    loading = null;
+    throw error;
+  }));
+
+async function takeLists() {
+  ({ audit, posture, cost, conversations } = await get("lists"));
   // A sandbox can give a file the id of one of the user's own, which then wins.
   byId = new Map(conversations.toSorted((a, b) => b.sandboxed - a.sandboxed).map((each) => [each.id, each]));
   byPath = new Map(conversations.map((each) => [each.path, each]));

@@ -16,7 +16,7 @@ import {
   short,
   titleOf,
 } from "./data.js";
-import { badge, command, el, link, menu, note, outcome, prose, rowsShown, table, tally } from "./parts.js";
+import { badge, command, el, link, menu, note, outcome, prose, rowsShown, set, table, tally } from "./parts.js";
 
 const FIXED_BY_COMMAND = ["runs anything", "remote shell", "bypass mode", "no deny rules"];
 const rank = (finding) => SEVERITIES.indexOf(finding.severity);
@@ -72,7 +72,7 @@ export const details = (secret) => address("secret", { id: secret.fingerprint })
 
 function rotation({ rotate }) {
   if (!rotate.startsWith("https://")) return rotate;
-  return Object.assign(link(rotate, rotate.replace("https://", "")), { target: "_blank", rel: "noreferrer" });
+  return set(link(rotate, new URL(rotate).host), { target: "_blank", rel: "noreferrer", title: rotate });
 }
 
 export function secrets(given) {
@@ -82,7 +82,7 @@ export function secrets(given) {
     { head: "Kind", cell: (it) => it.name ?? it.category, by: (it) => it.category },
     { head: "Exposure", kind: "tight", cell: exposed, by: exposure },
     { head: "Found in", cell: (it) => el("span.clip", whose(bestOf(it.places))) },
-    { head: "Where to rotate it", cell: rotation },
+    { head: "Where to rotate it", kind: "roomy", cell: rotation },
     {
       head: "Places",
       kind: "number",
@@ -98,13 +98,11 @@ export function secrets(given) {
 }
 
 export async function secret(given, signal) {
-  const it = audit.secrets.find((each) => each.fingerprint === given.id);
-  if (!it) throw new Error("there is no such secret\nit may have been dismissed or redacted");
-  const contexts = await get("contexts", { q: it.fingerprint, show: rowsShown() }, signal);
+  const { secret: it, contexts } = await get("secret", { id: given.id, show: rowsShown() }, signal);
   const context = (place) => contexts[it.places.indexOf(place)];
   return [
     el("h1", `${it.name ?? it.category} `, el("code", it.masked)),
-    note(badge(it.severity), " ", exposed(it), ". Rotate it at ", rotation(it)),
+    note(badge(it.severity), " ", exposed(it), ". Where to rotate it: ", rotation(it)),
     el("div.controls", command(`ccmux redact ${it.fingerprint}`), command(`ccmux audit dismiss ${it.fingerprint}`)),
     table(it.places, [
       { head: "Found in", cell: (place) => link(placeOf(place, it.masked), el("span.clip", whose(place))) },

@@ -57,10 +57,10 @@ async function results(signal) {
     throw new Error(`a search takes at most ${audit.max_search} characters\ngive a few words of it`);
   }
   const answer = q.trim() && (await get("search", { q, tools }, signal));
-  const isShown = (it) => (answer ? Object.hasOwn(answer.found, it.path) : all || !it.hidden || findingsOf.has(it));
+  const isShown = (it) => (answer ? Object.hasOwn(answer, it.path) : all || !it.hidden || findingsOf.has(it));
   const shown = conversations.filter(isShown);
   const left = conversations.length - shown.length;
-  const hint = tools || !answer.indexed ? "" : " Tool calls and their output were not searched.";
+  const hint = tools ? "" : " Tool calls and their output were not searched.";
   return [
     note(
       el("span.count", tally(shown.length, conversations.length, "conversation")),
@@ -69,11 +69,8 @@ async function results(signal) {
           ". ",
           link(changed({ all: 1 }), `Show the ${number(left)} with no prompt, or continued in another`),
         ],
-      answer &&
-        !answer.indexed &&
-        ". The index is gone, as after a redact, so the files were searched, tool output included.",
     ),
-    table(shown, columns(answer?.found), answer ? `No conversation matches.${hint}` : "None has a prompt.", {
+    table(shown, columns(answer), answer ? `No conversation matches.${hint}` : "None has a prompt.", {
       order: "-active",
     }),
     shown.some((it) => it.partial) && unpriced(),
