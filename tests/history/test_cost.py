@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from ccmux.claude import folders
 from ccmux.config_schema import Cost
 from ccmux.history import database, index, ledger, money, past, prices, spending
+from tests.history import cli
 from tests.support.history import Transcript, answer, total, user
 from tests.support.lab import put
 from tests.support.terminal import Terminal
@@ -58,20 +59,20 @@ def test_anthropics_own_id_counts_once_under_any_request():
     assert total().output == 1000
 
 
-def test_past_cost_outlives_the_transcript_and_the_cache_and_returns_once(lab, repo):
+def test_past_cost_outlives_the_transcript_and_the_cache_and_returns_once(repo):
     old = Transcript(user("go"), answer(), cwd=repo, ago=40 * 86400)
     subagent = old.beside("subagents/agent-a.jsonl", old.lines(answer()))
     Transcript(answer())
 
     def rows():
-        return [lab.json("cost", "--by", by)["rows"] for by in ("day", "project")]
+        return [cli.json("cost", "--by", by)["rows"] for by in ("day", "project")]
 
     before, content = rows(), old.path.read_text()
     old.path.unlink()
     subagent.unlink()
     database.discard()
     assert rows() == before
-    assert "its transcript is gone" in lab.ccmux("cost", "--by", "session").stdout
+    assert "its transcript is gone" in cli.ccmux("cost", "--by", "session").stdout
     put(old.path.parents[1] / "moved" / old.path.name, content)
     assert total().output == 3000
     put(old.path, content)
@@ -220,9 +221,9 @@ def test_the_stored_rates_give_what_genai_prices_gives(model, counts, fast, when
 def test_an_unknown_model_is_unpriced_until_the_config_prices_it(lab):
     Transcript(answer(), answer(model="qwen3-coder", usage={"cache_read_input_tokens": 10_000}))
     Transcript(answer(model="<synthetic>", usage={"output_tokens": 0}))
-    report = lab.json("cost", "--by", "model")
+    report = cli.json("cost", "--by", "model")
     assert (report["unpriced"], [row["usd"] for row in report["rows"]]) == (["qwen3-coder"], [0.025, None])
-    shown = lab.ccmux("cost", "--by", "model")
+    shown = cli.ccmux("cost", "--by", "model")
     assert "unpriced" in shown.stdout and "$0.03+" in shown.stdout and "$0.00" not in shown.stdout
     assert "list prices" in shown.stderr and "qwen3-coder" in shown.stderr
     lab.configure(cost={"models": {"qwen3-coder": {"input": 1, "output": 2}}})
@@ -247,7 +248,7 @@ def test_a_project_takes_in_its_subfolders_and_worktrees(lab, repo):
     lab.git(repo, "worktree", "add", "-q", lab.home / "other")
     for folder in (repo, repo / "src", lab.home / "other", repo / ".claude/worktrees/gone", "/else"):
         Transcript(answer(), cwd=folder)
-    assert [(row["project"], row["output"]) for row in lab.json("cost", "--by", "project")["rows"]] == [
+    assert [(row["project"], row["output"]) for row in cli.json("cost", "--by", "project")["rows"]] == [
         ("~/code/app", 4000),
         ("/else", 1000),
     ]
@@ -260,7 +261,7 @@ def test_the_chart_and_the_currency(lab):
     lines = terminal.wait_for("list prices").split("\n")
     assert "¥3,750  ██████████" in lines[1] and "█" not in lines[2] and "¥3,754" in lines[3]
     lab.configure(cost={"currency": "EUR"})
-    done = lab.ccmux("cost")
+    done = cli.ccmux("cost")
     assert "$25.00" in done.stdout and "cost.exchangeRate" in done.stderr
 
 
