@@ -5,11 +5,12 @@ import dataclasses
 import os
 import stat
 import sys
+import traceback
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from ccmux import config, trash
+from ccmux import config, state, trash
 from ccmux.agents import start, status
 from ccmux.reporter import Reporter
 from ccmux.sessions import ending, projects, store
@@ -18,6 +19,9 @@ from ccmux.system import locks
 from ccmux.workflows import close, create, merge, reopen
 from ccmux.worktrees import archive
 from tests.support.lab import put
+
+_READING = {"config", "diff", "diff-index", "diff-tree", "for-each-ref", "log", "ls-files", "ls-tree", "merge-base"}
+_READING |= {"rev-list", "rev-parse", "status", "--porcelain"}
 
 
 def quiet():
@@ -36,7 +40,7 @@ def half_made(session, phase=Phase.CREATING):
 def make(repo, name="a", **asked):
     settings = config.load()
     no_window = mock.patch.object(start, "window", lambda _: contextlib.nullcontext(lambda *_: None))
-    with no_window, mock.patch.object(start, "bind_key"):
+    with no_window, mock.patch.object(start, "bind_key"), mock.patch.object(start, "try_ahead"):
         return create.create(settings, create.Request(name, projects.find(settings, str(repo)), **asked), quiet())
 
 
@@ -119,22 +123,31 @@ def messy(lab, worktree):
     put(worktree / ".env", "IGNORED=1\n").chmod(0o600)
 
 
+def _changes_nothing(event, arguments):
+    if event == "subprocess.Popen":
+        return not _READING.isdisjoint(arguments[1])
+    if event == "sqlite3.connect":
+        return any(frame.f_code is state.query.__code__ for frame, _ in traceback.walk_stack(None))
+    return event in ("os.remove", "os.rmdir") and not os.path.lexists(arguments[0])
+
+
 def killed_at(step, action):
     """Run the action in a child that dies, as by kill -9, just before its Nth change to the world.
 
-    Returns whether it died. Steps are git commands, renames, links, deletions and connections to the database.
+    Returns whether it died. Steps are git commands, renames, links, deletions and connections to a database, less
+    those that only read. Of a row of links or deletions, the first two stand for all.
     """
     counted = ("subprocess.Popen", "os.rename", "os.link", "os.remove", "os.rmdir", "sqlite3.connect")
-    reading = {"rev-parse", "rev-list", "merge-base", "for-each-ref", "status", "diff-tree", "ls-tree", "config", "log"}
-    left = [step]
+    taken = []
 
     def count(event, arguments):
-        if event in counted and not (event == "subprocess.Popen" and reading.intersection(arguments[1])):
-            if event in ("os.remove", "os.rmdir") and not os.path.lexists(arguments[0]):
-                return
-            if not left[0]:
-                os._exit(9)
-            left[0] -= 1
+        if event not in counted or _changes_nothing(event, arguments):
+            return
+        if event in ("os.link", "os.remove", "os.rmdir") and taken[-2:] == [event, event]:
+            return
+        if len(taken) == step:
+            os._exit(9)
+        taken.append(event)
 
     if not (child := os.fork()):
         try:

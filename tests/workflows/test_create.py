@@ -57,7 +57,7 @@ def test_the_agent_gets_the_callers_environment_and_no_secret_is_left_about(lab,
     lab.tmux("new-session", "-d", "-s", "ccmux", env={"OLD": "from the server"})
     secret = "hunter" + "2-secret"
     caller = {"TOKEN": secret, "BIG": "x" * 100_000, "GIT_DIR": "/nowhere", "CLAUDECODE": "1", "CLAUDE_PID": "7"}
-    session = lab.new("a", repo, env=caller)
+    session = json.loads(lab.run("ccmux", "new", "a", "-d", "--json", cwd=repo, env=caller).stdout)
     env = lab.launch_of(session)["env"]
     assert (env["TOKEN"], env["BIG"]) == (secret, caller["BIG"])
     assert not {"OLD", "GIT_DIR", "CLAUDECODE", "CLAUDE_PID"} & set(env)

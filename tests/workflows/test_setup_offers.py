@@ -8,6 +8,7 @@ import pytest
 from ccmux import config
 from ccmux.reporter import Reporter
 from ccmux.sessions import project_file
+from ccmux.system import processes
 from tests.support import agents
 from tests.support.lab import put
 from tests.support.terminal import Terminal
@@ -18,7 +19,7 @@ TEAM = {"setup": "touch set-up", "teardown": ["down"], "preMerge": "make test", 
 @pytest.fixture(autouse=True)
 def no_agent_above_us(monkeypatch):
     """The tests themselves may be run by an agent."""
-    monkeypatch.setattr(project_file.processes, "ancestors_environments", list)
+    monkeypatch.setattr(processes, "ancestors_environments", list)
 
 
 def as_user(lab, repo, line):
