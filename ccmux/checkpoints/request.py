@@ -25,20 +25,18 @@ def before_call(given: str, call: dict[str, object], destroys: bool) -> str:
 
 def ask(given: str, event: dict[str, object], label: str) -> str:
     """Waits until it is taken, and returns what the hook should print. A failure must not hold up the agent."""
-    import _socket
+    import socket  # most calls ask for nothing
 
     fields = ["" if key == "prompt_id" and "agent_id" in event else str(event.get(key) or "") for key in _FIELDS]
-    connection = _socket.socket(_socket.AF_UNIX)
     try:
         os.chdir(given)  # the whole path may be longer than a socket's can be
-        connection.settimeout(PATIENCE_SECONDS)
-        connection.connect(SOCKET)
-        connection.sendall("\0".join([*fields, label]).encode(errors="replace")[:MAX_BYTES])
-        connection.shutdown(_socket.SHUT_WR)
-        return b"".join(iter(lambda: connection.recv(MAX_BYTES), b"")).decode()
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(PATIENCE_SECONDS)
+            connection.connect(SOCKET)
+            connection.sendall("\0".join([*fields, label]).encode(errors="replace")[:MAX_BYTES])
+            connection.shutdown(socket.SHUT_WR)
+            return b"".join(iter(lambda: connection.recv(MAX_BYTES), b"")).decode()
     except TimeoutError:
         return f'{{"systemMessage": "ccmux: the checkpoint took over {PATIENCE_SECONDS} s, so the agent went on"}}'
     except OSError:  # there is no launcher
         return ""
-    finally:
-        connection.close()

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ccmux.checkpoints import capture, scan
-from ccmux.checkpoints.store import Change, Checkpoint, Details, Source, Store, is_under, joined, run, split
+from ccmux.checkpoints.store import Change, Checkpoint, Details, Source, Store, joined, run, split
+from ccmux.checkpoints.subpaths import is_under, overlaps, with_parents
 from ccmux.system import files, trees
 
 _LINK, _DRAFT = 0o120000, ".ccmux-rewind.tmp"
@@ -31,7 +32,7 @@ def compare(store: Store, now: Checkpoint, wanted: Checkpoint, paths: Sequence[s
     unknown = {*spared, *here.left_out, *there.left_out}
 
     def counts(path: str) -> bool:
-        return (not paths or is_under(path, paths)) and unknown.isdisjoint(scan.with_parents([path]))
+        return (not paths or is_under(path, paths)) and unknown.isdisjoint(with_parents([path]))
 
     changes = [change for change in store.changes(now, wanted) if counts(change.path)]
     modes = {path for path, _ in here.modes.items() ^ there.modes.items()} - {change.path for change in changes}
@@ -39,9 +40,7 @@ def compare(store: Store, now: Checkpoint, wanted: Checkpoint, paths: Sequence[s
         changes,
         sorted(filter(counts, modes)),
         sorted(filter(counts, {*here.empty_folders} ^ {*there.empty_folders})),
-        sorted(
-            path for path in spared if not paths or is_under(path, paths) or any(is_under(p, [path]) for p in paths)
-        ),
+        sorted(path for path in spared if not paths or overlaps(path, paths)),
     )
 
 
@@ -67,7 +66,7 @@ def put_files(store: Store, worktree: str, todo: Files, details: Details) -> lis
     for path in gone:
         with trying(path), contextlib.suppress(FileNotFoundError), _folder_of(worktree, path) as (folder, name):
             os.unlink(name, dir_fd=folder)
-    emptied = scan.with_parents([*todo.folders, *(path.rpartition("/")[0] for path in gone)])
+    emptied = with_parents([*todo.folders, *(path.rpartition("/")[0] for path in gone)])
     for path in sorted(emptied.difference(details.empty_folders), reverse=True):
         with contextlib.suppress(OSError), _folder_of(worktree, path) as (folder, name):  # it is not empty
             os.rmdir(name, dir_fd=folder)

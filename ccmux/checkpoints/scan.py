@@ -5,12 +5,12 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from ccmux.checkpoints.artifacts import Rule
 from ccmux.checkpoints.store import Source, Store, joined, plain_git, run, split
+from ccmux.checkpoints.subpaths import with_parents
 from ccmux.system import trees
 
 FOLDER_FACTOR = 4  # a new folder may hold this many times the limit for a file
@@ -180,13 +180,3 @@ class Scan:
 
 def usual_mode(umask: int, is_executable: bool) -> int:
     return (0o777 if is_executable else 0o666) & ~umask
-
-
-def with_parents(paths: Iterable[str]) -> set[str]:
-    found: set[str] = set()
-    for path in paths:
-        path = path.removesuffix("/")
-        while path and path not in found:
-            found.add(path)
-            path = path.rpartition("/")[0]
-    return found

@@ -126,10 +126,6 @@ def joined(entries: Iterable[str], end: str = "\0") -> str:
     return "".join(entry + end for entry in entries)
 
 
-def is_under(path: str, places: Iterable[str]) -> bool:
-    return any(place in (".", path) or path.startswith(f"{place}/") for place in places)
-
-
 class Store:
     def __init__(self, folder: Path) -> None:
         """`folder` is a session's `files.checkpoints`."""
@@ -163,6 +159,9 @@ class Store:
         except (FileNotFoundError, NotADirectoryError):
             return []
         return [record_of(Checkpoint, record | {"kind": Kind(record["kind"])}) for record in records if record]
+
+    def get(self, number: int) -> Checkpoint:
+        return next(one for one in self.read() if one.id == number)
 
     def append(self, checkpoint: Checkpoint) -> None:
         """The caller holds the lock."""

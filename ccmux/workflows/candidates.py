@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -13,10 +13,11 @@ from ccmux.agents import conversations, send, status, stop
 from ccmux.agents.landing import Facts, Purpose
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
+from ccmux.sessions import projects
 from ccmux.sessions.lifecycle import Phase, State
 from ccmux.sessions.projects import Project
 from ccmux.sessions.record import Session
-from ccmux.workflows.pre_merge import Failure, Tester
+from ccmux.workflows.pre_merge import Failure, Tester, stand_in
 from ccmux.worktrees import changes, heads, lineage, linked
 from ccmux.worktrees.combine import How
 
@@ -50,27 +51,12 @@ class Candidate:
 
     @property
     def record(self) -> Session:
-        """Its session, or else a record that is never stored, for the git work that takes one."""
+        """Its session, or else a stand-in."""
         if self.session:
             return self.session
         key = hashlib.sha256(os.fsencode(f"{self.project.git_dir}\0{self.name}")).hexdigest()[:16]
-        return Session(
-            id=f"fetched-{key}",
-            phase=Phase.CLOSED,
-            name=self.name,
-            project=self.project.name,
-            repo=self.project.repo,
-            git_dir=self.project.git_dir,
-            worktree=self.project.repo,
-            branch=self.branch,
-            owns_branch=False,
-            base=self.base,
-            target=self.target,
-            port=0,
-            first_conversation="",
-            created_at=0,
-            sandboxed=self.sandboxed,
-        )
+        record = stand_in(self.project, f"fetched-{key}", self.name, self.sandboxed)
+        return replace(record, branch=self.branch, base=self.base, target=self.target)
 
 
 class Remote(Protocol):
@@ -129,7 +115,7 @@ def takes_prompts(work: Work) -> bool:
 
 
 def of(session: Session, head: tuple[str, str], target: str) -> Candidate:
-    project, (branch, commit) = Project(session.project, session.repo, session.git_dir), head
+    (branch, commit), project = head, projects.of(session)
     return Candidate(project, session.name, commit, branch, session.base, target, "", session.sandboxed, session)
 
 

@@ -46,37 +46,12 @@ def close(
             return store.update(session, _cancelled)
         if session.is_closed:
             return session
+        closing = _Closing(settings, session, reporter, force, handoff)
         if session.adopted:
-            _let_go(settings, session, reporter, force, handoff)
+            closing.let_go()
         else:
-            _remove(settings, session, reporter, force, handoff)
+            closing.remove()
     return store.fresh(session)
-
-
-def _remove(settings: Config, session: Session, reporter: Reporter, force: bool, handoff: bool) -> None:
-    left = remains(session)
-    if not force:
-        _collect(session, Reporter(), force)
-        check(session, left)
-    if stop.end_processes(session) and not force:
-        _collect(session, Reporter(), force)
-        check(session, left)  # the agent may have written more before it ended
-    store.begin(session, Intent.CLOSE)
-    _save_and_decide(settings, session, left, reporter, force, handoff)
-
-
-def _let_go(settings: Config, session: Session, reporter: Reporter, force: bool, handoff: bool) -> None:
-    """An adopted worktree is the user's, and stays as it is."""
-    stop.end_processes(session)
-    store.begin(session, Intent.CLOSE)
-    _collect(session, reporter, force, closing=True)
-    admin_dir = session.admin_dir()
-    commit = heads.git_in(session, admin_dir).best_effort("rev-parse", "HEAD") if admin_dir else None
-    _write_ending(settings, session, commit, session.worktree.is_dir(), reporter, handoff)
-    with _saving(session):
-        archive.save_record(session)
-    store.update(session, lambda now: store.moved(now, Intent.CLOSE))
-    reporter.note(f"left the worktree in place: {paths.tilde(session.worktree)}")
 
 
 def _cancelled(now: Session) -> Session:
@@ -112,10 +87,10 @@ def check(session: Session, left: Remains) -> None:
     if (left.admin_dir / "locked").exists():
         raise Unsaved(f"the worktree of {session.name} is locked", f"run `git worktree unlock` on it, or {anyway}")
     if not left.worktree:
-        if relocation.is_out_of_reach(session):
+        if folder := relocation.out_of_reach(session):
             raise Unsaved(
                 f"the folder that held the worktree of {session.name} is gone too, so its disk may only be unmounted",
-                f"bring back {paths.tilde(session.shelf)}; or, if it is gone for good: ccmux close -f {session.name}",
+                f"bring back {paths.tilde(folder)}; or, if it is gone for good: ccmux close -f {session.name}",
             )
         return
     try:
@@ -138,54 +113,91 @@ def check(session: Session, left: Remains) -> None:
         )
 
 
-def _save_and_decide(
-    settings: Config, session: Session, left: Remains, reporter: Reporter, force: bool, handoff: bool
-) -> None:
-    def save(link: bool) -> archive.Saved:
+@dataclass
+class _Closing:
+    settings: Config
+    session: Session
+    reporter: Reporter
+    force: bool
+    handoff: bool
+
+    def let_go(self) -> None:
+        """An adopted worktree is the user's, and stays as it is."""
+        session = self.session
+        stop.end_processes(session)
+        store.begin(session, Intent.CLOSE)
+        self._collect()
+        admin_dir = session.admin_dir()
+        commit = heads.git_in(session, admin_dir).best_effort("rev-parse", "HEAD") if admin_dir else None
+        self._write_ending(commit, may_be_dirty=session.worktree.is_dir())
         with _saving(session):
-            saved = archive.save(settings, session, left.worktree, left.admin_dir, link=link)
-        may_be_dirty = bool(force and left.worktree and left.admin_dir)
-        _write_ending(settings, session, saved.head.commit, may_be_dirty, reporter, handoff)
+            archive.save_record(session)
+        store.update(session, lambda now: store.moved(now, Intent.CLOSE))
+        self.reporter.note(f"left the worktree in place: {paths.tilde(session.worktree)}")
+
+    def remove(self) -> None:
+        session, left, before = self.session, remains(self.session), None
+        self._check(left)
+        if stop.end_processes(session):
+            self._check(left)  # the agent may have written more before it ended
+        store.begin(session, Intent.CLOSE)
+        self._collect()
+        if left.worktree and (teardown := project_commands.teardown(self.settings, session)):
+            before = self._save(left, link=False)  # first, since a teardown destroys things too
+            self._tear_down(teardown)
+            self._collect()
+        for _ in range(3):
+            left = remains(session)
+            if before:
+                with _saving(session):
+                    saved = archive.save_later(self.settings, session, before, left.worktree, left.admin_dir)
+            else:
+                saved = self._save(left, link=True)
+            if _decide(session, left, saved):
+                return _account(session, saved, self.reporter)
+        problem = f"something keeps writing in {paths.tilde(session.worktree)}, so nothing was removed"
+        raise CcmuxError(problem, "stop it first")
+
+    def _check(self, left: Remains) -> None:
+        if not self.force:
+            self._collect(closing=False)
+            check(self.session, left)
+
+    def _collect(self, *, closing: bool = True) -> None:
+        session = self.session
+        try:
+            isolation.of(session).collect(self.reporter if closing else Reporter(), closing=closing)
+        except CcmuxError as error:
+            if not self.force:
+                raise Unsaved(error.problem, f"{error.fix}; or close anyway: ccmux close -f {session.name}") from None
+            self.reporter.note(f"{error.problem}; the sandbox's git dir stays in {paths.tilde(session.files.folder)}")
+
+    def _save(self, left: Remains, *, link: bool) -> archive.Saved:
+        with _saving(self.session):
+            saved = archive.save(self.settings, self.session, left.worktree, left.admin_dir, link=link)
+        self._write_ending(saved.head.commit, may_be_dirty=bool(self.force and left.worktree and left.admin_dir))
         return saved
 
-    _collect(session, reporter, force, closing=True)
-    before = None
-    if left.worktree and project_commands.teardown(settings, session):
-        before = save(link=False)  # first, since a teardown destroys things too
-        _tear_down(settings, session, reporter, force)
-        _collect(session, reporter, force, closing=True)
-    for _ in range(3):
-        left = remains(session)
-        if before:
-            with _saving(session):
-                saved = archive.save_later(settings, session, before, left.worktree, left.admin_dir)
-        else:
-            saved = save(link=True)
-        if _decide(session, left, saved):
-            _account(session, saved, reporter)
-            return
-    raise CcmuxError(
-        f"something keeps writing in {paths.tilde(session.worktree)}, so nothing was removed", "stop it first"
-    )
+    def _tear_down(self, commands: list[str]) -> None:
+        self.session.files.set_up.unlink(missing_ok=True)
+        for command in commands:
+            if code := project_commands.run_visibly(self.session, command, self.reporter):
+                failure = f"the teardown command exited with status {code}: {command}"
+                if not self.force:
+                    raise Unsaved(failure, f"mend it, or close anyway: ccmux close -f {self.session.name}")
+                self.reporter.note(failure)
 
-
-def _collect(session: Session, reporter: Reporter, force: bool, *, closing: bool = False) -> None:
-    try:
-        isolation.of(session).collect(reporter, closing=closing)
-    except CcmuxError as error:
-        if not force:
-            raise Unsaved(error.problem, f"{error.fix}; or close anyway: ccmux close -f {session.name}") from None
-        reporter.note(f"{error.problem}; the sandbox's git dir stays in {paths.tilde(session.files.folder)}")
-
-
-def _tear_down(settings: Config, session: Session, reporter: Reporter, force: bool) -> None:
-    session.files.set_up.unlink(missing_ok=True)
-    for command in project_commands.teardown(settings, session):
-        if code := project_commands.run_visibly(session, command, reporter):
-            failure = f"the teardown command exited with status {code}: {command}"
-            if not force:
-                raise Unsaved(failure, f"mend it, or close anyway: ccmux close -f {session.name}")
-            reporter.note(failure)
+    def _write_ending(self, commit: str | None, *, may_be_dirty: bool) -> None:
+        session, dirty = self.session, list[str]()
+        if may_be_dirty:
+            with log.suppress(CcmuxError):  # a damaged index must not keep a session open
+                dirty = changes.uncommitted(session)
+        try:
+            file = handoffs.draft(self.settings, session, commit, dirty, self.reporter) if self.handoff else None
+        except (CcmuxError, OSError) as error:
+            file = None
+            self.reporter.note(f"no handoff could be written: {text.one_line(str(error))}")
+        ending.write(session, ending.Ending(commit, dirty, file, bool(conversations.current_file(session))))
 
 
 @contextlib.contextmanager
@@ -194,24 +206,8 @@ def _saving(session: Session) -> Iterator[None]:
         yield
     except OSError as error:
         cause = ": ".join(map(str, filter(None, (error.filename, error.strerror)))) or str(error)
-        raise CcmuxError(
-            f"{session.name} could not be saved ({cause})", "nothing was removed; mend that first"
-        ) from None
-
-
-def _write_ending(
-    settings: Config, session: Session, commit: str | None, may_be_dirty: bool, reporter: Reporter, handoff: bool
-) -> None:
-    dirty: list[str] = []
-    if may_be_dirty:
-        with log.suppress(CcmuxError):  # a damaged index must not keep a session open
-            dirty = changes.uncommitted(session)
-    try:
-        file = handoffs.draft(settings, session, commit, dirty, reporter) if handoff else None
-    except (CcmuxError, OSError) as error:
-        file = None
-        reporter.note(f"no handoff could be written: {text.one_line(str(error))}")
-    ending.write(session, ending.Ending(commit, dirty, file, bool(conversations.current_file(session))))
+        problem = f"{session.name} could not be saved ({cause})"
+        raise CcmuxError(problem, "nothing was removed; mend that first") from None
 
 
 def _decide(session: Session, left: Remains, saved: archive.Saved) -> bool:

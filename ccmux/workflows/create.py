@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ccmux import config, paths
+from ccmux import config, isolation, paths
 from ccmux.agents import start, versions
 from ccmux.claude import program
 from ccmux.config_schema import Config
@@ -191,7 +191,7 @@ def _fill_and_start(
                 linked.check_out(session, lock)
                 if prepare:
                     prepare(session)
-                furnishing.furnish(session, reporter, origins=sources)
+                furnishing.furnish(session, isolation.of(session).git(), sources, reporter)
                 linked.run_hook(session, session.base, lock)
         for trial in trials:
             trial.result()

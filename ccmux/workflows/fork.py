@@ -1,11 +1,11 @@
 """A new session that starts where another, or any conversation, stands now."""
 
-import dataclasses
+from dataclasses import replace
 from pathlib import Path
 
 from ccmux import isolation, text
 from ccmux.agents import checkpointing, status
-from ccmux.checkpoints import restore as putting_back
+from ccmux.checkpoints import restore
 from ccmux.checkpoints.store import plain_git
 from ccmux.claude import folders, truncation
 from ccmux.config_schema import Config
@@ -15,32 +15,23 @@ from ccmux.sessions import names, projects, store
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
-from ccmux.workflows import create, restore, rewind
+from ccmux.workflows import create, rewind
+from ccmux.workflows.restore import check_conversation_is_in_reach
 from ccmux.worktrees import linked, uncommitted
 
 
 def fork(
-    settings: Config,
-    source: Session,
-    name: str,
-    reporter: Reporter,
-    *,
-    prompt: str = "",
-    conversation: str | None = None,
+    settings: Config, source: Session, name: str, reporter: Reporter, *, prompt: str = "", conversation: str = ""
 ) -> Session:
     """Copy the conversation, the commits and the uncommitted work. The source is not changed."""
-    name = name or create.free_name(settings, projects.of(source), name_for(source.name, prompt))
-    names.check(name)
-    if source.phase is not Phase.OPEN:
-        raise CcmuxError(f"{source.name} is {source.phase}, so there is nothing to copy")
+    request = _request(settings, source, name, prompt)
     linked.validate(source)
     if not conversation:
-        restore.check_conversation_is_in_reach(source)
+        check_conversation_is_in_reach(source)
     isolation.of(source).collect(reporter)
     with uncommitted.of(isolation.of(source).git(), source.git_dir, reporter, source) as work:
-        request = _like(source, name, work.head, conversation or _written_conversation(source))
-        like = source.worktree if isolation.of(source).trusted else None
-        return create.create(settings, dataclasses.replace(request, prompt=prompt, like=like), reporter, work.copy_to)
+        request = replace(request, base=work.head, forked_from=conversation or _written_conversation(source))
+        return create.create(settings, request, reporter, work.copy_to)
 
 
 def name_for(source: str, prompt: str) -> str:
@@ -52,10 +43,7 @@ def at_turn(
     settings: Config, source: Session, turn: int, name: str, reporter: Reporter, *, prompt: str = ""
 ) -> Session:
     """Copy the session as it was just before that turn."""
-    name = name or create.free_name(settings, projects.of(source), name_for(source.name, prompt))
-    names.check(name)
-    if source.phase is not Phase.OPEN:
-        raise CcmuxError(f"{source.name} is {source.phase}, so there is nothing to copy")
+    request = _request(settings, source, name, prompt)
     start, kept = checkpointing.find(source, str(turn))[0], checkpointing.store_of(source)
     if not start.head:
         raise CcmuxError(f"{source.name} was on a branch without commits then", "fork from another turn")
@@ -63,23 +51,18 @@ def at_turn(
     isolation.of(source).collect(reporter)
     details = kept.details(start)._replace(operation={}, tips={})
     trusted = isolation.of(source).trusted
-    putting_back.put_objects(
-        kept, origin._replace(agent_git=plain_git(source.git_dir)), start, details, check=not trusted
-    )
+    restore.put_objects(kept, origin._replace(agent_git=plain_git(source.git_dir)), start, details, check=not trusted)
 
     def fill(session: Session) -> None:
-        admin_dir, todo = linked.validate(session), putting_back.from_checkout(kept, start, details)
-        if left := putting_back.put_files(kept, str(session.worktree), todo, details) + todo.spared:
+        admin_dir, todo = linked.validate(session), restore.from_checkout(kept, start, details)
+        if left := restore.put_files(kept, str(session.worktree), todo, details) + todo.spared:
             reporter.note(f"the checkpoint could not give it {text.some(left)}")
         git = plain_git(admin_dir, "-C", str(session.worktree), "--work-tree=.")
-        putting_back.put_index(git, start.head, details if trusted else details._replace(intended={}), todo)
+        restore.put_index(git, start.head, details if trusted else details._replace(intended={}), todo)
         place = isolation.of(session).claude_dir, folders.slug(session.worktree / session.subfolder)
         truncation.copy_before(transcript, start.prompt_id, start.at, *place, session.first_conversation)
 
-    request = dataclasses.replace(_like(source, name, start.head, None), prompt=prompt)
-    return create.create(
-        settings, dataclasses.replace(request, like=source.worktree if trusted else None), reporter, fill
-    )
+    return create.create(settings, replace(request, base=start.head), reporter, fill)
 
 
 def of_conversation(settings: Config, conversation: str, folder: Path, name: str, reporter: Reporter) -> Session:
@@ -88,8 +71,8 @@ def of_conversation(settings: Config, conversation: str, folder: Path, name: str
     if owner and owner.phase is Phase.OPEN and owner.worktree.exists():
         return fork(settings, owner, name, reporter, conversation=conversation)
     if owner:
-        tip = Git(owner.repo).tip(owner.branch)
-        return create.create(settings, _like(owner, name, tip, conversation), reporter)
+        request = replace(_like(owner, name), base=Git(owner.repo).tip(owner.branch), forked_from=conversation)
+        return create.create(settings, request, reporter)
     if not folders.transcript(conversation, folders.config_dir()):
         raise CcmuxError(f"the conversation {conversation} is not in {folders.config_dir()}")
     project, git = projects.find(settings, str(folder)), Git(folder)
@@ -97,16 +80,21 @@ def of_conversation(settings: Config, conversation: str, folder: Path, name: str
     return create.create(settings, create.Request(name, project, base=base, forked_from=conversation), reporter)
 
 
-def _like(source: Session, name: str, base: str | None, conversation: str | None) -> create.Request:
+def _request(settings: Config, source: Session, name: str, prompt: str) -> create.Request:
+    names.check(name := name or create.free_name(settings, projects.of(source), name_for(source.name, prompt)))
+    if source.phase is not Phase.OPEN:
+        raise CcmuxError(f"{source.name} is {source.phase}, so there is nothing to copy")
+    return replace(_like(source, name), prompt=prompt, like=source.worktree if isolation.of(source).trusted else None)
+
+
+def _like(source: Session, name: str) -> create.Request:
     return create.Request(
         name=name,
-        project=dataclasses.replace(projects.of(source), subfolder=source.subfolder),
-        base=base,
+        project=replace(projects.of(source), subfolder=source.subfolder),
         target=source.target,
         claude_args=source.claude_args,
         llm=source.llm,
         sandboxed=source.sandboxed,
-        forked_from=conversation,
     )
 
 

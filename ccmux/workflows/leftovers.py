@@ -23,12 +23,18 @@ _SUBJECT_WIDTH = 72
 class Leftovers(NamedTuple):
     taken: list[str]
     secret: list[str]
+    behind: list[str]  # submodules
 
 
 def find(session: Session) -> Leftovers:
-    git, found = isolation.of(session).git(), Leftovers([], [])
+    git, found = isolation.of(session).git(), Leftovers([], [], [])
+    # Without a file that the agent has untracked and ignored: only its removal is committed.
+    present = set(git.entries("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
     for name in dict.fromkeys(changes.uncommitted(session)):
-        (found.secret if _looks_secret(git, name) else found.taken).append(name)
+        if name in present and _looks_secret(git, name):
+            found.secret.append(name)
+        else:
+            (found.behind if _is_behind(session, git, name) else found.taken).append(name)
     return found
 
 
@@ -48,6 +54,8 @@ def settle(session: Session, reporter: Reporter, options: Options) -> Leftovers:
         found = find(session)
     if found.secret:
         reporter.note(f"not committed, as it looks like a secret: {text.some(found.secret)}")
+    if found.behind:
+        reporter.note(f"not committed, as it is behind: {text.some(found.behind)}; there, run: git submodule update")
     return found
 
 
@@ -55,9 +63,9 @@ def as_commit(session: Session, head: str) -> str:
     """The commit that `settle` would make, on no branch. The worktree and its index stay as they are."""
     if not (found := find(session)).taken:
         return head
-    with snapshot.spare_index(isolation.of(session).git().with_env(**snapshot.NOBODY)) as git:
+    with snapshot.spare_index(isolation.of(session).git()) as git:
         _stage(git, found)
-        return git.run("commit-tree", "--no-gpg-sign", "-m", "Uncommitted work", "-p", head, git.run("write-tree"))
+        return snapshot.commit(git, git.run("write-tree"), head)
 
 
 def subject(session: Session) -> str:
@@ -80,6 +88,13 @@ def _looks_secret(git: Git, name: str) -> bool:
     return bool(found and found - _secrets(os.fsencode(git.attempt("cat-file", "blob", f"HEAD:{name}").out)))
 
 
+def _is_behind(session: Session, git: Git, name: str) -> bool:
+    """A submodule that was not updated after a sync or a merge. To commit it would revert the target's update."""
+    inner = (git.folder / name / ".git").exists() and isolation.of(session).nested_git(git.folder / name)
+    recorded = inner and git.maybe("rev-parse", "--verify", "--quiet", f":0:{name}")
+    return bool(inner and recorded and not inner.is_ancestor(recorded, "HEAD"))
+
+
 def _secrets(content: bytes) -> set[str]:
     readable = content.replace(b"\0", b"").decode(errors="replace")  # without them, UTF-16 reads too
     return {secret.value for secret in masking.find(readable)}
@@ -89,7 +104,7 @@ def _stage(git: Git, found: Leftovers) -> None:
     if found.secret:
         literal = git.with_env(GIT_LITERAL_PATHSPECS="1")
         literal.run("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin="\0".join(found.secret))
-    snapshot.stage(git, sorted(found.taken, key=lambda name: os.path.lexists(git.folder / name)))
+    snapshot.stage(git, set(found.taken))
 
 
 def _commit(session: Session, found: Leftovers, message: str, verify: bool) -> None:

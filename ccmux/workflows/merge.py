@@ -45,8 +45,8 @@ def _prepare(sessions: Sequence[Session], reporter: Reporter, options: Options) 
             error = CcmuxError(f"{session.name} was started from another machine", "merge it there")
             found[session.id] = Outcome(session.name, "failed", error=error, session=session)
         elif isinstance(parent, Outcome) and parent.error:
-            error = CcmuxError(f"{session.name} is stacked on {parent.name}, which did not land", "merge that first")
-            found[session.id] = Outcome(session.name, "skipped", error=error, session=session)
+            orphaned = merge_queue.Orphaned(session.name, parent.name)
+            found[session.id] = Outcome(session.name, "skipped", error=orphaned, session=session)
         else:
             try:
                 its = options._replace(target=parent.target) if parent else options
@@ -116,9 +116,8 @@ def close_others(
     return list(losers.values())
 
 
-def _close(settings: Config, session: Session, reporter: Reporter, *, force: bool) -> Session:
-    closed = close.close(settings, session, aside := Reporter(), force=force)
+def _close(settings: Config, session: Session, reporter: Reporter, *, force: bool) -> None:
+    close.close(settings, session, aside := Reporter(), force=force)
     for note in aside.take_notes():
         if not note.startswith((*_ROUTINE, *["kept the branch"] * force)):
             reporter.note(note)
-    return closed

@@ -26,7 +26,7 @@ class Conflict(Fixable):
         """`step` is the git command that meets the conflict."""
         super().__init__(
             f"{session.name} conflicts with {target} in {text.some(files, 20) or 'a renamed folder'}; nothing changed",
-            f"resolve that with `{step}` in its worktree",
+            f"resolve that with `{step}` in its worktree, once all its work is committed",
         )
         self.files = files
         self.prompt = (

@@ -25,11 +25,13 @@ from ccmux.worktrees import combine, fast_forward, heads, lineage, merge_hooks, 
 
 _MAX_OVERTAKEN = 5
 
+Result = Literal["merged", "synced", "conflict", "failed", "skipped"]
+
 
 @dataclass(frozen=True)
 class Outcome:
     name: str
-    result: Literal["merged", "synced", "conflict", "failed", "skipped"]
+    result: Result
     commit: str | None = None
     target: str | None = None
     error: CcmuxError | None = None
@@ -46,8 +48,9 @@ class _Step(NamedTuple):
     error: CcmuxError | None = None
 
 
-class _Orphaned(CcmuxError):
-    pass
+class Orphaned(CcmuxError):
+    def __init__(self, child: str, parent: str) -> None:
+        super().__init__(f"{child} is stacked on {parent}, which did not land", "merge that first")
 
 
 def land(settings: Config, candidates: Sequence[Candidate], reporter: Reporter, options: Options) -> list[Outcome]:
@@ -57,34 +60,29 @@ def land(settings: Config, candidates: Sequence[Candidate], reporter: Reporter, 
         queues.setdefault((one.project.git_dir, one.target), []).append(one)
     outcomes: dict[Candidate, Outcome] = {}
     for waiting in queues.values():
-        queue = _Queue(settings, waiting, reporter, options, outcomes)
+        queue = _Queue(settings, waiting, reporter, options)
         try:
             with pre_merge.turn(settings, waiting[0].project, reporter) as tester:
                 queue.work(tester)
         except CcmuxError as error:
             for one in queue.pending:
                 queue.refuse(one, error)
+        outcomes |= queue.outcomes
     return [outcomes[one] for one in candidates]
 
 
 def trial(settings: Config, candidate: Candidate, reporter: Reporter) -> str:
     """The commit that it would make alone. No ref moves, and no hook runs."""
-    queue = _Queue(settings, [candidate], reporter, Options("merge", verify=False), {})
+    queue = _Queue(settings, [candidate], reporter, Options("merge", verify=False))
     return queue.landing(candidate, queue.caught_up(queue.tip()), candidate.record).commit
 
 
 class _Queue:
     """Those for one target."""
 
-    def __init__(
-        self,
-        settings: Config,
-        all: list[Candidate],
-        reporter: Reporter,
-        options: Options,
-        out: dict[Candidate, Outcome],
-    ) -> None:
-        self._all, self._reporter, self._options, self._outcomes = all, reporter, options, out
+    def __init__(self, settings: Config, all: list[Candidate], reporter: Reporter, options: Options) -> None:
+        self._all, self._reporter, self._options = all, reporter, options
+        self.outcomes: dict[Candidate, Outcome] = {}
         self._project, self._target = all[0].project, all[0].target
         self._git = isolation.of(self._strictest(all)).git_at(self._project.repo)
         self._how = options.how or projects.options(settings, self._project.repo).merge
@@ -96,7 +94,7 @@ class _Queue:
 
     @property
     def pending(self) -> list[Candidate]:
-        return [one for one in self._all if one not in self._outcomes]
+        return [one for one in self._all if one not in self.outcomes]
 
     def tip(self) -> str:
         return self._git.run("rev-parse", "--verify", f"refs/heads/{self._target}")
@@ -119,11 +117,12 @@ class _Queue:
             self._reporter.note(lag)
 
     def refuse(self, one: Candidate, error: CcmuxError) -> None:
-        outcome = Outcome(one.name, "failed", None, self._target, error, one.session or one.remote, one)
-        if isinstance(error, merge_errors.Conflict | _Orphaned):
-            outcome = dataclasses.replace(outcome, result="skipped" if isinstance(error, _Orphaned) else "conflict")
-        self._outcomes[one] = outcome
-        self._options.watch(one, outcome.result)
+        is_conflict = isinstance(error, merge_errors.Conflict)
+        self._finish(one, "conflict" if is_conflict else "skipped" if isinstance(error, Orphaned) else "failed", error)
+
+    def _finish(self, one: Candidate, result: Result, error: CcmuxError | None, commit: str | None = None) -> None:
+        self.outcomes[one] = Outcome(one.name, result, commit, self._target, error, one.session or one.remote, one)
+        self._options.watch(one, result)
 
     # Making the commits
 
@@ -141,9 +140,7 @@ class _Queue:
             try:
                 for parent in self._all[: self._all.index(one)]:
                     if stacks.is_child(one.record, parent.record) and parent not in batch:
-                        raise _Orphaned(
-                            f"{one.name} is stacked on {parent.name}, which did not land", "merge that first"
-                        )
+                        raise Orphaned(one.name, parent.name)
                 landing = self.landing(one, onto, self._strictest([*batch, one]))
                 checkout.require(onto, landing.commit)  # now, or it would waste a test and hold up the rest
             except CcmuxError as error:
@@ -274,10 +271,7 @@ class _Queue:
                 strictest = dataclasses.replace(self._strictest([*self._landed, *landings]), name=names)
                 fast_forward.advance(strictest, self._target, start, last, lock)
             for one, landing in landings.items():
-                self._outcomes[one] = Outcome(
-                    one.name, "merged", landing.commit, self._target, None, one.session or one.remote, one
-                )
-                self._options.watch(one, "merged")
+                self._finish(one, "merged", None, landing.commit)
             self._landed += landings
         return True
 

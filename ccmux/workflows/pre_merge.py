@@ -17,6 +17,7 @@ from typing import NamedTuple
 from ccmux import config, config_schema, isolation
 from ccmux.agents import environment, project_commands, start
 from ccmux.checkpoints.artifacts import made_by_tool
+from ccmux.checkpoints.subpaths import overlaps
 from ccmux.config_schema import Config
 from ccmux.history import masked
 from ccmux.isolation.sandbox import Sandbox
@@ -53,6 +54,27 @@ class Failure(NamedTuple):
         return f"the {self.kind} command exited with status {self.code}: {self.command}"
 
 
+def stand_in(project: Project, session_id: str, name: str, sandboxed: bool) -> Session:
+    """A record that is never stored, for the git work and the commands that take one."""
+    return Session(
+        id=session_id,
+        phase=Phase.CLOSED,
+        name=name,
+        project=project.name,
+        repo=project.repo,
+        git_dir=project.git_dir,
+        worktree=project.repo,
+        branch="",
+        owns_branch=False,
+        base="",
+        target=None,
+        port=0,
+        first_conversation="",
+        created_at=0,
+        sandboxed=sandboxed,
+    )
+
+
 @contextlib.contextmanager
 def turn(settings: Config, project: Project, reporter: Reporter) -> Iterator["Tester"]:
     """A project's merges and comparisons take turns."""
@@ -85,7 +107,7 @@ class Tester:
             _end_strays(place)
 
     def _place(self, sandboxed: bool) -> Session:
-        """The checkout, as a record that is never stored: the project's commands run in it as in a session."""
+        """The checkout, as a record: the project's commands run in it as in a session."""
         project = self._project
         key = projects.lock(project.git_dir).name[:8] + "-sandbox" * sandboxed
         shelf = config.worktree_base(self._settings, project.repo) / FOLDER
@@ -93,23 +115,9 @@ class Tester:
             files.write(shelf / ".gitignore", "*\n", 0o644)
         with store.claiming() as claim:
             port = ports.reserve(key, self._settings.ports, {other.port for other in claim.others})
-        return Session(
-            id=f"landing-{key}",
-            phase=Phase.OPEN,
-            name=FOLDER,
-            project=project.name,
-            repo=project.repo,
-            git_dir=project.git_dir,
-            worktree=shelf / f"{projects.folder_name(project.name)}-{key}",
-            branch="",
-            owns_branch=False,
-            base="",
-            target=None,
-            port=port,
-            first_conversation="",
-            created_at=0,
-            sandboxed=sandboxed,
-        )
+        checkout = shelf / f"{projects.folder_name(project.name)}-{key}"
+        record = stand_in(project, f"landing-{key}", FOLDER, sandboxed)
+        return dataclasses.replace(record, phase=Phase.OPEN, worktree=checkout, port=port)
 
     def _prepare(self, place: Session, commit: str, sessions: Sequence[Session], log: Path) -> Failure | None:
         sources, file = furnishing.sources(place.repo), place.files.folder / "checkout.json"
@@ -128,8 +136,7 @@ class Tester:
         git = self._check_out(place, commit, [])
         lenders = [one.worktree for one in sessions if not one.sandboxed and one.worktree.is_dir()]
         origins = [*sources, *map(furnishing.Source.at, lenders)]
-        # Named as another session's checkout, since this one has no registration for a sandbox's git to find.
-        furnishing.furnish(dataclasses.replace(place, worktree=place.repo), self._reporter, place.worktree, origins)
+        furnishing.furnish(place, isolation.of(place).git_at(place.worktree), origins, self._reporter)
         if failure := _run(place, "setup", start.setup(self._settings, place), log):
             return failure
         files.write(file, json.dumps({"needs": needs, "kept": _untracked(git)}))
@@ -152,12 +159,8 @@ class Tester:
 
     def _check_out(self, place: Session, commit: str, kept: list[str]) -> Git:
         admin_dir = _admin_dir(place)
-        files.write(admin_dir / "commondir", bytes(place.git_dir) + b"\n")
-        files.write(admin_dir / "HEAD", f"{commit}\n")
-        files.write(place.worktree / ".git", b"gitdir: " + bytes(admin_dir) + b"\n")
+        linked.set_up_unregistered(place, admin_dir, place.worktree, commit)
         (admin_dir / "index.lock").unlink(missing_ok=True)
-        if not place.sandboxed:
-            linked.lend_keys(place.git_dir, admin_dir)
         git = isolation.of(place).git_at(place.worktree)
         git = git.with_options(f"--git-dir={admin_dir}", f"--work-tree={place.worktree}")
         git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
@@ -183,9 +186,7 @@ def _is_stale(top: Path, name: str, kept: list[str]) -> bool:
     path = top / name
     if path.name == "__pycache__":
         return True
-    is_kept = any(
-        f"{name}/".startswith(f"{one.rstrip('/')}/") or one.startswith(f"{name.rstrip('/')}/") for one in kept
-    )
+    is_kept = overlaps(name.rstrip("/"), (one.rstrip("/") for one in kept))
     return not is_kept and not (name.endswith("/") and made_by_tool(path))
 
 

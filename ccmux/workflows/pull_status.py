@@ -65,8 +65,7 @@ def has_merged(session: Session, pull: Pull, head: str) -> bool:
 def note_merge(session: Session, pull: Pull, head: str) -> None:
     """As if ccmux had merged it. The commit need not have been fetched yet."""
     arrival, target = (pull.merge_commit or {}).get("oid") or head, pull.base_ref_name or session.target or ""
-    lineage.record(session, Landing(lineage.began_at(session, head), head, target, arrival))
-    stacks.retarget_children(session, head, target, arrival)
+    stacks.record_landing(session, Landing(lineage.began_at(session, head), head, target, arrival))
 
 
 def fix_prompt(session: Session, reporter: Reporter) -> str | None:

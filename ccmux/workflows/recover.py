@@ -123,8 +123,7 @@ def _note_landing(session: Session) -> None:
         landing, git = session.landing, heads.git_in(session)
         tip = landing and session.git_dir.is_dir() and git.tip(landing.target)
         if landing and tip and git.is_ancestor(landing.commit, tip):
-            lineage.record(session, landing)
-            stacks.retarget_children(session, landing.tip, landing.target, landing.commit)
+            stacks.record_landing(session, landing)
 
 
 def _finish_rename(session: Session) -> None:
@@ -174,11 +173,8 @@ def _settle_branch(session: Session, reporter: Reporter) -> None:
     into = lineage.merged_into(session, tip, target)
     is_news = tip != session.base and not (last and last.tip == tip)
     if into and target and is_news and not lineage.only_caught_up(git, branch):  # someone else has merged it
-        lineage.record(session, Landing(session.base, tip, target, arrival := lineage.target_tips(git, target)[into]))
-        stacks.retarget_children(session, tip, target, arrival)
-    wanted = any(
-        branch in (other.branch, other.target) for other in store.claimed() if other.git_dir == session.git_dir
-    )
+        stacks.record_landing(session, Landing(session.base, tip, target, lineage.target_tips(git, target)[into]))
+    wanted = any(branch in (one.branch, one.target) for one in store.claimed() if one.git_dir == session.git_dir)
     if not session.owns_branch or branch == target or wanted:
         reporter.note(f"kept the branch {branch}")
     elif not into:

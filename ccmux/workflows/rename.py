@@ -9,7 +9,7 @@ from ccmux.sessions.lifecycle import Intent
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git, GitError
 from ccmux.workflows import recover
-from ccmux.worktrees import branches, heads
+from ccmux.worktrees import branches, heads, stacks
 
 
 def rename(session: Session, name: str, reporter: Reporter) -> Session:
@@ -41,7 +41,7 @@ def _why_the_branch_stays(git: Git, session: Session) -> str | None:
     branch = session.branch
     if not session.owns_branch or not branch.startswith(names.BRANCH_PREFIX):
         return "ccmux did not name it"
-    if git.maybe("config", f"branch.{branch}.remote") or git.run("for-each-ref", f"refs/remotes/*/{branch}"):
+    if stacks.is_pushed(git, branch):
         return "it has been pushed"
     if session.sandboxed:
         return "its sandbox commits to that name"

@@ -38,7 +38,7 @@ def reopen(
         isolation.of(session).git().attempt("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
     try:
         if not item and not session.adopted:
-            furnishing.furnish(session, reporter)
+            furnishing.furnish(session, isolation.of(session).git(), furnishing.sources(session.repo), reporter)
         elif item and item.meta["left_out"]:
             furnishing.add_dependencies(session, reporter)
     except CcmuxError as error:  # the work is back, and a window matters more
@@ -109,7 +109,7 @@ def _require_place(session: Session, others: list[Session]) -> None:
     for other in others:
         if other.worktree.is_relative_to(session.worktree) or session.worktree.is_relative_to(other.worktree):
             raise Taken(f"the open session {other.name} has the place of {session.name}", fix)
-        if (other.name, other.git_dir) == (session.name, session.git_dir):
+        if other.git_dir == session.git_dir and session.name in (other.name, other.group):
             raise Taken(f"there is a newer session {other.name}", fix)
     if session.adopted:  # it stayed where it was
         linked.validate(session)
@@ -135,9 +135,8 @@ def _unpack(session: Session, item: trash.Item, reporter: Reporter) -> Session:
         extract.worktree(session, item, relocation.worktree(session), reporter)
     else:
         relocation.worktree(session).mkdir(parents=True)
-        inside = heads.git_in(session, admin_dir)
-        place = [*inside.options, f"--work-tree={relocation.worktree(session)}"]
-        dataclasses.replace(inside, folder=relocation.worktree(session), options=place).run("checkout-index", "--all")
+        inside = heads.git_in(session, admin_dir).with_options("-C", str(relocation.worktree(session)), "--work-tree=.")
+        inside.run("checkout-index", "--all")
     was = item.meta["branch"]
     for branch, commit in item.meta["tips"].items():
         if branch != was and not git.tip(branch):
@@ -165,7 +164,9 @@ def _check_out(session: Session, item: trash.Item | None, lock: int, reporter: R
     branch = _branch_at(session, session.branch, commit, reporter)
     session = dataclasses.replace(session, branch=branch, owns_branch=session.owns_branch or branch != session.branch)
     staged = dataclasses.replace(session, worktree=relocation.worktree(session))
-    linked.add(staged, Start(branch, False, commit, session.target), lock)
+    linked.register(staged, Start(branch, False, commit, session.target), lock)
+    linked.check_out(staged, lock)
+    linked.run_hook(staged, commit, lock)
     relocation.move_aside(session, None, linked.validate(staged))
     (staged.worktree / ".git").unlink()
     if item and (item.folder / archive.FILES).is_dir():

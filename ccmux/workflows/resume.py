@@ -87,7 +87,7 @@ def into_worktree(
 def fork_name(conversation: Conversation) -> str:
     """One that no session has had."""
     owner, taken = owner_of(conversation), {session.name for session in store.sessions(closed=True)}
-    stem = f"{owner.name[:100]}-fork" if owner else names.suggest(conversation.title)
+    stem = fork.name_for(owner.name, "") if owner else names.suggest(conversation.title)
     return names.first_free(stem, taken)
 
 

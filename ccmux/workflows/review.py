@@ -12,14 +12,15 @@ from typing import NamedTuple
 from ccmux import config, isolation, text
 from ccmux.agents import checkpointing, send
 from ccmux.checkpoints import turns
-from ccmux.checkpoints.store import Checkpoint, Kind, is_under, joined, last_turn, split
+from ccmux.checkpoints.store import Checkpoint, Kind, joined, last_turn, split
+from ccmux.checkpoints.subpaths import is_under
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
 from ccmux.sessions.record import Session
 from ccmux.system import files, locks, log
 from ccmux.system.loose_json import parse_object, record_of
 from ccmux.workflows import recover, rewind
-from ccmux.worktrees import diff, patches
+from ccmux.worktrees import changes, diff, patches
 from ccmux.worktrees.patches import File, Line
 
 ALL, SINCE = 0, -1  # what is compared, if not the turn of that number
@@ -167,15 +168,15 @@ class Review:
                 os.fchmod(written.fileno(), stat.S_IMODE(before.st_mode))
 
     def _folded(self, found: Sequence[File], *, may_be_ignored: bool) -> dict[str, str]:
-        git, names = isolation.of(self.session).git(), joined(file.path for file in found)
-        folded = {file.path: "generated" for file in found if _GENERATED.search(file.path)}
-        folded |= {file.path: "lockfile" for file in found if _LOCKFILE.search(file.path)}
-        told = split(git.attempt("check-attr", "-z", "--stdin", "linguist-generated", stdin=names).out)
+        git, names = isolation.of(self.session).git(), [file.path for file in found]
+        folded = dict.fromkeys(filter(_GENERATED.search, names), "generated")
+        folded |= dict.fromkeys(filter(_LOCKFILE.search, names), "lockfile")
+        told = split(git.attempt("check-attr", "-z", "--stdin", "linguist-generated", stdin=joined(names)).out)
         folded |= {
             path: "generated" for path, value in zip(told[::3], told[2::3], strict=False) if value in ("set", "true")
         }
         if may_be_ignored:
-            folded |= dict.fromkeys(split(git.attempt("check-ignore", "-z", "--stdin", stdin=names).out), "ignored")
+            folded |= dict.fromkeys(changes.ignored(git, names), "ignored")
         return folded
 
     def _read(self) -> tuple[list[Comment], dict[str, str]]:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ccmux import isolation, text
 from ccmux.agents import checkpointing, status, stop
 from ccmux.checkpoints import restore, turns
-from ccmux.checkpoints.store import Checkpoint, Details, Kind, Store, is_under, last_turn
+from ccmux.checkpoints.store import Checkpoint, Details, Kind, Store, last_turn
+from ccmux.checkpoints.subpaths import overlaps
 from ccmux.claude import folders
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, NotFound
@@ -25,12 +26,12 @@ _LISTED = 12
 
 
 class Rewound(NamedTuple):
-    place: str  # "to before turn 3"
-    turn: int | None
     files: list[str]
     head: str | None  # None if only files were put back
     conversation: str | None  # None if it was kept
     saved: int | None  # the checkpoint from just before; None if there was nothing to do
+    place: str = ""  # "to before turn 3"
+    turn: int | None = None
 
 
 class Declined(CcmuxError):
@@ -60,7 +61,8 @@ def rewind(
             job = job._replace(conversation=str(uuid.uuid4()), cut=True, moves_to=wanted.turn)
         elif not (files_only or paths) and wanted.conversation:
             job = job._replace(conversation=wanted.conversation, moves_to=wanted.turn)
-        return _run(settings, session, reporter, now, wanted, job, f"Rewind {session.name} {place}?", place, turn)
+        done = _run(settings, session, reporter, now, job, f"Rewind {session.name} {place}?")
+        return done._replace(place=place, turn=turn)
 
 
 def undo(settings: Config, session: Session, reporter: Reporter) -> Rewound:
@@ -76,7 +78,7 @@ def undo(settings: Config, session: Session, reporter: Reporter) -> Rewound:
         if step.conversation:
             job = job._replace(conversation=step.conversation, moves_to=step.turn)
         question = f"Undo the {step.label} of {session.name}, {text.age(now.at - step.at)} ago?"
-        return _run(settings, session, reporter, now, step, job, question, f"to before the {step.label}", None)
+        return _run(settings, session, reporter, now, job, question)._replace(place=f"to before the {step.label}")
 
 
 def require_rest(session: Session) -> None:
@@ -94,18 +96,9 @@ def _look(settings: Config, session: Session, reporter: Reporter) -> Checkpoint:
     return checkpointing.take(settings, session)
 
 
-def _run(
-    settings: Config,
-    session: Session,
-    reporter: Reporter,
-    now: Checkpoint,
-    wanted: Checkpoint,
-    job: Job,
-    question: str,
-    place: str,
-    turn: int | None,
-) -> Rewound:
+def _run(settings: Config, session: Session, reporter: Reporter, now: Checkpoint, job: Job, question: str) -> Rewound:
     kept = checkpointing.store_of(session)
+    wanted = kept.get(job.checkpoint)
     todo, here, there = restore.compare(kept, now, wanted, job.paths), kept.details(now), kept.details(wanted)
     lines = _about_files(todo)
     if not job.paths:
@@ -121,13 +114,13 @@ def _run(
         if job.undoes:  # or it would hide the steps before it
             checkpointing.withdraw(session, wanted)
         reporter.note("it was like that already, so nothing has changed")
-        return Rewound(place, turn, [], None, None, None)
+        return Rewound([], None, None, None)
     if not reporter.confirm(question, "this will\n" + "\n".join(f"  {line}" for line in lines)):
         raise Declined("nothing was changed")
     require_rest(session)  # the question may have been open for long
     rewind_job.begin(session, job._replace(after=kept.read()[-1].id))
     saved = rewind_job.finish(settings, session, reporter, is_resumed=False)
-    return Rewound(place, turn, files, None if job.paths else wanted.head, job.conversation or None, saved.id)
+    return Rewound(files, None if job.paths else wanted.head, job.conversation or None, saved.id)
 
 
 def _holding(
@@ -139,7 +132,7 @@ def _holding(
         listed = kept.git("ls-tree", "-r", "-z", "--name-only", checkpoint.tree, "--", *paths).split("\0")[:-1]
         details = kept.details(checkpoint)
         known = [*listed, *details.too_large, *details.empty_folders]
-        return {path for path in paths if any(is_under(one, [path]) or is_under(path, [one]) for one in known)}
+        return {path for path in paths if overlaps(path, known)}
 
     if not (missing := set(paths) - has(wanted) - has(now)):
         return wanted, place
@@ -167,7 +160,8 @@ def transcript_of(session: Session, start: Checkpoint) -> Path:
 def _branch(session: Session, here: Details, there: Details) -> str:
     name = there.branch.removeprefix("refs/heads/")
     if name.startswith(names.BRANCH_PREFIX) and there.branch != here.branch:
-        was_renamed = f" Branch: renamed {there.branch} to " in _reflog(session)  # another may have the name by now
+        # Another branch may have the old name by now.
+        was_renamed = any(why.startswith(f"Branch: renamed {there.branch} to ") for _, why in _reflog(session))
         name = session.branch if was_renamed or not heads.git_in(session).tip(name) else name
     elsewhere = heads.checkouts(session).get(name)
     if elsewhere and elsewhere.resolve() != session.worktree.resolve() and isolation.of(session).trusted:
@@ -178,9 +172,8 @@ def _branch(session: Session, here: Details, there: Details) -> str:
     return name and f"refs/heads/{name}"
 
 
-def _reflog(session: Session) -> str:
-    branch = f"refs/heads/{session.branch}"
-    return heads.git_in(session).best_effort("log", "--walk-reflogs", "--format=%H %gs", branch, "--") or ""
+def _reflog(session: Session) -> list[tuple[str, str]]:
+    return heads.reflog(heads.git_in(session), f"refs/heads/{session.branch}")
 
 
 def _about_files(todo: restore.Files) -> list[str]:
@@ -223,7 +216,7 @@ def _published(session: Session, commits: list[str]) -> list[str]:
     git, found = heads.git_in(session), []
     if not commits or not git.commit_of(commits[0]):
         return []
-    made = {line.partition(" ")[0] for line in _reflog(session).split("\n") if not line.endswith("Fast-forward")}
+    made = {commit for commit, why in _reflog(session) if not why.endswith("Fast-forward")}
     if not (own := [commit for commit in commits if commit in made]):
         return []
     remotes = git.run("for-each-ref", "--format=%(refname:short)", f"--contains={own[-1]}", "refs/remotes").split()

@@ -107,7 +107,7 @@ def finish(settings: Config, session: Session, reporter: Reporter, *, is_resumed
 
 def _put_back(settings: Config, session: Session, job: Job, reporter: Reporter, is_resumed: bool) -> Checkpoint:
     kept, isolated = checkpointing.store_of(session), isolation.of(session)
-    wanted = next(one for one in kept.read() if one.id == job.checkpoint)
+    wanted = kept.get(job.checkpoint)
     details = kept.details(wanted)
     details = details._replace(branch=job.branch, tips=_movable(session, details))
     if job.conversation:

@@ -54,10 +54,7 @@ def _ask(question: str, reporter: Reporter) -> bool | None:
 
 def _installs(source: Source, subfolder: str, start: str, answers: dict[str, object]) -> dict[str, str]:
     """For the top, the user's subfolder, and each folder in which they have installed something."""
-    made = [
-        Path(name) for name in source.ignored if Path(name).name in (*dependencies.VIRTUALENVS, dependencies.MODULES)
-    ]
-    found = {}
+    made, found = dependencies.installed(source.ignored), {}
     for folder in dict.fromkeys([Path(), Path(subfolder), *(path.parent for path in made)]):
         for lock, command in dependencies.installs(source.folder / folder).items():
             key, modules = dependencies.ANSWER + str(folder / lock), folder / dependencies.MODULES

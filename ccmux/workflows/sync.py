@@ -1,10 +1,10 @@
 """Bringing sessions up to date with their targets. All is worked out in the object store before anything changes."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
 
 from ccmux import isolation, text
 from ccmux.agents import checkpointing
+from ccmux.checkpoints.subpaths import with_parents
 from ccmux.config_schema import Config
 from ccmux.errors import CcmuxError
 from ccmux.reporter import Reporter
@@ -45,7 +45,7 @@ def _sync(settings: Config, session: Session, reporter: Reporter) -> tuple[str, 
         how = "rebase" if _may_rewrite(sides, branch) else "merge"
         try:
             subject = f"Merge branch '{target}' into {branch}"
-            new = combine.combine(sides, "rebase", "", None) if how == "rebase" else combine.take_in(sides, subject)
+            new = combine.combine(sides, "rebase") if how == "rebase" else combine.take_in(sides, subject)
             if how == "rebase":
                 rewrites.record(session.git_dir, git.run("rev-list", *sides.revisions).split(), new)
             _move(settings, session, branch, target, old, new, reporter)
@@ -78,7 +78,7 @@ def _move(settings: Config, session: Session, branch: str, target: str, old: str
         )
     with snapshot.scratch(session.git_dir) as scratch:
         staged = files = (old, new)
-        if overlaps := _overlap(uncommitted, list(arriving)):
+        if overlaps := _overlap(uncommitted, arriving):
             staged = (tree := git.run("write-tree"), combine.carried(git, tree, old, new))
             files = (tree := scratch.tree_at(git), combine.carried(scratch.seen_by(git), tree, old, new))
         candidates.require_rest(session, old)
@@ -99,11 +99,9 @@ def _switch(git: Git, how: str, before: str, after: str) -> None:
     git.run("read-tree", "-m", how, "--no-recurse-submodules", before, after)
 
 
-def _overlap(paths: list[str], others: list[str]) -> list[str]:
-    """Those of the paths that are one of the others, or lie above or below one."""
-    exact = set(map(Path, others))
-    around = exact.union(*(other.parents for other in exact))
-    return [path for path in paths if Path(path) in around or not exact.isdisjoint(Path(path).parents)]
+def _overlap(paths: Collection[str], others: Collection[str]) -> bool:
+    """Whether one of the paths is one of the others, or lies above or below one."""
+    return not with_parents(paths).isdisjoint(others) or not with_parents(others).isdisjoint(paths)
 
 
 def _tell(session: Session, git: Git, how: str, target: str, commits: tuple[str, str, str], reporter: Reporter) -> None:
@@ -111,6 +109,8 @@ def _tell(session: Session, git: Git, how: str, target: str, commits: tuple[str,
     count = text.count(int(git.run("rev-list", "--count", "--no-merges", f"{old}..{onto}")), "commit")
     changed = list(git.changes("diff-tree", old, new))
     reporter.note(f"{session.name} took in {count} of {target}, by a {how}")
+    if moved := [path for path in changed if (session.worktree / path / ".git").exists()]:
+        reporter.note(f"the submodule {text.some(moved)} has moved; in the worktree, run: git submodule update")
     checkpointing.tell_agent(
         session,
         f"The user brought your branch up to date with {target} by a {how}, from {old[:12]} to {new[:12]}. Uncommitted "

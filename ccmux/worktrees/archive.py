@@ -16,12 +16,11 @@ import json
 import os
 import re
 import stat
-import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from subprocess import PIPE
 
 from ccmux import paths, trash
 from ccmux.config_schema import Config
@@ -72,9 +71,7 @@ def save(settings: Config, session: Session, worktree: Path | None, admin_dir: P
     git_entries = _git_entries(admin_dir)
     if admin_dir and not heads.is_readable(session, admin_dir):
         admin_dir = None
-    entries, left_out = (
-        _survey(worktree, Rebuildable(settings.close, session) if admin_dir else None) if worktree else ([], [])
-    )
+    entries, left_out = _survey(settings, session, worktree, admin_dir)
     has_repo = session.git_dir.is_dir()
     tip = heads.git_in(session).tip(session.branch) if has_repo else None
     head = heads.read(session, admin_dir) if admin_dir else heads.Head(tip, session.branch)
@@ -102,7 +99,7 @@ def save(settings: Config, session: Session, worktree: Path | None, admin_dir: P
             (folder / GIT).mkdir(0o700)
             trees.copy_entries(admin_dir, folder / GIT, git_entries, link=link)
             git = heads.git_in(session, admin_dir)
-            if has_damaged_index(session, admin_dir):
+            if _has_damaged_index(session, admin_dir):
                 (folder / GIT / "index").rename(folder / GIT / DAMAGED_INDEX)
                 git = git.with_env(GIT_INDEX_FILE=str(folder / "no-index"))
             wanted = [*_mentioned(admin_dir, git_entries), *filter(None, (tip, branch_tip))]
@@ -115,9 +112,7 @@ def save_later(
     settings: Config, session: Session, saved: Saved, worktree: Path | None, admin_dir: Path | None
 ) -> Saved:
     """Put what was written since, such as a teardown's dump of a database, beside what is saved."""
-    entries, left_out = (
-        _survey(worktree, Rebuildable(settings.close, session) if admin_dir else None) if worktree else ([], [])
-    )
+    entries, left_out = _survey(settings, session, worktree, admin_dir)
     known, later = set(_marks(saved.entries)), saved.item.folder / LATER
     for path, found in entries:
         if not stat.S_ISDIR(found.st_mode) and not known.issuperset(_marks([(path, found)])):
@@ -126,7 +121,7 @@ def save_later(
     return replace(saved, entries=entries, left_out=left_out, git_entries=_git_entries(admin_dir))
 
 
-def has_damaged_index(session: Session, admin_dir: Path) -> bool:
+def _has_damaged_index(session: Session, admin_dir: Path) -> bool:
     git = heads.git_in(session, admin_dir)
     return (admin_dir / "index").exists() and bool(git.attempt("ls-files", "--unmerged").code)
 
@@ -205,8 +200,13 @@ def _lock_reason(item_id: str) -> bytes:
     return f"its files are in ccmux's trash, in {item_id}\n".encode()
 
 
-def _survey(worktree: Path, rebuildable: Rebuildable | None) -> tuple[list[trees.Entry], list[str]]:
-    left_out, device = [], worktree.stat().st_dev
+def _survey(
+    settings: Config, session: Session, worktree: Path | None, admin_dir: Path | None
+) -> tuple[list[trees.Entry], list[str]]:
+    """What is to be saved, and what is left out."""
+    if not worktree:
+        return [], []
+    left_out, device, rebuildable = [], worktree.stat().st_dev, admin_dir and Rebuildable(settings.close, session)
 
     def skip(path: str, found: os.stat_result) -> bool:
         if stat.S_ISDIR(found.st_mode) and found.st_dev != device:
@@ -298,10 +298,8 @@ def _save_objects(git: Git, wanted: list[str], head: str | None, pack: Path) -> 
     )
     if not objects:
         return
-    with tempfile.TemporaryFile(dir=pack.parent) as names, files.replacing(pack) as packed:
-        names.write(objects.encode() + b"\n")
-        names.seek(0)
-        packer = git.spawn("pack-objects", "--quiet", "--stdout", stdin=names, stdout=packed, stderr=subprocess.PIPE)
-        complaint = packer.communicate()[1]
+    with files.replacing(pack) as packed:
+        packer = git.spawn("pack-objects", "--quiet", "--stdout", stdin=PIPE, stdout=packed, stderr=PIPE)
+        complaint = packer.communicate(f"{objects}\n".encode())[1]
         if packer.returncode:
             raise GitError("git pack-objects failed", os.fsdecode(complaint).strip())

@@ -1,6 +1,6 @@
 """What a session has changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -24,6 +24,13 @@ class Changes:
 
 def uncommitted(session: Session) -> list[str]:
     return _status(session)[1]
+
+
+def ignored(git: Git, paths: Iterable[str]) -> list[str]:
+    """Those of the paths that the checkout ignores. They need not exist."""
+    listing = "".join(f"./{path}\0" for path in paths)  # else a leading colon would be magic
+    answer = git.attempt("check-ignore", "-z", "--stdin", stdin=listing).out if listing else ""
+    return [path.removeprefix("./") for path in answer.split("\0")[:-1]]
 
 
 def of_all(sessions: Sequence[Session]) -> list[Changes | GitError | None]:

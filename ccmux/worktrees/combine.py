@@ -7,6 +7,7 @@ from typing import Literal
 
 from ccmux.errors import CcmuxError
 from ccmux.system.git import Git, GitError
+from ccmux.worktrees import snapshot
 
 How = Literal["merge", "squash", "rebase", "no-ff"]
 Review = Callable[[str, list[str], str], str]  # from a new commit's tree, parents and message to its final message
@@ -34,7 +35,7 @@ class Sides:
         return [self.tip, f"^{self.target}", *(f"^{commit}" for commit in self.taken)]
 
 
-def combine(sides: Sides, how: How, subject: str, review: Review | None) -> str:
+def combine(sides: Sides, how: How, subject: str = "", review: Review | None = None) -> str:
     """The commit that the target should become. It descends from the target."""
     git = sides.git
     if sides.taken and not git.run("rev-list", "-1", *sides.revisions):
@@ -64,7 +65,7 @@ def take_in(sides: Sides, subject: str) -> str:
 
 def carried(git: Git, tree: str, old: str, new: str) -> str:
     """A tree of uncommitted work on the commit `old`, as it would be on `new`."""
-    return _merge_tree(git, _stand_in(git, new, [old]), _stand_in(git, tree, [old]))
+    return merge_tree(git, snapshot.commit(git, new, old), snapshot.commit(git, tree, old))
 
 
 def has_merges(sides: Sides) -> bool:
@@ -72,8 +73,9 @@ def has_merges(sides: Sides) -> bool:
 
 
 def merged_tree(sides: Sides) -> str:
-    ours = _stand_in(sides.git, sides.target, [sides.target, *sides.bases]) if sides.bases else sides.target
-    return _merge_tree(sides.git, ours, sides.tip)
+    # Other parents choose the merge base, which git has no option for before 2.40.
+    ours = snapshot.commit(sides.git, sides.target, sides.target, *sides.bases) if sides.bases else sides.target
+    return merge_tree(sides.git, ours, sides.tip)
 
 
 def messages(git: Git, *revisions: str) -> list[str]:
@@ -95,7 +97,7 @@ def _replay(sides: Sides) -> str:
     listing = git.run("rev-list", *order, *fields, f"{sides.target}...{sides.tip}", *sides.revisions[2:]).split("\0")
     for at in range(0, len(listing) - 1, 6):
         commit, parent, name, email, date, message = listing[at : at + 6]
-        picked = _merge_tree(git, _stand_in(git, onto, parent.split()), commit.strip())
+        picked = merge_tree(git, snapshot.commit(git, onto, *parent.split()), commit.strip())
         if picked != tree:
             author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": f"@{date}"}
             onto, tree = _commit(git.with_env(**author), picked, [onto], message), picked
@@ -106,16 +108,14 @@ def _replay(sides: Sides) -> str:
     return onto
 
 
-def _stand_in(git: Git, commit: str, parents: list[str]) -> str:
-    """The commit's tree on other parents. That chooses the merge base, which git has no option for before 2.40."""
-    return git.run("commit-tree", "--no-gpg-sign", "-m", "ccmux", *_each("-p", parents), f"{commit}^{{tree}}")
-
-
-def _merge_tree(git: Git, ours: str, theirs: str) -> str:
+def merge_tree(git: Git, ours: str, theirs: str) -> str:
     done = git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
     tree, *files = done.out.split("\0")
     if done.code == 1 and tree:
-        raise MergeConflict([name for name in files if name])
+        # A file that is in the way of a folder is named as NAME~COMMIT.
+        raise MergeConflict(
+            sorted({name.removesuffix(f"~{ours}").removesuffix(f"~{theirs}") for name in files if name})
+        )
     if done.code:
         raise GitError("git can't merge the two branches", done.err.strip())
     return tree
@@ -123,8 +123,5 @@ def _merge_tree(git: Git, ours: str, theirs: str) -> str:
 
 def _commit(git: Git, tree: str, parents: list[str], message: str) -> str:
     signed = git.maybe("config", "--type=bool", "commit.gpgSign") == "true"  # commit-tree does not read it
-    return git.run("commit-tree", *(["-S"] if signed else []), *_each("-p", parents), tree, stdin=message)
-
-
-def _each(flag: str, values: list[str]) -> list[str]:
-    return [word for value in values for word in (flag, value)]
+    options = [*["-S"] * signed, *(word for parent in parents for word in ("-p", parent))]
+    return git.run("commit-tree", *options, tree, stdin=message)

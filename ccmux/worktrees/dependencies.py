@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from ccmux.errors import CcmuxError
 from ccmux.system import trees
 
 MODULES = "node_modules"
-VIRTUALENVS = (".venv", "venv")
+_VIRTUALENVS = (".venv", "venv")
 ANSWER = "install "  # before a lockfile's path, the key of the command that the user has accepted for it
 # Each lockfile and its command. Of those in one table, a folder's first is the one that counts.
 NODE = {
@@ -42,10 +42,15 @@ _BATCHES = 8
 def installs(folder: Path) -> dict[str, str]:
     """The lockfiles in a folder, one for each language, and the commands that they call for."""
     python = dict(_PYTHON)
-    if venv := next((name for name in VIRTUALENVS if (folder / name).is_dir()), None):
+    if venv := next((name for name in _VIRTUALENVS if (folder / name).is_dir()), None):
         python["requirements.txt"] = f"python3 -m venv {venv} && {venv}/bin/pip install -r requirements.txt"
     found = ([lock for lock in table.items() if (folder / lock[0]).is_file()] for table in (NODE, python, *_OTHERS))
     return dict(locks[0] for locks in found if locks)
+
+
+def installed(ignored: Iterable[str]) -> list[Path]:
+    """Of a checkout's ignored paths, the folders that an install has filled."""
+    return [path for path in map(Path, ignored) if path.name in (*_VIRTUALENVS, MODULES)]
 
 
 def accepted(answers: Mapping[str, object], checkout: Path) -> list[str]:
@@ -74,16 +79,18 @@ def clone(source: Path, checkout: Path, modules: str, *, with_caches: bool) -> N
     names = [name for name in names if with_caches or name[0] != "." or name.startswith(_OF_THE_INSTALL)]
     (destination := checkout / modules).mkdir()
 
-    def copy(batch: list[str]) -> str:
+    def copy(batch: list[str]) -> None:
         done = subprocess.run([*_COPY, *batch, destination], cwd=source / modules, capture_output=True)
-        return (os.fsdecode(done.stderr) or "cp failed") if done.returncode else ""
+        if done.returncode:
+            raise CcmuxError(text.one_line(os.fsdecode(done.stderr), 200) or "cp failed")
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        failures = list(filter(None, pool.map(copy, filter(None, (names[at::_BATCHES] for at in range(_BATCHES))))))
-    if failures:
+    try:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(copy, filter(None, (names[at::_BATCHES] for at in range(_BATCHES)))))
+        _repoint(str(source), str(checkout), modules)
+    except (CcmuxError, OSError):  # half a copy would pass for an install, and its links may lead to the user's own
         trees.remove(destination)
-        raise CcmuxError(text.one_line(failures[0], 200))
-    _repoint(str(source), str(checkout), modules)
+        raise
 
 
 def link_target(source: str, name: str) -> str:

@@ -15,7 +15,7 @@ from ccmux.sessions import projects
 from ccmux.sessions.record import Session
 from ccmux.system import files
 from ccmux.system.git import Git
-from ccmux.worktrees import dependencies, submodules
+from ccmux.worktrees import changes, dependencies, submodules
 
 ENV_FILES = ".env"  # the key of the user's answer on whether to copy them
 
@@ -51,18 +51,13 @@ def sources(repo: Path, nearer: Path | None = None) -> list[Source]:
     return [Source.at(folder) for folder in dict.fromkeys([nearer, projects.main_checkout(repo)]) if folder]
 
 
-def furnish(
-    session: Session, reporter: Reporter, checkout: Path | None = None, origins: Sequence[Source] | None = None
-) -> None:
-    """Fill a session's worktree, or another checkout of its work. It runs no project code and replaces no file.
+def furnish(session: Session, git: Git, origins: Sequence[Source], reporter: Reporter) -> None:
+    """Fill the checkout that `git` runs in. It runs no project code and replaces no file.
 
+    It copies only what the new checkout ignores, whose branch may differ in that: nothing may show in `git status`.
     A sandboxed session gets only dependencies, since any file of the user's may hold a secret.
     """
-    isolated, checkout = isolation.of(session), checkout or session.worktree
-    git = isolated.git() if checkout == session.worktree else isolated.git_at(checkout)
-    if origins is None:
-        is_usable = isolated.trusted and checkout != session.worktree and session.worktree.is_dir()
-        origins = sources(session.repo, session.worktree if is_usable else None)
+    isolated = isolation.of(session)
     for source in origins:
         _clone_dependencies(source, git, reporter, with_caches=isolated.trusted)
         if isolated.trusted:
@@ -83,7 +78,7 @@ def add_dependencies(session: Session, reporter: Reporter) -> None:
 def _clone_dependencies(source: Source, git: Git, reporter: Reporter, *, with_caches: bool) -> None:
     found = [name[:-1] for name in source.ignored if f"/{name}".endswith(f"/{dependencies.MODULES}/")]
     fitting = [f"{name}/" for name in _free(git.folder, found) if dependencies.fits(source.folder, git.folder, name)]
-    for name in _ignored(git, fitting):
+    for name in changes.ignored(git, fitting):
         try:
             dependencies.clone(source.folder, git.folder, name[:-1], with_caches=with_caches)
         except (CcmuxError, OSError) as error:
@@ -121,9 +116,9 @@ def _copy_own(source: Source, git: Git, names: list[str], reporter: Reporter) ->
     # A generated folder may bring the .gitignore that hides it.
     for name in _free(git.folder, (name for name in names if name.endswith("/.gitignore"))):
         _copy(source.folder, git.folder, name)
-        if not _ignored(git, [name]):
+        if not changes.ignored(git, [name]):
             (git.folder / name).unlink()
-    copied = _ignored(git, _free(git.folder, names))
+    copied = changes.ignored(git, _free(git.folder, names))
     for name in sorted(copied, key=lambda name: (source.folder / name).is_symlink()):
         try:
             _copy(source.folder, git.folder, name)
@@ -136,7 +131,7 @@ def _copy_own(source: Source, git: Git, names: list[str], reporter: Reporter) ->
 
 def _copy_included(source: Source, git: Git, reporter: Reporter) -> None:
     names = _free(git.folder, source.included)
-    ignored = set(_ignored(git, names))
+    ignored = set(changes.ignored(git, names))
     outside = {
         name for name in ignored if not Path(os.path.realpath(source.folder / name)).is_relative_to(source.folder)
     }
@@ -158,14 +153,6 @@ def _free(checkout: Path, names: Iterable[str]) -> list[str]:
         return nearest != place and nearest.is_dir() and nearest.resolve() == nearest
 
     return [name for name in dict.fromkeys(names) if not name.endswith("/") and is_free(checkout / name)]
-
-
-def _ignored(git: Git, names: list[str]) -> list[str]:
-    """Asked of the new checkout, whose branch may ignore other things: nothing copied may show in `git status`."""
-    if not names:
-        return []
-    answer = git.attempt("check-ignore", "-z", "--stdin", stdin="".join(f"./{name}\0" for name in names))
-    return [name.removeprefix("./") for name in answer.out.split("\0")[:-1]]
 
 
 def _copy(source: Path, checkout: Path, name: str) -> None:

@@ -72,11 +72,13 @@ def being_rewritten(session: Session) -> set[str]:
     return set(filter(None, map(returns_to, (session.git_dir, *session.git_dir.glob("worktrees/*")))))
 
 
+def reflog(git: Git, ref: str) -> list[tuple[str, str]]:
+    """Each commit that the ref was moved to, with the reason; newest first."""
+    listing = git.best_effort("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", ref, "--") or ""
+    return [line.partition(" ")[::2] for line in listing.split("\n") if line]
+
+
 def is_stray(session: Session, commit: str | None) -> bool:
     """Whether no branch or tag leads to the commit."""
-    return bool(
-        commit
-        and git_in(session).run(
-            "rev-list", "-1", "--ignore-missing", commit, "--not", "--branches", "--tags", "--remotes"
-        )
-    )
+    unreached = ("rev-list", "-1", "--ignore-missing", f"{commit}", "--not", "--branches", "--tags", "--remotes")
+    return bool(commit and git_in(session).run(*unreached))

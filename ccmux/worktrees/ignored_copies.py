@@ -11,6 +11,7 @@ from ccmux import isolation, text
 from ccmux.reporter import Reporter
 from ccmux.sessions.record import Session
 from ccmux.system import trees
+from ccmux.worktrees import changes
 
 
 def among(session: Session, entries: Iterable[trees.Entry]) -> dict[str, int]:
@@ -19,9 +20,8 @@ def among(session: Session, entries: Iterable[trees.Entry]) -> dict[str, int]:
     if not isolated.trusted:  # a reopen would hand the sandbox whatever the main checkout has there by then
         return {}
     alike = {path: time for path, found in entries if (time := _time_of_original(session, path, found)) is not None}
-    names = "".join(f"./{path}\0" for path in alike if not _is_in_a_repository(session.worktree, path))
-    ignored = isolated.git().attempt("check-ignore", "-z", "--stdin", stdin=names).out if names else ""
-    return {name[2:]: alike[name[2:]] for name in ignored.split("\0")[:-1]}
+    outside = (path for path in alike if not _is_in_a_repository(session.worktree, path))
+    return {path: alike[path] for path in changes.ignored(isolated.git(), outside)}
 
 
 def restore(session: Session, rows: list[tuple[str, int, int, int]], top: Path, reporter: Reporter) -> None:

@@ -46,11 +46,14 @@ def target_tips(git: Git, target: str | None) -> dict[str, str]:
     """The commits of a target and of its upstream, which is where a pull request is merged, by name."""
     if not target:
         return {}
-    tips = {target: git.tip(target)}
-    upstream = git.run("for-each-ref", "--format=%(upstream)", f"refs/heads/{target}") if tips[target] else ""
-    upstream = upstream or f"refs/remotes/origin/{target}"
-    if upstream.startswith("refs/remotes/") and (commit := git.commit_of(upstream)) != tips[target]:
-        tips[upstream.removeprefix("refs/remotes/")] = commit
+    local, usual = f"refs/heads/{target}", f"refs/remotes/origin/{target}"
+    listing = git.run("for-each-ref", "--format=%(refname) %(objectname) %(upstream)", local, usual)
+    found = {ref: about for ref, *about in (line.split(" ") for line in listing.split("\n"))}
+    tip, upstream = found.get(local, ["", ""])
+    tips: dict[str, str | None] = {target: tip}
+    if (upstream := upstream or usual).startswith("refs/remotes/"):
+        commit = found.get(usual, [""])[0] if upstream == usual else git.commit_of(upstream)
+        tips[upstream.removeprefix("refs/remotes/")] = commit if commit != tip else None
     return {name: commit for name, commit in tips.items() if commit}
 
 
@@ -130,20 +133,15 @@ def has_committed(session: Session, head: str) -> bool:
         return False
     admin_dir = session.admin_dir() if session.phase is Phase.OPEN else None
     git = heads.git_in(session, admin_dir)
-    reflog = admin_dir and git.best_effort(
-        "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"
-    )
-    if not reflog or not reflog.startswith(head):
-        return True
-    if not all(_CATCHING_UP.match(line.partition(" ")[2]) for line in reflog.split("\n")):
+    moves = heads.reflog(git, "HEAD") if admin_dir else []
+    if not moves or moves[0][0] != head or not all(_CATCHING_UP.match(why) for _, why in moves):
         return True
     return not any(git.is_ancestor(head, tip) for tip in target_tips(git, session.target).values())
 
 
 def only_caught_up(git: Git, branch: str) -> bool:
     """Whether all that ever moved the branch was to follow another. It needs no worktree."""
-    log = ["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", f"refs/heads/{branch}", "--"]
-    *moves, first = (git.best_effort(*log) or "").split("\n")
+    *moves, first = [why for _, why in heads.reflog(git, f"refs/heads/{branch}")] or [""]
     return first.startswith("branch: Created") and all(move and _CATCHING_UP.match(move) for move in moves)
 
 
@@ -168,7 +166,7 @@ def _arrival(session: Session, tip: str, commit: str) -> str | None:
     shared = git.maybe("merge-base", tip, commit)
     if shared in (commit, tip, None):
         return tip if shared == commit else None
-    changed = set(git.entries("diff-tree", "-r", "-z", "--name-only", "--no-renames", f"{shared}", commit))
+    changed = set(git.changes("diff-tree", f"{shared}", commit))
     if not changed:  # its commits cancel out, and the target has none of them
         return None
     with snapshot.scratch(session.git_dir) as scratch:

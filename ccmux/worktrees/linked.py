@@ -1,7 +1,6 @@
 """A session's worktree: making it, and proving that it is ours."""
 
 import dataclasses
-import itertools
 import os
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from ccmux import isolation, paths
 from ccmux.errors import CcmuxError
 from ccmux.sessions import projects
 from ccmux.sessions.record import Session
-from ccmux.system.files import read_pointer
+from ccmux.system import files
 from ccmux.system.git import Git
 from ccmux.worktrees.branches import Start
 
@@ -23,12 +22,6 @@ def is_in_the_way(place: Path) -> bool:
     return os.path.lexists(place) and (place.is_symlink() or not place.is_dir() or any(place.iterdir()))
 
 
-def add(session: Session, start: Start, lock: int) -> None:
-    register(session, start, lock)
-    check_out(session, lock)
-    run_hook(session, start.commit, lock)
-
-
 def register(session: Session, start: Start, lock: int, like: Path | None = None) -> None:
     """Make the branch and an empty worktree. It is as sparse as the checkout that it is `like`, or the main one."""
     git = _holding(isolation.of(session).git_at(like or _main(session)), lock)
@@ -40,10 +33,8 @@ def register(session: Session, start: Start, lock: int, like: Path | None = None
 
 
 def check_out(session: Session, lock: int) -> None:
-    admin_dir, isolated = validate(session), isolation.of(session)
-    if isolated.trusted:
-        lend_keys(session.git_dir, admin_dir)
-    git = _holding(isolated.git(), lock)
+    _lend_keys(session, validate(session))
+    git = _holding(isolation.of(session).git(), lock)
     if not git.maybe("config", "checkout.workers"):
         git = git.with_options("-c", "checkout.workers=0")  # one for each core
     git.run("reset", "--hard", "--quiet", "--no-recurse-submodules")
@@ -62,6 +53,14 @@ def run_hook(session: Session, commit: str, lock: int) -> None:
         raise CcmuxError(f"the post-checkout hook failed with status {done.code}", "\n  ".join(said))
 
 
+def set_up_unregistered(session: Session, admin_dir: Path, checkout: Path, head: str) -> None:
+    """Make an empty checkout that the repository has no record of, so that it can be deleted at any time."""
+    files.write(admin_dir / "commondir", bytes(session.git_dir) + b"\n")
+    files.write(admin_dir / "HEAD", os.fsencode(f"{head}\n"))
+    files.write(checkout / ".git", b"gitdir: " + bytes(admin_dir) + b"\n")
+    _lend_keys(session, admin_dir)
+
+
 def _main(session: Session) -> Path:
     return projects.main_checkout(session.repo) or session.repo
 
@@ -71,12 +70,14 @@ def _holding(git: Git, lock: int) -> Git:
     return dataclasses.replace(git, keep_open=[lock])
 
 
-def lend_keys(git_dir: Path, admin_dir: Path) -> None:
+def _lend_keys(session: Session, admin_dir: Path) -> None:
     """git-crypt looks in each worktree's own git dir.
 
     A copy would end up in the trash, and through a link to the folder `git-crypt lock` would delete the user's key.
     """
-    for key in itertools.chain(git_dir.glob("git-crypt/keys/*"), git_dir.glob("worktrees/*/git-crypt/keys/*")):
+    if not isolation.of(session).trusted:
+        return
+    for key in (*session.git_dir.glob("git-crypt/keys/*"), *session.git_dir.glob("worktrees/*/git-crypt/keys/*")):
         link = admin_dir / "git-crypt/keys" / key.name
         if key.is_file() and not os.path.lexists(link):
             link.parent.mkdir(parents=True, exist_ok=True)
@@ -94,7 +95,7 @@ def validate(session: Session) -> Path:
         )
     elif worktree.is_symlink():
         fault = "is a symlink"
-    elif (admin_dir := session.admin_dir()) and read_pointer(worktree / ".git", "gitdir: ") == admin_dir:
+    elif (admin_dir := session.admin_dir()) and files.read_pointer(worktree / ".git", "gitdir: ") == admin_dir:
         return admin_dir
     else:
         fault = f"is not a registered worktree of {paths.tilde(session.repo)}"

@@ -11,7 +11,7 @@ from ccmux.errors import CcmuxError
 from ccmux.sessions import lookup
 from ccmux.sessions.record import Session
 from ccmux.system.git import Git
-from ccmux.worktrees import heads
+from ccmux.worktrees import dependencies, heads, linked
 
 
 def review(session: Session, target: str, tree: str, parents: list[str], message: str) -> str:
@@ -23,6 +23,7 @@ def review(session: Session, target: str, tree: str, parents: list[str], message
     hooks = Path(git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
     if len(parents) > 1 and os.access(hooks / "pre-merge-commit", os.X_OK):
         with _merging(session, target, tree, parents) as trial:
+            _link_dependencies(git, trial.folder)
             _run(trial.with_options("-c", f"core.hooksPath={hooks}"), "pre-merge-commit")
     if not os.access(hooks / "commit-msg", os.X_OK):
         return message
@@ -35,21 +36,22 @@ def review(session: Session, target: str, tree: str, parents: list[str], message
 
 @contextlib.contextmanager
 def _merging(session: Session, target: str, tree: str, parents: list[str]) -> Iterator[Git]:
-    """A temporary checkout of the target with the merge staged. The repository has no record of it to leave behind."""
+    """A temporary checkout of the target with the merge staged."""
     is_next = heads.git_in(session).tip(target) == parents[0]  # else others are ahead of it in the queue
     with tempfile.TemporaryDirectory(prefix="ccmux-") as folder:
         admin_dir, top = Path(folder, "git"), Path(folder, "checkout")
-        lines = {
-            admin_dir / "commondir": session.git_dir,
-            admin_dir / "HEAD": f"ref: refs/heads/{target}" if is_next else parents[0],
-            admin_dir / "MERGE_HEAD": parents[1],
-            top / ".git": f"gitdir: {admin_dir}",
-        }
-        for file, line in lines.items():
-            file.parent.mkdir(exist_ok=True)
-            file.write_bytes(os.fsencode(f"{line}\n"))
+        linked.set_up_unregistered(session, admin_dir, top, f"ref: refs/heads/{target}" if is_next else parents[0])
+        (admin_dir / "MERGE_HEAD").write_text(f"{parents[1]}\n")
         Git(top).run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
         yield Git(top)
+
+
+def _link_dependencies(git: Git, top: Path) -> None:
+    """Under `git merge` a hook would find the tools that are installed in the user's checkout."""
+    ignored = git.attempt("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory").out
+    for folder in dependencies.installed(ignored.split("\0")):
+        with contextlib.suppress(FileNotFoundError, FileExistsError):  # the merge may have other folders
+            (top / folder).symlink_to(git.folder / folder)
 
 
 def _run(git: Git, hook: str, *arguments: Path) -> None:

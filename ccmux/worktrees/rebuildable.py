@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from ccmux import isolation
 from ccmux.checkpoints.artifacts import Rule, made_by_tool
+from ccmux.checkpoints.subpaths import with_parents
 from ccmux.config_schema import Close
 from ccmux.sessions.record import Session
 from ccmux.system import log
@@ -49,13 +50,7 @@ class Rebuildable:
         except GitError as error:
             log.failure(error)
             return set()
-        shown = {"."}
-        for name in names:
-            name = _key(name.rstrip("/"))
-            while name and name not in shown:
-                shown.add(name)
-                name = name.rpartition("/")[0]
-        return shown
+        return {".", *with_parents(map(_key, names))}
 
 
 def _holds_more(folder: Path, found: os.stat_result) -> bool:

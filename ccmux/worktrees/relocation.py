@@ -92,12 +92,12 @@ def note_shelf(session: Session) -> None:
         files.write(session.files.folder / "shelf", str(session.shelf.stat().st_ino))
 
 
-def is_out_of_reach(session: Session) -> bool:
-    """Whether the folder that held its worktree is gone, or is another, as the mount point of an absent disk is."""
-    noted = session.files.folder / "shelf"
-    if not session.shelf.is_dir():
-        return True
-    return noted.exists() and noted.read_text() != str(session.shelf.stat().st_ino)
+def out_of_reach(session: Session) -> Path | None:
+    """The folder that held its worktree, if that is gone, or is another, as the mount point of an absent disk is."""
+    folder, noted = session.worktree.parent if session.adopted else session.shelf, session.files.folder / "shelf"
+    if not folder.is_dir():
+        return folder
+    return folder if not session.adopted and noted.exists() and noted.read_text() != str(folder.stat().st_ino) else None
 
 
 def _link(session: Session, admin_dir: Path) -> None:

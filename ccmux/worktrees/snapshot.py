@@ -3,12 +3,13 @@
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
+from ccmux.checkpoints.store import joined
 from ccmux.system.git import Git
 
-NOBODY = {
+_NOBODY = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
     for key, value in (("NAME", "ccmux"), ("EMAIL", "ccmux@localhost"))
@@ -28,16 +29,8 @@ class Scratch:
     def tree_at(self, git: Git) -> str:
         """The worktree as it is now: tracked and untracked files, but not ignored ones."""
         with spare_index(self.seen_by(git)) as git:
-            changed = git.changes("diff-files", "--ignore-submodules=dirty")
-            if gone := "".join(f"{path}\0" for path, letter in changed.items() if letter == "D"):
-                git.run("update-index", "--force-remove", "-z", "--stdin", stdin=gone)
-            untracked = git.entries("ls-files", "-z", "--others", "--exclude-standard")
-            stage(git, [*(path for path, letter in changed.items() if letter != "D"), *untracked])
+            stage(git)
             return git.run("write-tree")
-
-    def commit(self, git: Git, tree: str, parent: str) -> str:
-        git = self.seen_by(git.with_env(**NOBODY))
-        return git.run("commit-tree", "--no-gpg-sign", "-m", "snapshot", "-p", parent, tree)
 
     def borrow(self, objects: Path) -> None:
         """Read this object store too."""
@@ -65,10 +58,21 @@ def spare_index(git: Git) -> Iterator[Git]:
         yield git.with_env(GIT_INDEX_FILE=f"{folder}/index")
 
 
-def stage(git: Git, paths: Iterable[str]) -> None:
-    """Not by `git add`, which runs git in a nested repository, under its config. Those end in a slash, and stay out."""
-    if listing := "".join(f"{path}\0" for path in paths if not path.endswith("/")):
-        git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listing)
+def stage(git: Git, only: Container[str] | None = None) -> None:
+    """As `git add -A`, which would run git in a nested repository, under its config. A new one stays out."""
+    changed = git.changes("diff-files", "--ignore-submodules=dirty")
+    changed |= dict.fromkeys(git.entries("ls-files", "-z", "--others", "--exclude-standard"), "A")
+    chosen = [path for path in changed if not path.endswith("/") and (only is None or path in only)]
+    if gone := joined(path for path in chosen if changed[path] == "D"):
+        git.run("update-index", "--force-remove", "-z", "--stdin", stdin=gone)
+    if present := joined(path for path in chosen if changed[path] != "D"):
+        git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=present)
+
+
+def commit(git: Git, tree: str, *parents: str) -> str:
+    """One for no branch, which only gives a merge its base. `tree` may be a commit, and then stands for its own."""
+    options = ["--no-gpg-sign", "-m", "ccmux", *(word for parent in parents for word in ("-p", parent))]
+    return git.with_env(**_NOBODY).run("commit-tree", *options, f"{tree}^{{tree}}")
 
 
 @contextlib.contextmanager

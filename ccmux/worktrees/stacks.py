@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ccmux import paths, text
 from ccmux.errors import BadInput, CcmuxError, NotFound
 from ccmux.sessions import store
-from ccmux.sessions.record import Session
+from ccmux.sessions.record import Landing, Session
 from ccmux.system.git import Git
 from ccmux.worktrees import combine, heads, lineage, rewrites
 
@@ -32,7 +32,12 @@ def parents_first(sessions: Sequence[Session]) -> list[Session]:
     return ordered
 
 
-def retarget_children(parent: Session, tip: str, target: str, arrival: str) -> None:
+def record_landing(session: Session, landing: Landing) -> None:
+    lineage.record(session, landing)
+    _retarget_children(session, landing.tip, landing.target, landing.commit)
+
+
+def _retarget_children(parent: Session, tip: str, target: str, arrival: str) -> None:
     """The parent's work up to `tip` is in the target's commit `arrival`. Its children take that target."""
     children = [other for other in store.claimed() if is_child(other, parent) and other.branch != target]
     if children:
@@ -67,7 +72,7 @@ def current_target(session: Session) -> str | None:
     tip = git.tip(parent.branch)
     target = last.target if last and last.tip == tip else current_target(parent)
     if tip and target and (into := lineage.merged_into(parent, tip, target)):
-        retarget_children(parent, tip, target, lineage.target_tips(git, target)[into])
+        _retarget_children(parent, tip, target, lineage.target_tips(git, target)[into])
         return target
     raise CcmuxError(
         f"{session.name} is stacked on {parent.name}, which was closed unmerged",

@@ -171,6 +171,13 @@ def test_a_newer_session_of_the_same_name_is_not_disturbed(lab, repo):
     assert lab.git(repo, "rev-parse", "ccmux/old") == old.base
 
 
+def test_a_session_is_not_reopened_under_the_name_of_a_group(repo):
+    shut(make(repo))
+    make(repo, "a-1", group="a")
+    with pytest.raises(CcmuxError, match="--as NEW_NAME"):
+        bring_back()
+
+
 def test_reopen_never_overwrites_a_folder(lab, repo):
     session = make(repo)
     shut(session)

@@ -206,6 +206,26 @@ def test_gits_hooks_see_the_merge_and_can_refuse_it(lab, repo, session):
     assert lab.git(repo, "log", "-1", "--format=%B") == "Merge branch 'ccmux/a' into main\n\nChange-Id: I1"
 
 
+def test_a_merge_hook_finds_the_installed_tools_and_readable_files(lab, repo):
+    lab.run("git-crypt", "init", cwd=repo)
+    lab.commit(repo, ".gitattributes", "*.private filter=git-crypt\n")
+    lab.commit(repo, "a.private", "plain\n")
+    lab.commit((session := make(repo)).worktree, "work.py")
+    put(repo / ".git/info/exclude", "node_modules/\n")
+    tool = put(repo / "node_modules/.bin/lint", "cat a.private > ~/seen")
+    lab.git(repo, "config", "core.hooksPath", ".hooks")
+    hook(repo, "pre-merge-commit", "sh node_modules/.bin/lint")
+    land(session, how="no-ff", keep=True)
+    assert (lab.home / "seen").read_text() == "plain\n" and tool.exists()
+
+
+def test_a_conflict_of_a_file_with_a_folder_names_the_file(lab, repo, session):
+    lab.commit(repo, "one.py/inner")
+    with pytest.raises(merge_errors.Conflict) as caught:
+        land(session)
+    assert caught.value.files == ["one.py"]
+
+
 def test_new_commits_are_signed_if_git_would_sign_them(lab, repo, session):
     old = lab.commit(repo, "other.py")
     lab.program("signer", "#!/bin/sh\ncat > /dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo a-signature\n")

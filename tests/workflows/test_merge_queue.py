@@ -206,8 +206,8 @@ def test_a_kill_at_any_step_loses_nothing_and_the_next_merge_finishes(lab, repo)
         recover.everything(quiet())
         assert lab.git(repo, "rev-parse", "main") in (start, *lines(lab, "passed"))
         assert all((one.worktree / one.name).exists() for one in sessions)
-        step += 11
-    assert step > 20 and results(merge()) == {"parent": "merged", "child": "merged", "bad": "failed"}
+        step += 5
+    assert step > 10 and results(merge()) == {"parent": "merged", "child": "merged", "bad": "failed"}
     assert lab.git(repo, "log", "--format=%s").split("\n") == ["Change child", "Change parent", "Start"]
 
 
@@ -241,36 +241,6 @@ def test_random_queues_never_break_the_target_nor_lose_work(lab, repo, seed):
     assert len(
         added := lab.git(repo, "log", "--no-merges", "--format=", "--name-only", "main", "--", "s[0-9]").split()
     ) == len(set(added))
-
-
-TOKEN = "ghp_" + "Zq3vK8mR2xT6bN9cW4yH7jL1pD5sF0gA8eUi"
-
-
-def test_commit_takes_the_leftovers_but_no_secret(lab, repo):
-    lab.commit(repo, "fixture.py", f"old = '{TOKEN}'\n")
-    session = make(repo, prompt="fix the login page. It fails on Mondays.")
-    top = session.worktree
-    (top / "README.md").unlink()
-    put(top / "README.md/new [1].py")
-    put(top / "fixture.py", f"old = '{TOKEN}'\nmore = 1\n")
-    put(top / ".env.local", "A=1\n")
-    put(top / "notes.txt", TOKEN)
-    lab.git(top, "add", "notes.txt")
-    assert "ccmux merge a --commit" in lab.refused("merge", "a", "-y")
-    said = lab.ccmux("merge", "a", "--commit").stderr
-    assert "looks like a secret: .env.local, notes.txt" in said and "a stays open" in said
-    assert lab.git(repo, "show", "--format=%B", "--name-status", "--no-renames").split("\n") == [
-        *("Fix the login page", "", "", "D\tREADME.md", "A\tREADME.md/new [1].py", "M\tfixture.py")
-    ]
-    assert (top / "notes.txt").read_text() == TOKEN
-
-
-def test_a_sandboxs_leftovers_are_committed(lab, repo):
-    lab.program("claude", STAND_IN)
-    boxed = Boxed(lab, repo)
-    boxed.unwatched("echo 1 > work.py")
-    land(boxed.session, commit=True, keep=True, message="Mine")
-    assert boxed.unwatched("git status --porcelain; git log -1 --format=%s") == "Mine" and (repo / "work.py").exists()
 
 
 def test_a_squashs_message_can_be_edited(lab, repo):

@@ -134,3 +134,10 @@ def test_sessions_on_a_disk_that_may_be_unplugged_are_kept(lab, repo):
 def test_a_dry_run_in_a_new_home_creates_nothing(lab):
     assert lab.json("prune", "--dry-run") == []
     assert not (lab.home / ".ccmux").exists()
+
+
+def test_an_adopted_worktree_that_its_owner_has_removed_is_closed(lab, repo):
+    lab.git(repo, "worktree", "add", "-q", mine := lab.home / "mine")
+    make(mine, adopt=True)
+    lab.git(repo, "worktree", "remove", mine)
+    assert pruned() == {"a": "close: its worktree is gone"}

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -12,6 +13,7 @@ from ccmux.reporter import Reporter
 from ccmux.sessions import projects, store
 from ccmux.workflows import close, fork, reopen
 from tests.support import agents
+from tests.support.finishing import make
 from tests.support.lab import put, wait_for
 
 
@@ -177,6 +179,11 @@ def test_node_modules_are_cloned_and_nothing_in_them_leads_back(lab, workspace):
     state = json.loads((modules / ".pnpm-workspace-state-v1.json").read_text())
     assert state == [str(tree), f"{tree}/packages/ui", f"{workspace}-2"]
     assert not lab.git(tree, "status", "--porcelain")
+
+
+def test_a_copy_whose_links_could_not_be_mended_is_removed(workspace):
+    with mock.patch.object(os, "symlink", side_effect=OSError("No space left on device")):
+        assert not (make(workspace).worktree / "node_modules").exists()
 
 
 def test_another_lockfile_gets_no_copy_but_a_fork_gets_its_sources(lab, workspace):

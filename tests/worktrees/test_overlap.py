@@ -2,7 +2,7 @@ import shutil
 
 from ccmux.sessions import store
 from ccmux.worktrees import overlap
-from tests.support.finishing import make
+from tests.support.finishing import land, make
 from tests.support.lab import put
 
 LINES = [f"line {number}\n" for number in range(30)]
@@ -77,3 +77,12 @@ def test_shared_commits_are_no_overlap_and_a_finder_sees_later_edits(lab, repo):
     put(b.worktree / "shared.py", "from b\n")
     assert found(finder) == found(finder) == {("a", "b"): (["shared.py"], ["shared.py"])}
     assert "lost is left out" in lab.ccmux("overlap").stderr
+
+
+def test_the_child_of_a_squashed_parent_conflicts_only_by_its_own_work(lab, repo):
+    lab.commit((parent := make(repo, "parent")).worktree, "api", "the parent's\n")
+    lab.commit(make(repo, "child", base=parent.branch).worktree, "api", "the child's\n")
+    land(parent, how="squash")
+    assert found() == {}
+    lab.commit(repo, "api", "later\n")
+    assert found() == {("child", "main"): (["api"], ["api"])}
