@@ -59,6 +59,7 @@ TOKENS = [
     ("entra id secret", chars(3) + "8Q" + "~" + chars(34)),
     ("telegram token", chars(10, 0, string.digits) + ":A" + "A" + chars(33)),
     ("maxmind key", f"{chars(6)}_{chars(29)}_m" + "mk"),
+    ("teams webhook", "webhook.office" + f".com/webhookb2/{chars(36)}@{chars(36, 1)}/IncomingWebhook/{chars(32)}"),
     ("rpc url", "alchemy" + ".com/v2/" + chars(32)),
     ("age key", "AGE-SECRET" + "-KEY-1" + chars(58).upper()),
     ("jwt", "ey" + f"J{chars(33)}.ey" + f"J{chars(50)}.{chars(43)}"),
@@ -71,6 +72,7 @@ IN_CONTEXT = [
     ("django key", "SECRET_KEY={}", "k3v&q=(z8w$(m1x)#" + chars(33).lower()),
     ("django key", "  secret_key: {}", "django-insecure-^!k3" + chars(46).lower()),
     ("app password", 'SMTP_PASS="{}"', "qzvk xjwp hgfb mtzq"),
+    ("seed phrase", 'WALLET_MNEMONIC="{}"', "oak river lamp seven tiger cloud maple stone under violin wheat zero"),
     ("registry login", '{{"ghcr.io": {{"auth": "{}"}}}}', chars(54) + "=="),
     ("netrc password", "machine api.host.io\n  login me@host.io\n  password {}", chars(14)),
     ("bearer token", "Authorization: Bearer {}", "12|" + chars(40)),
@@ -141,6 +143,7 @@ HARMLESS = [
     f"PUBLIC_KEY={chars(43)} STORAGE_KEY='app-state-2b' PWD=/home/dev/a1",
     "--- PASS: TestParse2x (0.00s)",
     """url = "?token="+encode(t1)+"&"; token = '[a-z0-9]+'""",
+    f"MNEMONIC='{'test ' * 11}junk'",
     "mkdir -parents-of-it && docker run -u 1000:10000000 x",
     "a key file starts with -----BEGIN RSA PRIV" + "ATE KEY----- and so on",
 ]

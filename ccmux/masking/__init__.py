@@ -12,7 +12,7 @@ from ccmux.masking.values import compiled
 __all__ = ["NAMED", "PRIVATE_KEY", "SHAPES", "Secret", "confirm", "find", "fingerprint", "mask", "masked"]
 
 # The history index is keyed on it. Raise it with every change to what is found.
-VERSION = 6
+VERSION = 7
 
 Span = tuple[int, int]
 
@@ -182,7 +182,8 @@ def _named(match: re.Match[str]) -> Secret | None:
     name, is_password = (lead + word + suffix).strip(".-"), word.lower() in names.PASSWORDS
     is_code = compiled(r"[A-Za-z_$][\w$]{0,15}(?:[?!]?\.[A-Za-z_$#][\w$]{0,15})+\W*").fullmatch(value)
     is_long = len(value) >= 8 if is_password and match["sign"] else len(value) >= 12 and not values.is_slug(value)
-    is_drawn = is_long and not is_code and values.is_random(value)
+    is_short_hex = said == names.SURE and compiled(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{12,}").fullmatch(value)
+    is_drawn = is_long and not is_code and bool(is_short_hex or values.is_random(value))
     if is_drawn and said == names.LIKELY and not name.isupper():  # in a program's data, most keys tell things apart
         is_drawn = len(value) >= 20 and not compiled(_UUID).search(value)
     is_sure = said == names.SURE and bool(match["sign"])

@@ -3,7 +3,12 @@
 from ccmux.masking.values import compiled
 
 PASSWORDS = ("password", "passwd", "passphrase", "pass", "pwd")
-WORDS = (*PASSWORDS, "secret", "token", "key", "pat", "auth", "bearer", "credential", "credentials")
+_COMMON = (*PASSWORDS, "secret", "token", "key", "pat", "auth", "bearer", "credential", "credentials")
+WORDS = (*_COMMON, "appid", "app_id", "certificate", "hec", "keystring")
+# What a provider calls its credential, where the same word from any other means something public.
+_PROVIDERS_OWN = (
+    "(?i)(?:(?:weather|owm|wolfram|exchange).*app.?id|agora.*certificate|splunk.*hec|keystring|airbrake.*key)$"
+)
 
 # How much a name says, from least to most.
 NOTHING = 0
@@ -11,8 +16,8 @@ PUBLISHED = 1  # a token that is meant for a browser
 LIKELY = 2  # a random value is a secret
 SURE = 3  # any literal is
 
-_OF_A_KEY = "api|secret|access|private|signing|master"
-_GLUED = f"{_OF_A_KEY}|app|auth|license|encryption|ssh|db|smtp|mail|admin"
+_OF_A_KEY = "api|secret|access|private|signing|master|auth|license|encryption|admin|sdk|write|subscription|ingest"
+_GLUED = f"{_OF_A_KEY}|app|ssh|db|smtp|mail"
 _PUBLIC = "public|pub|publishable|anon"
 _OTHER_TOKENS = (
     "next|page|pagination|continuation|cursor|sync|resume|cancel|cancellation|idempotency|lock|csrf|xsrf|key"
@@ -43,13 +48,17 @@ def around(text: str, position: int) -> str:
 def says(lead: str, word: str, suffix: str) -> int:
     """For a name in three parts, of which the second is one of WORDS."""
     before, after, kind = _words(lead), _words(suffix), word.lower()
+    if compiled(_PROVIDERS_OWN).search(lead + word + suffix):
+        return SURE
+    if kind not in _COMMON:
+        return NOTHING
     last = before[-1] if before else ""
     is_glued = lead[-1:].isalpha() and not (word[0].isupper() and (lead[-1].islower() or word[1].islower()))
-    if is_glued and len(kind) < 5 and not last.endswith(tuple(_GLUED.split("|"))):
+    if is_glued and len(kind) < 5 and not _ends_with(_GLUED, last) and not (kind == "key" and len(last) > 4):
         return NOTHING  # monkey, bypass, compat
     if kind == "secret" and after == ["id"] and last in ("vault", "role", "approle"):
         return SURE
-    if any(each in WORDS or _among(_ABOUT, each) for each in after):
+    if any(each in _COMMON or _among(_ABOUT, each) for each in after):
         return NOTHING
     if kind == "token" and _among(_OTHER_TOKENS, last):
         return NOTHING
@@ -58,9 +67,9 @@ def says(lead: str, word: str, suffix: str) -> int:
     if kind in ("key", "token") and any(_among(_PUBLIC, each) for each in (*before, *after)):
         return PUBLISHED if kind == "token" or _among(_OF_A_KEY, last) else NOTHING
     if kind in ("pass", "pwd"):
-        is_sure = lead.isupper() or word == "Pwd" or last.endswith(tuple(_GLUED.split("|")))
+        is_sure = lead.isupper() or word == "Pwd" or _ends_with(_GLUED, last)
     elif kind == "key":
-        is_sure = last.endswith(tuple(_OF_A_KEY.split("|")))
+        is_sure = _ends_with(_OF_A_KEY, last)
     else:
         is_sure = kind in (*PASSWORDS, "secret", "token")
     return SURE if is_sure and not suffix else LIKELY
@@ -68,6 +77,10 @@ def says(lead: str, word: str, suffix: str) -> int:
 
 def _words(name: str) -> list[str]:
     return [word.lower() for word in compiled("[sS]3|[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(name)]
+
+
+def _ends_with(choices: str, word: str) -> bool:
+    return word.endswith(tuple(choices.split("|")))
 
 
 def _among(choices: str, word: str) -> bool:

@@ -92,6 +92,7 @@ TOKENS = (
     token("perplexity key", "pplx-", f"{_A}{{48}}", "https://www.perplexity.ai/settings/api"),
     token("replicate token", "r8_", f"{_A}{{37}}", "https://replicate.com/account/api-tokens"),
     token("discord webhook", "discord.com/api/webhooks/", rf"\d{{17,20}}/{_B}{{60,}}+", "the channel's integrations"),
+    token("teams webhook", "webhook.office.com/webhookb2/", r"[\w@/-]{100,}+", "the channel's connectors"),
     token("rpc url", "alchemy.com/v2/|infura.io/v3/|infura.io/ws/v3/", f"{_B}{{21,}}+", ISSUER, "medium"),
     token("age key", "AGE-SECRET-KEY-1", "[A-Z0-9]{58}", "make a new key with age-keygen, and encrypt again"),
     token("jwt", "eyJ", rf"{_B}{{8,400}}+\.eyJ{_B}{{4,}}+\.{_B}{{10,}}+", f"sign out at {ISSUER}", "medium"),

@@ -29,6 +29,7 @@ class Shape:
         if not self.tails:
             return set(self.anchors)
         words = {spell(anchor) for anchor in self.anchors for spell in (str.lower, str.title, str.upper)}
+        words |= {anchor.title().replace("_", "") for anchor in self.anchors}  # app_id in camel case
         return {word + tail for word in words for tail in self.tails if self.is_tail(word, tail, 0)}
 
     def is_tail(self, word: str, text: str, position: int) -> bool:

@@ -29,6 +29,8 @@ _USER_AND_PASSWORD = r"""(?P<user>[^\s/:"'`\\]{0,64}+):(?!\d+[?#,;])(?P<value>[^
 # Fifty characters, of which a fifth are signs that would end any other value.
 _DJANGO = r"(?P<value>(?:django-insecure-)?(?=[\w-]*+[!@#$%^&*(=+)])[a-z\d!@#$%^&*(_=+)-]{50})(?![^\s\"'\\])"
 _FOUR_GROUPS = r"(?P<value>[a-z]{4}(?: [a-z]{4}){3})(?! ?\w)"  # as Google shows an app password
+_SEED_PHRASE = r"(?P<value>[a-z]{3,8}(?: [a-z]{3,8}){11}(?:(?: [a-z]{3,8}){3}){0,4})(?! ?\w)"  # as in BIP 39
+_NEW_WALLET = "move the funds to a new wallet"
 _NETRC = ("machine", r"[\w.:-]+", "login", r"(?P<user>[\w.@+-]+)", "password", _WORD)
 
 
@@ -89,6 +91,7 @@ SHAPES = (
     ),
     _assigned("django key", "high", "(?i:secret_?)", "key", _DJANGO, "make a new SECRET_KEY"),
     *(_assigned("app password", "medium", "", word, _FOUR_GROUPS, ACCOUNT) for word in ("password", "pass")),
+    *(_assigned("seed phrase", "high", "", word, _SEED_PHRASE, _NEW_WALLET) for word in ("mnemonic", "seed_phrase")),
     Shape("url credentials", "medium", "@", r"@(?!sha256:)[\w\[$]", ACCOUNT).near(f"://{_USER_AND_PASSWORD}"),
     Shape("signed url", "medium", "sig=", r"sig=(?P<value>[\w%+/-]{40,}+=?)", ISSUER).near("[?&]"),
     Shape(
