@@ -36,10 +36,8 @@ def scan(job: tuple[Source, Scanned | None]) -> Scanned | str:
             reader.result.checksum = transcripts.checksum(file, reader.result.read_to)
     except FileNotFoundError:
         return Scanned()
-    except OSError as error:
-        return error.strerror or str(error)
-    except CcmuxError as error:
-        return error.problem
+    except (OSError, CcmuxError) as error:
+        return sources.reason(error)
     return reader.result
 
 
@@ -157,12 +155,8 @@ class _Reader:
             if name.startswith("PreToolUse"):
                 why = "timed out or was cancelled" if hook["type"] == "hook_cancelled" else "failed"
                 detail = excerpts.of_command(f"{name} {why}: {at(hook, 'command', str)} {at(hook, 'stderr', str)}")
-                note(
-                    "hook failed open",
-                    "medium",
-                    detail.removesuffix(":"),
-                    text.one_line(at(hook, "toolUseID", str), 100),
-                )
+                call = text.one_line(at(hook, "toolUseID", str), 100)
+                note("hook failed open", "medium", detail.removesuffix(":"), call)
 
     def _note_secrets(self, line: bytes, secrets: list[masking.Secret]) -> None:
         kind, time, conversation = self.source.kind, None, ""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ccmux import paths, trash
 from ccmux.claude import folders
+from ccmux.errors import CcmuxError
 from ccmux.history import transcripts
 from ccmux.paths import SessionFiles
 from ccmux.system import files, log
@@ -57,6 +58,11 @@ class Source(NamedTuple):
             return files.open_untrusted(name, folder)
 
 
+def reason(error: OSError | CcmuxError) -> str:
+    """Why a source can't be read or changed."""
+    return error.problem if isinstance(error, CcmuxError) else error.strerror or str(error)
+
+
 def audited() -> list[Source]:
     homes = _claude_folders()
     found = [
@@ -93,7 +99,7 @@ def copies() -> list[Source]:
         for name in _COPIES:
             found += _at(f"{home}/{name}", home if sandbox else "", COPY, sandbox)
     state = folders.state_file()
-    for backup in state.parent.glob(f"{state.name}.backup*"):
+    for backup in (*state.parent.glob(f"{state.name}.backup*"), *paths.ccmux_dir().glob("state.db.damaged-*")):
         found += _at(str(backup), "", COPY)
     return _with_conversations(found)
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccmux import masking, state, trash
-from ccmux.audit import redaction, report
+from ccmux.audit import copies, redaction, report
 from ccmux.history import conversations
 from ccmux.paths import SessionFiles
 from ccmux.system import locks
@@ -54,6 +54,7 @@ def test_the_copies_that_are_not_audited_go_too(lab, monkeypatch):
         put(lab.home / name, json.dumps({"projects": {"/a": {"history": [{"display": TOKEN}]}}}))
     put(lab.home / f"tmp/claude-{os.getuid()}/-code-app/{chat.id}/tasks/b1.output", TOKEN)
     put(SessionFiles.of("s1").prompt, TOKEN)
+    put(lab.home / ".ccmux/state.db.damaged-20260101", f"\0{TOKEN}\0")
     trash.put("conversation", "old", [Chat(lab).prompt(TOKEN).path])
     schema = "CREATE TABLE IF NOT EXISTS notes (body TEXT); PRAGMA secure_delete = OFF;"
     with state.transaction(schema) as db:
@@ -128,7 +129,7 @@ def test_a_kill_hides_neither_of_two_passwords_whose_files_hold_each_others_bare
 
 def test_the_file_history_is_audited_without_its_conversation_and_goes_to_the_trash_with_it(lab):
     expired, removed = Chat(lab), Chat(lab)
-    copies = [put(lab.home / f".claude/file-history/{chat.id}/abc@v1", f"GH={TOKEN}\n") for chat in (expired, removed)]
+    backups = [put(lab.home / f".claude/file-history/{chat.id}/abc@v1", f"GH={TOKEN}\n") for chat in (expired, removed)]
     expired.path.unlink()
     lab.ccmux("history", "rm", removed.id, "-y")
     [secret] = report.make().secrets
@@ -136,7 +137,7 @@ def test_the_file_history_is_audited_without_its_conversation_and_goes_to_the_tr
         ("file history", expired.id),
         ("trash", removed.id),
     }
-    assert not secret.reached_model and not copies[1].exists()
+    assert not secret.reached_model and not backups[1].exists()
     redact()
     assert not holders(lab.home, TOKEN)
 
@@ -197,7 +198,7 @@ def test_a_private_keys_whole_body_goes_but_not_that_of_a_key_that_starts_alike(
 @given(st.lists(st.text(max_size=8) | st.sampled_from(["\\", "\n", "np" + "m_" + chars(36), "pm_" + chars(36)])))
 def test_json_stays_valid_and_holds_no_copy(parts):
     value = "np" + "m_" + chars(36)
-    finder = redaction.Finder([redaction.Target("", value, (value.encode(),), is_key=False, is_guess=False)])
+    finder = copies.Finder([copies.Target("", value, (value.encode(),), is_key=False, is_guess=False)])
     cleaned, _ = finder.redacted(json.dumps("".join(parts)).encode(), is_json=True)
     assert value not in json.loads(cleaned)
 
