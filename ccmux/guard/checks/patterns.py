@@ -35,6 +35,9 @@ def _fits(arg: str, word: str) -> bool:
 
 def _has_operands(words: list[str], args: list[str]) -> bool:
     """Which flags take a value is not known, so an operand that follows a flag may also be passed over."""
+    given = set(map(str.lower, args))  # most patterns end here, for lack of a word
+    if any(given.isdisjoint(word.lower().split("|")) for word in words if word != "..." and not globs.is_pattern(word)):
+        return False
     reached = {0}
     for arg, before in zip(args, ["", *args], strict=False):
         reached |= {at + 1 for at in reached if words[at : at + 1] == ["..."]}

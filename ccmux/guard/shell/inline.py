@@ -29,7 +29,8 @@ def calls(command: Command, effect: str) -> list[str]:
 
     To `replace` is to write without appending. `http-delete` gives the URLs to which it would send a DELETE.
     """
-    code = code_of(command)
+    if not (code := code_of(command)):
+        return []
     if effect == "replace":
         return [] if any(sign in code for sign in _KEEPING) else calls(command, "write")
     if not any(name in code for name in (*_CALLS[effect], *_BY_MODE * (effect in ("read", "write")))):
@@ -41,7 +42,9 @@ def calls(command: Command, effect: str) -> list[str]:
 
 def printed_variables(command: Command) -> list[str]:
     """Those of the environment that the code prints as they are. An empty name stands for them all."""
-    code, names = code_of(command).replace('"', "'"), []
+    if not (code := code_of(command).replace('"', "'")):
+        return []
+    names = []
     if command.args[:1] == ["-p"]:
         code = f"console.log({code})"
     for wrapping in _WHOLESALE:
