@@ -103,16 +103,19 @@ def read_prompt(prompt: str | None, file: Path | None) -> str:
     return content.strip("\n")
 
 
-def on_hosts(settings: Config, request: create.Request, count: int | None, asked: Asked, shell: Shell) -> None:
-    """Start it there, and announce it."""
-    from ccmux.cli import remote  # most users have no host
-    from ccmux.hosts import starting
+def start_on_hosts(settings: Config, request: create.Request, count: int, host: str, shell: Shell) -> list[rows.Row]:
+    from ccmux.hosts import starting  # most users have no host
 
-    started = starting.attempts(settings, request, count or 1, asked.host or "", shell)
+    return starting.attempts(settings, request, count, host, shell)
+
+
+def announce_on_hosts(started: list[rows.Row], asked: Asked, shell: Shell, *, as_list: bool = False) -> None:
+    from ccmux.cli import remote
+
     if asked.as_json:
         shell.flush()
         shown = list(map(rows.as_json, started))
-        output.result_json(shown if count else shown[0])
+        output.result_json(shown if as_list else shown[0])
     else:
         shell.done(f"Started {', '.join(row.address for row in started)}")
     if not asked.detach and (current_socket() or output.has_terminal()):

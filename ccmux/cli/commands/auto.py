@@ -77,7 +77,7 @@ def command(
         request = dataclasses.replace(request, name=free)
     if asked.host:
         shell.note(f"limits: {spec.limits(run)}")
-        new_session.on_hosts(settings, request, None, asked, shell)
+        new_session.announce_on_hosts(new_session.start_on_hosts(settings, request, 1, asked.host, shell), asked, shell)
         return
     session = create.create(settings, request, shell)
     output.say(f"This run is {isolation.of(session).description}. Limits: {spec.limits(run)}.")

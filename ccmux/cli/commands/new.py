@@ -51,7 +51,9 @@ def command(attempts: int | None, with_changes: bool, adopt: str | None, **given
         if not (request.name or request.prompt.strip() or request.branch or adopt):
             request = dataclasses.replace(request, prompt=stack.enter_context(_from_the_editor()))
         if asked.host:
-            new_session.on_hosts(settings, request, attempts, asked, shell)
+            started = new_session.start_on_hosts(settings, request, attempts or 1, asked.host, shell)
+            stack.close()  # the draft goes now, since this process may become ssh
+            new_session.announce_on_hosts(started, asked, shell, as_list=bool(attempts))
             return
         sessions = create.attempts(settings, request, attempts or 1, shell)
     new_session.announce(sessions if attempts else sessions[0], shell, detach=asked.detach, as_json=asked.as_json)
