@@ -9,6 +9,7 @@ from ccmux import config
 from ccmux.config import ConfigError
 from ccmux.errors import BadInput, Taken
 from ccmux.sessions import projects
+from tests.support.forked import forked_commands  # noqa: F401
 from tests.support.lab import put
 
 FROM_TYPESCRIPT = {

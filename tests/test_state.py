@@ -12,6 +12,7 @@ from ccmux.server.github import Issue
 from ccmux.sessions import projects, store
 from ccmux.sessions.record import Run
 from tests.support.finishing import bring_back, make, on_a_small_disk, shut
+from tests.support.forked import forked_commands  # noqa: F401
 from tests.support.lab import put
 
 

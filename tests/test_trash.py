@@ -10,6 +10,7 @@ import pytest
 from ccmux import trash
 from ccmux.errors import BadInput, NotFound, Taken
 from tests.support.finishing import files_in, killed_at, make, on_a_small_disk, shut
+from tests.support.forked import forked_commands  # noqa: F401
 from tests.support.lab import put
 
 
