@@ -123,8 +123,11 @@ class Tester:
         sources, file = furnishing.sources(place.repo), place.files.folder / "checkout.json"
         needs = self._needs(place, commit, sources)
         state = parse_object(file.read_bytes()) if file.exists() else {}
+        lenders = [one.worktree for one in sessions if not one.sandboxed and one.worktree.is_dir()]
+        origins, git_at = [*sources, *map(furnishing.Source.at, lenders)], isolation.of(place).git_at
         if state.get("needs") == needs and (place.worktree / ".git").exists():
             self._check_out(place, commit, state["kept"])
+            furnishing.add_dependencies(place, git_at(place.worktree), origins, self._reporter)
             return None
         self._reporter.progress("Setting up the checkout for tests…")
         if file.exists() and place.worktree.is_dir():
@@ -134,9 +137,7 @@ class Tester:
         for folder in (place.worktree, _admin_dir(place)):
             trees.remove(folder)
         git = self._check_out(place, commit, [])
-        lenders = [one.worktree for one in sessions if not one.sandboxed and one.worktree.is_dir()]
-        origins = [*sources, *map(furnishing.Source.at, lenders)]
-        furnishing.furnish(place, isolation.of(place).git_at(place.worktree), origins, self._reporter)
+        furnishing.furnish(place, git_at(place.worktree), origins, self._reporter)
         if failure := _run(place, "setup", start.setup(self._settings, place), log):
             return failure
         files.write(file, json.dumps({"needs": needs, "kept": _untracked(git)}))
@@ -153,6 +154,9 @@ class Tester:
             if entry.startswith("160000") or (path := entry.partition("\t")[2]) in named or _MANIFEST.fullmatch(path)
         ]
         own = [source.folder / name for source in sources for name in (*source.included, *source.env_files)]
+        # A package manager notes each install in a dot file there.
+        modules = (source.folder / name for source in sources for name in source.modules)
+        own += sorted(path for folder in modules for path in folder.glob(".*") if path.is_file())
         stamps = [(str(path), path.lstat().st_mtime_ns) for path in own]
         parts = [str(place.worktree), place.port, setup, projects.answers(place.repo), tracked, stamps]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -35,12 +35,13 @@ def reopen(
         restore.check_conversation_is_in_reach(closed)
         with projects.locked(closed.git_dir) as lock:
             session = _bring_back(settings, closed, name or closed.name, item, lock, reporter)
-        isolation.of(session).git().attempt("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
+        git = isolation.of(session).git()
+        git.attempt("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
     try:
         if not item and not session.adopted:
-            furnishing.furnish(session, isolation.of(session).git(), furnishing.sources(session.repo), reporter)
+            furnishing.furnish(session, git, furnishing.sources(session.repo), reporter)
         elif item and item.meta["left_out"]:
-            furnishing.add_dependencies(session, reporter)
+            furnishing.add_dependencies(session, git, furnishing.sources(session.repo), reporter)
     except CcmuxError as error:  # the work is back, and a window matters more
         reporter.note(f"nothing was copied from the main checkout: {text.one_line(str(error))}")
     isolation.of(session).collect(reporter)

@@ -45,6 +45,10 @@ class Source:
     def env_files(self) -> list[str]:
         return [name for name in self.ignored if _ENV.search(name) and name not in self.included]
 
+    @property
+    def modules(self) -> list[str]:
+        return [name[:-1] for name in self.ignored if f"/{name}".endswith(f"/{dependencies.MODULES}/")]
+
 
 def sources(repo: Path, nearer: Path | None = None) -> list[Source]:
     """The main checkout, after one that is more like the new one."""
@@ -57,32 +61,27 @@ def furnish(session: Session, git: Git, origins: Sequence[Source], reporter: Rep
     It copies only what the new checkout ignores, whose branch may differ in that: nothing may show in `git status`.
     A sandboxed session gets only dependencies, since any file of the user's may hold a secret.
     """
-    isolated = isolation.of(session)
+    add_dependencies(session, git, origins, reporter)
+    if not isolation.of(session).trusted:
+        return
     for source in origins:
-        _clone_dependencies(source, git, reporter, with_caches=isolated.trusted)
-        if isolated.trusted:
-            env_files = source.env_files if projects.answers(session.repo).get(ENV_FILES) else []
-            _copy_own(source, git, [*_claude_files(source), *_generated_hooks(source), *env_files], reporter)
-            _copy_included(source, git, reporter)
-    if isolated.trusted:
-        submodules.fill(git, [source.folder for source in origins], reporter)
+        env_files = source.env_files if projects.answers(session.repo).get(ENV_FILES) else []
+        _copy_own(source, git, [*_claude_files(source), *_generated_hooks(source), *env_files], reporter)
+        _copy_included(source, git, reporter)
+    submodules.fill(git, [source.folder for source in origins], reporter)
 
 
-def add_dependencies(session: Session, reporter: Reporter) -> None:
-    """For a reopened worktree, which has all else."""
-    isolated = isolation.of(session)
-    for source in sources(session.repo):
-        _clone_dependencies(source, isolated.git(), reporter, with_caches=isolated.trusted)
-
-
-def _clone_dependencies(source: Source, git: Git, reporter: Reporter, *, with_caches: bool) -> None:
-    found = [name[:-1] for name in source.ignored if f"/{name}".endswith(f"/{dependencies.MODULES}/")]
-    fitting = [f"{name}/" for name in _free(git.folder, found) if dependencies.fits(source.folder, git.folder, name)]
-    for name in changes.ignored(git, fitting):
-        try:
-            dependencies.clone(source.folder, git.folder, name[:-1], with_caches=with_caches)
-        except (CcmuxError, OSError) as error:
-            reporter.note(f"{name} could not be copied: {error}")
+def add_dependencies(session: Session, git: Git, origins: Sequence[Source], reporter: Reporter) -> None:
+    """Those that the checkout lacks, each from the first of the origins that has the same lockfile."""
+    for source in origins:
+        fitting = [
+            name for name in _free(git.folder, source.modules) if dependencies.fits(source.folder, git.folder, name)
+        ]
+        for name in changes.ignored(git, (f"{name}/" for name in fitting)):
+            try:
+                dependencies.clone(source.folder, git.folder, name[:-1], with_caches=isolation.of(session).trusted)
+            except (CcmuxError, OSError) as error:
+                reporter.note(f"{name} could not be copied: {error}")
 
 
 def _claude_files(source: Source) -> list[str]:

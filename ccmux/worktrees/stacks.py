@@ -39,7 +39,8 @@ def record_landing(session: Session, landing: Landing) -> None:
 
 def _retarget_children(parent: Session, tip: str, target: str, arrival: str) -> None:
     """The parent's work up to `tip` is in the target's commit `arrival`. Its children take that target."""
-    children = [other for other in store.claimed() if is_child(other, parent) and other.branch != target]
+    others = [*store.claimed(), *store.closed_since(parent.created_at)]  # which may be reopened
+    children = [other for other in others if is_child(other, parent) and other.branch != target]
     if children:
         git = heads.git_in(parent)
         known = filter(git.commit_of, [arrival, *lineage.target_tips(git, target).values()])

@@ -24,7 +24,7 @@ def of(git: Git, git_dir: Path, reporter: Reporter, owner: Session | None = None
     with snapshot.scratch(git_dir) as scratch:
         head, tree = git.run("rev-parse", "HEAD"), scratch.tree_at(git)
         options = ["--cached", "--binary", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"]
-        staged = git.attempt("diff-index", *options, head).out
+        staged = git.attempt("diff-index", *options, "--ita-invisible-in-index", head).out
 
         def copy_to(session: Session) -> None:
             ours = isolation.of(session).git()

@@ -8,7 +8,7 @@ from ccmux.reporter import Reporter
 from ccmux.sessions import projects, store
 from ccmux.workflows import merge_queue, recover
 from ccmux.workflows.candidates import Candidate
-from tests.support.finishing import killed_at, land, land_all, make, phase, quiet, shut
+from tests.support.finishing import bring_back, killed_at, land, land_all, make, phase, quiet, shut
 from tests.support.lab import is_running, put
 from tests.support.sandbox import STAND_IN, Boxed
 
@@ -180,6 +180,27 @@ def test_a_child_never_lands_on_the_branch_of_a_closed_parent(lab, repo):
     lab.git(repo, "commit", "-qm", "Squashed elsewhere")
     assert land(child).target == "main"
     assert lab.git(repo, "log", "--format=%s").split("\n") == ["Change child", "Squashed elsewhere", "Start"]
+
+
+def test_a_child_that_was_closed_meanwhile_follows_its_parent_too(lab, repo):
+    parent = working_on(lab, repo, "parent")
+    shut(working_on(lab, repo, "child", base=parent.branch))
+    land(parent, how="squash")
+    assert land(bring_back("child").session).target == "main"
+    assert lab.git(repo, "log", "--format=%s").split("\n") == ["Change child", "Change parent", "Start"]
+
+
+@pytest.mark.parametrize("where", ["session", "main checkout"])
+def test_an_install_after_a_failed_test_reaches_the_checkout(lab, where):
+    repo = lab.make_repo(files=["package-lock.json"], ignore="node_modules/\n")
+    configure(lab, repo, "test -e node_modules/needed")
+    session = working_on(lab, repo, "a")
+    if where == "main checkout":
+        put(repo / "node_modules/stale")
+    assert results(land_all([session])) == {"a": "failed"}
+    for name in ("needed", ".package-lock.json"):
+        put((session.worktree if where == "session" else repo) / "node_modules" / name)
+    assert results(land_all([session], keep=True)) == {"a": "merged"}
 
 
 def test_a_commit_lands_without_a_session(lab, repo):

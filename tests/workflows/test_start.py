@@ -12,6 +12,7 @@ from ccmux.reporter import Reporter
 from ccmux.sessions import lookup, projects, store
 from ccmux.workflows import create, rename
 from tests.support import agents
+from tests.support.finishing import make
 from tests.support.lab import put, wait_for
 from tests.support.terminal import Terminal
 
@@ -119,6 +120,11 @@ def test_with_changes_copies_the_work_of_the_checkout_that_we_stand_in(lab, repo
         assert lab.git(tree, "status", "--porcelain") == before and lab.git(tree, "diff") == lab.git(mine, "diff")
         assert not (tree / ".env").exists()
     assert lab.git(mine, "status", "--porcelain") == before and not lab.git(repo, "stash", "list")
+
+
+def test_with_changes_stages_no_empty_file_for_one_that_is_only_intended(lab, repo):
+    lab.git(repo, "add", "-N", put(repo / "new.py"))
+    assert lab.git(make(repo, with_changes=True).worktree, "status", "--porcelain") == "?? new.py"
 
 
 @pytest.fixture
