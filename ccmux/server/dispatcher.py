@@ -10,7 +10,7 @@ from ccmux.server.log import ServerReporter, log, safe
 from ccmux.server.naming import Names
 from ccmux.sessions import projects, store
 from ccmux.sessions.lifecycle import Phase
-from ccmux.workflows import create, expire, recover, restore
+from ccmux.workflows import create, expire, recover_create, restore
 
 
 class Dispatcher:
@@ -74,7 +74,7 @@ class Dispatcher:
         failure = ""
         try:
             with projects.locked(delivery.project.git_dir):
-                recover.creations(delivery.project.git_dir)
+                recover_create.settle_all(delivery.project.git_dir)
             session = store.get(delivery.session)
             if session and session.phase is Phase.OPEN and not session.files.status.exists():
                 restore.restore(loaded.settings, session, ServerReporter())  # its worktree was kept, but had no window

@@ -22,7 +22,7 @@ from ccmux.sessions.projects import Project
 from ccmux.sessions.record import Run, Session
 from ccmux.system import files
 from ccmux.system.git import Git
-from ccmux.workflows import recover, setup_offers
+from ccmux.workflows import recover_create, setup_offers
 from ccmux.worktrees import branches, furnishing, linked, uncommitted
 
 MAX_ATTEMPTS = 20
@@ -79,7 +79,7 @@ def attempts(
         start_point = request.base or request.branch or "HEAD"
         setup_offers.make(settings, project, sources, start_point, reporter, trusted=not request.sandboxed)
         lock = stack.enter_context(projects.locked(project.git_dir))
-        recover.creations(project.git_dir)
+        recover_create.settle_all(project.git_dir)
         sessions = []
         try:
             for each in _named(settings, request, count):
@@ -95,9 +95,9 @@ def attempts(
         except BaseException:
             reporter.take_notes()  # they tell of what is now undone
             for session in sessions:
-                recover.undo_creation(session)
+                recover_create.undo(session)
             raise
-        return list(map(recover.finish_creation, sessions))
+        return list(map(recover_create.finish, sessions))
 
 
 def free_name(
