@@ -29,7 +29,7 @@ def fork(
     if not conversation:
         check_conversation_is_in_reach(source)
     isolation.of(source).collect(reporter)
-    with uncommitted.of(isolation.of(source).git(), source.git_dir, reporter, source) as work:
+    with uncommitted.of(isolation.of(source).git(), source.git_dir, reporter) as work:
         request = replace(request, base=work.head, forked_from=conversation or _written_conversation(source))
         return create.create(settings, request, reporter, work.copy_to)
 

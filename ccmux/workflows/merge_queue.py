@@ -269,7 +269,7 @@ class _Queue:
             if last != start:
                 names = " ".join(one.name for one in landings)
                 strictest = dataclasses.replace(self._strictest([*self._landed, *landings]), name=names)
-                fast_forward.advance(strictest, self._target, start, last, lock)
+                fast_forward.advance(strictest, self._target, start, last, lock, self._reporter)
             for one, landing in landings.items():
                 self._finish(one, "merged", None, landing.commit)
             self._landed += landings

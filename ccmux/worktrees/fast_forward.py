@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ccmux import isolation, paths, text
 from ccmux.errors import CcmuxError
+from ccmux.reporter import Reporter
 from ccmux.sessions import lookup
 from ccmux.sessions.record import Session
 from ccmux.system import files, trees
@@ -30,10 +31,10 @@ class TargetCheckout:
             listed = git.entries("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=all")
             self._changed = {entry[3:] for entry in listed}
 
-    def require(self, old: str, new: str) -> None:
-        """git checks this too, but would bring back a file that the user has deleted."""
+    def require(self, old: str, new: str) -> dict[str, str]:
+        """git checks this too, but would bring back a file that the user has deleted. Returns the changes."""
         if not self.git:
-            return
+            return {}
         arriving = self.git.changes("diff-tree", old, new)
         if in_the_way := sorted(self._changed & arriving.keys() | displaced(self.git, arriving)):
             raise CcmuxError(
@@ -41,6 +42,7 @@ class TargetCheckout:
                 f"your uncommitted changes to {text.some(in_the_way)}",
                 "commit, stash or move them, and merge again",
             )
+        return arriving
 
 
 def displaced(git: Git, arriving: dict[str, str]) -> set[str]:
@@ -58,17 +60,19 @@ def displaced(git: Git, arriving: dict[str, str]) -> set[str]:
     return {path for path in found if fold(path) not in tracked}
 
 
-def advance(session: Session, target: str, old: str, new: str, lock: int) -> None:
+def advance(session: Session, target: str, old: str, new: str, lock: int, reporter: Reporter) -> None:
     place, action = TargetCheckout(session, target), f"ccmux merge {session.name}"
     if not (git := place.git):
         heads.git_in(session).run("update-ref", "-m", action, f"refs/heads/{target}", new, old)
         return
-    place.require(old, new)
-    checkout, ours = git.folder, git.changes("diff-tree", old, new)
+    checkout, ours = git.folder, place.require(old, new)
     before = {path: _stamp(checkout / path) for path in ours}
     mover = dataclasses.replace(git.with_env(GIT_REFLOG_ACTION=action), keep_open=[lock])
     code, said = _fast_forward(mover, target, new)
     if not code:
+        if not isolation.of(session).trusted and (raw := _filtered(git, [path for path in ours if ours[path] != "D"])):
+            fix = "to have them filtered, delete them and run git restore on them"
+            reporter.note(f"no filter runs on a sandbox's merge, so {text.some(raw)} arrived as stored; {fix}")
         return
     if git.commit_of("HEAD") == old:
         touched = [path for path in ours if _stamp(checkout / path) != before[path]]
@@ -88,6 +92,12 @@ def _fast_forward(git: Git, target: str, new: str) -> tuple[int, str]:
             process.communicate()
             raise
     return process.returncode, said.decode(errors="replace").strip()
+
+
+def _filtered(git: Git, names: list[str]) -> list[str]:
+    """Those that Git LFS, git-crypt or the like would convert."""
+    told = git.entries("check-attr", "-z", "--stdin", "filter", stdin="\0".join(names))
+    return [name for name, driver in zip(told[::3], told[2::3], strict=True) if driver not in ("unspecified", "unset")]
 
 
 def _is_file(path: Path) -> bool:

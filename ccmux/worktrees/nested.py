@@ -5,9 +5,6 @@ import shutil
 import stat
 from pathlib import Path
 
-from ccmux import isolation
-from ccmux.reporter import Reporter
-from ccmux.sessions.record import Session
 from ccmux.system import trees
 from ccmux.system.files import read_pointer
 from ccmux.system.git import Git
@@ -15,24 +12,20 @@ from ccmux.system.git import Git
 _GITLINK = "160000 "
 
 
-def copy(source: Session, destination: Session, reporter: Reporter) -> None:
-    """Each is copied whole, with a git dir of its own inside it."""
-    git = isolation.of(source).git()
+def copy(git: Git, destination: Path, *, trusted: bool) -> list[str]:
+    """Each is copied whole, with a git dir of its own inside it. Returns those that are not: all, unless trusted."""
     tracked = [entry.partition("\t")[2] for entry in git.entries("ls-files", "-z", "-s") if entry.startswith(_GITLINK)]
-    untracked = [
-        path[:-1] for path in git.entries("ls-files", "-z", "--others", "--exclude-standard") if path[-1] == "/"
-    ]
-    for path in dict.fromkeys([*tracked, *untracked]):
-        top = source.worktree / path
+    untracked = [path for path in git.entries("ls-files", "-z", "--others", "--exclude-standard") if path[-1] == "/"]
+    left = []
+    for path in dict.fromkeys(path.rstrip("/") for path in (*tracked, *untracked)):
+        top = git.folder / path
         if not os.path.lexists(top / ".git"):
             continue
-        if (
-            all(isolation.of(one).trusted for one in (source, destination))
-            and (git_dirs := _linked_git_dirs(top)) is not None
-        ):
-            _copy_repository(top, destination.worktree / path, git_dirs)
+        if trusted and (git_dirs := _linked_git_dirs(top)) is not None:
+            _copy_repository(top, destination / path, git_dirs)
         else:
-            reporter.note(f"the repository {path} inside {source.name} is not copied")
+            left.append(path)
+    return left
 
 
 def _linked_git_dirs(top: Path) -> dict[Path, Path] | None:

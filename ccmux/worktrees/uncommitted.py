@@ -1,7 +1,6 @@
 """Copying a checkout's uncommitted work into new worktrees, as it is staged. The checkout is not changed."""
 
 import contextlib
-import dataclasses
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +18,7 @@ class Work(NamedTuple):
 
 
 @contextlib.contextmanager
-def of(git: Git, git_dir: Path, reporter: Reporter, owner: Session | None = None) -> Iterator[Work]:
+def of(git: Git, git_dir: Path, reporter: Reporter) -> Iterator[Work]:
     """The work as it is now, in a session's worktree or else a checkout of the user's."""
     with snapshot.scratch(git_dir) as scratch:
         head, tree = git.run("rev-parse", "HEAD"), scratch.tree_at(git)
@@ -37,7 +36,8 @@ def of(git: Git, git_dir: Path, reporter: Reporter, owner: Session | None = None
             if staged and ours.attempt("apply", "--cached", "--whitespace=nowarn", stdin=staged).code:
                 reporter.note("what was staged is copied, but not staged")
             ours.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
-            as_session = dataclasses.replace(session, name=git.folder.name, worktree=git.folder, sandboxed=False)
-            nested.copy(owner or as_session, session, reporter)
+            # A copy is sandboxed if its source is.
+            for path in nested.copy(git, session.worktree, trusted=isolation.of(session).trusted):
+                reporter.note(f"the repository {path} inside {git.folder.name} is not copied")
 
         yield Work(head, copy_to)

@@ -3,7 +3,7 @@ import pytest
 from ccmux import config, trash
 from ccmux.sandbox import box
 from ccmux.workflows import empty_trash, prune
-from tests.support.finishing import bring_back, collect_garbage, land, quiet, shut
+from tests.support.finishing import bring_back, collect_garbage, land, land_all, make, quiet, shut
 from tests.support.lab import put
 from tests.support.sandbox import KEY, STAND_IN, Boxed
 
@@ -20,6 +20,18 @@ def test_no_hook_runs_on_a_sandboxs_code(lab, repo, boxed):
         put(repo / ".git/hooks" / name, "#!/bin/sh\ntouch ~/ran\n").chmod(0o755)
     land(boxed.session, how="no-ff")
     assert (repo / "work.py").exists() and not (lab.home / "ran").exists()
+
+
+def test_a_file_that_arrives_without_its_filter_is_named(lab, repo, boxed):
+    lab.git(repo, "config", "filter.upper.smudge", "tr a-z A-Z")
+    put(repo / ".git/info/attributes", "*.bin filter=upper\n")
+    lab.commit((plain := make(repo, "plain")).worktree, "model.bin", "stored\n")
+    boxed.commit("work.py")
+    land_all([plain, boxed.session], keep=True, reporter=(reporter := quiet()))
+    assert "so model.bin arrived as stored" in reporter.take_notes()[-1]
+    (repo / "model.bin").unlink()
+    lab.git(repo, "restore", "model.bin")
+    assert (repo / "model.bin").read_text() == "STORED\n"
 
 
 def test_the_diff_has_the_sandboxs_notes(lab, boxed):
