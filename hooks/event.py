@@ -9,7 +9,7 @@ import sys
 sys.path.append(sys.argv[1])
 
 from ccmux.checkpoints.request import ask
-from ccmux.claude.events import report
+from ccmux.claude.event_hook import report
 
 payload = json.load(sys.stdin.buffer)
 is_over = payload.get("hook_event_name") in ("Stop", "StopFailure")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ccmux import paths
 from ccmux.agents.plan import Plan
-from ccmux.claude import events, folders, program, registry
+from ccmux.claude import events, folders, program
 from ccmux.errors import CcmuxError
 from ccmux.paths import SessionFiles
 from ccmux.system import files, locks, log
@@ -109,14 +109,13 @@ def try_ahead(where: SessionFiles, claude: Sequence[str], folder: Path, env: Map
     threading.Thread(target=process.wait, daemon=True).start()
 
 
-class Proof:
+class HookCheck:
     """For one start of Claude Code. Its methods raise `Unguarded`, or, where that is allowed, mark the session."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._files = plan, SessionFiles(Path(plan.folder))
         self._settings_files = list(map(Path, plan.settings_files))
-        self._began, self._silent_since = time.time(), 0.0
-        self._events, self._is_heard = events.Follower(self._files.events), False
+        self._silent_since = 0.0
         self._trial_events = events.Follower(self._files.trial_events)
         self._policy_files = folders.policy_files()
         self._stamps, self._policy = _stamps(self._settings_files), _stamps(self._policy_files)
@@ -158,14 +157,11 @@ class Proof:
                 try_quietly(self._files, self._plan.claude)
                 self.judge_trial()
 
-    def follow_start(self, pid: int) -> None:
-        """The agent itself may be given a policy that the trial was not. It registers once its dialogs are answered."""
-        self._is_heard = self._is_heard or bool(self._events.read())
-        entry = {} if self._is_heard else registry.entry(Path(self._plan.claude_dir), pid)
-        if "sessionId" in entry and isinstance(at := entry.get("startedAt"), int) and at >= self._began * 1000:
-            self._silent_since = self._silent_since or time.monotonic()
-            if time.monotonic() - self._silent_since > _SILENCE_SECONDS and not self._files.unguarded.exists():
-                lack(self._files, NoHooks())
+    def note_silence(self) -> None:
+        """The agent is past its dialogs and no hook has run yet. It may have a policy that the trial had not."""
+        self._silent_since = self._silent_since or time.monotonic()
+        if time.monotonic() - self._silent_since > _SILENCE_SECONDS and not self._files.unguarded.exists():
+            lack(self._files, NoHooks())
 
     def _check_settings(self) -> None:
         try:

@@ -21,7 +21,6 @@ class Notify(TypedDict):
 
 
 class Plan(NamedTuple):
-    session_id: str
     name: str
     folder: str  # the session's files
     worktree: str

@@ -57,11 +57,12 @@ def window(session: Session, tmux_session: str = "") -> Iterator[Callable[[Confi
         def launch(settings: Config, reporter: Reporter) -> None:
             env = backends.environment(settings, session.llm, environment.of(session))
             write_settings(settings, session, env)
-            plan = _plan(settings, session, isolated.prepare(settings, linked.validate(session), reporter))
+            plan = _plan(settings, session, opened, isolated.prepare(settings, linked.validate(session), reporter))
             session.files.name.unlink(missing_ok=True)
-            send({**plan._replace(window=opened)._asdict(), "env": env}, lambda: windows.is_running(tmux, opened))
+            send({**plan._asdict(), "env": env}, lambda: windows.is_running(tmux, opened))
 
         try:
+            windows.mark(tmux, opened, session, isolated.safe_folder)
             yield launch
         except BaseException:
             tmux.maybe("kill-window", "-t", opened)
@@ -72,7 +73,7 @@ def try_ahead(settings: Config, session: Session) -> None:
     """Begin the proof that the guard runs, from the main checkout. A sandbox can't be made before its worktree."""
     if not session.run and isolation.of(session).trusted:
         env = backends.environment(settings, session.llm, environment.of(session))
-        write_settings(settings, session, env)
+        _write_trial_settings(settings, session, env)
         claude = [program.find(), *_arguments(settings, session)]
         hook_check.try_ahead(session.files, claude, session.repo, env | {"PWD": str(session.repo)})
 
@@ -104,13 +105,17 @@ def write_settings(settings: Config, session: Session, env: dict[str, str]) -> N
         hook_check.check_settings(_settings_files(session), None if isolation.of(session).trusted else session.worktree)
     guard = guard_policy.install(settings, session)
     events = [*paths.hook_command("event.py"), str(session.files.events), str(session.files.given)]
-    files.private_folder(session.files.inbox)
+    requests = [*paths.hook_command("request.py"), str(session.files.folder)]
     reminder = [*paths.hook_command("task_state.py"), str(session.files.task)] if session.run else []
     shown, overrides = isolation.of(session).claude_settings(settings, env)
-    asking = [*paths.hook_command("request.py"), str(session.files.folder)]
-    written = claude_settings.for_session(guard, events, asking, shown, after_compaction=reminder, overrides=overrides)
+    written = claude_settings.for_session(guard, events, requests, shown, overrides, reminder)
     files.write(session.files.settings, json.dumps(written, indent=2))
-    trial = claude_settings.for_trial(written, [*paths.hook_command("event.py"), str(session.files.trial_events)])
+    _write_trial_settings(settings, session, env)
+
+
+def _write_trial_settings(settings: Config, session: Session, env: dict[str, str]) -> None:
+    files.private_folder(session.files.inbox)
+    trial = claude_settings.for_trial(session.files.trial_events, *isolation.of(session).claude_settings(settings, env))
     files.write(session.files.trial_settings, json.dumps(trial, indent=2))
 
 
@@ -119,14 +124,13 @@ def _settings_files(session: Session) -> list[Path]:
     return [*(folder / name for folder in starts for name in SETTINGS_FILES), folders.config_dir() / "settings.json"]
 
 
-def _plan(settings: Config, session: Session, claude: str) -> Plan:
+def _plan(settings: Config, session: Session, window: str, claude: str) -> Plan:
     project, isolated = project_file.effective(settings, session.repo), isolation.of(session)
     return Plan(
-        session_id=session.id,
         name=session.name,
         folder=str(session.files.folder),
         worktree=str(session.worktree),
-        window="",
+        window=window,
         setup=[
             (command, environment.shell_command(session, command))
             for command in ([] if session.adopted else setup(settings, session))

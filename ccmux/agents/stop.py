@@ -8,7 +8,7 @@ from ccmux.agents import environment, status
 from ccmux.errors import CcmuxError
 from ccmux.sessions.lifecycle import State
 from ccmux.sessions.record import Session
-from ccmux.system import locks, log, processes
+from ccmux.system import locks, log
 from ccmux.system.tmux import WINDOW_TAG, Tmux
 
 
@@ -30,6 +30,8 @@ def end_processes(session: Session) -> bool:
 
     The window stays, to show the teardown.
     """
+    from ccmux.system import processes  # psutil is slow to load, and most commands end nothing
+
     found = processes.marked(environment.MARKER, session.id, session.worktree)
     spared = set()
     if window := live_window(session):

@@ -10,12 +10,18 @@ from ccmux.agents import env_pipe, status
 from ccmux.errors import CcmuxError
 from ccmux.sessions.lifecycle import Phase
 from ccmux.sessions.record import Session
-from ccmux.system.tmux import Tmux, TmuxError, current_socket, literal
+from ccmux.system import log
+from ccmux.system.tmux import WINDOW_TAG, Tmux, TmuxError, current_socket, literal, quoted
 
 TMUX_SESSION = "ccmux"
 
 # The window stays after a failure, so that the reason can be read.
 _STAY = """trap : INT; "$@" || { printf '\\nccmux: Claude Code exited with status %s. Press Enter.' $?; read -r _; }"""
+# A split takes its folder and variables from the tmux session, which many windows share. So a plain shell is started
+# anew. The place in the array leaves the user's own hooks alone.
+_HOOK = "after-split-window[2669]"
+_IS_PLAIN_SHELL = "#{?#{||:#{hook_argument_0},#{hook_flag_e}},0,#{&&:#{@ccmux_variables},#{pane_pid}}}"
+_RESPAWN = "respawn-pane -k -t #{pane_id} #{@ccmux_variables} #{?hook_flag_c,,#{@ccmux_folder}}"
 
 
 def open_window(tmux: Tmux, name: str, folder: Path, command: Sequence[str], tmux_session: str = "") -> str:
@@ -47,6 +53,20 @@ def open_plain(name: str, folder: Path, command: list[str], env: dict[str, str])
         plan = {"folder": str(folder), "command": ["/bin/sh", "-c", _STAY, "sh", *command], "env": env}
         send(plan, lambda: is_running(tmux, window))
     tmux.maybe("select-window", "-t", window)
+
+
+def mark(tmux: Tmux, window: str, session: Session, folder: Path) -> None:
+    """As the session's. A shell that is split off it then starts in the folder, with the session's variables."""
+    own = {"CCMUX_SESSION": session.name, "CCMUX_WORKTREE": session.worktree, "CCMUX_PORT": session.port}
+    variables = [word for name, value in own.items() for word in ("-e", f"{name}={value}")]
+    options = {
+        WINDOW_TAG: session.id,
+        "@ccmux_folder": quoted(["-c", literal(str(folder))]),
+        "@ccmux_variables": quoted(variables),
+    }
+    hook = ("set-hook", "-g", _HOOK, quoted(["if-shell", "-F", _IS_PLAIN_SHELL, quoted(["run-shell", "-C", _RESPAWN])]))
+    with log.suppress(TmuxError):  # the agent matters more
+        tmux.batch([*(("set-option", "-w", "-t", window, "--", *option) for option in options.items()), hook])
 
 
 def is_running(tmux: Tmux, window: str) -> bool:

@@ -1,8 +1,6 @@
-"""What the status hooks report: a line of JSON an event, without any of the conversation's text."""
+"""Reading what the status hooks report: a line of JSON an event."""
 
-import json
 import os
-import time
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +9,7 @@ from ccmux.system.loose_json import parse_object
 
 REQUESTS = "*.request"  # beside the log: a file for each request that is open
 
-_KEPT = ("hook_event_name", "session_id", "source", "reason", "tool_name", "error")
 _MAX_READ = 1 << 15
-
-
-def report(log: str, payload: dict[str, Any]) -> None:
-    """For hooks/event.py."""
-    event: dict[str, object] = {key: str(payload[key])[:100] for key in _KEPT if key in payload}
-    if "prompt" in payload:  # Claude Code prompts itself when a background task ends
-        event["typed"] = not str(payload["prompt"]).startswith("<task-notification>")
-    if "background_tasks" in payload:
-        event["background"] = bool(payload["background_tasks"])
-    event |= {"at": time.time(), "pid": int(os.environ.get("CLAUDE_PID", 0))}
-    with open(log, "a", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(json.dumps(event) + "\n")
 
 
 class Follower:

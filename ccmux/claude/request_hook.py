@@ -13,7 +13,7 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from ccmux.claude import events, folders, registry
+from ccmux.claude import event_hook, folders, registry
 from ccmux.paths import SessionFiles
 from ccmux.system import files
 from ccmux.system.loose_json import Json, amount, at, parse_object
@@ -32,7 +32,7 @@ def main(folder: str) -> None:
     payload = json.load(sys.stdin.buffer)
     # A subagent's dialog opens only once the hook has returned, and a run has no dialogs.
     if "agent_id" in payload or not where.answers.is_dir():
-        events.report(str(where.events), payload)
+        event_hook.report(str(where.events), payload)
         return
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     path = where.inbox / f"{time.time_ns()}-{os.urandom(8).hex()}.request"
@@ -44,7 +44,7 @@ def main(folder: str) -> None:
             fcntl.flock(file, fcntl.LOCK_EX)
             file.write(request)
             draft.rename(path)
-            events.report(str(where.events), payload)
+            event_hook.report(str(where.events), payload)
             while not dialog.is_over() and os.getppid() == parent:
                 if answer.exists():
                     given = answer.read_bytes()

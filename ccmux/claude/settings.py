@@ -1,10 +1,12 @@
 """The file that a session passes as `--settings`. One wrongly typed value makes Claude Code ignore all of it."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 STATUS_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
 _REQUEST_SECONDS = 14 * 86400  # a request waits over a holiday. Node's timers overflow at 24 days
+_TRIAL_REPORT = '''echo '{"ran": true}' >>"$0"'''
 
 # A project's `env` reaches the hooks, and with these it could load its own code into the guard. Ours wins.
 _LOADER_VARIABLES = (
@@ -19,12 +21,10 @@ def for_session(
     reporter: Sequence[str],
     requester: Sequence[str],
     env: Mapping[str, str],
-    *,
+    overrides: Mapping[str, Any],
     after_compaction: Sequence[str] = (),
-    overrides: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """`overrides` are further keys. They can't displace those that keep the guard on."""
-    overrides = overrides or {}
     hooks = {"PreToolUse": _hook(guard, onFailure="block"), **{event: _hook(reporter) for event in STATUS_EVENTS}}
     hooks["PermissionRequest"] = _hook(requester, timeout=_REQUEST_SECONDS)
     if after_compaction:
@@ -38,9 +38,12 @@ def for_session(
     }
 
 
-def for_trial(settings: Mapping[str, Any], reporter: Sequence[str]) -> dict[str, Any]:
-    """A session's settings, without the hooks that would take a trial for the agent."""
-    return {**settings, "hooks": {"PreToolUse": settings["hooks"]["PreToolUse"], "SessionStart": _hook(reporter)}}
+def for_trial(log: Path, env: Mapping[str, str], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings in the form of a session's, whose only effect is a line in the log when SessionStart's hook runs."""
+    nothing = ["/bin/sh", "-c", ":"]
+    settings = for_session(nothing, nothing, nothing, env, overrides)
+    settings["hooks"]["SessionStart"] = _hook(["/bin/sh", "-c", _TRIAL_REPORT, str(log)])
+    return settings
 
 
 def _hook(command: Sequence[str], **options: object) -> list[dict[str, Any]]:

@@ -16,6 +16,7 @@ from typing import IO
 
 from ccmux import text
 from ccmux.agents import env_pipe, hook_check, panes, status
+from ccmux.agents.hook_check import HookCheck, Unguarded
 from ccmux.agents.launcher.checkpoint_server import CheckpointServer
 from ccmux.agents.launcher.watcher import Watcher
 from ccmux.agents.plan import Plan, set_up_seconds
@@ -25,9 +26,10 @@ from ccmux.errors import CcmuxError
 from ccmux.paths import SessionFiles
 from ccmux.sessions.lifecycle import State
 from ccmux.system import files, locks, log
-from ccmux.system.tmux import WINDOW_TAG, Tmux, current_socket
+from ccmux.system.tmux import Tmux, current_socket
 
 _RUN_POLL = 0.25
+_LOCATE_SECONDS = 60
 
 # Undoes what a killed program can leave on: the alternate screen, mouse and paste reports, a hidden cursor.
 _RESET_TERMINAL = "\x1b[?1047l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[0m"
@@ -41,8 +43,8 @@ class Launcher:
         self._tmux = Tmux(self._window.socket)
         self._terminal = termios.tcgetattr(0)
         self._child: subprocess.Popen[bytes] | None = None
-        self._closing = self._is_marked = False
-        self._located_at = (0.0, 0.0)
+        self._closing = self._shows_unguarded = False
+        self._located_at = 0.0
         self._wakeup = self._handle_signals()
         self._before = status.last_written(self._files)
         self._watcher = Watcher(plan, self._window, self._before)
@@ -67,16 +69,6 @@ class Launcher:
     def leave(self) -> None:
         """A /clear just before the window went must not be missed: `restore` resumes the newest conversation."""
         self._watcher.follow_conversation()
-
-    def _mark_window(self) -> None:
-        """Once, while a trial or the first program loads, so that the agent does not wait for these tmux calls."""
-        if self._is_marked:
-            return
-        self._is_marked = True
-        self._tmux.maybe("set-option", "-w", "-t", self._window.pane, WINDOW_TAG, self._plan.session_id)
-        with log.suppress(CcmuxError, OSError):
-            panes.follow_window(self._tmux, self._window.pane)
-        self._watcher.show()
 
     def _set_up(self) -> bool:
         if not self._plan.setup or self._files.set_up.exists():
@@ -121,8 +113,9 @@ class Launcher:
     def _work_unattended(self, loop: list[str]) -> None:
         self._watcher.publish(State.WORKING)
         try:  # the loop itself holds the task back until it has seen the hooks run
-            failure = self._execute_guarded([*loop, *self._plan.claude], hook_check.Proof(self._plan))
-        except hook_check.Unguarded as why:
+            follow = functools.partial(self._follow_run, HookCheck(self._plan))
+            failure = self._execute([*loop, *self._plan.claude], follow)
+        except Unguarded as why:
             self._ended(State.FAILED, str(why))
             return
         reason = self._files.outcome.read_text() if self._files.outcome.exists() else f"the run {failure or 'ended'}"
@@ -143,91 +136,87 @@ class Launcher:
     def _converse(self) -> None:
         if self._files.rewound.exists():
             self._follow_rewind()
+        self._watcher.publish(State.STARTING)
         conversation = self._watcher.status.conversation
         exists = bool(folders.transcript(conversation, Path(self._plan.claude_dir)))
         parent = self._plan.forked_from if conversation == self._plan.conversation else None
         arguments = program.conversation_arguments(conversation, exists=exists, forked_from=parent)
-        with contextlib.ExitStack() as stack:
-            stdin, prompt = None, b""
-            if self._files.prompt.exists():
-                prompt = self._files.prompt.read_bytes()
-                if program.needs_stdin(prompt.decode()):
-                    stdin = stack.enter_context(self._files.prompt.open("rb"))
-                else:
-                    arguments += ["--", os.fsdecode(prompt)]
-            try:
-                self._watcher.publish(State.STARTING)
-                guard = hook_check.Proof(self._plan)
-                self._mark_window()
-                is_proven = guard.was_tried_ahead()
-                failure = (
-                    None if is_proven else self._execute(hook_check.trial(self._files, self._plan.claude, arguments))
-                )
-                is_ended = self._closing or self._files.rewound.exists()
-                if not is_ended and (not failure or hook_check.is_optional()):  # an old Claude Code fails the trial
-                    if not is_proven:
-                        guard.judge_trial()
-                    self._watcher.expect_agent(has_prompt=bool(prompt))
-                    failure = self._execute_guarded(self._plan.claude + arguments, guard, stdin, interactive=True)
-            except hook_check.Unguarded as why:
-                self._ended(State.FAILED, str(why))
-                return
+        try:
+            check = HookCheck(self._plan)
+            is_proven = check.was_tried_ahead()
+            failure = None if is_proven else self._execute(hook_check.trial(self._files, self._plan.claude, arguments))
+            is_ended = self._closing or self._files.rewound.exists()
+            if not is_ended and (not failure or hook_check.is_optional()):  # an old Claude Code fails the trial
+                if not is_proven:
+                    check.judge_trial()
+                failure = self._run_agent(self._plan.claude + arguments, check)
+        except Unguarded as why:
+            self._ended(State.FAILED, str(why))
+            return
         if not self._files.rewound.exists():
             self._ended(State.FAILED if failure else State.STOPPED, f"Claude Code {failure or 'exited'}")
 
-    def _execute_guarded(
-        self, command: list[str], guard: hook_check.Proof, stdin: IO[bytes] | None = None, *, interactive: bool = False
-    ) -> str | None:
-        """As `_execute`, but it ends the program and raises as soon as the guard is lost."""
-        lost: hook_check.Unguarded | None = None
-        is_marked = False
+    def _run_agent(self, command: list[str], check: HookCheck) -> str | None:
+        prompt = self._files.prompt.read_bytes() if self._files.prompt.exists() else b""
+        self._watcher.expect_agent(has_prompt=bool(prompt))
+        follow = functools.partial(self._follow_agent, check)
+        if not program.needs_stdin(prompt.decode()):
+            return self._execute([*command, "--", os.fsdecode(prompt)] if prompt else command, follow)
+        with self._files.prompt.open("rb") as stdin:
+            return self._execute(command, follow, stdin)
 
-        def follow(child: int) -> float:
-            nonlocal lost, is_marked
-            try:
-                guard.follow()
-                if interactive:
-                    guard.follow_start(child)
-            except hook_check.Unguarded as why:
-                lost = why
-                _end(child)
-            if not is_marked and (is_marked := self._files.unguarded.exists()):
-                self._watcher.show()
-            if interactive:
-                return self._watcher.follow_agent(child)
-            return min(self._watcher.follow_conversation(child), _RUN_POLL)
+    def _follow_agent(self, check: HookCheck, child: int) -> float:
+        self._follow_guard(check)
+        pause = self._watcher.follow_agent(child)
+        if self._watcher.is_silent:
+            check.note_silence()
+        return pause
 
-        failure = self._execute(command, follow, stdin)
-        if lost:
-            raise lost
-        return failure
+    def _follow_run(self, check: HookCheck, child: int) -> float:
+        self._follow_guard(check)
+        self._watcher.follow_conversation()
+        return _RUN_POLL
+
+    def _follow_guard(self, check: HookCheck) -> None:
+        check.follow()
+        if self._files.unguarded.exists() != self._shows_unguarded:
+            self._shows_unguarded = not self._shows_unguarded
+            self._watcher.show()
 
     def _execute(
         self, command: list[str], poll: Callable[[int], float] = lambda _: 60, stdin: IO[bytes] | None = None
     ) -> str | None:
         """Run a program in the worktree to its end. Returns how it failed, if it did.
 
-        `poll` is given the program's pid, and returns the seconds until it wants to be called again.
+        `poll` is given the program's pid, and returns the seconds until it wants to be called again. If it raises
+        `Unguarded`, the program is ended first.
         """
         try:
             self._child = subprocess.Popen(command, cwd=self._plan.worktree, stdin=stdin)
         except OSError as error:
             return f"could not start: {error.strerror}: {error.filename}"
-        self._mark_window()
+        self._watcher.show()  # only now, so that the agent does not wait for tmux
+        lost = None
         while (code := self._child.poll()) is None:
             self._note_tmux_session()
-            if select.select([self._wakeup], [], [], poll(self._child.pid))[0]:
-                os.read(self._wakeup, 64)
+            try:
+                if select.select([self._wakeup], [], [], poll(self._child.pid))[0]:
+                    os.read(self._wakeup, 64)
+            except Unguarded as why:
+                lost = why
+                _end(self._child.pid)
         self._watcher.follow_conversation()
         termios.tcsetattr(0, termios.TCSANOW, self._terminal)
+        if lost:
+            raise lost
         if code < 0:
             return f"was killed by {next((known.name for known in signal.Signals if known == -code), 'a signal')}"
         return f"exited with status {code}" if code else None
 
     def _note_tmux_session(self) -> None:
         """For `restore`. The user may move the window, so look at each change of status, and once a minute."""
-        if (moment := (self._watcher.status.since, time.monotonic() // 60)) != self._located_at:
-            self._located_at, noted = moment, self._files.tmux_session
+        if self._located_at < max(self._watcher.status.since, time.time() - _LOCATE_SECONDS):
+            self._located_at, noted = time.time(), self._files.tmux_session
             with log.suppress(CcmuxError, OSError):
                 name = self._tmux.maybe("display-message", "-p", "-t", self._window.pane, "#{session_name}")
                 if name and not (noted.exists() and noted.read_text() == name):
@@ -240,7 +229,6 @@ class Launcher:
         print(f"{_RESET_TERMINAL}\n\x1b[1mccmux: {text.plain(reason)}\x1b[0m", flush=True)
 
     def _ask(self, choices: str) -> str:
-        self._mark_window()
         termios.tcflush(0, termios.TCIFLUSH)  # keys that were meant for the agent
         print(f"{choices}\nTo end the session: ccmux close {self._plan.current_name()}", flush=True)
         answer = sys.stdin.buffer.readline()

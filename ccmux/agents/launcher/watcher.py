@@ -43,6 +43,8 @@ class Watcher:
         self._record = _Record(Path(plan.claude_dir))
         self._limit, self._servers = usage_limit.Limit(Path(plan.claude_dir)), Servers()
         self._pid = 0  # as Claude Code knows it, which in a sandbox is not as we do
+        self._is_heard = False
+        self.is_silent = False  # Claude Code has registered its conversation, and run none of our hooks
         self._looked_at = self._held_terminal_at = -_SUSPENSION_SECONDS
         self._dialog: str | None = None
         self._in_turn = False  # it stays so through a dialog, which Claude Code may also show as the turn ends
@@ -78,16 +80,15 @@ class Watcher:
 
     def expect_agent(self, *, has_prompt: bool) -> None:
         self._activity, self._record = Activity(has_prompt=has_prompt), _Record(Path(self._plan.claude_dir))
-        self._pid, self._dialog = 0, None
+        self._pid, self._dialog, self._is_heard = 0, None, False
         files.private_folder(self._files.answers)
         self.publish(State.STARTING, interactive=True)
 
-    def follow_conversation(self, child: int = 0) -> float:
+    def follow_conversation(self) -> None:
         self._read_events()
         if self.status.state in (State.WORKING, State.LIMITED) and not self.status.interactive:
             self._follow_run()
         self._write()
-        return _IDLE_POLL
 
     def follow_set_up(self, child: int) -> float:
         if (shown := self._look(time.monotonic())) is not None:
@@ -104,7 +105,7 @@ class Watcher:
         entry, now = self._record.read(self._pid or child), time.monotonic()
         if entry and not self._pid:  # the hooks are late, or an administrator has switched them off
             self._began(entry.get("sessionId"))
-        has_started = bool(self._pid or entry)
+        has_started, self.is_silent = bool(self._pid or entry), "sessionId" in entry and not self._is_heard
         if termios.tcgetattr(0)[3] & termios.ICANON:  # Claude Code has yet to take the terminal, or has let it go
             self._dialog = None
             if now - self._held_terminal_at < _SUSPENSION_SECONDS and screen.is_suspended(self._look(now) or ""):
@@ -145,7 +146,7 @@ class Watcher:
     def _read_events(self) -> None:
         for event in self._events.read():
             self._activity.hear(event, time.monotonic())
-            name = event.get("hook_event_name")
+            name, self._is_heard = event.get("hook_event_name"), True
             if name == "SessionStart":
                 self._pid = pid if isinstance(pid := event.get("pid"), int) and 0 < pid < _MAX_PID else self._pid
                 self._began(event.get("session_id"))
