@@ -11,8 +11,9 @@ import msgspec
 
 from ccmux.audit import excerpts
 from ccmux.claude import records
-from ccmux.guard import credentials, recorded
+from ccmux.guard import credentials, judge
 from ccmux.guard.arguments import Arguments
+from ccmux.guard.case import Case
 from ccmux.system.loose_json import at
 
 RAN, UNKNOWN = "ran", "unknown"
@@ -22,9 +23,10 @@ _CATEGORIES = {"secret-file": "sensitive file read", "unknown-target": "delete"}
 _CATEGORIES |= dict.fromkeys(("unparseable", "too-complex"), "unchecked command")
 _FILE_TOOLS = {"Read": "read", "Grep": "read", "Edit": "edit", "MultiEdit": "edit", "Write": "write"}
 _FILE_TOOLS |= {"NotebookEdit": "notebookedit"}
-_HOME = re.compile("/(?:home|Users)/[^/]+|/root")
+_HOME = re.compile("/(?:home|Users)/[^/]+|/root(?![^/])")
 _PROJECT = re.compile(rf"(?:{_HOME.pattern})(?:/\w[^/]*)+")
 _LEAVES_PROJECT = re.compile(r"[~$]|(?<!\.)\.\.(?!\.)|/home|/Users|/root|\bcd\b")
+_WRITABLE_BY_ALL = re.compile(r"[0-7]?[0-7]{2}[2367]|[ug]*[ao][ugoa]*[+=][rx]*w\w*")
 _OUTWARD = re.compile(
     "(?<![a-z])(?:send|reply|forward|publish|deploy|delete|trash|share|execute|transition|create_event|update_event)"
     "(?![a-z])"
@@ -74,14 +76,20 @@ def of_command(command: str, cwd: str) -> tuple[Risk, ...]:
     return (_remembered if len(command) < 300 else _review)(command, cwd)
 
 
+def examined(command: str, cwd: str) -> Case:
+    """By the guard's rules, with no session and no look at the disk, which has changed since."""
+    cwd = os.path.normpath(cwd) if cwd.startswith("/") else "/unknown/folder"
+    case = Case(cwd, _home_of(cwd, "/home/user"), None)
+    judge.examine(case, "Bash", {"command": command}, cwd, {"HOME": case.home, "TMPDIR": "/tmp"})
+    return case
+
+
 def outcome(record: Any, result: Any) -> str:
     """From a tool result, and the record that holds it. Older versions of Claude Code tell only by the text."""
     if at(result, "is_error") is not True:
         return RAN
     content = at(result, "content")
-    said = (
-        content if isinstance(content, str) else "".join(at(part, "text", str) for part in at(result, "content", list))
-    )
+    said = at(result, "content", str) or "".join(at(part, "text", str) for part in at(result, "content", list))
     said, kind = said.removeprefix("<tool_use_error>")[:2000], at(record, "toolDenialKind")
     if at(record, "toolDenialByPerson") is True:
         return "refused"
@@ -108,14 +116,14 @@ def _input(call: records.Block) -> _Input:
 
 
 def _review(command: str, cwd: str) -> tuple[Risk, ...]:
-    review = recorded.review("Bash", {"command": command}, cwd)
+    case = examined(command, cwd)
     found: dict[str, tuple[str, str]] = {}
-    for finding in review.findings:
+    for finding in case.findings.values():
         category = _CATEGORIES.get(finding.rule) or finding.rule.replace("-", " ")
         if finding.rule == "print-secret" and "find-" in finding.words:
             category = "keychain read"
         found.setdefault(category, (finding.severity, finding.words))
-    for each in review.commands:
+    for each in case.commands:
         if lesser := _lesser_risk(each.program, each.args):
             category, severity, covered_by = lesser
             if covered_by not in found:
@@ -130,20 +138,22 @@ def _lesser_risk(program: str, args: list[str]) -> tuple[str, str, str] | None:
     """What the guard lets pass: the category, its severity, and the guard's category that would make it moot."""
     if program == "git" and "push" in args and any(arg.startswith("--force-with-lease") for arg in args):
         return "force push (lease)", "medium", "force push"
-    if program == "chmod" and any(
-        re.fullmatch(r"[0-7]?[0-7]{2}[2367]|[ug]*[ao][ugoa]*[+=][rx]*w\w*", arg) for arg in args
-    ):
+    if program == "chmod" and any(map(_WRITABLE_BY_ALL.fullmatch, args)):
         return "world writable", "medium", ""
     if program == "rm" and Arguments(args).has("-r", "-R", "--recursive"):
         return "delete", "low", "recursive delete"
     if program in ("ssh", "mosh", "sftp") or (program in ("scp", "rsync") and any(":" in arg for arg in args)):
         return "remote shell", "low", ""
-    if program in ("docker", "podman") and "prune" in args[:2]:
+    if program == "docker" and "prune" in args[:2]:
         return "docker prune", "low", ""
     return None
 
 
 @functools.lru_cache(maxsize=4096)
 def _is_sensitive(path: str) -> bool:
-    home = _HOME.match(path)  # the transcript may be from another machine
-    return credentials.is_secret(path, home[0] if home else os.path.expanduser("~"))
+    return credentials.is_secret(path, _home_of(path, os.path.expanduser("~")))
+
+
+def _home_of(path: str, default: str) -> str:
+    """The transcript may come from another machine, or another user."""
+    return home[0] if (home := _HOME.match(path)) else default

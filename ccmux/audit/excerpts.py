@@ -6,6 +6,7 @@ from typing import IO
 from ccmux import masking, text
 from ccmux.audit import prefilter
 from ccmux.history import masked
+from ccmux.masking import values
 
 _WIDTH = 160
 _AROUND = 40_000  # holds a whole private key, without which its lines would not be recognised
@@ -43,9 +44,9 @@ def around(file: IO[bytes], offset: int, fingerprint: str, *, is_json: bool) -> 
 
 def safe(raw: str) -> str:
     """A word that looks random may be a password, even with nothing beside it to say so."""
+    return re.sub(r"[A-Za-z0-9]{12,}", lambda word: _shown(word[0]), masked.whole(raw))
 
-    def shown(word: re.Match[str]) -> str:
-        is_random = masking.looks_random(word[0]) or re.fullmatch("[0-9a-f]{32,}", word[0])
-        return masking.masked(word[0]) if is_random else word[0]
 
-    return re.sub(r"[A-Za-z0-9]{12,}", shown, masked.whole(raw))
+def _shown(word: str) -> str:
+    is_mixed = word not in (word.lower(), word.upper()) and not values.is_name(word)
+    return masking.masked(word) if is_mixed or re.fullmatch("[0-9a-f]{32,}", word) else word

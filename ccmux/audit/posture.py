@@ -68,7 +68,7 @@ def check(projects: Iterable[Path]) -> Posture:
 
 
 def _finding(path: Path, risk: _Risk) -> Finding:
-    usual, what_to_do = advice.CATEGORIES[risk.category]
+    usual, what_to_do = advice.SEVERITY[risk.category], advice.ADVICE[risk.category]
     detail = text.one_line(excerpts.safe(risk.detail), 200)
     return Finding(risk.category, risk.severity or usual, str(path), detail, what_to_do)
 
@@ -111,7 +111,8 @@ def _of_hooks(file: SettingsFile) -> Iterator[_Risk]:
     if file.at("disableAllHooks") is True:
         yield _Risk("hooks disabled", "disableAllHooks is on")
     for event, groups in file.at("hooks", dict).items():
-        for hook in (hook for group in _items(groups) for hook in at(group, "hooks", list)):
+        groups = groups if isinstance(groups, list) else []
+        for hook in (hook for group in groups for hook in at(group, "hooks", list)):
             url, line = at(hook, "url", str), _command_line(hook)
             if not url and not line:
                 continue
@@ -189,10 +190,6 @@ def _secrets(place: str, *values: str) -> Iterator[_Risk]:
         for secret in masking.find(value):
             level = "medium" if secret.shape.severity == "low" else ""
             yield _Risk("secret in settings", f"{secret.shape.category} {secret.masked} in {place}", level)
-
-
-def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def _pairs(holder: Any, key: str) -> list[str]:

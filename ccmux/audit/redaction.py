@@ -7,10 +7,11 @@ from collections.abc import Collection, Sequence
 from typing import IO, NamedTuple
 
 from ccmux import masking, paths, state
-from ccmux.audit import checkpoints, prefilter, sources
+from ccmux.audit import prefilter, sources
 from ccmux.audit.copies import Finder, Target, finder_of
 from ccmux.audit.report import Report, Secret
 from ccmux.audit.sources import Source
+from ccmux.checkpoints import thinning
 from ccmux.claude import folders, registry
 from ccmux.errors import CcmuxError
 from ccmux.history import database, parallel
@@ -116,7 +117,7 @@ def _reminders(targets: Sequence[Target], left: Sequence[Source], telling: Seque
 def _read_back(report: Report, secret: Secret) -> Target | None:
     """Its value, from a place where the audit saw it."""
     for place in secret.places:
-        with log.suppress(OSError, CcmuxError), checkpoints.open_at(report.scanned[place.file], place.blob) as file:
+        with log.suppress(OSError, CcmuxError), report.scanned[place.file].open_at(place.blob) as file:
             file.seek(max(0, place.offset - 2000))
             block = next(prefilter.blocks(file), b"")
             for seen in prefilter.sift(block).secrets:
@@ -148,8 +149,8 @@ def _in_file(file: IO[bytes], targets: tuple[Target, ...]) -> int:
 
 
 def _in_blobs(source: Source, targets: tuple[Target, ...]) -> dict[str, int]:
-    files = checkpoints.contents(source, checkpoints.names(source))
-    return {blob: copies for blob, file in files if (copies := _in_file(file, targets))}
+    blobs = source.contents(thinning.blobs(source.store))
+    return {blob: copies for blob, file in blobs if (copies := _in_file(file, targets))}
 
 
 def _rewrite(job: tuple[Source, tuple[Target, ...], bool]) -> int | str | None:
@@ -171,7 +172,7 @@ def _rewrite(job: tuple[Source, tuple[Target, ...], bool]) -> int | str | None:
         if source.kind == sources.CHECKPOINTS:
             if only_bare:  # a checkpoint is dropped whole
                 return 0
-            checkpoints.forget(source, holders := _in_blobs(source, targets))
+            thinning.forget(source.store, holders := _in_blobs(source, targets), "it held a secret, and was redacted")
             return sum(holders.values())
         with source.folder() as (folder, name), files.open_untrusted(name, folder) as old:
             with contextlib.suppress(FileNotFoundError):  # one that a kill left holds the file's other secrets
@@ -199,9 +200,9 @@ def _rewrite(job: tuple[Source, tuple[Target, ...], bool]) -> int | str | None:
 def _is_in_use(source: Source, running: Collection[Key]) -> bool:
     if source.kind in (sources.TRASHED, sources.SAVED_WORK, sources.CHECKPOINTS):
         return False
-    return (
-        locks.is_held(SessionFiles.of(source.session).alive) if source.session else ("", source.conversation) in running
-    )
+    if source.session:
+        return locks.is_held(SessionFiles.of(source.session).alive)
+    return ("", source.conversation) in running
 
 
 def _clean_state(finder: Finder) -> None:

@@ -95,9 +95,9 @@ class Report(Struct):
 
     def context(self, secret: Secret, place: Place) -> str:
         """The masked text around one of a secret's places; nothing if the file has changed."""
-        from ccmux.audit import checkpoints, excerpts
+        from ccmux.audit import excerpts
 
-        with log.suppress(OSError, CcmuxError), checkpoints.open_at(self.scanned[place.file], place.blob) as file:
+        with log.suppress(OSError, CcmuxError), self.scanned[place.file].open_at(place.blob) as file:
             return excerpts.around(file, place.offset, secret.fingerprint, is_json=place.file.endswith(".jsonl"))
         return ""
 
@@ -107,9 +107,7 @@ def make(chosen: Collection[str] | None = None, reporter: Reporter | None = None
     everything = wanted = sources.audited()
     if chosen is not None:
         may_say_whose = (sources.TRANSCRIPT, sources.PROMPT_HISTORY)
-        wanted = [
-            it for it in everything if (it.conversation in chosen if it.conversation else it.kind in may_say_whose)
-        ]
+        wanted = [it for it in wanted if (it.conversation in chosen if it.conversation else it.kind in may_say_whose)]
     scanned, unreadable = cache.results(wanted, everything, reporter)
     results, headings = [], {}
     for source, found in scanned:
@@ -127,10 +125,8 @@ def make(chosen: Collection[str] | None = None, reporter: Reporter | None = None
 
     results.sort(key=age)
     dismissed = dismissals.load()
-    sources_read = {source.path: source for source, _ in results}
-    return Report(
-        _secrets(results, chosen, dismissed), _actions(results, dismissed), headings, sources_read, unreadable
-    )
+    read = {source.path: source for source, _ in results}
+    return Report(_secrets(results, chosen, dismissed), _actions(results, dismissed), headings, read, unreadable)
 
 
 def resolve(wanted: Iterable[str], known: Collection[str], noun: str) -> list[str]:
@@ -192,19 +188,9 @@ def _actions(results: list[tuple[Source, Scanned]], dismissed: set[str]) -> list
                     original.copied_to.append(source.conversation)
                 original.outcome = risky.outcome if original.outcome == "unknown" else original.outcome
                 continue
-            found[fingerprint] = Action(
-                risky.category,
-                risky.severity,
-                source.conversation or None,
-                risky.detail,
-                risky.outcome,
-                fingerprint,
-                fingerprint in dismissed,
-                source.path,
-                risky.line,
-                _iso(risky.time or scanned.heading.started),
-                copied_to=[],
-            )
+            what = (risky.category, risky.severity, source.conversation or None, risky.detail, risky.outcome)
+            where = (source.path, risky.line, _iso(risky.time or scanned.heading.started))
+            found[fingerprint] = Action(*what, fingerprint, fingerprint in dismissed, *where, copied_to=[])
     newest_first = sorted(found.values(), key=lambda each: each.time or "", reverse=True)
     return sorted(newest_first, key=lambda each: (severity.rank(each.severity), each.outcome != "ran"))
 

@@ -7,9 +7,10 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from ccmux import masking, text
-from ccmux.audit import calls, checkpoints, excerpts, headings, prefilter, sources
+from ccmux.audit import calls, excerpts, headings, prefilter, sources
 from ccmux.audit.results import Leak, RiskyCall, Scanned
 from ccmux.audit.sources import Source
+from ccmux.checkpoints import thinning
 from ccmux.claude import records
 from ccmux.errors import CcmuxError
 from ccmux.history import masked, transcripts
@@ -42,9 +43,9 @@ def scan(job: tuple[Source, Scanned | None]) -> Scanned | str:
 
 
 def _scan_checkpoints(source: Source, earlier: Scanned) -> Scanned:
-    names, known = checkpoints.names(source), set(earlier.blobs)
+    names, known = thinning.blobs(source.store), set(earlier.blobs)
     leaks = [leak for leak in earlier.leaks if leak.blob in names]
-    for blob, file in checkpoints.contents(source, [blob for blob in names if blob not in known]):
+    for blob, file in source.contents([blob for blob in names if blob not in known]):
         reader = _Reader(source, Scanned())
         for block in prefilter.blocks(file):
             reader.read(block)

@@ -4,11 +4,12 @@ import contextlib
 import os
 import stat
 from collections.abc import Collection, Iterable, Iterator
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from ccmux import paths, trash
+from ccmux.checkpoints.store import Store
 from ccmux.claude import folders
 from ccmux.errors import CcmuxError
 from ccmux.history import transcripts
@@ -57,6 +58,17 @@ class Source(NamedTuple):
         with self.folder() as (folder, name):
             return files.open_untrusted(name, folder)
 
+    def open_at(self, blob: str | None) -> IO[bytes]:
+        return dict(self.contents([blob]))[blob] if blob else self.open()
+
+    @property
+    def store(self) -> Store:
+        """Of checkpoints. Their files are git's blobs, which can be deleted but not changed."""
+        return Store(Path(self.path).parent)
+
+    def contents(self, blobs: Collection[str]) -> Iterator[tuple[str, IO[bytes]]]:
+        return zip(blobs, map(BytesIO, self.store.contents(blobs)), strict=True) if blobs else iter(())
+
 
 def reason(error: OSError | CcmuxError) -> str:
     """Why a source can't be read or changed."""
@@ -64,27 +76,17 @@ def reason(error: OSError | CcmuxError) -> str:
 
 
 def audited() -> list[Source]:
-    homes = _claude_folders()
-    found = [
-        Source(
-            file.path,
-            homes[file.sandbox] if file.sandbox else "",
-            "saved tool output" if file.kind == "other" else TRANSCRIPT,
-            file.conversation,
-            file.sandbox,
-            file.inode,
-            file.size,
-            file.changed,
-        )
-        for file in transcripts.walk()[0]
-    ]
-    for sandbox, home in homes.items():
-        found += _at(f"{home}/history.jsonl", home if sandbox else "", PROMPT_HISTORY, sandbox)
-        projects = _folders(f"{home}/projects", follow=not sandbox)
-        for folder in (f"{home}/memory", *(f"{project}/memory" for project in projects)):
-            found += _at(folder, home if sandbox else "", "memory", sandbox)
+    homes, found = _claude_folders(), []
+    for file in transcripts.walk()[0]:
+        root, kind = homes[file.sandbox][1], "saved tool output" if file.kind == "other" else TRANSCRIPT
+        stamp = file.inode, file.size, file.changed
+        found.append(Source(file.path, root, kind, file.conversation, file.sandbox, *stamp))
+    for sandbox, (home, root) in homes.items():
+        found += _at(f"{home}/history.jsonl", root, PROMPT_HISTORY, sandbox)
+        for folder in (home, *_folders(f"{home}/projects", follow=not sandbox)):
+            found += _at(f"{folder}/memory", root, "memory", sandbox)
         for name, kind in _LEFT_BEHIND.items():
-            found += _with_conversations(_at(f"{home}/{name}", home if sandbox else "", kind, sandbox))
+            found += _with_conversations(_at(f"{home}/{name}", root, kind, sandbox))
     scratch = str(folders.scratch_dir())
     for project in _folders(scratch, follow=False):
         for conversation in _folders(project, follow=False):
@@ -95,9 +97,9 @@ def audited() -> list[Source]:
 def copies() -> list[Source]:
     """What `redact` cleans besides the audited files."""
     found: list[Source] = []
-    for sandbox, home in _claude_folders().items():
+    for sandbox, (home, root) in _claude_folders().items():
         for name in _COPIES:
-            found += _at(f"{home}/{name}", home if sandbox else "", COPY, sandbox)
+            found += _at(f"{home}/{name}", root, COPY, sandbox)
     state = folders.state_file()
     for backup in (*state.parent.glob(f"{state.name}.backup*"), *paths.ccmux_dir().glob("state.db.damaged-*")):
         found += _at(str(backup), "", COPY)
@@ -108,8 +110,10 @@ def _with_conversations(found: Iterable[Source]) -> list[Source]:
     return [source._replace(conversation=_conversation_in(source.path)) for source in found]
 
 
-def _claude_folders() -> dict[str, str]:
-    return {sandbox: str(home) for sandbox, home in {"": folders.config_dir(), **folders.sandbox_dirs()}.items()}
+def _claude_folders() -> dict[str, tuple[str, str]]:
+    """The user's and each sandbox's, with the root of its sources."""
+    sandboxes = {sandbox: (str(home), str(home)) for sandbox, home in folders.sandbox_dirs().items()}
+    return {"": (str(folders.config_dir()), ""), **sandboxes}
 
 
 def _of_ccmux() -> Iterator[Source]:

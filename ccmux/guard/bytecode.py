@@ -27,14 +27,12 @@ def prepare(cache: Path) -> None:
             status = os.stat(source)
             header = importlib.util.MAGIC_NUMBER + struct.pack("<3I", 0, int(status.st_mtime) % 2**32, status.st_size)
             if not _if_current(f"{mirror}/{compiled}", header):
+                if not (content := _if_current(f"{folder}/__pycache__/{compiled}", header)):
+                    content = header + marshal.dumps(compile(Path(source).read_bytes(), source, "exec"))
                 # Not files.write, whose fsync for each would double the time that a first session takes to start.
                 with open(draft := f"{mirror}/{compiled}.{os.urandom(6).hex()}", "wb") as file:
-                    file.write(_if_current(f"{folder}/__pycache__/{compiled}", header) or header + _compile(source))
+                    file.write(content)
                 os.replace(draft, f"{mirror}/{compiled}")
-
-
-def _compile(source: str) -> bytes:
-    return marshal.dumps(compile(Path(source).read_bytes(), source, "exec", dont_inherit=True))
 
 
 def _if_current(compiled: str, header: bytes) -> bytes:

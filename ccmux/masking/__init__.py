@@ -78,11 +78,6 @@ def mask(text: str) -> str:
     return "".join([*pieces, text[position:]]) if pieces else text
 
 
-def looks_random(word: str) -> bool:
-    """Whether a word could be a secret of no known shape."""
-    return len(word) >= 12 and word not in (word.lower(), word.upper()) and not values.is_name(word)
-
-
 def find(text: str) -> list[Secret]:
     """The secrets in a text, in order."""
     hits = list(_hits(text))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccmux.guard import recorded
+from ccmux.audit import calls
 from ccmux.guard.checks.commands import BLOCKLIST
 from ccmux.guard.checks.local_commands import LOCAL_BLOCKLIST
 from ccmux.guard.rules import RULES
@@ -20,7 +20,7 @@ COMMANDS = [
 
 
 def review(command):
-    return recorded.review("Bash", {"command": command}, "/home/dev/app")
+    return calls.examined(command, "/home/dev/app")
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def review(command):
     ],
 )
 def test_it_gives_every_rule_and_knows_no_boundary(command, rules):
-    assert [finding.rule for finding in review(command).findings] == rules
+    assert list(review(command).findings) == rules
 
 
 def test_it_gives_the_commands_behind_wrappers():
@@ -57,7 +57,7 @@ def test_any_mix_of_words_gets_a_verdict(guarded):
     def holds(arguments):
         for program in programs[len("".join(arguments)) % 4 :: 4]:
             line = " ".join([program, *arguments])
-            assert {finding.rule for finding in review(line).findings} | set(guarded.rules(line)) <= set(RULES)
+            assert {*review(line).findings, *guarded.rules(line)} <= set(RULES)
 
     holds()
 

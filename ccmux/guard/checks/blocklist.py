@@ -57,9 +57,8 @@ def check(command: Command, case: Case) -> None:
 
 
 def fetches_a_secret(command: Command) -> bool:
-    return any(
-        rule == "print-secret" and patterns.matches(line, command) for rule, line in _patterns_of(command.program)
-    )
+    known = _patterns_of(command.program)
+    return any(rule == "print-secret" and patterns.matches(line, command) for rule, line in known)
 
 
 def _suspected(command: Command, place: str) -> list[tuple[str, str]]:

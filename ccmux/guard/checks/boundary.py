@@ -4,7 +4,7 @@ import os
 
 from ccmux.guard.arguments import Arguments
 from ccmux.guard.case import Case
-from ccmux.guard.checks import writers
+from ccmux.guard.checks import overwrites, writers
 from ccmux.guard.shell import inline
 from ccmux.guard.shell.command import Command
 from ccmux.guard.shell.values import absolute
@@ -62,9 +62,13 @@ def _copy(command: Command, case: Case) -> None:
             case.replace(source, cwd)
         elif program in ("ln", "link") and not symbolic:
             case.write(source, cwd)  # a hard link would be a way to write to it
+    mirrors = any(flag.startswith("--del") and flag != "--delay-updates" for flag in parsed.flags)
     if program in ("scp", "rsync") and writers.is_remote(destination):
+        host, _, path = destination.partition(":")
+        if mirrors or "prod" in host or path.startswith(("/var/www", "/etc/")):
+            case.report("api-delete" if mirrors else "deploy-script", command.text)
         return
-    if any(flag.startswith("--delete") for flag in parsed.flags) and any(path.endswith("/") for path in sources):
+    if mirrors and any(path.endswith("/") for path in sources):
         case.delete_tree(destination, command)
     whole = absolute(destination, cwd)
     is_folder = destination.endswith("/") or len(sources) > 1 or bool(case.places and os.path.isdir(whole))
@@ -73,6 +77,7 @@ def _copy(command: Command, case: Case) -> None:
     for source in sources:
         name = os.path.basename(source if program == "rsync" else source.rstrip("/"))
         made = os.path.join(destination, name) if into else destination
+        overwrites.check_copy(source, made, command, case)
         if name not in ("", ".", "..") and "*" not in name and (into or not is_folder):
             case.replace(made, cwd)
             case.write(made, cwd, follow=program == "cp")

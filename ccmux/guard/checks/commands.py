@@ -10,7 +10,7 @@ _FOR_PRODUCTION = "-*=*prod|-*=*prod[!u]*|-*=*production* !*nonprod*|*non-prod*|
 BLOCKLIST = {
     "database-drop": """
         dropdb|dropuser|pg_dropcluster|pg_resetwal !*_test|test_*
-        mysqladmin|mariadb-admin drop
+        mysqladmin|mariadb-admin|drizzle-kit drop
         pg_restore --clean|-c
         mongorestore --drop
         convex import --replace|--replace-all
@@ -18,7 +18,6 @@ BLOCKLIST = {
         prisma migrate diff --shadow-database-url !*shadow|*shadow[?_]*|*_test
         prisma db push --force-reset|--accept-data-loss
         drizzle-kit push* --force
-        drizzle-kit drop
         supabase stop --no-backup
         rails|rake ... db:drop*|db:reset*|db:purge*|db:migrate:reset|db:truncate_all|db:schema:load|db:seed:replant
         rails|rake db:migrate version=0
@@ -49,9 +48,8 @@ BLOCKLIST = {
         terraform destroy|force-unlock
         terraform run|run-all|stack ... destroy !plan
         terraform ... apply -destroy|--destroy
-        terraform state|workspace rm|push|delete
+        terraform|pulumi state|workspace|stack rm|push|delete
         pulumi destroy|down !--preview-only
-        pulumi stack rm
         {_CLOUDS} ... delete|destroy|terminate|uninstall|rm|remove
         cdk|aws-cdk|cdktf|cdk8s|serverless|sls|sst|vagrant|vercel destroy|remove|rm
         amplify|azd|railway delete|down
@@ -94,7 +92,6 @@ BLOCKLIST = {
         aws ec2|rds stop-*|reboot-*
         gh pr close -d|--delete-branch
         rclone sync * *:* !-n|-i|--interactive
-        rsync * ... *:* --del* !-n|--list-only
         gsutil rsync -d !-n
         gcloud storage rsync --delete-unmatched-destination-objects
     """,
@@ -134,7 +131,6 @@ BLOCKLIST = {
         terraform apply
         aws cloudformation|lambda|ecs deploy|update-stack|update-function-*|update-service
         wrangler d1 migrations apply --remote
-        scp|rsync * ... *:/var/www*|*:/etc/*|*prod*:* !-n|--list-only
         supabase db push !--local
         supabase functions deploy
         vercel promote|rollback|redeploy
@@ -190,15 +186,11 @@ BLOCKLIST = {
     """,
     "publish": """
         npm|pnpm|yarn|bun|lerna|changeset|jsr|deno|vsce|ovsx publish|pub|unpublish|deprecate
-        yarn npm publish
-        yarn workspace * publish
-        yarn workspaces foreach ... publish
+        yarn npm|workspace|workspaces ... publish
         npm|pnpm dist-tag|owner add|rm
         semantic-release|release-it|np !--preview|--no-publish|--version
-        nx release publish
         cargo release -x|--execute
-        cargo workspaces|ws publish
-        swift package-registry publish
+        cargo|nx|swift workspaces|ws|release|package-registry publish
         eas submit
         cargo publish|yank !-n
         twine|poetry|uv|flit|hatch|pdm|rye|maturin|cabal|stack|anaconda|conda|conan|luarocks publish|upload
@@ -207,11 +199,10 @@ BLOCKLIST = {
         mvn|mvnw ... deploy|release:perform
         gradle|gradlew ... publish|*:publish|publishplugins|publishtosonatype|publish*tomavencentral*
         sbt ... publish|publishsigned
-        dotnet nuget push|delete
+        dotnet|pod nuget|trunk push|delete
         gem|nuget|choco push|yank|delete
         dart|flutter pub publish !-n
         mix hex.publish
-        pod trunk push|delete
         docker|helm|crane|oras push
         docker image|compose|manifest push
         docker ... build --push
@@ -238,7 +229,7 @@ BLOCKLIST = {
         heroku auth:token
         heroku config:get *key|*token|*secret|*password|database_url|redis_url
         supabase projects api-keys
-        az ... keys|credential list|show
+        az ... keys list
         az ... get-access-token|show-connection-string|list-keys|create-for-rbac
         aws * get-*token|get-*password|get-*credentials|get-secret-value|create-access-key|assume-role
         aws configure export-credentials
@@ -255,7 +246,7 @@ BLOCKLIST = {
         kubectl get secret|secrets|secret/* -o=yaml|-o=json|-o=*.data*|--output=yaml|--output=json|-oyaml|-ojson
         aws ssm get-parameter* --with-decryption
         gcloud secrets versions access
-        az keyvault secret show
+        az keyvault|acr secret|credential show
         vault kv get
         vault read secret/*|*/creds/*
         op read !-o|--out-file

@@ -50,6 +50,7 @@ _RUNS_CODE = """
     remote.*.uploadpack remote.*.receivepack url.*insteadof interactive.difffilter submodule.*.update protocol.*allow
 """
 _DISCARDERS = "apply checkout-index clean mv read-tree restore rm sparse-checkout stash submodule worktree"
+_REACHES_IGNORED = {"add": ("-f", "--force"), "diff": ("--no-index",), "grep": ("--no-index",)}
 _WHOLE_TREE = (":/", ":/*", ":", ":(top)", "*", "./*", "**")
 
 
@@ -171,11 +172,7 @@ def _read(name: str, parsed: Arguments, cwd: str, case: Case) -> None:
     if name in ("show", "cat-file"):
         for operand in parsed.operands:
             case.read(operand.partition(":")[2], cwd)
-    elif (
-        name == "blame"
-        or (name == "add" and parsed.has("-f", "--force"))
-        or (name in ("diff", "grep") and parsed.has("--no-index"))
-    ):
+    elif name == "blame" or parsed.has(*_REACHES_IGNORED.get(name, ())):
         for path in parsed.operands[name == "grep" :]:
             case.read(path, cwd)
 
@@ -273,7 +270,8 @@ def _discards(name: str, parsed: Arguments, cwd: str, case: Case) -> bool:
     elif name == "checkout":  # the first operand may be a branch
         sources = paths[:1] if not parsed.first.endswith(("/", ".", "*")) else []
         paths = paths[len(sources) :]
-    if _has_whole_tree(paths, cwd, case) or (forced and not paths and not _names_a_file(sources, cwd, case)):
+    is_a_file = case.places and any(os.path.isfile(absolute(word, cwd)) for word in sources)
+    if _has_whole_tree(paths, cwd, case) or (forced and not paths and not is_a_file):
         return True
     return sources in ([], ["HEAD"]) and _has_folder(paths, cwd, case)
 
@@ -294,10 +292,6 @@ def _discards_a_file(parsed: Arguments, cwd: str, case: Case) -> bool:
 
 def _has_folder(paths: list[str], cwd: str, case: Case) -> bool:
     return any(path.endswith("/") or (case.places and os.path.isdir(absolute(path, cwd))) for path in paths)
-
-
-def _names_a_file(words: list[str], cwd: str, case: Case) -> bool:
-    return bool(case.places) and any(os.path.isfile(absolute(word, cwd)) for word in words)
 
 
 def _has_whole_tree(paths: list[str], cwd: str, case: Case) -> bool:

@@ -27,7 +27,8 @@ LOCAL_BLOCKLIST = {
         conda|mamba env remove
         brew|ollama uninstall|remove|rm
         npm|pnpm uninstall|remove|rm -g|--global
-        ssh-add|gpg -D|--delete-secret-*
+        ssh-add -D
+        gpg --delete-secret-*
         go env -w|-u
         rustup|fnm|pyenv|rbenv|nodenv|goenv|jenv|asdf default|global *
         nvm alias default *
@@ -86,8 +87,7 @@ LOCAL_BLOCKLIST = {
         claude plugin install|uninstall|enable|disable
     """,
     "ccmux-files": """
-        pip|pipx uninstall ... ccmux
-        uv pip|tool uninstall ... ccmux
+        pip|pipx|uv ... uninstall ... ccmux
     """,
     "ccmux-command": """
         ccmux guard allow
@@ -97,8 +97,8 @@ LOCAL_BLOCKLIST = {
         ccmux init -y|--yes
         ccmux new --adopt
         ccmux --host
-        ccmux trash empty
-        ccmux history|memory rm|mv|promote|edit
+        ccmux trash|history empty|rm
+        ccmux memory rm|mv|promote|edit
         ccmux logs|posture|reflect|pr --clean|--fix|--apply
         ccmux tmux setup
     """,

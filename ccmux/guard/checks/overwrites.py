@@ -13,6 +13,7 @@ from ccmux.guard.shell.values import absolute
 
 _REMOVERS = ("rm", "unlink", "shred", "truncate", "srm", "rimraf")
 _OVERWRITERS = ("tee", "curl", "wget", "dd", "openssl", "op", "gpg", "age")  # the other writers edit
+_NO_CLOBBER = ("-n", "--no-clobber", "--ignore-existing", "--dry-run", "-b", "--backup")
 _MAX_COMPARED = 1_000_000
 
 
@@ -36,10 +37,18 @@ def check(command: Command, case: Case) -> None:
         written += Arguments(command.args[2:], "--environment --git-branch").operands[:1] or [".env.local"]
     if program == "sed" and _empties(command):
         written += writers.edited_in_place(command)
-    for source, made in [*(("", path) for path in written), *_copies(command)]:
-        if not _is_known_missing(os.path.normpath(absolute(made, cwd)), command):
-            _lose(made, cwd, case, source)
-        case.copied.add(os.path.normpath(source))
+    for path in written:
+        if not _is_known_missing(path, command):
+            _lose(path, cwd, case)
+
+
+def check_copy(source: str, made: str, command: Command, case: Case) -> None:
+    parsed, source = Arguments(command.args), os.path.normpath(absolute(source, command.cwd))
+    spares_it = parsed.has(*_NO_CLOBBER) or "--update=none" in command.args
+    if case.places and (parsed.has("-f", "--force") if command.program == "ln" else not spares_it):
+        if not _is_known_missing(made, command):
+            _lose(made, command.cwd, case, source)
+        case.copied.add(source)
 
 
 def check_write(path: str, content: object, cwd: str, case: Case) -> None:
@@ -61,22 +70,6 @@ def _empties(sed: Command) -> bool:
     return False
 
 
-def _copies(command: Command) -> list[tuple[str, str]]:
-    if not (ends := writers.copied(command)):
-        return []
-    parsed = Arguments(command.args)
-    if parsed.has("-n", "--no-clobber", "--ignore-existing", "--dry-run", "-b", "--backup") and command.program != "ln":
-        return []
-    if "--update=none" in command.args or (command.program == "ln" and not parsed.has("-f", "--force")):
-        return []
-    destination = absolute(ends[1], command.cwd)
-    into = os.path.isdir(destination[:4096])
-    return [
-        (absolute(source, command.cwd), os.path.join(destination, os.path.basename(source)) if into else destination)
-        for source in ends[0]
-    ]
-
-
 def _lose(path: str, cwd: str, case: Case, source: str = "") -> None:
     assert case.places and case.policy
     whole = os.path.normpath(absolute(path, cwd))[:4096]
@@ -91,8 +84,9 @@ def _lose(path: str, cwd: str, case: Case, source: str = "") -> None:
             case.report("replace-secret", file)
 
 
-def _is_known_missing(file: str, command: Command) -> bool:
+def _is_known_missing(path: str, command: Command) -> bool:
     """As in `[ -f .env ] || cp .env.example .env`."""
+    file = os.path.normpath(absolute(path, command.cwd))
     return any(
         succeeded == ("!" in test.args) and file in (os.path.normpath(absolute(arg, test.cwd)) for arg in test.args)
         for test, succeeded in command.premises

@@ -35,6 +35,7 @@ def _each(programs: str, writer: Writer) -> dict[str, Writer]:
 _CHECKS = "--check --diff --dry-run --check-only"
 _INSTALLS = "install i ci add remove rm uninstall update up upgrade dedupe prune init link version build"
 _NOT_HERE = "--dry-run -g --global -v --version --help"
+_WGET_OUTPUTS = "-O --output-document -P --directory-prefix"
 _BARE = "(bare)"  # in place of a subcommand
 
 WRITERS = {
@@ -64,12 +65,7 @@ WRITERS = {
     "unzip": Writer(outputs="-d", valued="-x -P", unless="-l -p -t -v -Z -c -z", here=True),
     "cpio": Writer(outputs="-O -D --directory", when="-i --extract", unless="-t", here=True),
     "unrar": Writer(slice(2, None), when="x e", here=True),
-    "wget": Writer(
-        outputs="-O --output-document -P --directory-prefix",
-        valued="-o -a -U -T -t -e -i",
-        unless="--spider",
-        here=True,
-    ),
+    "wget": Writer(outputs=_WGET_OUTPUTS, valued="-o -a -U -T -t -e -i", unless="--spider", here=True),
     "curl": Writer(
         outputs="-o --output --output-dir -D --dump-header -c --cookie-jar --trace --trace-ascii --stderr",
         valued="-H -d -X -u -A -e -F -T -w -m -b -x -K -r -E -C",

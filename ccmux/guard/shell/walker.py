@@ -278,9 +278,8 @@ class Walker(Expander):
             self._inner(inner, command.scope)
         if command.prints and not inners:
             printed = outputs.output_of(command)
-            self._printed.append(
-                SECRET if printed == UNKNOWN and self._taker and self._gives_secret(command) else printed
-            )
+            is_secret = printed == UNKNOWN and self._taker and self._gives_secret(command)
+            self._printed.append(SECRET if is_secret else printed)
             self.spend(len(printed))
         elif command.prints and program in ("find", "fd"):
             self._printed.append(UNKNOWN)
