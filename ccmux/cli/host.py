@@ -13,10 +13,10 @@ import click
 import msgspec
 
 from ccmux import __version__
-from ccmux.cli import catalog, output, recovery, wishes
+from ccmux.cli import catalog, host_operations, output, recovery
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.hosts import messages, once
-from ccmux.hosts.messages import Call, Command, Exit, Hello, Narration, Output, Question, Reply, Value, Wish
+from ccmux.hosts import idempotency, messages
+from ccmux.hosts.messages import Call, Command, Exit, Hello, Narration, Operation, Output, Question, Reply, Value
 from ccmux.reporter import Reporter
 from ccmux.system import files
 
@@ -83,7 +83,7 @@ class _Stream(io.RawIOBase):
 def serve(arguments: list[str], group: click.Group, boundary: Boundary) -> int:
     """With an argument, that is the call, and there is a terminal."""
     if arguments:
-        return _grant(_wish(msgspec.json.decode(base64.b32decode(arguments[0]), type=Call)), group, None)
+        return _perform(_operation(msgspec.json.decode(base64.b32decode(arguments[0]), type=Call)), group, None)
     caller = Caller()
     caller.write(b"\n" + messages.line(Hello(__version__, os.cpu_count() or 1)))  # the shell may have begun a line
     if not (line := caller.read()).endswith(b"\n"):
@@ -91,11 +91,11 @@ def serve(arguments: list[str], group: click.Group, boundary: Boundary) -> int:
     call, finished = msgspec.json.decode(line, type=Call), threading.Event()
 
     def job() -> int:
-        code = _grant(_wish(call), group, caller)
+        code = _perform(_operation(call), group, caller)
         finished.set()
         return code
 
-    with once.receipt(call.token) if call.token else contextlib.nullcontext() as receipt:
+    with idempotency.receipt(call.token) if call.token else contextlib.nullcontext() as receipt:
         if receipt and receipt.exists():
             output.warn("this was done before the connection was cut, and is not done again")
             caller.write(receipt.read_bytes())
@@ -108,28 +108,28 @@ def serve(arguments: list[str], group: click.Group, boundary: Boundary) -> int:
     return 0
 
 
-def _wish(call: Call) -> Wish:
+def _operation(call: Call) -> Operation:
     if messages.release(call.version) != messages.release(__version__):
         raise CcmuxError(f"this is ccmux {__version__}, not {call.version}", "install the same on both machines")
-    wish: Wish = msgspec.json.decode(call.wish, type=Wish)
-    return wish
+    operation: Operation = msgspec.json.decode(call.operation, type=Operation)
+    return operation
 
 
-def _grant(wish: Wish, group: click.Group, caller: Caller | None) -> int:
+def _perform(operation: Operation, group: click.Group, caller: Caller | None) -> int:
     with click.Context(group, obj=caller or Reporter) as context:
-        if not isinstance(wish, Command):
-            for value in wishes.grant(wish):
+        if not isinstance(operation, Command):
+            for value in host_operations.perform(operation):
                 assert caller
                 caller.reply(Value(value))
                 if caller.is_gone:
                     break
             return 0
-        if wish.name not in catalog.ON_HOSTS or not (command := group.get_command(context, wish.name)):
-            raise BadInput(f"{wish.name} can't be run from another machine")
+        if operation.name not in catalog.ON_HOSTS or not (command := group.get_command(context, operation.name)):
+            raise BadInput(f"{operation.name} can't be run from another machine")
         if caller:
-            os.environ["COLUMNS"], caller.can_ask = str(wish.columns), wish.can_ask
+            os.environ["COLUMNS"], caller.can_ask = str(operation.columns), operation.can_ask
         recovery.run()
-        parameters = {name: tuple(it) if isinstance(it, list) else it for name, it in wish.parameters.items()}
+        parameters = {name: tuple(it) if isinstance(it, list) else it for name, it in operation.parameters.items()}
         with contextlib.suppress(click.exceptions.Exit):
             return context.invoke(command, **parameters) or 0
         return 1

@@ -98,8 +98,8 @@ def _run(command: click.Command, host: Host | None, parameters: Parameters) -> A
     if command.name == "sync":
         work.send_targets(config.load(), host, Shell())
     sent = parameters | ({"detach": True} if "detach" in parameters else {})
-    wish, printer = Command(command.name, sent, output.screen_width(), output.has_terminal()), _Printer(host, sent)
-    code = calls.command(host, wish, Shell(), printer.show)
+    operation, printer = Command(command.name, sent, output.screen_width(), output.has_terminal()), _Printer(host, sent)
+    code = calls.command(host, operation, Shell(), printer.show)
     printer.finish(is_patch=command.name == "diff")
     if not code and parameters.get("detach") is False and output.has_terminal():
         made = parameters.get("new_name") or parameters.get("name") or parameters["names"][-1]

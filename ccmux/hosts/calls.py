@@ -11,14 +11,15 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
+from types import UnionType
 from typing import Any, TypeVar
 
 import msgspec
 
 from ccmux import __version__, text
 from ccmux.errors import BadInput, CcmuxError
-from ccmux.hosts import messages, once, ssh
-from ccmux.hosts.messages import Call, Exit, Hello, Narration, Output, Question, Reply, Value, Wish
+from ccmux.hosts import idempotency, messages, ssh
+from ccmux.hosts.messages import Call, Exit, Hello, Narration, Operation, Output, Question, Reply, Value
 from ccmux.hosts.ssh import Host, Unreachable
 from ccmux.reporter import Reporter
 
@@ -34,9 +35,11 @@ _ON_A_SESSION = (
 _ON_A_MACHINE = rb"(?<=: )(?=ccmux (?:config|doctor|guard|logs|prune|trash)\b)"
 
 
-def replies(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds: float = 0) -> Iterator[Reply]:
+def replies(
+    host: Host, operation: Operation, reporter: Reporter, token: str = "", seconds: float = 0
+) -> Iterator[Reply]:
     """From the Hello to the Exit. Questions go to the reporter. `seconds` limits the whole; else only the Hello."""
-    deadline, call = time.monotonic() + (seconds or ssh.PATIENCE), _call(wish, token)
+    deadline, call = time.monotonic() + (seconds or ssh.PATIENCE), _call(operation, token)
     ssh.connect(host, seconds or ssh.PATIENCE)
     with _Channel(host, deadline) as channel:
         channel.write(call)
@@ -56,10 +59,12 @@ def replies(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds
     raise Unreachable(f"the connection to {host.name} was cut", again)
 
 
-def values(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds: float = 0) -> Iterator[Hello | Value]:
-    """For ccmux's own wishes. What the host says on the way becomes notes, or the error."""
+def values(
+    host: Host, operation: Operation, reporter: Reporter, token: str = "", seconds: float = 0
+) -> Iterator[Hello | Value]:
+    """For ccmux's own operations. What the host says on the way becomes notes, or the error."""
     said, code = b"", 0
-    for reply in replies(host, wish, reporter, token, seconds):
+    for reply in replies(host, operation, reporter, token, seconds):
         if isinstance(reply, Hello):
             yield reply
         elif isinstance(reply, Value):
@@ -76,16 +81,21 @@ def values(host: Host, wish: Wish, reporter: Reporter, token: str = "", seconds:
         raise (BadInput if code == 2 else CcmuxError)(f"{host.name}: {problem}", fix.strip())
 
 
-def value(host: Host, wish: Wish, kind: type[Result], reporter: Reporter, token: str = "") -> Result:
-    *_, last = values(host, wish, reporter, token)
-    return checked(host, lambda: msgspec.convert(last.value if isinstance(last, Value) else None, kind))
+def value(
+    host: Host, operation: Operation, kind: type[Result] | UnionType, reporter: Reporter, token: str = ""
+) -> Result:
+    *_, last = values(host, operation, reporter, token)
+    given = last.value if isinstance(last, Value) else None
+    return checked(host, lambda: msgspec.convert(given, kind, dec_hook=messages.as_path))
 
 
-def command(host: Host, wish: messages.Command, reporter: Reporter, show: Callable[[Output | Narration], None]) -> int:
+def command(
+    host: Host, operation: messages.Command, reporter: Reporter, show: Callable[[Output | Narration], None]
+) -> int:
     """Run a command of the shell there, and return its exit status."""
-    code, request = 1, [host.name, wish.name, repr(wish.parameters)]
-    with once.token_for(request, is_needed=wish.name not in messages.READ_ONLY) as token:
-        for reply in replies(host, wish, reporter, token):
+    code, request = 1, [host.name, operation.name, repr(operation.parameters)]
+    with idempotency.token_for(request, is_needed=operation.name not in messages.READ_ONLY) as token:
+        for reply in replies(host, operation, reporter, token):
             if isinstance(reply, Output | Narration):
                 show(reply)
             elif isinstance(reply, Exit):
@@ -93,10 +103,10 @@ def command(host: Host, wish: messages.Command, reporter: Reporter, show: Callab
     return code
 
 
-def on_terminal(host: Host, wish: Wish) -> list[str]:
-    """The command line of a wish that takes over the terminal, and so can't be sent on stdin."""
+def on_terminal(host: Host, operation: Operation) -> list[str]:
+    """The command line of an operation that takes over the terminal, and so can't be sent on stdin."""
     ssh.connect(host)
-    line = ssh.command(host, "__host", base64.b32encode(_call(wish, "")).decode(), terminal=True)
+    line = ssh.command(host, "__host", base64.b32encode(_call(operation, "")).decode(), terminal=True)
     # The host may not know our kind of terminal.
     return ["/bin/sh", "-c", 'cd "$0" && TERM=xterm-256color exec "$@"', str(host.folder), *line]
 
@@ -123,9 +133,9 @@ def _plain(value: Any) -> Any:
     return text.plain(value) if isinstance(value, str) else value
 
 
-def _call(wish: Wish, token: str) -> bytes:
+def _call(operation: Operation, token: str) -> bytes:
     try:
-        return messages.line(Call(msgspec.Raw(msgspec.json.encode(wish)), token))
+        return messages.line(Call(msgspec.Raw(msgspec.json.encode(operation)), token))
     except UnicodeEncodeError:
         raise CcmuxError("that is not UTF-8 text", "save or type it as UTF-8") from None
 

@@ -1,11 +1,13 @@
 """What `ccmux __host` reads and writes: one line of JSON in, and lines of JSON out."""
 
+import os
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
 from ccmux import __version__, config_schema
-from ccmux.agents.landing import Facts, Purpose
+from ccmux.agents.landing import Facts
 
 MAX_LINE = 32_000_000
 CHUNK = 1_000_000
@@ -89,53 +91,33 @@ class Shell(Message, frozen=True):
     id: str
 
 
-class Offer(Message, frozen=True):
-    """Makes a session's work ready to be fetched. Gives `Offered`."""
-
-    id: str
-    purpose: Purpose
-    target: str
-    commit: bool
-    message: str | None
-    verify: bool
-
-
-class Offered(msgspec.Struct, frozen=True):
-    commit: Hash
-    branch: str
-    base: Hash
-    task: str
-    facts: Facts
-
-
 class Test(Message, frozen=True):
-    """Runs `preMerge` on a commit, in a sandbox. Gives a list with the failure, if any."""
+    """Runs `preMerge` on a commit, in a sandbox. Gives the failure, if any."""
 
     repo: str
     commit: str
 
 
-class Landed(Message, frozen=True):
-    """The session's work up to `tip` is in the target's `commit`. Gives whether the session is closed."""
-
-    id: str
-    tip: str
-    target: str
-    commit: str
-    close: bool
-
-
-Own = Verb | Survey | Check | Keep | Start | View | Shell | Offer | Test | Landed
-Wish = Command | Own
+Operation = Command | Verb | Survey | Check | Keep | Start | View | Shell | Test
 
 
 class Call(msgspec.Struct, frozen=True):
-    wish: msgspec.Raw  # read only if the versions agree
-    token: str = ""  # for a wish that changes something: a second call with it gets the first one's replies
+    operation: msgspec.Raw  # read only if the versions agree
+    token: str = ""  # for an operation that changes something: a second call with it gets the first one's replies
     version: str = __version__
 
 
 # What it replies
+
+
+class Offered(msgspec.Struct, frozen=True):
+    """Work that is ready to be fetched from `OFFERS`."""
+
+    commit: Hash
+    branch: str
+    base: Hash
+    task: str
+    facts: Facts
 
 
 class Hello(Message, frozen=True):
@@ -171,7 +153,12 @@ Reply = Hello | Output | Narration | Value | Question | Exit
 
 
 def line(message: object) -> bytes:
-    return msgspec.json.encode(message) + b"\n"
+    return msgspec.json.encode(message, enc_hook=os.fspath) + b"\n"
+
+
+def as_path(kind: type, given: Any) -> Path:
+    """For msgspec's `dec_hook`: a path is all that we send and it does not know."""
+    return Path(given)
 
 
 def release(version: str) -> list[str]:

@@ -12,7 +12,7 @@ from ccmux import text
 from ccmux.agents.rows import Row
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, Taken
-from ccmux.hosts import calls, once, shipping, ssh, survey
+from ccmux.hosts import calls, idempotency, ssh, survey, upload
 from ccmux.hosts.messages import Start
 from ccmux.hosts.ssh import Host
 from ccmux.reporter import Reporter
@@ -35,9 +35,10 @@ def attempts(settings: Config, request: create.Request, count: int, wanted: str,
     if request.adopt or request.with_changes:
         raise BadInput("a host gets commits, not this machine's worktrees", "commit the work, and start from that")
     git, asked = Git(request.project.repo), repr((replace(request, id=""), count, wanted))
-    origin = (
-        branches.existing(git, request.branch) if request.branch else branches.fresh(git, once.token(), request.base)
-    )
+    if request.branch:
+        origin = branches.existing(git, request.branch)
+    else:
+        origin = branches.fresh(git, idempotency.token(), request.base)
 
     @functools.cache
     def kept_on(name: str) -> str:
@@ -50,14 +51,14 @@ def attempts(settings: Config, request: create.Request, count: int, wanted: str,
             kept_on(name)
         return plan
 
-    with once.planned(asked, _Plan, prepare) as plan:
+    with idempotency.planned(asked, _Plan, prepare) as plan:
         started = []
         for name, (host_name, token) in zip(names.of_attempts(plan.stem, count), plan.shares, strict=True):
             host = ssh.find(settings, host_name)
             attempt = replace(request, name=name, group=plan.stem if count > 1 else None)
-            wish = _on_host(attempt, origin, Path(kept_on(host_name)))
+            operation = _on_host(attempt, origin, Path(kept_on(host_name)))
             try:
-                started.append(survey.add(host, calls.value(host, wish, Row, reporter, token)))
+                started.append(survey.add(host, calls.value(host, operation, Row, reporter, token)))
             except CcmuxError:
                 if started:
                     reporter.note(f"already started: {', '.join(row.address for row in started)}")
@@ -86,7 +87,7 @@ def _plan(settings: Config, request: create.Request, count: int, wanted: str) ->
     used = {name for row in theirs for name in (row.name, row.group or "")}
     words = (request.run.goal if request.run else request.prompt).strip() or request.branch or ""
     stem = request.name or create.free_name(settings, request.project, names.suggest(words), count, also=used)
-    return _Plan(stem, [(name, once.token()) for name in chosen])
+    return _Plan(stem, [(name, idempotency.token()) for name in chosen])
 
 
 def _room(report: survey.Report, load: Counter[str]) -> int:
@@ -102,14 +103,14 @@ def _send_project(
     bare = [furnishing.Source(checkout, [], [])] if checkout else []
     setup_offers.make(settings, project, bare, origin.commit, reporter, trusted=not request.sandboxed)
     needs_login = (request.llm or projects.options(settings, project.repo).default_llm) == "claude"
-    kept = shipping.keep(settings, host, project, reporter, needs_login=needs_login)
+    kept = upload.keep(settings, host, project, reporter, needs_login=needs_login)
     # One at a time: from a shallow clone, git 2.39 fails on two.
     if target := request.target or origin.target:
-        shipping.push_target(host, project.repo, kept, target)
+        upload.push_target(host, project.repo, kept, target)
     if request.branch:
-        shipping.push(host, project.repo, kept, f"{origin.commit}:refs/heads/{origin.branch}")
+        upload.push(host, project.repo, kept, f"{origin.commit}:refs/heads/{origin.branch}")
     elif not (target and git.is_ancestor(origin.commit, f"refs/heads/{target}")):
-        shipping.push(host, project.repo, kept, f"+{origin.commit}:refs/ccmux/base")
+        upload.push(host, project.repo, kept, f"+{origin.commit}:refs/ccmux/base")
     return kept
 
 

@@ -37,11 +37,11 @@ _given_up: dict[Path, tuple[float, Report]] = {}
 
 
 @contextlib.contextmanager
-def meanwhile(hosts: Sequence[Host], wish: Survey) -> Iterator[list[Report]]:
+def meanwhile(hosts: Sequence[Host], operation: Survey) -> Iterator[list[Report]]:
     """Ask them all at once, while the block runs. After it, the list has their reports."""
     reports: list[Report] = []
     with ThreadPoolExecutor(len(hosts) or 1) as pool:
-        asked = [pool.submit(_quick_report, host, wish) for host in hosts]
+        asked = [pool.submit(_quick_report, host, operation) for host in hosts]
         yield reports
     reports += [each.result() for each in asked]
 
@@ -70,10 +70,10 @@ def host_of(row: Row) -> Host:
 class Follower:
     """Keeps a call open to each host, and makes it again when it is cut."""
 
-    def __init__(self, hosts: Sequence[Host], wish: Survey) -> None:
+    def __init__(self, hosts: Sequence[Host], operation: Survey) -> None:
         self._latest = {host.name: (time.monotonic(), _down(host, ssh.silent(host))) for host in hosts}
         for host in hosts:
-            threading.Thread(target=self._follow, args=(host, wish), daemon=True).start()
+            threading.Thread(target=self._follow, args=(host, operation), daemon=True).start()
 
     def rows(self) -> list[Row]:
         return [row for report in self.reports() for row in report.rows]
@@ -84,10 +84,10 @@ class Follower:
                 self._latest[name] = at, _down(report.host, ssh.silent(report.host))
         return [report for _, report in self._latest.values()]
 
-    def _follow(self, host: Host, wish: Survey) -> None:
+    def _follow(self, host: Host, operation: Survey) -> None:
         while True:
             try:
-                for report in _reports(host, wish, seconds=0):
+                for report in _reports(host, operation, seconds=0):
                     self._latest[host.name] = time.monotonic(), report
             except CcmuxError as error:
                 self._latest[host.name] = time.monotonic(), _down(host, error)
@@ -105,28 +105,28 @@ def add(host: Host, given: Row) -> Row:
     return row
 
 
-def _quick_report(host: Host, wish: Survey) -> Report:
+def _quick_report(host: Host, operation: Survey) -> Report:
     if (earlier := _given_up.get(host.folder)) and time.monotonic() < earlier[0]:
         return earlier[1]
-    if (report := _last_report(host, wish, SECONDS)).error:
+    if (report := _last_report(host, operation, SECONDS)).error:
         _given_up[host.folder] = time.monotonic() + _MEMORY_SECONDS, report
     return report
 
 
-def _last_report(host: Host, wish: Survey, seconds: float) -> Report:
+def _last_report(host: Host, operation: Survey, seconds: float) -> Report:
     """A busy host may give its rows in time, but not their details."""
     last = None
     try:
-        for last in _reports(host, wish, seconds):  # noqa: B007
+        for last in _reports(host, operation, seconds):  # noqa: B007
             pass
     except CcmuxError as error:
         return last or _down(host, error)
     return last or _down(host, ssh.silent(host))
 
 
-def _reports(host: Host, wish: Survey, seconds: float) -> Iterator[Report]:
+def _reports(host: Host, operation: Survey, seconds: float) -> Iterator[Report]:
     report = Report(host, [])
-    for reply in calls.values(host, wish, Reporter(), seconds=seconds):
+    for reply in calls.values(host, operation, Reporter(), seconds=seconds):
         if isinstance(reply, Hello):
             report = report._replace(cores=reply.cores)
         else:

@@ -1,4 +1,4 @@
-"""What a screen does to a session. Each verb is written once, and `run` calls it on the machine that has the session.
+"""What a screen or a landing does to a session. Each verb is written once, and `run` calls it where the session is.
 
 A verb takes the session, a reporter, and arguments that JSON can carry. What it returns must fit its annotation.
 """
@@ -12,7 +12,7 @@ from ccmux.agents import answer, checkpointing, details, rows, send
 from ccmux.agents.rows import Row
 from ccmux.checkpoints import turns
 from ccmux.errors import CcmuxError, NotFound
-from ccmux.hosts import calls, once, survey
+from ccmux.hosts import calls, idempotency, repository, survey
 from ccmux.hosts.messages import Verb
 from ccmux.reporter import Reporter
 from ccmux.sessions import store
@@ -23,6 +23,7 @@ from ccmux.workflows.merge_queue import Outcome
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Function = Callable[Concatenate[Session, Reporter, Arguments], Result]
+Verbs = list[Callable[..., object]]
 
 _SHOWN_LINES = 6
 
@@ -32,18 +33,18 @@ def run(
 ) -> Result:
     if not row.host:
         return verb(session_of(row.id), reporter, *args, **kwargs)
-    host, wish = survey.host_of(row), Verb(verb.__name__, row.id, args, kwargs)
-    with once.token_for([host.name, repr(wish)], is_needed=verb not in _REPEATABLE) as token:
-        result = calls.value(host, wish, get_type_hints(verb)["return"], reporter, token)
+    host, operation = survey.host_of(row), Verb(verb.__name__, row.id, args, kwargs)
+    with idempotency.token_for([host.name, repr(operation)], is_needed=verb not in _REPEATABLE) as token:
+        result = calls.value(host, operation, get_type_hints(verb)["return"], reporter, token)
     return cast(Result, survey.add(host, result) if isinstance(result, Row) else result)
 
 
-def perform(wish: Verb, reporter: Reporter) -> object:
+def perform(operation: Verb, reporter: Reporter) -> object:
     """The host's side of `run`."""
-    verb = next((verb for verb in _VERBS if verb.__name__ == wish.name), None)
+    verb = next((verb for verb in _VERBS if verb.__name__ == operation.name), None)
     if not verb:
-        raise CcmuxError(f"this ccmux has no {wish.name}", "install the same on both machines")
-    return verb(session_of(wish.id), reporter, *wish.args, **wish.kwargs)
+        raise CcmuxError(f"this ccmux has no {operation.name}", "install the same on both machines")
+    return verb(session_of(operation.id), reporter, *operation.args, **operation.kwargs)
 
 
 def session_of(key: str) -> Session:
@@ -129,8 +130,9 @@ def offer_failures(outcomes: Sequence[Outcome], reporter: Reporter) -> None:
         raise CcmuxError("\n".join(left))
 
 
-_REPEATABLE: list[Callable[..., object]] = [mark_read, rewind_points]
-_VERBS: list[Callable[..., object]] = [
+# These need no token against being done twice.
+_REPEATABLE: Verbs = [mark_read, rewind_points, repository.offer_work, repository.record_landing]
+_VERBS: Verbs = [
     *(answer_request, send_prompt, fork_session, rename_session, close_session, reopen_session),
     *(rewind_to, sync_sessions, *_REPEATABLE),
 ]

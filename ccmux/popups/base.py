@@ -2,7 +2,7 @@
 
 A subclass sets the constants and overrides the methods under "What a popup provides". Those are plain blocking
 functions. All but the first `load` run in threads, and so does each action, which may call the methods of
-`Acting`. Whatever they raise is shown, and stays until the next action or Esc.
+`ActionApp`. Whatever they raise is shown, and stays until the next action or Esc.
 """
 
 import threading
@@ -20,7 +20,7 @@ from ccmux import text
 from ccmux.display.columns import Column
 from ccmux.errors import CcmuxError
 from ccmux.popups import dialogs
-from ccmux.popups.acting import Acting, Action
+from ccmux.popups.app import Action, ActionApp
 from ccmux.popups.jobs import Latest
 from ccmux.popups.widgets import Cell, KeyHints, Line, Preview, Table, key_name, lines_of
 
@@ -40,7 +40,7 @@ class _Row(NamedTuple, Generic[Item]):
     words: str
 
 
-class Popup(Acting[Result], Generic[Item, Result]):
+class Popup(ActionApp[Result], Generic[Item, Result]):
     HEADING: ClassVar[str]
     COLUMNS: ClassVar[Sequence[Column]]
     ACTIONS: ClassVar[Sequence[Action]] = ()

@@ -12,7 +12,7 @@ from ccmux.agents import details, rows
 from ccmux.agents.rows import Row
 from ccmux.errors import CcmuxError
 from ccmux.hosts import calls, ssh, survey, verbs
-from ccmux.hosts.messages import WANTS_MERGE, Survey, Wish
+from ccmux.hosts.messages import WANTS_MERGE, Operation, Survey
 from ccmux.hosts.verbs import Arguments, Result
 from ccmux.popups.base import Popup
 from ccmux.sessions import store
@@ -65,9 +65,9 @@ class Board(Popup[Row, list[str] | None]):
         """Run a verb on the row's session, wherever that is."""
         return verbs.run(row, self.reporter, verb, *args, **kwargs)
 
-    def show_there(self, row: Row, wish: Wish) -> int:
+    def show_there(self, row: Row, operation: Operation) -> int:
         """Give the terminal to the row's host. Returns the exit status."""
-        line = calls.on_terminal(survey.host_of(row), wish)
+        line = calls.on_terminal(survey.host_of(row), operation)
 
         def call() -> int:
             if (code := subprocess.call(line)) not in (0, WANTS_MERGE):

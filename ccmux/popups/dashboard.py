@@ -11,7 +11,7 @@ from ccmux.agents import details, rows, status
 from ccmux.agents.rows import Row
 from ccmux.display import measures, sessions, styles
 from ccmux.hosts import verbs
-from ccmux.popups import look, previews
+from ccmux.popups import previews, theme
 from ccmux.popups.actions import answer, close, land, review, start, steer
 from ccmux.popups.base import Action, Cell, Column
 from ccmux.popups.board import Board, Note
@@ -45,7 +45,7 @@ class Dashboard(Board):
     EMPTY = "No sessions. Press Ctrl-N to start one."
     # A pane is as wide as the terminal, so its preview can't go beside the list.
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow")]  # noqa: RUF012
-    CSS = look.CSS + ".-narrow Table { height: auto; min-height: 2; max-height: 45%; }"
+    CSS = theme.CSS + ".-narrow Table { height: auto; min-height: 2; max-height: 45%; }"
 
     def __init__(self, *, new: bool = False, current: str | None = None) -> None:
         super().__init__()

@@ -14,7 +14,7 @@ from textual.screen import Screen
 from ccmux import config, paths, text
 from ccmux.display.columns import Column
 from ccmux.errors import CcmuxError
-from ccmux.popups.acting import Acting, explain
+from ccmux.popups.app import ActionApp, explain
 from ccmux.popups.patch_view import PatchView, visible
 from ccmux.popups.widgets import Cell, KeyHints, Line, Table
 from ccmux.sessions.record import Session
@@ -50,7 +50,7 @@ class ReviewScreen(Screen[Ending]):
     }
     """
 
-    def __init__(self, popup: Acting[Any], work: Review, *, asks_to_merge: bool) -> None:
+    def __init__(self, popup: ActionApp[Any], work: Review, *, asks_to_merge: bool) -> None:
         super().__init__()
         self._popup, self._work, self._asks_to_merge = popup, work, asks_to_merge
         self._title, self._news, self._table, self._patch = Line(), Line(), Table(_COLUMNS), PatchView()
@@ -279,7 +279,7 @@ class ReviewScreen(Screen[Ending]):
             self.dismiss(ending)
 
 
-class _Alone(Acting[Ending]):
+class _Alone(ActionApp[Ending]):
     def __init__(self, work: Review) -> None:
         super().__init__()
         self._work = work

@@ -10,7 +10,7 @@ from ccmux.agents import rows, sidebar
 from ccmux.agents.rows import Row
 from ccmux.display import sessions
 from ccmux.errors import CcmuxError
-from ccmux.popups import look
+from ccmux.popups import theme
 from ccmux.popups.actions import steer
 from ccmux.popups.base import Action, Cell, Column
 from ccmux.popups.board import Board
@@ -23,7 +23,7 @@ class Sidebar(Board):
     COLUMNS = (Column("", shrink=True, is_name=True, width=1000), Column("", width=8))
     ACTIONS = (Action("enter", "go", steer.go_to),)
     EMPTY = "No sessions."
-    CSS = look.CSS + "Preview, #count { display: none; }"
+    CSS = theme.CSS + "Preview, #count { display: none; }"
 
     def __init__(self) -> None:
         super().__init__()

@@ -7,6 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from ccmux import config
+from ccmux.hosts import ssh, upload
+from ccmux.reporter import Reporter
+from ccmux.sessions import projects
 from contrib import scripted_api
 from contrib.scripted_api import ScriptedApi
 from tests.support.hosts import Machine
@@ -23,9 +27,9 @@ def far_api():
 @pytest.fixture
 def box(lab, repo, far_api):
     with Machine(lab, "box", api=far_api) as box:
-        lab.new("first", repo, "--host", "box")
-        scripted_api.skip_onboarding(box.home, *box.home.glob(".ccmux/repos/*/*"))
-        lab.ccmux("close", "first")
+        settings = config.load()
+        there = upload.keep(settings, ssh.find(settings, "box"), projects.find(settings, str(repo)), Reporter())
+        scripted_api.skip_onboarding(box.home, Path(there))
         yield box
 
 

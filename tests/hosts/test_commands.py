@@ -1,15 +1,14 @@
 from pathlib import Path
 
 from ccmux import config
-from ccmux.hosts import lookup
-from tests.support import agents
-from tests.support.finishing import make
+from ccmux.hosts import lookup, survey
+from tests.support.finishing import make, shut
 from tests.support.lab import put, wait_for
 from tests.support.terminal import Terminal
 
 
 def test_commands_run_where_their_sessions_are(lab, repo, box, start):
-    agents.new(lab, "near", repo)
+    make(repo, "near")
     far = start("far")
     put(Path(far["worktree"], "notes.md"), "kept\n")
     assert "+kept" in lab.ccmux("diff", "far").stdout
@@ -26,24 +25,22 @@ def test_commands_run_where_their_sessions_are(lab, repo, box, start):
     assert Path(box.listed("distant")["worktree"], "notes.md").read_text() == "kept\n"
 
 
-def test_a_name_on_two_hosts_needs_its_host(lab, repo, box, vm, start):
-    for host in ("box", "vm"):
-        start("twin", host)
+def test_a_name_means_the_session_here_or_else_the_one_host_that_has_it(lab, repo, box, vm, start, monkeypatch):
+    def host_of(name, **options):
+        host, _ = lookup.place(config.load(), name, **options)
+        return host and host.name
+
+    monkeypatch.setattr(survey, "SECONDS", 60)
+    start("twin", "box"), start("twin", "vm")
     assert "twin@box or twin@vm" in lab.refused("close", "twin", code=2)
-    agents.new(lab, "twin", repo)
-    lab.ccmux("close", "twin")
-    assert [box.listed("twin")["status"] == "closed", lab.json("list", "-a")[0]["status"]] == [False, "closed"]
+    near = make(repo, "twin")
+    assert (host_of("twin"), host_of("twin@vm")) == (None, "vm")
+    assert host_of("@3") is None, "that is a checkpoint"
     lab.ccmux("close", "twin@vm")
-    lab.ccmux("close", "twin")
-    assert box.listed("twin")["status"] == "closed"
-
-
-def test_a_checkpoint_is_no_address_and_reopen_means_the_closed_one(lab, repo, box, start):
-    start("twin"), make(repo, "twin")
-    box.ccmux("close", "twin")
-    settings = config.load()
-    assert lookup.place(settings, "@3") == (None, "@3") and lookup.place(settings, "twin") == (None, "twin")
-    assert wait_for(lambda: lookup.place(settings, "twin", closed=True)[0]).name == "box"
+    assert [box.listed("twin")["status"] == "closed", vm.listed("twin")["status"]] == [False, "closed"]
+    assert host_of("twin", closed=True) == "vm"
+    shut(near)
+    assert (host_of("twin"), host_of("twin", closed=True)) == ("box", None)
 
 
 def test_attach_shows_it_in_one_window_here_and_leaves_it_running(lab, box, start):

@@ -24,8 +24,9 @@ def test_all_machines_are_listed_over_one_connection_each(lab, repo, box, start)
     agents.new(lab, "near", repo)
     far = start("far")
     put(Path(far["worktree"], "draft"))
-    wait_for(lambda: listed(lab, "far", "starting", "idle")["changes"] == {"uncommitted": 1, "ahead": 0, "behind": 0})
-    assert {(row["name"], row["host"]) for row in lab.json("list")} == {("near", None), ("far", "box")}
+    counted = {"uncommitted": 1, "ahead": 0, "behind": 0}
+    rows = wait_for(lambda: (now := lab.json("list"))[-1]["changes"] == counted and now)
+    assert {(row["name"], row["host"]) for row in rows} == {("near", None), ("far", "box")}
     assert "far@box" in lab.ccmux("list").stdout
     assert sum(lab.json("status").values()) == 2
     assert box.logins() == 1
@@ -53,9 +54,9 @@ def test_a_hung_host_is_waited_for_once_and_the_rest_is_done(lab, repo, box, vm,
     lab.commit(make(repo, "near").worktree, "work")
     allowed, replies = [], calls.replies
 
-    def counted(host, wish, reporter, token="", seconds=0):
+    def counted(host, operation, reporter, token="", seconds=0):
         allowed.extend([seconds or ssh.PATIENCE] * (host.name == "box"))
-        return replies(host, wish, reporter, token, seconds if host.name == "box" else 0)
+        return replies(host, operation, reporter, token, seconds if host.name == "box" else 0)
 
     monkeypatch.setattr(calls, "replies", counted)
     monkeypatch.setattr(survey, "_MEMORY_SECONDS", 600)
@@ -78,14 +79,13 @@ def test_wait_outlasts_a_cut_with_more_names_than_sshd_has_channels(lab, box, st
     assert waiting.communicate(timeout=60)[0].startswith("far@box: closed") and waiting.returncode == 4
 
 
-def test_auto_is_not_bound_to_a_host_that_failed_before_anything_started(lab, repo, box, vm):
+def test_auto_is_not_bound_to_a_host_that_failed_before_anything_started(box, vm, start):
     box.set(maxSessions=9), vm.set(maxSessions=1)
     box.program("git-receive-pack", "#!/bin/sh\nexit 1\n")
-    line = ("new", "one", "--host", "auto", "-d")
-    wait_for(lambda: "box" not in lab.ccmux("list").stderr)
-    assert "could not be sent to box" in lab.refused(*line, cwd=repo)
+    with pytest.raises(ssh.Unreachable, match="could not be sent to box"):
+        start("one", "auto")
     box.stop()
-    assert lab.json(*line, cwd=repo)["host"] == "vm"
+    assert start("one", "auto")["host"] == "vm"
 
 
 @pytest.mark.parametrize("step", ["Keep", "push", "Start", "reply"])
@@ -108,7 +108,7 @@ def test_a_cut_at_any_step_starts_nothing_twice(lab, repo, box, step):
     gate.touch()
 
     row = json.loads(lab.run(*line, cwd=repo).stdout)
-    assert [(each["name"], each["id"]) for each in box.json("list", "-a")] == [("fix-login", row["id"])]
+    assert [(each["name"], each["id"]) for each in box.rows()] == [("fix-login", row["id"])]
     if step == "reply":
         assert json.loads(lab.run(*line, cwd=repo).stdout)["name"] == "fix-login-2"
 

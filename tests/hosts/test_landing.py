@@ -41,7 +41,8 @@ def test_a_merge_that_was_cut_off_lands_once(lab, repo, box, start):
     far = start("far")
     box.commit(far["worktree"], "work")
     box.program(
-        "flaky", '#!/bin/sh\nread -r it\ncase $it in *Landed*) exit 255; esac\nprintf "%s\\n" "$it" | ccmux "$@"'
+        "flaky",
+        '#!/bin/sh\nread -r it\ncase $it in *record_landing*) exit 255; esac\nprintf "%s\\n" "$it" | ccmux "$@"',
     )
     box.set(command="flaky")
     assert "is merged into main, but still open" in lab.refused("merge", "far", "--squash")

@@ -1,6 +1,9 @@
 import json
 from pathlib import Path
 
+import pytest
+
+from ccmux.errors import CcmuxError
 from tests.support.lab import put, wait_for
 
 
@@ -41,7 +44,7 @@ def test_nothing_of_the_users_goes_there_unless_it_is_listed(lab, repo, box, sta
     agent.communicate()
 
 
-def test_auto_spreads_attempts_and_keeps_to_the_room(lab, repo, box, vm):
+def test_auto_spreads_attempts_and_keeps_to_the_room(lab, repo, box, vm, start):
     box.set(maxSessions=1), vm.set(maxSessions=3)
     rows = lab.json("new", "Make it faster", "-n", "3", "--host", "auto", "-d", cwd=repo)
     assert [(row["name"], row["host"]) for row in rows] == [
@@ -50,8 +53,9 @@ def test_auto_spreads_attempts_and_keeps_to_the_room(lab, repo, box, vm):
         ("make-faster-3", "vm"),
     ]
     assert {row["group"] for row in rows} == {"make-faster"}
-    assert "no room on box" in lab.refused("new", "more", "--host", "box", cwd=repo)
-    again = lab.json("new", "Make it faster", "--host", "auto", "-d", cwd=repo)
+    with pytest.raises(CcmuxError, match="no room on box"):
+        start("more")
+    again = start("", "auto", prompt="Make it faster")
     assert (again["name"], again["host"]) == ("make-faster-4", "vm")
 
 
@@ -65,16 +69,18 @@ def test_a_shallow_clone_and_an_existing_branch_can_be_sent(lab, repo, box):
     assert (row["branch"], row["target"], box.git(row["worktree"], "rev-parse", "HEAD")) == ("topic", "main", tip)
 
 
-def test_what_a_host_lacks_is_named_with_its_fix(lab, repo, box):
-    def refusal(code=1):
-        return lab.refused("new", "one", "--host", "box", cwd=repo, code=code)
+def test_what_a_host_lacks_is_named_with_its_fix(lab, repo, box, start):
+    def refusal(host="box", **asked):
+        with pytest.raises(CcmuxError) as raised:
+            start("one", host, **asked)
+        return str(raised.value)
 
     def finding():
         findings = json.loads(lab.ccmux("doctor", "--json", check=False).stdout)
         return next(each for each in findings if each["name"] == "host box")
 
     assert finding()["status"] == "ok"
-    assert "did you mean box?" in lab.refused("new", "one", "--host", "bax", cwd=repo)
+    assert "did you mean box?" in refusal("bax")
     assert "commit the work" in lab.refused("new", "one", "--host", "box", "--with-changes", cwd=repo, code=2)
 
     box.program("claude", '#!/bin/sh\n[ "$1" = --version ] && echo 2.1.358\n')

@@ -2,6 +2,7 @@ from ccmux import masking, trash
 from ccmux.agents import keys
 from ccmux.audit import dismissals
 from ccmux.system.tmux import Tmux
+from tests.support.finishing import make, shut
 from tests.support.lab import put, wait_for
 from tests.support.leaks import Chat, github_token, holders
 from tests.support.terminal import Terminal
@@ -58,14 +59,14 @@ def test_redacting_dismissing_trashing_and_opening(lab):
 
 
 def test_a_finding_names_its_session_and_saved_work_can_be_redacted(lab, repo):
-    token, session = github_token(), lab.new("login", repo)
-    put(lab.home / session["worktree"] / ".env", f"KEY={token}\n")
+    token, session = github_token(), make(repo, "login")
+    put(session.worktree / ".env", f"KEY={token}\n")
     chat = Chat(lab).prompt(token).bash("sudo ls")
-    chat.path.rename(chat.path.with_stem(session["conversation"]))
-    lab.ccmux("close", "login", "-f")
+    chat.path.rename(chat.path.with_stem(session.first_conversation))
+    shut(session, force=True)
     found = lab.json("audit")
     assert {each["session"] for each in [*found["secrets"][0]["places"], *found["actions"]]} == {"app:login"}
-    assert f"prompt, app:login ({session['conversation'][:8]})" in lab.ccmux("audit", "login").stdout
+    assert f"prompt, app:login ({session.first_conversation[:8]})" in lab.ccmux("audit", "login").stdout
 
     terminal = Terminal(lab, size=(80, 24))
     terminal.enter("ccmux audit -i --only secret")

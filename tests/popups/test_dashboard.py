@@ -12,6 +12,7 @@ from ccmux.sessions import store
 from ccmux.system.tmux import Tmux
 from tests.support import agents
 from tests.support.agents import attach, click, pretend, window_in_view
+from tests.support.finishing import make
 from tests.support.lab import put, wait_for
 from tests.support.terminal import Terminal
 
@@ -67,10 +68,11 @@ def test_it_shows_who_waits_and_what_each_has_done(lab, repo):
 
 
 def test_in_tmux_it_is_a_popup_that_merges_closes_and_restores(lab, repo):
-    done, dirty, lost = (agents.new(lab, name, repo) for name in ("done", "dirty", "lost"))
+    done, dirty, lost = make(repo, "done"), make(repo, "dirty"), agents.new(lab, "lost", repo)
     commit = lab.commit(done.worktree, "feature.py")
     put(dirty.worktree / "draft.txt")
     lab.tmux("kill-window", "-t", agents.pane(lost))
+    agents.reaches(lab, lost, "stopped")
     terminal = attach(lab)
     terminal.enter("ccmux dashboard")
     assert "┌" in terminal.wait_for("3/3")
@@ -129,7 +131,7 @@ def test_it_needs_a_terminal(lab):
 
 def test_keys_typed_ahead_reach_the_dialog_that_they_are_for(lab, repo):
     for name in ("one", "two", "three"):
-        agents.new(lab, name, repo)
+        make(repo, name)
     terminal = Terminal(lab, "ccmux", "dashboard")
     terminal.wait_for("3/3")
     terminal.keys("C-s", "first", "C-j", "second\\", "Enter", "third")

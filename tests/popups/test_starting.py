@@ -4,6 +4,7 @@ import re
 
 from ccmux.sessions import lookup, projects, store
 from tests.support import agents
+from tests.support.finishing import make
 from tests.support.lab import put, wait_for
 from tests.support.terminal import Terminal
 
@@ -55,7 +56,7 @@ def test_an_offer_that_is_passed_over_is_made_again(lab, repo):
 
 
 def test_fork_and_rename(lab, repo):
-    put(agents.new(lab, "login", repo).worktree / "draft.py")
+    put(make(repo, "login").worktree / "draft.py")
     terminal = Terminal(lab, "ccmux", "dashboard")
     terminal.wait_for("1/1")
     terminal.keys("C-f", "Use OAuth instead", "Enter")

@@ -64,7 +64,7 @@ def merge_sessions(board: Board, rows: list[Row]) -> bool:
 
 
 def work_of(board: Board, row: Row) -> candidates.Work:
-    return work.Faraway(config.load(), row) if row.host else board.session(row)
+    return work.RemoteSession(config.load(), row) if row.host else board.session(row)
 
 
 def _editor(board: Board) -> Edit:

@@ -19,8 +19,8 @@ from ccmux.workflows import compare, review
 def review_session(board: Board, row: Row) -> bool:
     """Whether it was merged from there."""
     if row.host:
-        wish = messages.Command("diff", {"name": row.label, "interactive": True})
-        wants_merge, said = board.show_there(row, wish) == messages.WANTS_MERGE, ""
+        operation = messages.Command("diff", {"name": row.label, "interactive": True})
+        wants_merge, said = board.show_there(row, operation) == messages.WANTS_MERGE, ""
     else:
         from ccmux.popups.review import ReviewScreen  # slow to load, and the first frame does without
 

@@ -20,57 +20,52 @@ _DETAILS_SECONDS = 3
 _REST = 10  # after counting the changes, wait so many times as long as that took
 
 
-def grant(wish: messages.Own) -> Iterator[object]:
+def perform(operation: messages.Operation) -> Iterator[object]:
     """The values to reply with."""
-    if isinstance(wish, Survey):
-        yield from _survey(wish)
+    if isinstance(operation, Survey):
+        yield from _survey(operation)
         return
     # A survey is made often, and needs none of these.
     from ccmux import doctor
     from ccmux.agents import project_commands
-    from ccmux.hosts import kept, verbs, views
+    from ccmux.hosts import repository, verbs, views
     from ccmux.runs import spec
 
     recovery.run()
-    match wish:
+    match operation:
         case messages.Verb():
-            yield verbs.perform(wish, Shell())
+            yield verbs.perform(operation, Shell())
         case messages.Check():
             yield doctor.examine(as_host=True)
         case messages.Keep():
-            yield str(kept.keep(wish))
+            yield repository.keep(operation)
         case messages.Start():
-            session = kept.start(config.load(), wish, shell := Shell())
+            session = repository.start(config.load(), operation, shell := Shell())
             if session.run and not spec.is_trusted(session):
                 shell.note(spec.NOT_TRUSTED)
             yield details.row(session)
-        case messages.Offer():
-            yield kept.offer(config.load(), wish, Shell())
         case messages.Test():
-            failure = kept.test(config.load(), wish, Reporter())
-            yield [(*failure[:-1], str(failure.log))] if failure else []
-        case messages.Landed():
-            yield kept.note_landing(config.load(), wish, Shell())
+            yield repository.test(config.load(), operation, Reporter())
         case messages.Shell():
-            project_commands.run_shell(verbs.session_of(wish.id))
+            project_commands.run_shell(verbs.session_of(operation.id))
         case messages.View():
-            output.hand_over(views.command(config.load(), wish.name, Shell()))
+            output.hand_over(views.command(config.load(), operation.name, Shell()))
 
 
-def _survey(wish: Survey) -> Iterator[list[rows.Row] | None]:
-    last = [details.row(session) for session in store.sessions(closed=wish.closed)]
+def _survey(operation: Survey) -> Iterator[list[rows.Row] | None]:
+    last = [details.row(session) for session in store.sessions(closed=operation.closed)]
     yield last
-    if wish.details and not wish.follow:
-        parts = _details(store.sessions(closed=wish.closed))[0]
+    if operation.details and not operation.follow:
+        parts = _details(store.sessions(closed=operation.closed))[0]
         yield [rows.filled(row, *parts) for row in last]
     parts, counting, due = (), None, 0.0
     with ThreadPoolExecutor(1) as aside:
-        while wish.follow:
+        while operation.follow:
             time.sleep(_POLL_SECONDS)
-            sessions = store.sessions(closed=wish.closed)
+            sessions = store.sessions(closed=operation.closed)
             if counting and counting.done():
                 (parts, due), counting = counting.result(), None
-            if wish.details and not counting and time.monotonic() > due:
+            if operation.details and not counting and time.monotonic() > due:
                 counting = aside.submit(_details, sessions)
             now = [rows.filled(details.row(session), *parts) for session in sessions]
             yield now if now != last else None

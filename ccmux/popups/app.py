@@ -16,7 +16,7 @@ from textual.screen import Screen
 
 from ccmux import text
 from ccmux.errors import CcmuxError
-from ccmux.popups import dialogs, look
+from ccmux.popups import dialogs, theme
 from ccmux.popups.keyboard import Keyboard
 from ccmux.popups.widgets import Line
 from ccmux.reporter import Reporter
@@ -48,7 +48,7 @@ def explain(error: Exception) -> str:
 
 
 class _Reporter(Reporter):
-    def __init__(self, popup: "Acting[Any]") -> None:
+    def __init__(self, popup: "ActionApp[Any]") -> None:
         super().__init__()
         self._popup = popup
 
@@ -65,10 +65,10 @@ class _Reporter(Reporter):
         return self._popup.show(lambda: dialogs.Confirm(question, detail))
 
 
-class Acting(App[Result]):
+class ActionApp(App[Result]):
     """Keys wait from an action's start until it shows a dialog, says something or ends: they may be for the dialog."""
 
-    CSS = look.CSS
+    CSS = theme.CSS
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self) -> None:
@@ -76,7 +76,7 @@ class Acting(App[Result]):
             os.environ.pop(name, None)
         super().__init__(ansi_color=True)  # else NO_COLOR makes it black on black
         self.error_console.quiet = True  # its crash report shows every local, unmasked
-        self.theme = look.THEME
+        self.theme = theme.THEME
         self.keyboard = Keyboard(self)
         self._notice = Line(id="notice")
         self._actors: list[threading.Thread] = []

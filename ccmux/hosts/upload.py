@@ -9,7 +9,7 @@ import msgspec
 from ccmux import config_schema, paths, text
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput
-from ccmux.hosts import calls, once, ssh
+from ccmux.hosts import calls, idempotency, ssh
 from ccmux.hosts.messages import File, Keep
 from ccmux.hosts.ssh import Host, Unreachable
 from ccmux.reporter import Reporter
@@ -27,7 +27,7 @@ def keep(settings: Config, host: Host, project: Project, reporter: Reporter, *, 
     """Send all but the commits. Returns the repository's path there."""
     git, checkout = Git(project.repo), projects.main_checkout(project.repo)
     effective = msgspec.to_builtins(project_file.effective(settings, project.repo))
-    wish = Keep(
+    operation = Keep(
         key=_key_of(project),
         project=project.name,
         git_config={key: value for key in ("user.name", "user.email") if (value := git.maybe("config", key))},
@@ -37,7 +37,7 @@ def keep(settings: Config, host: Host, project: Project, reporter: Reporter, *, 
         files=_included(host, checkout) if checkout else {},
         needs_login=needs_login,
     )
-    return calls.value(host, wish, str, reporter)
+    return calls.value(host, operation, str, reporter)
 
 
 def push(host: Host, repo: Path, kept: str, refspec: str) -> None:
@@ -80,7 +80,7 @@ def _key_of(project: Project) -> str:
     """Random, so that two machines with the same folders don't share a repository on a host."""
     with projects.locked(paths.ccmux_dir() / "hosts"):
         keys = _keys()
-        key = next((key for key, repo in keys.items() if repo == str(project.repo)), None) or once.token()
+        key = next((key for key, repo in keys.items() if repo == str(project.repo)), None) or idempotency.token()
         files.write(paths.ccmux_dir() / "hosts/.projects.json", msgspec.json.encode(keys | {key: str(project.repo)}))
     return key
 
