@@ -23,7 +23,8 @@ def changed(sessions: Sequence[Session]) -> dict[str, Fields]:
             found[session.id] = {"uncounted": "git failed" if its else "no worktree"}
         elif session.phase is Phase.CLOSED:
             last = lineage.final_landing(session)
-            found[session.id] = {"detail": f"merged into {last.target}" if last else "discarded"}
+            unmerged = "left in place" if session.adopted else "discarded"
+            found[session.id] = {"detail": f"merged into {last.target}" if last else unmerged}
     return found
 
 

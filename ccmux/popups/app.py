@@ -1,5 +1,6 @@
 """Actions: each runs in a thread of its own, so that a slow one holds up no other, and talks through these methods."""
 
+import asyncio
 import io
 import os
 import signal
@@ -116,7 +117,7 @@ class ActionApp(App[Result]):
         async def push() -> None:
             is_covered = len(self.screen_stack) > 1 and isinstance(self.screen, dialogs.Dialog)
             if is_covered or self.keyboard.is_busy(actor, _PAUSE_SECONDS):
-                self.set_timer(0.1, lambda: self.call_later(push))
+                asyncio.get_running_loop().call_later(0.1, self.call_later, push)  # see `on_resize`
                 return
             self.keyboard.hold(actor)
             await self.push_screen(shown := screen(), answered)
@@ -211,6 +212,11 @@ class ActionApp(App[Result]):
 
     def on_mount(self) -> None:
         self.run_worker(self.keyboard.deliver(self._handle))
+
+    def on_resize(self, event: events.Resize) -> None:
+        """Textual passes it on by a timer, which it drops if we were held up for as long, and then never sets again."""
+        for screen in self.screen_stack[-1:]:
+            screen.post_message(events.Resize(event.size, event.virtual_size))
 
     def intercept(self, key: str) -> bool:
         """Take a key before the field that has the focus does."""

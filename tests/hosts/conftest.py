@@ -10,6 +10,7 @@ from ccmux.hosts import starting, survey
 from ccmux.reporter import Reporter
 from ccmux.sessions import projects, store
 from ccmux.workflows import create
+from tests.support.forked import forked_commands  # noqa: F401
 from tests.support.hosts import Machine
 
 

@@ -25,6 +25,10 @@ def test_moving_filtering_and_picking(terminal):
     assert "enter pick  ^r rename" in screen
     # No background and no fixed colour: the terminal's own do, be it light or dark.
     assert not re.search(r"\x1b\[(4[0-8]|10[0-7]|38;|30m|37m|97m)", terminal.screen(colour=True))
+    terminal.resize(24, 24)
+    terminal.wait_for("^r rename\n^x delete")
+    terminal.resize(80, 24)
+    terminal.wait_for("^r rename  ^x delete")
     terminal.keys("NPage")
     terminal.wait_for("line 12")
     terminal.keys("Down")

@@ -45,6 +45,10 @@ class Sample(Popup):
         lines = "\n".join(f"- line {number}" for number in range(40))
         return Markdown(f"About {item[0]}: {item[1]} [a link](http://localhost/)\n\n{lines}")
 
+    def set_timer(self, *args, **options):
+        """None fires, as can happen to any of Textual's on a busy machine."""
+        return super().set_timer(*args, **options, pause=True)
+
     def on_resize(self, event):
         unmasked = "".join(["top", "secret"])
         if event.size.width == 77:
