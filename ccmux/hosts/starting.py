@@ -101,7 +101,9 @@ def _send_project(
     checkout = projects.main_checkout(project.repo)
     # Nothing that is installed here is of use there, so each lockfile's install is offered.
     bare = [furnishing.Source(checkout, [], [])] if checkout else []
-    setup_offers.make(settings, project, bare, origin.commit, reporter, trusted=not request.sandboxed)
+    setup_offers.commands(settings, project, bare, origin.commit, reporter, trusted=not request.sandboxed)
+    if not request.sandboxed:
+        setup_offers.env_files(project, bare, reporter)
     needs_login = (request.llm or projects.options(settings, project.repo).default_llm) == "claude"
     kept = upload.keep(settings, host, project, reporter, needs_login=needs_login)
     # One at a time: from a shallow clone, git 2.39 fails on two.

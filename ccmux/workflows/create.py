@@ -49,6 +49,7 @@ class Request:
     like: Path | None = None  # a trusted checkout to furnish it from, before the main one
     with_changes: bool = False  # from the checkout that the project was looked up in
     adopt: bool = False  # that checkout
+    from_checkpoint: bool = False  # which has the ignored files too
     id: str = field(default_factory=_new_id)
 
 
@@ -77,7 +78,9 @@ def attempts(
             request, prepare = stack.enter_context(_changes(request, owner, reporter))
         sources = [] if request.adopt else furnishing.sources(project.repo, request.like)
         start_point = request.base or request.branch or "HEAD"
-        setup_offers.make(settings, project, sources, start_point, reporter, trusted=not request.sandboxed)
+        setup_offers.commands(settings, project, sources, start_point, reporter, trusted=not request.sandboxed)
+        if not (request.sandboxed or request.from_checkpoint):
+            setup_offers.env_files(project, sources, reporter)
         lock = stack.enter_context(projects.locked(project.git_dir))
         recover_create.settle_all(project.git_dir)
         sessions = []

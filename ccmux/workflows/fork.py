@@ -62,7 +62,7 @@ def at_turn(
         place = isolation.of(session).claude_dir, folders.slug(session.worktree / session.subfolder)
         truncation.copy_before(transcript, start.prompt_id, start.at, *place, session.first_conversation)
 
-    return create.create(settings, replace(request, base=start.head), reporter, fill)
+    return create.create(settings, replace(request, base=start.head, from_checkpoint=True), reporter, fill)
 
 
 def of_conversation(settings: Config, conversation: str, folder: Path, name: str, reporter: Reporter) -> Session:

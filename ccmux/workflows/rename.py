@@ -33,7 +33,7 @@ def rename(session: Session, name: str, reporter: Reporter) -> Session:
         except GitError as error:
             kept = f"git would not rename it ({error.fix})"
         if kept:
-            reporter.note(f"the branch is still {session.branch}, because {kept}")
+            reporter.note(f"the branch keeps its name, because {kept}")
     return store.fresh(session)
 
 

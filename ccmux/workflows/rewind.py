@@ -15,7 +15,7 @@ from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, NotFound
 from ccmux.reporter import Reporter
 from ccmux.sessions import names
-from ccmux.sessions.lifecycle import Intent, after
+from ccmux.sessions.lifecycle import Intent, State, after
 from ccmux.sessions.record import Session
 from ccmux.workflows import recover, rewind_job
 from ccmux.workflows.restore import check_conversation_is_in_reach
@@ -82,11 +82,10 @@ def undo(settings: Config, session: Session, reporter: Reporter) -> Rewound:
 
 
 def require_rest(session: Session) -> None:
-    if busy := stop.busy(session, status.read(session)):
-        raise CcmuxError(
-            f"{session.name} {busy}, so nothing was changed",
-            f"press Esc in its window, or let it finish: ccmux wait {session.name}",
-        )
+    if busy := stop.busy(session, now := status.read(session)):
+        way = "refuse: ccmux answer {} deny" if now.state is State.WAITING else "let it finish: ccmux wait {}"
+        fix = f"press Esc in its window, or {way.format(session.name)}"
+        raise CcmuxError(f"{session.name} {busy}, so nothing was changed", fix)
 
 
 def _look(settings: Config, session: Session, reporter: Reporter) -> Checkpoint:
@@ -103,7 +102,7 @@ def _run(settings: Config, session: Session, reporter: Reporter, now: Checkpoint
     lines = _about_files(todo)
     if not job.paths:
         job = job._replace(branch=_branch(session, here, there))
-        lines += _about_git(session, now, wanted, here, there._replace(branch=job.branch), reporter)
+        lines += _about_git(session, now, wanted, here, there._replace(branch=job.branch))
     if job.conversation:
         check_conversation_is_in_reach(session)
         lines.append(_about_conversation(kept, job))
@@ -161,7 +160,8 @@ def _branch(session: Session, here: Details, there: Details) -> str:
     name = there.branch.removeprefix("refs/heads/")
     if name.startswith(names.BRANCH_PREFIX) and there.branch != here.branch:
         # Another branch may have the old name by now.
-        was_renamed = any(why.startswith(f"Branch: renamed {there.branch} to ") for _, why in _reflog(session))
+        moves = heads.reflog(heads.git_in(session), f"refs/heads/{session.branch}")
+        was_renamed = any(why.startswith(f"Branch: renamed {there.branch} to ") for _, why in moves)
         name = session.branch if was_renamed or not heads.git_in(session).tip(name) else name
     elsewhere = heads.checkouts(session).get(name)
     if elsewhere and elsewhere.resolve() != session.worktree.resolve() and isolation.of(session).trusted:
@@ -170,10 +170,6 @@ def _branch(session: Session, here: Details, there: Details) -> str:
             "switch branches there, or put back only the files: add -- .",
         )
     return name and f"refs/heads/{name}"
-
-
-def _reflog(session: Session) -> list[tuple[str, str]]:
-    return heads.reflog(heads.git_in(session), f"refs/heads/{session.branch}")
 
 
 def _about_files(todo: restore.Files) -> list[str]:
@@ -187,9 +183,7 @@ def _about_files(todo: restore.Files) -> list[str]:
     return lines or [f"make or remove {text.count(len(todo.folders), 'empty folder')}"] * bool(todo.folders)
 
 
-def _about_git(
-    session: Session, now: Checkpoint, wanted: Checkpoint, here: Details, there: Details, reporter: Reporter
-) -> list[str]:
+def _about_git(session: Session, now: Checkpoint, wanted: Checkpoint, here: Details, there: Details) -> list[str]:
     lines, git = [], heads.git_in(session)
     name = there.branch.removeprefix("refs/heads/")
     if there.branch != here.branch:
@@ -201,9 +195,7 @@ def _about_git(
             f"move {name or 'HEAD'} to {wanted.head[:7]}"
             + f", taking back {text.count(len(gone), 'commit')}" * bool(gone)
         )
-        for warning in _published(session, gone):
-            lines.append(f"not undo that {warning}")
-            reporter.note(warning)
+        lines += _published(session, gone)
     if (here.staged, here.intended) != (there.staged, there.intended):
         lines.append("put back what was staged")
     if here.operation != there.operation:
@@ -214,16 +206,13 @@ def _about_git(
 def _published(session: Session, commits: list[str]) -> list[str]:
     """Of the session's own commits. Those that a sync brought in from the target were never its to take back."""
     git, found = heads.git_in(session), []
-    if not commits or not git.commit_of(commits[0]):
-        return []
-    made = {commit for commit, why in _reflog(session) if not why.endswith("Fast-forward")}
-    if not (own := [commit for commit in commits if commit in made]):
+    if not commits or not git.commit_of(commits[0]) or not (own := lineage.made_among(session, commits)):
         return []
     remotes = git.run("for-each-ref", "--format=%(refname:short)", f"--contains={own[-1]}", "refs/remotes").split()
     if remotes:
-        found.append(f"commits that it takes back were pushed, and stay on {text.some(remotes)}")
+        found.append(f"leave those that were pushed on {text.some(remotes)}")
     if into := next(filter(None, (lineage.merged_into(session, own[at], session.target) for at in (0, -1))), None):
-        found.append(f"commits that it takes back were merged, and stay in {into}")
+        found.append(f"leave those that were merged in {into}")
     return found
 
 

@@ -15,24 +15,30 @@ from ccmux.worktrees import dependencies, furnishing
 from ccmux.worktrees.furnishing import Source
 
 
-def make(
+def commands(
     settings: Config, project: Project, sources: Sequence[Source], start: str, reporter: Reporter, *, trusted: bool
 ) -> None:
-    """`start` is what the worktree will be checked out from. A sandbox has no network to install by, and no secrets."""
+    """`start` is what the worktree will be checked out from. A sandbox has no network to install by."""
     has_setup = config_schema.commands(project_file.effective(settings, project.repo, reporter).setup)
     if not trusted or not sources:
         return
     answers, source = projects.answers(project.repo), sources[0]
     installs = {} if has_setup else _installs(source, project.subfolder, start, answers)
     if installs:
-        commands = " && ".join(f"({each})" if each.startswith("cd ") else each for each in installs.values())
-        agreed = _ask(f"Run `{commands}` in each new worktree that needs it?", reporter)
+        line = " && ".join(f"({each})" if each.startswith("cd ") else each for each in installs.values())
+        agreed = _ask(f"Run `{line}` in each new worktree that needs it?", reporter)
         if agreed is None:
-            reporter.note(f"its dependencies are not installed; in the worktree, run: {commands}")
+            reporter.note(f"its dependencies are not installed; in the worktree, run: {line}")
         else:
             projects.remember(project.repo, {key: agreed and command for key, command in installs.items()})
-    if source.env_files and furnishing.ENV_FILES not in answers:
-        listed = text.some(source.env_files)
+
+
+def env_files(project: Project, sources: Sequence[Source], reporter: Reporter) -> None:
+    """Not for a sandbox, which gets no secrets."""
+    included = {name for source in sources for name in source.included}
+    found = [name for source in sources[:1] for name in source.env_files if name not in included]
+    if found and furnishing.ENV_FILES not in projects.answers(project.repo):
+        listed = text.some(found)
         agreed = _ask(f"Copy {listed} into each new worktree? Agents can then use the secrets in it.", reporter)
         if agreed is None:
             reporter.note(f"{listed}: ignored, and so not copied; to have it next time, list it in .worktreeinclude")

@@ -16,7 +16,7 @@ from ccmux.worktrees import heads, rewrites, snapshot
 _MAX_TRIAL_MERGES = 20
 _MAX_TRIAL_COMMITS = 3
 _CATCHING_UP = re.compile(
-    r"$|(checkout|reset): |(merge|pull)[^:]*: Fast-forward|(rebase|pull)[^:]*\((start|finish|abort)\)"
+    r"$|(checkout|reset|ccmux): |(merge|pull)[^:]*: Fast-forward|(rebase|pull)[^:]*\((start|finish|abort)\)"
 )
 
 
@@ -143,6 +143,16 @@ def only_caught_up(git: Git, branch: str) -> bool:
     """Whether all that ever moved the branch was to follow another. It needs no worktree."""
     *moves, first = [why for _, why in heads.reflog(git, f"refs/heads/{branch}")] or [""]
     return first.startswith("branch: Created") and all(move and _CATCHING_UP.match(move) for move in moves)
+
+
+def made_among(session: Session, commits: list[str]) -> list[str]:
+    """Those that its branch made or rebased. Not the target's, to which it has only caught up."""
+    git, last = heads.git_in(session), last_landing(session)
+    moves = [(commit, why) for commit, why in heads.reflog(git, f"refs/heads/{session.branch}") if commit in commits]
+    tips = target_tips(git, session.target).values()
+    made = {commit for commit, why in moves if not _CATCHING_UP.match(why) or (last and last.tip == commit)}
+    made |= {commit for commit, _ in moves if not any(git.is_ancestor(commit, tip) for tip in tips)}
+    return [commit for commit in commits if commit in made]
 
 
 def merged_into(session: Session, commit: str, target: str | None) -> str | None:

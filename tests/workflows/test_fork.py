@@ -8,6 +8,7 @@ from ccmux.reporter import Reporter
 from ccmux.sessions import store
 from ccmux.workflows import fork
 from tests.support import agents
+from tests.support.finishing import make
 from tests.support.lab import put
 
 
@@ -75,6 +76,13 @@ def test_a_fork_has_its_own_copy_of_each_repository_inside(lab, repo):
 def test_a_session_that_has_said_nothing_forks_into_a_fresh_conversation(lab, repo):
     copy = fork.fork(config.load(), agents.new(lab, "a", repo), "b", Reporter())
     assert "--resume" not in launch(lab, copy)
+
+
+def test_a_file_that_the_main_checkout_includes_is_not_said_to_be_missing(lab, repo):
+    put(repo / ".env")
+    put(repo / ".worktreeinclude", ".env\n")
+    copy = fork.fork(config.load(), make(repo), "b", reporter := Reporter())
+    assert (copy.worktree / ".env").exists() and "not copied" not in "".join(reporter.take_notes())
 
 
 def test_any_conversation_can_be_forked(lab, repo):

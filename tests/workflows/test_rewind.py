@@ -11,6 +11,7 @@ from ccmux.errors import CcmuxError
 from ccmux.sessions import store
 from tests.support import agents
 from tests.support.checkpoints import Played
+from tests.support.finishing import agent_is, make
 from tests.support.lab import put, wait_for
 
 # Runs ccmux, which is killed as it is about to make one of its calls.
@@ -119,8 +120,21 @@ def test_it_says_when_commits_were_pushed_or_merged(lab, repo, played):
     played.turn("echo 1 > a; git add a; git commit -qm A; git push -q origin HEAD")
     lab.git(repo, "merge", "-q", "ccmux/fix")
     said = lab.ccmux("rewind", "fix", "-y").stderr
-    assert "were pushed, and stay on origin/ccmux/fix" in said and "were merged, and stay in main" in said
+    assert "that were pushed on origin/ccmux/fix" in said and "that were merged in main" in said
     assert (repo / "a").exists() and not (played.worktree / "a").exists()
+
+
+def test_the_targets_commits_that_a_sync_brought_are_not_called_merged(lab, repo):
+    make(repo)
+    lab.commit(repo, "theirs")
+    lab.ccmux("sync", "a")
+    said = lab.ccmux("rewind", "a", "--undo", "-y").stderr
+    assert "taking back 1 commit" in said and "merged" not in said
+
+
+def test_a_waiting_agent_is_not_rewound(lab, repo):
+    with agent_is(make(repo), "waiting"):
+        assert "ccmux answer a deny" in lab.refused("rewind", "a", "-y")
 
 
 def test_it_follows_a_rename_and_moves_no_branch_that_is_in_use(lab, repo, played):
@@ -174,5 +188,6 @@ def test_a_fork_has_the_files_index_and_commit_of_that_turn(lab, repo, played):
     played.turn("git commit -qa --amend -m B; echo 2 > .env")
     lab.git(repo, "reflog", "expire", "--expire=now", "--all")
     lab.git(repo, "gc", "-q", "--prune=now")
-    played.worktree = lab.home / lab.json("fork", "fix", "other", "--turn", "2", "--detach")["worktree"]
+    assert "not copied" not in lab.ccmux("fork", "fix", "other", "--turn", "2", "--detach").stderr
+    played.worktree = played.worktree.with_name("other")
     assert played.state() == (files, [index, head.replace("ccmux/fix", "ccmux/other"), staged])
