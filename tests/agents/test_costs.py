@@ -1,19 +1,21 @@
+import contextlib
 import json
+from unittest import mock
 
 import pytest
 
-from ccmux.agents import conversations, costs
+from ccmux.agents import conversations, costs, start
 from ccmux.history import database, index, reading
-from ccmux.sessions import store
 from ccmux.system import locks
+from tests.support import agents
 from tests.support.history import SECRET, Transcript, answer, call, user
 from tests.support.lab import wait_for
 
 
 @pytest.fixture
 def session(lab, repo):
-    lab.new("fix", repo)
-    return store.sessions()[0]
+    with mock.patch.object(start, "window", lambda _: contextlib.nullcontext(lambda *_: None)):  # costs need no agent
+        return agents.new(lab, "fix", repo)
 
 
 def test_list_shows_each_session_today_and_the_budget(lab, session):

@@ -59,7 +59,7 @@ def test_the_menu_opens_its_popups_from_any_path(lab, repo):
     assert "first" in terminal.wait_for("Sessions ›")
     terminal.keys("Enter")
     terminal.wait_until_gone("└")
-    assert window_in_view(lab) == "first"
+    wait_for(lambda: window_in_view(lab) == "first")
 
     choose(terminal, "n")
     terminal.wait_for("to merge into main")
@@ -150,5 +150,5 @@ def test_notices_come_only_for_an_agent_out_of_sight(lab, repo):
     lab.tmux("switch-client", "-t", "mine")
     pretend(lab, session, "idle")
     terminal.wait_for("ccmux: a finished")
-    wait_for(lambda: log.exists() and "finished" in log.read_text())
+    wait_for(lambda: log.exists() and "finished\n" in log.read_text())
     assert log.read_text() == "a waiting /: a needs you (touch ran fg red 2J Y)\na idle /: a finished\n"

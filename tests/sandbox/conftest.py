@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.forked import forked_commands  # noqa: F401
 from tests.support.sandbox import STAND_IN, Boxed
 
 

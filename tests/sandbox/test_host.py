@@ -3,7 +3,6 @@
 import signal
 
 import psutil
-import pytest
 
 from tests.support.lab import is_running, wait_for
 from tests.support.terminal import Terminal
@@ -15,15 +14,15 @@ def test_streams_and_exit_status_pass_through(boxed):
     assert boxed.run("kill -KILL $$", check=False).returncode == -signal.SIGKILL
 
 
-@pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "WINCH"])
-def test_a_signal_reaches_the_command_and_its_last_commit_arrives(lab, boxed, name):
-    script = f"trap 'git commit -q --allow-empty -m Last; exit 3' {name}; sleep 900 & echo ready; wait"
-    wrapper = lab.spawn(*boxed.command(script))
-    wrapper.stdout.readline()
-    wrapper.send_signal(signal.Signals[f"SIG{name}"])
-    assert wrapper.communicate(timeout=60) == ("", "")
-    assert wrapper.returncode == 3
-    assert lab.git(boxed.worktree, "log", "-1", "--format=%s") == "Last"
+def test_a_signal_reaches_the_command_and_its_last_commit_arrives(lab, boxed):
+    for name in ("INT", "TERM", "HUP", "WINCH"):
+        script = f"trap 'git commit -q --allow-empty -m {name}; exit 3' {name}; sleep 900 & echo ready; wait"
+        wrapper = lab.spawn(*boxed.command(script))
+        wrapper.stdout.readline()
+        wrapper.send_signal(signal.Signals[f"SIG{name}"])
+        assert wrapper.communicate(timeout=60) == ("", "")
+        assert wrapper.returncode == 3
+        assert lab.git(boxed.worktree, "log", "-1", "--format=%s") == name
 
 
 def test_a_command_that_ignores_the_request_to_end_is_killed_with_its_daemons(lab, boxed):
