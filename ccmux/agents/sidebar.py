@@ -81,7 +81,8 @@ def _open(tmux: Tmux, window: str) -> None:
 
 def _move(tmux: Tmux, own: str) -> str:
     panes, target = _panes(tmux), _in_view(tmux)
-    home = next((pane.window for pane in panes if pane.id == own), "")
+    if not (home := next((pane.window for pane in panes if pane.id == own), "")):
+        raise TmuxError("the sidebar's pane has gone")  # a move would overwrite the layout that `leave` restores
     if not any(pane.window == home and pane.id != own for pane in panes):  # alone, it would keep its window open
         others = (tmux.maybe("list-windows", "-t", own, "-F", "#{window_last_flag} #{window_id}") or "").split("\n")
         if target in (home, None):
