@@ -127,9 +127,8 @@ def running() -> dict[Key, Process]:
     found = {("", name): process for name, process in registry.running(folders.config_dir()).items()}
     for sandbox, home in folders.sandbox_dirs().items():
         if locks.is_held(SessionFiles.of(sandbox).alive):
-            found |= {
-                (sandbox, path.stem): Process(None, "interactive", "", "") for path in home.glob("projects/*/*.jsonl")
-            }
+            for path in home.glob("projects/*/*.jsonl"):
+                found[sandbox, path.stem] = Process(None, "interactive", "", "")
     return found
 
 

@@ -11,7 +11,6 @@ def zone() -> tzinfo | None:
     """None stands for the system's."""
     if not (name := os.environ.get("CCMUX_TIMEZONE")):
         return None
-
     try:
         return ZoneInfo(name)
     except (LookupError, ValueError, OSError):

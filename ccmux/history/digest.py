@@ -11,7 +11,6 @@ from ccmux.claude import records
 from ccmux.claude.records import Record
 from ccmux.history import masked, responses, transcripts
 from ccmux.history.database import SEPARATOR
-from ccmux.history.masked import line, printable
 
 # For each type of record: the fact that it gives, and its field for that.
 _NOTES = {
@@ -155,7 +154,7 @@ class _Reader:
             self._prs[record.pr_url] = None
         elif record.type in _NOTES:
             fact, field = _NOTES[record.type]
-            if not (note := printable(getattr(record, field)).strip()):
+            if not (note := masked.printable(getattr(record, field)).strip()):
                 return
             # Up to Claude Code 2.1, a transcript can open with the summaries of other conversations.
             if fact == "summary" and self._at_the_top and not self.responses.found and record.leaf_uuid:
@@ -175,21 +174,21 @@ class _Reader:
             moved_to=_path(self._notes.pop("moved_to", "")),
             branch=masked.name(self._branch),
             sources=_listed(list(map(masked.name, self._sources))),
-            prs=_listed([line(url, _KEPT) for url in self._prs]),
+            prs=_listed([masked.line(url, _KEPT) for url in self._prs]),
             first_prompt=_first_shown(prompts),
             last_prompt=_first_shown(reversed(prompts)),
-            **{name: line(note, _KEPT) for name, note in self._notes.items()},
+            **{name: masked.line(note, _KEPT) for name, note in self._notes.items()},
         )
 
 
 def _body(texts: list[str]) -> str:
-    clean = list(map(printable, texts))
+    clean = list(map(masked.printable, texts))
     body = masking.mask(SEPARATOR.join(clean))  # one call is much quicker than many
     return body if body.count(SEPARATOR) == len(clean) - 1 else SEPARATOR.join(map(masking.mask, clean))
 
 
 def _first_shown(prompts: Iterable[str]) -> str:
-    return next(filter(None, (line(prompt, _KEPT) for prompt in prompts)), "")
+    return next(filter(None, (masked.line(prompt, _KEPT) for prompt in prompts)), "")
 
 
 @functools.lru_cache(256)

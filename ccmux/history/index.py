@@ -85,12 +85,11 @@ def read_at_once(query: Callable[[sqlite3.Connection], Result], wanted: Callable
 
     def action(db: sqlite3.Connection) -> tuple[Result, bool]:
         current = not (work := _survey(db, wanted)).needed
-        with contextlib.suppress(BlockingIOError):
-            if not current:
+        if not current:
+            with contextlib.suppress(BlockingIOError):
                 with locks.held(database.lock(), wait=False):
                     work = _still(db, work, wanted)
-                    current = sum(file.size - start(file, known) for file, known in work.stale) <= _SMALL
-                    if current:
+                    if current := sum(file.size - _start(file, known) for file, known in work.stale) <= _SMALL:
                         _apply(db, work, None)
                 if not current:
                     _update_in_background()
@@ -99,7 +98,7 @@ def read_at_once(query: Callable[[sqlite3.Connection], Result], wanted: Callable
     return database.using(action)
 
 
-def start(file: File, known: Known | None) -> int:
+def _start(file: File, known: Known | None) -> int:
     """Where the file must be read from: the end of the last reading if it has only grown, else the top."""
     if file.kind == "other":
         return file.size
@@ -141,7 +140,6 @@ def _version(db: sqlite3.Connection) -> int:
 
 
 def _apply(db: sqlite3.Connection, work: Work, reporter: Reporter | None, with_text: bool = False) -> None:
-    db.execute("PRAGMA cache_size = -32000")  # not for readers, whom filling it only slows
     from ccmux.history import ledger  # slow to load, and readers do without
     from ccmux.history.writer import Writer
 
@@ -153,7 +151,7 @@ def _apply(db: sqlite3.Connection, work: Work, reporter: Reporter | None, with_t
         # Oldest first: where nothing else tells a response from its copy, the one that was indexed first counts.
         stale = sorted(work.stale, key=lambda item: item[0].changed)
         writer.keep_spending(work.gone, work.recalled)
-        writer.write([(file, known and known.id, start(file, known)) for file, known in stale])
+        writer.write([(file, known and known.id, _start(file, known)) for file, known in stale])
         if with_text:
             writer.add_text()
     if writer.removed_text:

@@ -74,17 +74,14 @@ class Ledger:
         holders, met, shared = [], set[int](), set[int]()
         for number, file, keys, copies in self._db.execute("SELECT id, file, keys, copies FROM batches"):
             if its := self._unsettled.intersection(_decoded(keys, _KEYS)):
-                holders.append((number, file, keys, copies))
+                holders.append((number, file, list(its), set(_decoded(copies, _KEYS))))
                 shared |= met & its
                 met |= its
-        outranked = self._outranked(
-            shared, [number for number, _, keys, _ in holders if not shared.isdisjoint(_decoded(keys, _KEYS))]
-        )
-        for number, file, _, copies in holders:
-            before = set(_decoded(copies, _KEYS))
-            if (now := (before - self._unsettled) | outranked[number]) != before:
-                self._db.execute("UPDATE batches SET copies = ? WHERE id = ?", (encode(now), number))
-                self._count(file, number, self._load(number)[0], now)
+        outranked = self._outranked(shared, [number for number, _, keys, _ in holders if not shared.isdisjoint(keys)])
+        for number, file, _, before in holders:
+            if (copies := (before - self._unsettled) | outranked[number]) != before:
+                self._db.execute("UPDATE batches SET copies = ? WHERE id = ?", (encode(copies), number))
+                self._count(file, number, self._load(number)[0], copies)
         self._unsettled.clear()
 
     def _outranked(self, shared: set[int], holders: list[int]) -> dict[int, set[int]]:

@@ -39,9 +39,9 @@ class Memory(NamedTuple):
     def marker(self) -> str:
         if self.problem:
             return "not UTF-8"
-        return (
-            "not loaded" if not self.project else "project gone" if self.gone else "not in index" * (not self.indexed)
-        )
+        if not self.project:
+            return "not loaded"
+        return "project gone" if self.gone else "not in index" * (not self.indexed)
 
     @property
     def words(self) -> str:

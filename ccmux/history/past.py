@@ -29,12 +29,10 @@ def path() -> Path:
 
 
 def of_file(index: sqlite3.Connection, file: int) -> Spent:
-    name, conversation, sandbox = index.execute(
-        "SELECT path, conversation, sandbox FROM files WHERE id = ?", (file,)
-    ).fetchone()
+    whose = index.execute("SELECT path, conversation, sandbox FROM files WHERE id = ?", (file,)).fetchone()
     origin = index.execute(f"SELECT {ORIGIN} FROM facts WHERE file = ?", (file,)).fetchone()
     batches = [packed for (packed,) in index.execute("SELECT responses FROM batches WHERE file = ?", (file,))]
-    return Spent(name, conversation, sandbox, origin, batches)
+    return Spent._make((*whose, origin, batches))
 
 
 def save(index: sqlite3.Connection, changed: Sequence[int]) -> None:

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelInfo
 
-
 BAND = 100_000  # a long prompt can cost more a token; the thresholds are multiples of this
 
 FAST, REGIONAL, VERTEX = 1, 2, 4  # the bits of a response's mode; Vertex's ids don't name the region
@@ -64,13 +63,10 @@ class Prices:
         is_dearer = (mode | place(name)) & self._regional and not re.search(_ONE_PRICE_EVERYWHERE, name.lower())
         for since, is_fast, kinds in self._card(name):
             if since <= when and is_fast == mode & FAST:
-                *tokens, searches = map(operator.mul, counts, _in_band(kinds, band))
+                rates = (next((rate for above, rate in tiers if above <= band * BAND), 0) for tiers in kinds)
+                *tokens, searches = map(operator.mul, counts, rates)
                 return float(sum(tokens) * (_REGIONAL_FACTOR if is_dearer else 1) + searches)
         return None
-
-
-def _in_band(kinds: list[list[tuple[int, float]]], band: int) -> list[float]:
-    return [next((rate for above, rate in tiers if above <= band * BAND), 0) for tiers in kinds]
 
 
 @functools.lru_cache(256)
@@ -183,9 +179,8 @@ def _periods(known: "ModelInfo") -> list[Period]:
     conditional: list[Any] = [*(known.prices if isinstance(known.prices, list) else ()), *(known.price_variants or ())]
     days = {getattr(price.constraint, "start_date", EPOCH) for price in conditional}
     factors, periods = _FAST_FACTORS.get(known.id, {EPOCH: 1}), []
-    for start in sorted(
-        {*factors, *(datetime(day.year, day.month, day.day, tzinfo=UTC) for day in days)}, reverse=True
-    ):
+    starts = {*factors, *(datetime(day.year, day.month, day.day, tzinfo=UTC) for day in days)}
+    for start in sorted(starts, reverse=True):
         standard, fast = (known.get_prices(start, context) for context in (None, {"speed": "fast"}))
         factor = factors[max(since for since in factors if since <= start)] if fast == standard else 1
         periods += [(start.timestamp(), False, _rates(standard, 1)), (start.timestamp(), True, _rates(fast, factor))]

@@ -122,9 +122,8 @@ def _hits(said: Iterable[tuple[str, str, str, int]], wanted: Query, limit: int |
         end = min(match.end(), start + _WIDTH)
         parts = (shown[start : match.start()], shown[match.start() : end], shown[end : start + _WIDTH])
         before, found, after = (re.sub(r"\s+", " ", part) for part in parts)
-        yield Hit(
-            role, "…" * (start > 0) + before, found, after + "…" * (start + _WIDTH < len(shown)), file, offset, terms
-        )
+        before, after = "…" * (start > 0) + before, after + "…" * (start + _WIDTH < len(shown))
+        yield Hit(role, before, found, after, file, offset, terms)
         counts[terms] += 1
         if len(matches) == len(wanted) and counts[terms] == limit:
             return

@@ -91,9 +91,8 @@ class Writer:
         file = self._db.execute("REPLACE INTO files VALUES (?, ?, '', ?, ?, 'gone', 0, 0, 0, 0, 0, 1)", row).lastrowid
         assert file
         if spent.origin:
-            self._db.execute(
-                f"REPLACE INTO facts (file, {past.ORIGIN}) VALUES (?, ?, ?, ?, ?, ?)", (file, *spent.origin)
-            )
+            query = f"REPLACE INTO facts (file, {past.ORIGIN}) VALUES (?, ?, ?, ?, ?, ?)"
+            self._db.execute(query, (file, *spent.origin))
         return file
 
     def _enter(self, file: File, known: int | None, start: int) -> tuple[int, bool]:

@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import termios
+from pathlib import Path
 
 from ccmux import paths
 from tests.benchmarks.harness import PYTHON, Figure, against, against_python, seconds
@@ -73,6 +74,15 @@ def renamed_copies(history, folder, count):
             copy.write_bytes(renamed.replace(b'"msg_01', b'"msg_%02d' % number))
 
 
+def from_the_disk(lab):
+    """The seconds of a cold `cost` with no transcript in the page cache, which may hold 1 GB but not 10."""
+    os.sync()
+    for path in Path(lab.env["CLAUDE_CONFIG_DIR"]).rglob("*.jsonl"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return seconds(lambda: cold(lab, "ccmux", "cost"))
+
+
 def measure(lab):
     history, truth = make_history.for_benchmark(lab)
     lab.env["CLAUDE_CONFIG_DIR"] = str(history)
@@ -91,13 +101,14 @@ def measure(lab):
 
     other = lab.root / "other"
     if TEN_GIGABYTES:
-        one = statistics.median(seconds(lambda: cold(lab, "ccmux", "cost")) for _ in range(3))
+        cached = statistics.median(seconds(lambda: cold(lab, "ccmux", "cost")) for _ in range(3))
+        one = statistics.median(from_the_disk(lab) for _ in range(3))
         renamed_copies(history, other, 10)
-        os.sync()
         lab.env["CLAUDE_CONFIG_DIR"] = str(other)
-        ten = seconds(lambda: cold(lab, "ccmux", "cost"))
+        ten = from_the_disk(lab)
         assert lab.json("cost")["total"]["output"] == 10 * truth["tokens"]["output"]
-        yield Figure("Cold `cost`, 10 GB", ten / one, 12, "× 1 GB", f"{ten:.1f} s against {one:.1f} s")
+        note = f"{ten:.1f} s against {one:.1f} s, both from the disk; 1 GB in the page cache takes {cached:.1f} s"
+        yield Figure("Cold `cost`, 10 GB", ten / one, 12, "× 1 GB", note)
         yield peak(lab, "cold `cost`, 10 GB", "cost")
         shutil.rmtree(other)
 
