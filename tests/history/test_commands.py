@@ -15,7 +15,6 @@ from ccmux.display import export
 from ccmux.errors import CcmuxError, NotFound
 from ccmux.history import choices, conversations, search, selection
 from ccmux.history.selection import Filters
-from tests.history import cli
 from tests.support.history import SECRET, Transcript, answer, call, titled, user
 from tests.support.lab import put
 from tests.support.terminal import Terminal
@@ -35,8 +34,8 @@ def four(lab):
     return app
 
 
-def numbers(*args, **options):
-    return "".join(line[7] for line in cli.ccmux("history", *args, **options).stdout.splitlines())
+def numbers(lab, *args, **options):
+    return "".join(line[7] for line in lab.ccmux("history", *args, **options).stdout.splitlines())
 
 
 @pytest.mark.parametrize(
@@ -67,20 +66,20 @@ def test_filters(four, filters, expected):
 
 
 def test_list_and_its_formats(lab, four):
-    table = cli.ccmux("history").stdout
+    table = lab.ccmux("history").stdout
     assert table.split("\n")[0].split() == ["aaaa1111", "1m", "term", "Login", "~/app", "1"]
-    assert numbers("login", "--older", "1w") == "3"
-    assert numbers("ls", "--here", "-q", "-R", cwd=four) == "21"
-    assert numbers("list", "--from", "-", "--unnamed", input=f"\ufeff{table}".replace("\n", "\r\n\n")) == "2"
-    assert cli.ccmux("history", "--format", "{short_id}|{cost:5.2f}|{title:.3}", "-n2").stdout == (
+    assert numbers(lab, "login", "--older", "1w") == "3"
+    assert numbers(lab, "ls", "--here", "-q", "-R", cwd=four) == "21"
+    assert numbers(lab, "list", "--from", "-", "--unnamed", input=f"\ufeff{table}".replace("\n", "\r\n\n")) == "2"
+    assert lab.ccmux("history", "--format", "{short_id}|{cost:5.2f}|{title:.3}", "-n2").stdout == (
         "aaaa1111| 0.03|Log\naaaa2222|     |a\n"
     )
-    assert "title_source" in cli.refused("history", "--format", "{title.__class__}", code=2)
-    assert "7d" in cli.refused("history", "--older", "7", code=2)
+    assert "title_source" in lab.refused("history", "--format", "{title.__class__}", code=2)
+    assert "7d" in lab.refused("history", "--older", "7", code=2)
     fields = (
         "id title title_source directory branch source started active prompts cost size running continued_in prs path"
     )
-    assert cli.json("history")[0].keys() >= set(fields.split())
+    assert lab.json("history")[0].keys() >= set(fields.split())
     assert "\x1b[" in lab.ccmux("history", env={"CLICOLOR_FORCE": "1"}).stdout
     assert choices.conversations() == {"aaaa1111": "Login", "aaaa2222": "a", "bbbb3333": "Login docs"}
 
@@ -117,7 +116,7 @@ def test_nothing_that_a_terminal_obeys_and_no_secret_is_printed(lab):
         "grep oops --tools",
         "grep oops",
     ):
-        shown = cli.ccmux("history", *line.split()).stdout
+        shown = lab.ccmux("history", *line.split()).stdout
         assert "[bold]x[/] [/oops] 31m" in shown
         assert not any(bad in shown for bad in ("\x1b", "\x9b", SECRET, "Xk29dj3Qp1"))
     assert SECRET not in lab.ccmux("history", "show", "aaaa", "--json", "--tools").stdout
@@ -125,13 +124,13 @@ def test_nothing_that_a_terminal_obeys_and_no_secret_is_printed(lab):
 
 def test_show_and_export(lab):
     Transcript(user("Why?"), *call("Bash", {"command": "make"}, "built it"), answer("**Because**"), id="aaaa1111")
-    shown = cli.ccmux("history", "show", "-", input="aaaa1111 a row\n").stdout
+    shown = lab.ccmux("history", "show", "-", input="aaaa1111 a row\n").stdout
     assert all(part in shown for part in ("ccmux resume aaaa1111", "$0.05", "Why?", "▸ Bash make", "**Because**"))
-    assert "built it" not in shown and "Because" not in cli.ccmux("history", "show", "why", "--brief").stdout
-    cli.ccmux("history", "export", "aaaa", "-o", "out.md")
+    assert "built it" not in shown and "Because" not in lab.ccmux("history", "show", "why", "--brief").stdout
+    lab.ccmux("history", "export", "aaaa", "-o", "out.md")
     assert (lab.home / "out.md").read_text().endswith("## You\n\nWhy?\n\n## Claude\n\n- `Bash make`\n\n**Because**\n")
     assert stat.S_IMODE((lab.home / "out.md").stat().st_mode) == 0o600
-    assert "exists" in cli.refused("history", "export", "aaaa", "-o", "out.md")
+    assert "exists" in lab.refused("history", "export", "aaaa", "-o", "out.md")
 
 
 @given(st.lists(st.sampled_from(["```", "~~~", "`", "\n", "\n\n", " ", "<script>", "![a](b)", "x", "\\"]), max_size=9))
@@ -140,7 +139,7 @@ def test_an_exported_message_stays_inside_its_section(parts):
     assert html.endswith("<h2>Next</h2>\n") and "<script" not in html and "<img" not in html
 
 
-def test_grep():
+def test_grep(lab):
     transcript = Transcript(
         user('say "a\\b" 100% ПРИВЕТ\nmir'),
         *call("Bash", {"command": "deploy --fast"}, "ERR-42 failed"),
@@ -166,51 +165,51 @@ def test_grep():
         ("spilled", "output"),
     ):
         assert (roles(search.in_messages, words), roles(search.in_everything, words)) == ([], [role])
-    assert cli.json("history", "grep", "needle", "--max", "1")[0]["hits"] == [
+    assert lab.json("history", "grep", "needle", "--max", "1")[0]["hits"] == [
         {"role": "assistant", "text": f"…{'x' * 39} needle {'y' * 73}…"}
     ]
-    assert cli.ccmux("history", "grep", "-E", r"ERR-\d+", "--tools", "-q").stdout == f"{transcript.id}\n"
-    assert "not valid" in cli.refused("history", "grep", "-E", "(", code=2)
+    assert lab.ccmux("history", "grep", "-E", r"ERR-\d+", "--tools", "-q").stdout == f"{transcript.id}\n"
+    assert "not valid" in lab.refused("history", "grep", "-E", "(", code=2)
 
 
-def test_rename_appends_one_record_even_after_a_torn_line():
+def test_rename_appends_one_record_even_after_a_torn_line(lab):
     transcript = Transcript(user("one"))
     transcript.write(b'{"type":"assi')
     before = transcript.path.read_bytes()
-    cli.ccmux("history", "rename", "one", 'New "name"')
+    lab.ccmux("history", "rename", "one", 'New "name"')
     assert json.loads(transcript.path.read_bytes().removeprefix(before + b"\n")) == {
         "type": "custom-title",
         "customTitle": 'New "name"',
         "sessionId": transcript.id,
     }
     assert transcript.indexed.title == 'New "name"'
-    assert "empty" in cli.refused("history", "rename", "new", " ", code=2)
+    assert "empty" in lab.refused("history", "rename", "new", " ", code=2)
 
 
-def test_rm_goes_to_the_trash_and_comes_back(four):
+def test_rm_goes_to_the_trash_and_comes_back(lab, four):
     transcript = Transcript(user("remove me"), id="dddd5555")
     sidecar = transcript.beside("tool-results/a.txt", "kept")
     old_agent = put(transcript.path.with_name("agent-a.jsonl"), transcript.lines(answer()))
-    assert "nothing was chosen" in cli.refused("history", "rm", "-y", "-n", "1", code=2)
-    assert "empty" in cli.refused("history", "rm", "-y", "--under", "", code=2)
-    assert "-y" in cli.refused("history", "rm", "dddd")
-    cli.ccmux("history", "rm", "-y", "-", input="")
-    cli.ccmux("history", "rm", "-y", "--empty", "--dir", "/elsewhere")
+    assert "nothing was chosen" in lab.refused("history", "rm", "-y", "-n", "1", code=2)
+    assert "empty" in lab.refused("history", "rm", "-y", "--under", "", code=2)
+    assert "-y" in lab.refused("history", "rm", "dddd")
+    lab.ccmux("history", "rm", "-y", "-", input="")
+    lab.ccmux("history", "rm", "-y", "--empty", "--dir", "/elsewhere")
     assert trash.items() == []
-    cli.ccmux("history", "rm", "-y", "-", "--empty", input="dddd5555\n")
-    assert numbers("-a") == "123" and list(transcript.path.parent.iterdir()) == []
-    cli.ccmux("trash", "restore", "dddd5555")
+    lab.ccmux("history", "rm", "-y", "-", "--empty", input="dddd5555\n")
+    assert numbers(lab, "-a") == "123" and list(transcript.path.parent.iterdir()) == []
+    lab.ccmux("trash", "restore", "dddd5555")
     assert (sidecar.read_text(), old_agent.exists(), transcript.indexed.title) == ("kept", True, "remove me")
 
 
-def test_a_running_conversation_is_left_alone():
+def test_a_running_conversation_is_left_alone(lab):
     running, idle = Transcript(user("one"), id="aaaa1111"), Transcript(user("two"))
     running.mark_running()
     before = running.path.read_bytes()
-    assert "run:busy" in cli.ccmux("history").stdout
-    assert "is running" in cli.refused("history", "rename", "one", "x")
-    assert "is running" in cli.refused("history", "rm", "two", "one", "-y") and idle.path.exists()
-    assert "aaaa1111" in cli.ccmux("history", "rm", "--newer", "1d", "-y").stderr
+    assert "run:busy" in lab.ccmux("history").stdout
+    assert "is running" in lab.refused("history", "rename", "one", "x")
+    assert "is running" in lab.refused("history", "rm", "two", "one", "-y") and idle.path.exists()
+    assert "aaaa1111" in lab.ccmux("history", "rm", "--newer", "1d", "-y").stderr
     assert (running.path.read_bytes(), idle.path.exists()) == (before, False)
 
 
@@ -242,13 +241,13 @@ def test_a_hit_is_one_line_of_a_narrow_terminal(lab):
 
 
 @pytest.mark.parametrize("tools", [(), ("--tools",)])
-def test_grep_finds_all_the_words_in_any_order_and_quotes_make_a_phrase(tools):
+def test_grep_finds_all_the_words_in_any_order_and_quotes_make_a_phrase(lab, tools):
     together = Transcript(user("a pool"), user("the pool of\nconnections leaks"), ago=10)
     apart = Transcript(*[user("connections")] * 5, answer("a pool"), ago=20)
     Transcript(user("only a pool"))
 
     def found(*words):
-        return {each["id"]: each["hits"] for each in cli.json("history", "grep", *tools, *words)}
+        return {each["id"]: each["hits"] for each in lab.json("history", "grep", *tools, *words)}
 
     hits = found("Connections", "pool")
     assert [[hit["text"] for hit in its] for its in hits.values()] == [
@@ -267,12 +266,12 @@ def test_each_argument_is_one_term(arguments):
     assert selection.terms(selection.as_typed(arguments)) == arguments
 
 
-def test_a_mistyped_command_is_pointed_out_unless_it_finds_something():
+def test_a_mistyped_command_is_pointed_out_unless_it_finds_something(lab):
     shop = Transcript(user("the shop"))
-    assert "did you mean list?" in cli.refused("history", "lsit", code=2)
-    assert "did you mean dupes?" in cli.refused("memory", "dupse", code=2)
-    assert cli.ccmux("history", "shop", "-q").stdout.split() == [shop.id]
-    assert cli.json("history", "shot") == []
+    assert "did you mean list?" in lab.refused("history", "lsit", code=2)
+    assert "did you mean dupes?" in lab.refused("memory", "dupse", code=2)
+    assert lab.ccmux("history", "shop", "-q").stdout.split() == [shop.id]
+    assert lab.json("history", "shot") == []
 
 
 def test_a_sessions_name_stands_for_its_conversation(lab, repo):
@@ -280,8 +279,8 @@ def test_a_sessions_name_stands_for_its_conversation(lab, repo):
     its = Transcript(user("its own"), cwd="/moved/away", id=session["conversation"])
     Transcript(user("okapi"))
     for name in ("okapi", "app:okapi"):
-        assert [(each["id"], each["session"]) for each in cli.json("history", "show", name)] == [(its.id, "okapi")]
-    assert its.id in cli.ccmux("history", "okapi", "-q").stdout
-    assert cli.ccmux("history", "--from", put(lab.home / "names", "okapi\n"), "-q").stdout.split() == [its.id]
+        assert [(each["id"], each["session"]) for each in lab.json("history", "show", name)] == [(its.id, "okapi")]
+    assert its.id in lab.ccmux("history", "okapi", "-q").stdout
+    assert lab.ccmux("history", "--from", put(lab.home / "names", "okapi\n"), "-q").stdout.split() == [its.id]
     lab.ccmux("close", "okapi")
-    assert "its own" in cli.ccmux("history", "export", "okapi").stdout
+    assert "its own" in lab.ccmux("history", "export", "okapi").stdout

@@ -1,3 +1,4 @@
+import json
 import sys
 from datetime import UTC, datetime
 
@@ -9,7 +10,6 @@ from hypothesis import strategies as st
 from ccmux.claude import folders
 from ccmux.config_schema import Cost
 from ccmux.history import database, index, ledger, money, past, prices, spending
-from tests.history import cli
 from tests.support.history import Transcript, answer, total, user
 from tests.support.lab import put
 from tests.support.terminal import Terminal
@@ -59,20 +59,20 @@ def test_anthropics_own_id_counts_once_under_any_request():
     assert total().output == 1000
 
 
-def test_past_cost_outlives_the_transcript_and_the_cache_and_returns_once(repo):
+def test_past_cost_outlives_the_transcript_and_the_cache_and_returns_once(lab, repo):
     old = Transcript(user("go"), answer(), cwd=repo, ago=40 * 86400)
     subagent = old.beside("subagents/agent-a.jsonl", old.lines(answer()))
     Transcript(answer())
 
     def rows():
-        return [cli.json("cost", "--by", by)["rows"] for by in ("day", "project")]
+        return [lab.json("cost", "--by", by)["rows"] for by in ("day", "project")]
 
     before, content = rows(), old.path.read_text()
     old.path.unlink()
     subagent.unlink()
     database.discard()
     assert rows() == before
-    assert "its transcript is gone" in cli.ccmux("cost", "--by", "session").stdout
+    assert "its transcript is gone" in lab.ccmux("cost", "--by", "session").stdout
     put(old.path.parents[1] / "moved" / old.path.name, content)
     assert total().output == 3000
     put(old.path, content)
@@ -221,9 +221,9 @@ def test_the_stored_rates_give_what_genai_prices_gives(model, counts, fast, when
 def test_an_unknown_model_is_unpriced_until_the_config_prices_it(lab):
     Transcript(answer(), answer(model="qwen3-coder", usage={"cache_read_input_tokens": 10_000}))
     Transcript(answer(model="<synthetic>", usage={"output_tokens": 0}))
-    report = cli.json("cost", "--by", "model")
+    report = lab.json("cost", "--by", "model")
     assert (report["unpriced"], [row["usd"] for row in report["rows"]]) == (["qwen3-coder"], [0.025, None])
-    shown = cli.ccmux("cost", "--by", "model")
+    shown = lab.ccmux("cost", "--by", "model")
     assert "unpriced" in shown.stdout and "$0.03+" in shown.stdout and "$0.00" not in shown.stdout
     assert "list prices" in shown.stderr and "qwen3-coder" in shown.stderr
     lab.configure(cost={"models": {"qwen3-coder": {"input": 1, "output": 2}}})
@@ -235,7 +235,8 @@ def test_days_are_local_days(lab, monkeypatch):
     Transcript(*(answer(timestamp=time) for time in times))
 
     def days(*args, **env):
-        return {row["key"]: row["output"] // 1000 for row in lab.json("cost", *args, env=env)["rows"]}
+        report = lab.run("ccmux", "cost", "--json", *args, env=env).stdout  # a new process, which reads TZ
+        return {row["key"]: row["output"] // 1000 for row in json.loads(report)["rows"]}
 
     assert days(TZ="America/New_York") == {"2026-03-31": 3}
     assert days(TZ="America/New_York", CCMUX_TIMEZONE="Asia/Kathmandu") == {"2026-03-31": 1, "2026-04-01": 2}
@@ -248,7 +249,7 @@ def test_a_project_takes_in_its_subfolders_and_worktrees(lab, repo):
     lab.git(repo, "worktree", "add", "-q", lab.home / "other")
     for folder in (repo, repo / "src", lab.home / "other", repo / ".claude/worktrees/gone", "/else"):
         Transcript(answer(), cwd=folder)
-    assert [(row["project"], row["output"]) for row in cli.json("cost", "--by", "project")["rows"]] == [
+    assert [(row["project"], row["output"]) for row in lab.json("cost", "--by", "project")["rows"]] == [
         ("~/code/app", 4000),
         ("/else", 1000),
     ]
@@ -261,7 +262,7 @@ def test_the_chart_and_the_currency(lab):
     lines = terminal.wait_for("list prices").split("\n")
     assert "¥3,750  ██████████" in lines[1] and "█" not in lines[2] and "¥3,754" in lines[3]
     lab.configure(cost={"currency": "EUR"})
-    done = cli.ccmux("cost")
+    done = lab.ccmux("cost")
     assert "$25.00" in done.stdout and "cost.exchangeRate" in done.stderr
 
 

@@ -15,7 +15,6 @@ from ccmux.claude import folders
 from ccmux.errors import CcmuxError
 from ccmux.history import conversations, database, digest, index, past, search, spending, writer
 from ccmux.paths import SessionFiles
-from tests.history import cli
 from tests.history.dump import cache_bytes, everything
 from tests.support import make_history
 from tests.support.history import SECRET, Transcript, answer, call, titled, total, user
@@ -37,9 +36,9 @@ def test_a_generated_history_equals_its_truth(lab):
     models = {name: dict(zip(truth["tokens"], its, strict=False)) for name, its in spending.by_model().rows.items()}
     assert models == truth["tokens_by_model"]
 
-    listed = {each["id"]: each for each in cli.json("history", "list", "--all")}
+    listed = {each["id"]: each for each in lab.json("history", "list", "--all")}
     spent = spending.by_conversation(lambda spender: spender.id).rows
-    hits = {each["id"]: len(each["hits"]) for each in cli.json("history", "grep", truth["needle"], "--max", "0")}
+    hits = {each["id"]: len(each["hits"]) for each in lab.json("history", "grep", truth["needle"], "--max", "0")}
     assert listed.keys() == truth["sessions"].keys()
     assert any(its["copied_from"] for its in truth["sessions"].values()) and hits
     for name, its in truth["sessions"].items():
@@ -50,8 +49,8 @@ def test_a_generated_history_equals_its_truth(lab):
         assert hits.get(name, 0) == its["needles"]
         assert dict(zip(truth["tokens"], spent.get(name, ()), strict=False)) == its["tokens"]
     assert sum(each["size"] for each in listed.values()) == truth["bytes"]
-    assert len(cli.json("history", "list")) == truth["listed_by_default"]
-    assert {each["id"] for each in cli.json("history", "grep", "--tools", truth["needle"])} == hits.keys()
+    assert len(lab.json("history", "list")) == truth["listed_by_default"]
+    assert {each["id"] for each in lab.json("history", "grep", "--tools", truth["needle"])} == hits.keys()
 
     stored = cache_bytes()
     assert any(secret["place"] == "prompt" for secret in truth["secrets"])

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from ccmux import trash
 from ccmux.claude import folders
 from ccmux.history import choices, memories, memory_changes, memory_index
-from tests.history import cli
 from tests.support.finishing import killed_at
 from tests.support.history import SECRET, Transcript, user
 from tests.support.lab import put
@@ -57,7 +56,7 @@ def test_a_new_index_line_links_to_its_file_and_no_other(stem, name, description
     assert memory_index.targets_of(line) == [f"{stem}.md"] and "\n" not in line
 
 
-def test_list_show_and_grep(app):
+def test_list_show_and_grep(lab, app):
     remember(app, "tests", f"Use pytest.\nNever nose. {SECRET} \x1b[2J")
     remember(app / "web", "style", "Tabs.", kind="user", indexed=False)
     remember("/gone/my.site", "plan", "Soon.")
@@ -65,7 +64,7 @@ def test_list_show_and_grep(app):
     put(folders.config_dir() / "memory/loose.md", "No front matter")
 
     def listed(*args, **options):
-        return {each["label"]: each["marker"] for each in cli.json("memory", *args, **options)}
+        return {each["label"]: each["marker"] for each in lab.json("memory", *args, **options)}
 
     assert listed() == {
         "app/tests": None,
@@ -75,11 +74,11 @@ def test_list_show_and_grep(app):
     }
     assert [*listed("list", "--here", "--type", "user", cwd=app)] == ["web/style"]
     assert [*listed("ls", "--gone")] == ["my.site/plan"]
-    assert "app/tests" in cli.ccmux("memory").stdout
-    shown = cli.ccmux("memory", "show", "TESTS.md").stdout
+    assert "app/tests" in lab.ccmux("memory").stdout
+    shown = lab.ccmux("memory", "show", "TESTS.md").stdout
     assert "Never nose. ghp_…" in shown and "\x1b" not in shown
-    assert cli.ccmux("memory", "grep", "PYTEST", "about").stdout == "app/tests  About tests\n    Use pytest.\n"
-    assert "web/style" in cli.refused("memory", "show", "s")
+    assert lab.ccmux("memory", "grep", "PYTEST", "about").stdout == "app/tests  About tests\n    Use pytest.\n"
+    assert "web/style" in lab.refused("memory", "show", "s")
     assert choices.memories().keys() == {"tests", "style", "plan", "loose"}
 
 
@@ -90,20 +89,20 @@ def test_dupes_compares_names_and_content(lab, app):
     remember(lab.home / "new", "b", "same words here")
     groups = [
         (each["reason"], each["identical"], [one["label"] for one in each["memories"]])
-        for each in cli.json("memory", "dupes")
+        for each in lab.json("memory", "dupes")
     ]
     assert groups == [("name", False, ["app/tests", "web/other"]), ("content", True, ["app/a", "new/b"])]
 
 
-def test_rm_and_restore_keep_the_index_in_step_and_its_other_bytes(app):
+def test_rm_and_restore_keep_the_index_in_step_and_its_other_bytes(lab, app):
     path = remember(app, "tests")
     remember(app, "unit_tests")
     kept = b"\xef\xbb\xbf# Caf\xe9\r\n- [u](unit_tests.md)\r\n"
     index_of(app).write_bytes(kept + b"- [mine](./tests.md) my words\r\n")
-    assert "-y" in cli.refused("memory", "rm", "tests") and path.exists()
-    cli.ccmux("memory", "rm", "tests", "-y")
+    assert "-y" in lab.refused("memory", "rm", "tests") and path.exists()
+    lab.ccmux("memory", "rm", "tests", "-y")
     assert (path.exists(), index_of(app).read_bytes()) == (False, kept)
-    cli.ccmux("trash", "restore", "app/tests")
+    lab.ccmux("trash", "restore", "app/tests")
     assert (path.exists(), index_of(app).read_bytes()) == (True, kept + b"- [mine](./tests.md) my words\r\n")
 
 
@@ -127,12 +126,12 @@ def test_mv_takes_a_tree_of_projects_or_nothing(lab, app):
     neighbour = remember(lab.home / "app-v2", "stays")
     remember(new, "same")
     rival = remember(new, "tests", "Different.", indexed=False)
-    assert "nothing was moved" in cli.refused("memory", "mv", "--dir", app, "--to", new, "-y")
-    assert "not a folder" in cli.refused("memory", "mv", "style", "--to", "nowhere", "-y")
-    assert "already" in cli.ccmux("memory", "mv", "app/tests", "--to", app, "-y").stderr
+    assert "nothing was moved" in lab.refused("memory", "mv", "--dir", app, "--to", new, "-y")
+    assert "not a folder" in lab.refused("memory", "mv", "style", "--to", "nowhere", "-y")
+    assert "already" in lab.ccmux("memory", "mv", "app/tests", "--to", app, "-y").stderr
     assert all(path.exists() for path in sources)
     rival.unlink()
-    cli.ccmux("memory", "mv", "--dir", app, "--to", new, "-y")
+    lab.ccmux("memory", "mv", "--dir", app, "--to", new, "-y")
     assert [path.exists() for path in [*sources, neighbour]] == [False, False, False, True]
     assert index_of(new).read_text() == "- [same](same.md) — About same\n- [tests](tests.md) — About tests\n"
     assert index_of(app).read_text() == "" and [item.name for item in trash.items()] == ["app/same"]
@@ -163,7 +162,7 @@ def test_a_change_that_is_killed_at_any_step_is_finished_by_running_it_again(lab
         if not killed_at(step, change):
             break
         if step == 3:
-            cli.ccmux("memory", verb, *names, *arguments, "-y")
+            lab.ccmux("memory", verb, *names, *arguments, "-y")
         elif memory_changes.finish() is None:
             change()
         assert index_of(app).read_text().splitlines() == lines[2:]
@@ -181,38 +180,38 @@ def test_utf_16_is_named_and_never_rewritten(lab, app):
     new = lab.home / "new"
     memory, other = remember(app, "tests"), remember(new, "other", indexed=False)
     index_of(app).write_bytes(saved := index_of(app).read_text().encode("utf-16"))
-    listed = cli.ccmux("memory", "list")
+    listed = lab.ccmux("memory", "list")
     assert "not UTF-8" in listed.stdout and "MEMORY.md is not UTF-8 text: it is saved as UTF-16" in listed.stderr
     for command in (["fix"], ["rm", "tests"], ["mv", "tests", "--to", new], ["mv", "other", "--to", app]):
-        assert "UTF-16" in cli.refused("memory", *command, "-y", code=2)
+        assert "UTF-16" in lab.refused("memory", *command, "-y", code=2)
     assert index_of(app).read_bytes() == saved and memory.exists() and other.exists()
     assert "other.md" in index_of(new).read_text()  # fix saw to the one that it could read
     other.write_bytes(other.read_text().encode("utf-16"))
-    assert "other.md is not UTF-8" in cli.ccmux("memory", "show", "other").stderr
+    assert "other.md is not UTF-8" in lab.ccmux("memory", "show", "other").stderr
 
 
 def test_mv_to_a_worktree_goes_to_its_main_checkout(lab, app, repo):
     lab.git(repo, "worktree", "add", "-q", lab.home / "other")
     remember(app, "tests")
-    cli.ccmux("memory", "mv", "tests", "--to", "other", "-y")
+    lab.ccmux("memory", "mv", "tests", "--to", "other", "-y")
     assert "tests.md" in index_of(repo).read_text()
 
 
 def test_projects_that_share_a_folder_by_a_link_lose_nothing(lab, app):
     path = remember(app, "tests")
     folders.project_dir(lab.home / "new").symlink_to(folders.project_dir(app))
-    assert "already" in cli.ccmux("memory", "mv", "tests", "--to", "new", "-y").stderr and path.exists()
+    assert "already" in lab.ccmux("memory", "mv", "tests", "--to", "new", "-y").stderr and path.exists()
 
 
-def test_fix(app):
+def test_fix(lab, app):
     remember(app, "tests")
     remember(app, "my notes", indexed=False)
     kept = "# Index\n\n- [tests](tests.md)\n\n- [docs](https://example.com/a.md)\n"
     before = put(
         index_of(app), f"{kept}- [gone](gone.md)\n- [tests](tests.md)\nSee [a](lost.md) [b](tests.md)"
     ).read_text()
-    assert len(cli.json("memory", "fix", "--dry-run")[0]["dropped"]) == 3 and index_of(app).read_text() == before
-    cli.ccmux("memory", "fix", "-y")
+    assert len(lab.json("memory", "fix", "--dry-run")[0]["dropped"]) == 3 and index_of(app).read_text() == before
+    lab.ccmux("memory", "fix", "-y")
     assert index_of(app).read_text() == f"{kept}See  [b](tests.md)\n- [my notes](my%20notes.md) — About my notes\n"
     assert index_of(app).with_name("MEMORY.md.ccmux-bak").read_text() == before
     assert memory_changes.plan_repairs() == []
