@@ -30,17 +30,29 @@ class Proposal(NamedTuple):
 def effective(settings: Config, repo: Path, reporter: Reporter | None = None) -> config_schema.Project:
     """The user's config for a project, over its approved file. With a reporter, an unapproved one is offered first."""
     own = projects.options(settings, repo)
-    try:
-        proposal = read(repo)
-    except config.ConfigError as error:
-        if reporter:
-            reporter.note(f"{error.problem}; it is not used")
-        return own
-    if not proposal or not (is_approved(repo, proposal) or (reporter and _offer(repo, proposal, reporter))):
+    if not (content := _usable(repo, reporter)):
         return own
     written = (config.read().get("projects") or {}).get(projects.key_of(settings, repo), {})
-    team = {key: value for key, value in proposal.content.items() if written.get(key) is None}  # "" wins too
+    team = {key: value for key, value in content.items() if written.get(key) is None}  # "" wins too
     return msgspec.convert(msgspec.to_builtins(own) | team, config_schema.Project)
+
+
+def _usable(repo: Path, reporter: Reporter | None) -> config.Document:
+    try:
+        if not (proposal := read(repo)):
+            return {}
+        if is_approved(repo, proposal) or (reporter and _offer(repo, proposal, reporter)):
+            return proposal.content
+        problem = f"{NAME} is not approved as it stands, so none of it is used; to review it: ccmux init"
+    except config.ConfigError as error:
+        problem = f"{error.problem}; it is not used"
+    # Or any edit of the file would let sessions land untested.
+    test = projects.answers(repo).get(NAME, {}).get("preMerge")
+    if reporter:
+        reporter.note(problem)
+        if test:
+            reporter.note("the preMerge that you approved earlier still counts")
+    return {"preMerge": test} if test else {}
 
 
 def read(repo: Path) -> Proposal | None:
@@ -70,11 +82,9 @@ def is_asked_by_an_agent() -> bool:
 
 def _offer(repo: Path, proposal: Proposal, reporter: Reporter) -> bool:
     declined = f"declined {NAME}"
-    if projects.answers(repo).get(declined) != proposal.content and not is_asked_by_an_agent():
-        answer = reporter.offer(QUESTION, str(proposal))
-        if answer is not None:
-            projects.remember(repo, {NAME if answer else declined: proposal.content})
-        if answer:
-            return True
-    reporter.note(f"{NAME} is not approved as it stands, so none of it is used; to review it: ccmux init")
-    return False
+    if projects.answers(repo).get(declined) == proposal.content or is_asked_by_an_agent():
+        return False
+    answer = reporter.offer(QUESTION, str(proposal))
+    if answer is not None:
+        projects.remember(repo, {NAME if answer else declined: proposal.content})
+    return bool(answer)

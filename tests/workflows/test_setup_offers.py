@@ -49,8 +49,11 @@ def test_the_teams_file_counts_only_as_approved_and_the_users_config_wins(lab, r
     lab.configure(projects={"app": {"path": str(repo), "setup": "mine", "teardown": []}})
     now = effective(repo)
     assert (now.setup, now.teardown, now.pre_merge, now.panes[0].command) == ("mine", [], "make test", "serve")
-    put(repo / ".ccmux.json", json.dumps(TEAM | {"preMerge": "other"}))
-    assert not effective(repo).pre_merge and not effective(repo).panes
+    for changed in (json.dumps(TEAM | {"preMerge": "other"}), "{broken"):
+        put(repo / ".ccmux.json", changed)
+        assert effective(repo).pre_merge == "make test" and not effective(repo).panes
+    (repo / ".ccmux.json").unlink()
+    assert not effective(repo).pre_merge
 
 
 def test_new_shows_the_file_with_nothing_hidden_and_asks_once(lab, repo):
