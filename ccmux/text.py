@@ -68,5 +68,6 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     import difflib  # a launcher has no use for it
 
     by_lower = {choice.lower(): choice for choice in choices}
-    near = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    begun = [choice for choice in by_lower if choice.startswith(word.lower())]
+    near = begun if len(begun) == 1 else difflib.get_close_matches(word.lower(), by_lower, n=1)
     return f"did you mean {by_lower[near[0]]}?" if near else ""

@@ -46,7 +46,8 @@ def suggest(words: str) -> str:
     )  # a link's end tells most
     spelt = anyascii(re.sub("([\u3400-\u9fff])", r" \1 ", start))  # each Han character is a word
     found = re.findall("[a-z0-9]+", spelt.lower().replace("'", ""))
-    name = "-".join(([word for word in found if not re.fullmatch(_FILLER, word)] or found)[:_MAX_WORDS])
+    telling = [word for word in found if not re.fullmatch(_FILLER, word)]
+    name = "-".join((telling if telling and len(found) > 2 else found)[:_MAX_WORDS])  # "my tree" needs both
     return (name if len(name) <= _MAX_LENGTH else name[: _MAX_LENGTH + 1].rsplit("-", 1)[0][:_MAX_LENGTH]) or "task"
 
 

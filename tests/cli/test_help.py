@@ -36,6 +36,7 @@ def test_a_mistyped_word_gets_the_nearest(lab, repo):
     make(repo, "fix-login")
     assert "did you mean attach?" in lab.refused("atach", code=2)
     assert "did you mean fix-login?" in lab.refused("attach", "fix-logn")
+    assert "did you mean fix-login?" in lab.refused("close", "fix")
     assert "--detach" in lab.refused("new", "a", "--detatch", code=2)
     assert "Did you mean 'show'?" in lab.refused("config", "shw", code=2)
 

@@ -44,6 +44,7 @@ def test_a_suggestion_is_always_valid(words):
         ("Fix https://github.com/acme/shop/issues/12", "fix-issues-12"),
         ("Rotate ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8" + " now", "rotate-now"),
         ("internationalization localization accessibility", "internationalization-localization"),
+        ("my tree", "my-tree"),
         ("?!", "task"),
     ],
 )
