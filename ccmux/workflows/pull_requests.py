@@ -46,7 +46,7 @@ class Opened:
 
 def open_for(session: Work, reporter: Reporter, options: Options, proposal: Proposal) -> Opened:
     github.require_gh()
-    github.remotes_of(Git(session.git_dir))
+    github.remotes_of(Git(candidates.record_of(session).repo))
     if isinstance(session, Session):
         candidate = ready(session, reporter, options)
     else:

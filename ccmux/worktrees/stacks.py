@@ -52,13 +52,12 @@ def _retarget_children(parent: Session, tip: str, target: str, arrival: str) -> 
 def target_of(session: Session, branch: str, asked: str | None = None) -> str:
     """The local branch that its work should go to. Never that of a closed session, where the work would be stranded."""
     target, known = asked or current_target(session), heads.git_in(session).branches()
+    fix = f"name the one to merge into: ccmux merge {session.name} --target BRANCH"
     if not target:
-        raise CcmuxError(f"{session.name} did not start from a branch", "name the one to merge into with --target")
+        raise CcmuxError(f"{session.name} did not start from a branch", fix)
     if target not in known:
-        raise NotFound(
-            f"{paths.tilde(session.repo)} has no branch {target}",
-            text.did_you_mean(target, known) or "name the one to merge into with --target",
-        )
+        near = text.did_you_mean(target, known)
+        raise NotFound(f"{paths.tilde(session.repo)} has no branch {target}", f"{near} {fix}" if near else fix)
     if target == branch:
         raise BadInput(f"{session.name} is on {target} itself", "name another branch with --target")
     return target

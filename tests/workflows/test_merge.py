@@ -134,7 +134,7 @@ def test_what_is_not_ready_is_refused(lab, repo, session):
     for state, complaint in (("working", "still working"), ("waiting", "waiting for an answer")):
         with agent_is(session, state), pytest.raises(CcmuxError, match=complaint):
             land(session)
-    with pytest.raises(CcmuxError, match="did you mean main"):
+    with pytest.raises(CcmuxError, match=r"did you mean main\? .* ccmux merge a --target"):
         land(session, target="mian")
     with pytest.raises(CcmuxError, match="no commits to merge"):
         land(make(repo, "empty"))
