@@ -16,7 +16,7 @@ import {
   titleOf,
 } from "./data.js";
 import { details } from "./findings.js";
-import { badge, command, el, link, note, outcome, set, table } from "./parts.js";
+import { badge, command, el, link, note, outcome, problem, set, table } from "./parts.js";
 
 const TAGS = /^(div|p|h[1-6]|[uo]l|li|blockquote|pre|code|strong|em|s|small|[bh]r|table|thead|tbody|tr|t[hd])$/;
 const FOLDED = { thinking: "Thinking", note: "Claude Code", output: "Output", record: "Record" };
@@ -26,10 +26,8 @@ export async function conversation(given, signal) {
   const it = byPath.get(page.path);
   if (!it) throw new Error("this conversation is newer than the page\nreload the page");
   const at = (place) => reading(it, page.file, place);
-  const entries = el(
-    "div.entries",
-    page.entries.map((each) => entry(each, at)),
-  );
+  const shown = page.entries.map((each) => entry(each, at));
+  const entries = el("div.entries", shown);
   if (given.mark) entries.querySelectorAll(".target").forEach((target) => highlight(target, given.mark));
   const isLost = (given.line || given.at) && !entries.querySelector(".target");
   const facts = [
@@ -41,20 +39,15 @@ export async function conversation(given, signal) {
     cost.enabled && price(it),
   ];
   const next = byId.get(it.continued_in);
-  const subagent = (path) => el("li", link(reading(it, path), path.split("/").pop()));
+  const agents = page.subagents.map((path) => el("li", link(reading(it, path), path.split("/").pop())));
   return [
     el("div.heading", el("h1.clip", titleOf(it)), command(`ccmux resume ${it.id}`)),
     note(facts.filter(Boolean).join(" · "), next && [" · goes on in ", link(reading(next), titleOf(next))]),
     page.file !== it.path &&
       note("This is the transcript of a subagent. ", link(reading(it), "Go to its conversation")),
     findings(findingsOf.get(it) ?? [], given),
-    page.subagents.length > 0 &&
-      el(
-        "details.fold",
-        el("summary", count(page.subagents.length, "subagent")),
-        el("ul", page.subagents.map(subagent)),
-      ),
-    isLost && set(el("p.problem", "That place was not found in the transcript."), { role: "alert" }),
+    agents.length > 0 && el("details.fold", el("summary", count(agents.length, "subagent")), el("ul", agents)),
+    isLost && problem("That place was not found in the transcript."),
     page.start > 0 && el("div.pager", link(at(), "Start"), link(at({ before: page.start }), "Earlier"), progress(page)),
     page.entries.length ? entries : el("p.card.empty", "Nothing is said in this part of the transcript."),
     page.end < page.size
@@ -87,15 +80,9 @@ function entry(it, at) {
   }
   const result =
     it.outcome === "ran" ? it.failed && badge("medium", "ran, with an error") : it.outcome && outcome(it.outcome);
-  const summary = el(
-    "summary",
-    el("strong", it.tool ?? FOLDED[it.role]),
-    el(it.tool ? "code" : "span", it.title),
-    result,
-  );
-  return set(el(`details.call.${it.role}`, summary, parts, el("div.who", time)), {
-    open: it.parts.some((each) => each.target),
-  });
+  const title = [el("strong", it.tool ?? FOLDED[it.role]), el(it.tool ? "code" : "span", it.title)];
+  const fold = el(`details.call.${it.role}`, el("summary", title, result), parts, el("div.who", time));
+  return set(fold, { open: it.parts.some((each) => each.target) });
 }
 
 function part({ form, content, offset, more, target }, at) {
@@ -115,13 +102,8 @@ function markdown(node) {
 }
 
 function highlight(node, words) {
-  const pattern = new RegExp(
-    words
-      .trim()
-      .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
-      .replace(/\s+/g, "\\s+"),
-    "i",
-  );
+  const escaped = words.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const pattern = new RegExp(escaped.replace(/\s+/g, "\\s+"), "i");
   const texts = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
   while (texts.nextNode()) {
     const match = pattern.exec(texts.currentNode.data);

@@ -55,14 +55,11 @@ function listing(view, given, noun, columns, empty) {
   ]);
   const severity = { head: "Severity", kind: "tight", cell: (it) => badge(it.severity), by: rank };
   if (view !== "posture" && !conversations.length) empty = nothingFound();
+  if (all.length) empty = ["None fits these filters. ", link(`#${view}`, "Show all")];
   return [
     all.length > 0 &&
-      el("div.controls", severities, menus, el("span.note.count", tally(shown.length, all.length, noun))),
-    table(
-      shown,
-      [severity, ...columns],
-      all.length ? ["None fits these filters. ", link(`#${view}`, "Show all")] : empty,
-    ),
+      el("div.controls", severities, menus, el("span.note", tally(shown.length, all.length, noun))),
+    table(shown, [severity, ...columns], empty),
   ];
 }
 
@@ -139,11 +136,7 @@ export function settings(given) {
   ];
   return [
     el("h1", "Posture"),
-    note(
-      prose(
-        `${count(posture.files.length, "settings file")} checked. \`ccmux posture --fix\` mends the worst findings.`,
-      ),
-    ),
+    note(count(posture.files.length, "settings file"), prose(" checked. `ccmux posture --fix` mends the worst.")),
     listing("posture", given, "finding", columns, "The settings are in order."),
   ];
 }

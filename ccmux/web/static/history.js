@@ -61,18 +61,11 @@ async function results(signal) {
   const shown = conversations.filter(isShown);
   const left = conversations.length - shown.length;
   const hint = tools ? "" : " Tool calls and their output were not searched.";
+  const others = link(changed({ all: 1 }), `Show the ${number(left)} with no prompt, or continued in another`);
+  const empty = answer ? `No conversation matches.${hint}` : "None has a prompt.";
   return [
-    note(
-      el("span.count", tally(shown.length, conversations.length, "conversation")),
-      !answer &&
-        left > 0 && [
-          ". ",
-          link(changed({ all: 1 }), `Show the ${number(left)} with no prompt, or continued in another`),
-        ],
-    ),
-    table(shown, columns(answer), answer ? `No conversation matches.${hint}` : "None has a prompt.", {
-      order: "-active",
-    }),
+    note(tally(shown.length, conversations.length, "conversation"), !answer && left > 0 && [". ", others]),
+    table(shown, columns(answer), empty, { order: "-active" }),
     shown.some((it) => it.partial) && unpriced(),
   ];
 }
@@ -81,13 +74,8 @@ export function list(given, left) {
   if (!conversations.length) return [el("h1", "Conversations"), el("p.card.empty", nothingFound())];
   const found = el("div.results");
   const placeholder = 'Search titles, folders and all that was said. "Quotes" make a phrase';
-  const input = set(el("input"), {
-    id: "search",
-    type: "search",
-    value: given.q ?? "",
-    placeholder,
-    ariaLabel: "Search conversations",
-  });
+  const input = set(el("input"), { id: "search", type: "search", value: given.q ?? "", placeholder });
+  set(input, { ariaLabel: "Search conversations", autocomplete: "off", spellcheck: false });
   const search = (pause) =>
     show(
       found,
@@ -102,15 +90,7 @@ export function list(given, left) {
     search(PAUSE);
   };
   found.filled = search(0);
-  return [
-    el("h1", "Conversations"),
-    el(
-      "div.controls",
-      set(input, { autocomplete: "off", spellcheck: false }),
-      checkbox("tools", "Tool calls and output too"),
-    ),
-    found,
-  ];
+  return [el("h1", "Conversations"), el("div.controls", input, checkbox("tools", "Tool calls and output too")), found];
 }
 
 const unpriced = () =>
@@ -132,6 +112,7 @@ export function costs() {
     return [el("h1", "Cost"), el("p.card.empty", conversations.length ? "Nothing was spent." : nothingFound())];
   const rows = [...weeks()].map(([week, days]) => ({ week, ...sum(days) }));
   const week = { head: "Week of", cell: (it) => (it.week ? weekName(it.week) : "Undated"), by: (it) => it.week || 0 };
+  const spenders = conversations.filter((it) => it.cost || it.partial);
   const gone = sum(cost.days).cost - sum(conversations).cost;
   return [
     el("h1", "Cost"),
@@ -147,11 +128,6 @@ export function costs() {
       el("div.weeks", table(rows, [week, COST], "", { name: "week", order: "-week" })),
     ),
     el("h2", "The dearest conversations"),
-    table(
-      conversations.filter((it) => it.cost || it.partial),
-      columns(),
-      "None is left.",
-      { order: "-cost" },
-    ),
+    table(spenders, columns(), "None is left.", { order: "-cost" }),
   ];
 }

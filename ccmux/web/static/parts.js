@@ -19,6 +19,7 @@ export const set = Object.assign;
 export const link = (href, ...children) => (href ? set(el("a", ...children), { href }) : el("span", ...children));
 export const badge = (tone, label = tone) => el(`span.badge.${tone}`, label);
 export const note = (...children) => el("p.note", ...children);
+export const problem = (...children) => set(el("div.problem", ...children), { role: "alert" });
 export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? el("code", part) : part));
 
 export function outcome(name) {
@@ -26,10 +27,8 @@ export function outcome(name) {
 }
 
 export function command(line) {
-  const [code, button] = [
-    el("code", line),
-    set(el("button", "Copy"), { ariaLabel: `Copy ${line}`, ariaLive: "polite" }),
-  ];
+  const code = el("code", line);
+  const button = set(el("button", "Copy"), { ariaLabel: `Copy ${line}`, ariaLive: "polite" });
   button.onclick = async () => {
     try {
       await navigator.clipboard.writeText(line);
@@ -53,9 +52,9 @@ export async function show(node, make, waiting = "Loading…") {
   try {
     content = await make(signal);
   } catch (error) {
-    const [problem, ...fix] = error.message.split("\n");
+    const [cause, ...fix] = error.message.split("\n");
     const again = set(el("button", "Try again"), { onclick: () => show(node, make, waiting) });
-    content = set(el("div.problem", el("strong", problem), el("p", fix), again), { role: "alert" });
+    content = problem(el("strong", cause), el("p", fix), again);
   }
   if (!signal.aborted) node.replaceChildren(...nodes([content]));
   return !signal.aborted;
@@ -66,10 +65,8 @@ export function menu(name, label, choices) {
   const chosen = here().given[name] ?? "";
   const all = new Map([[chosen, chosen], ...choices]);
   const values = [...new Set([...choices.map(([value]) => value), chosen])];
-  const select = el(
-    "select",
-    values.map((value) => set(el("option", all.get(value)), { value })),
-  );
+  const options = values.map((value) => set(el("option", all.get(value)), { value }));
+  const select = el("select", options);
   select.onchange = () => location.assign(changed({ [name]: select.value, show: "" }));
   return el("label", label, set(select, { id: name, value: chosen }));
 }
@@ -103,10 +100,8 @@ export function table(items, columns, empty, { name = "", order = "" } = {}) {
     return set(node, { ariaSort: column === sorted ? (sign > 0 ? "ascending" : "descending") : null });
   };
   const row = (item, index) => {
-    const node = el(
-      "tr",
-      columns.map((column) => cell("td", column, column.cell(item))),
-    );
+    const cells = columns.map((column) => cell("td", column, column.cell(item)));
+    const node = el("tr", cells);
     columns.forEach((column, at) => (node.cells[at].dataset.head = column.head));
     const first = node.querySelector("a[href^='#']");
     set(first ?? set(node, { tabIndex: 0 }), { id: `${name}row-${index}` });
