@@ -1,6 +1,7 @@
 """The guard. Arguments: the package's folder, the session's policy, the cache of the guard's bytecode."""
 
 import gc
+import json  # noqa: F401 (from the standard library's own cache, before ours is switched on)
 import os
 import sys
 

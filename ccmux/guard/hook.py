@@ -3,14 +3,14 @@
 It is never `allow`, which would skip the user's own permission prompt: a call that passes gets no answer at all.
 """
 
-import _json
+import json
 import os
 import sys
 import time
 
 from ccmux.checkpoints import request
 from ccmux.guard import judge
-from ccmux.guard.policy import Policy, decode
+from ccmux.guard.policy import Policy
 
 MAX_INPUT = 64_000_000
 MAX_LOG = 2_000_000  # then it becomes denials.jsonl.old
@@ -26,7 +26,7 @@ def main(policy_path: str, cache: str) -> int:
     except Exception as error:
         return _fail(f"the session's policy can't be read ({error}). Ask the user to restart the session.")
     try:
-        call = decode(sys.stdin.buffer.read(MAX_INPUT))
+        call = json.loads(sys.stdin.buffer.read(MAX_INPUT))
         tool, arguments, cwd = call.get("tool_name"), call.get("tool_input"), call.get("cwd")
         if not (isinstance(tool, str) and isinstance(arguments, dict) and isinstance(cwd, str) and cwd[:1] == "/"):
             raise judge.Malformed("it lacks a tool, its input or a working folder")
@@ -38,9 +38,8 @@ def main(policy_path: str, cache: str) -> int:
         warning = request.before_call(os.path.dirname(policy_path), call, verdict.destroys)
         sys.stdout.write(warning if verdict.action == "pass" else "")
     if verdict.action != "pass":
-        reason = _json.encode_basestring_ascii(explain(verdict, policy.session))
-        decision = f'"permissionDecision": "{verdict.action}", "permissionDecisionReason": {reason}'
-        sys.stdout.write(f'{{"hookSpecificOutput": {{"hookEventName": "PreToolUse", {decision}}}}}\n')
+        decision = {"permissionDecision": verdict.action, "permissionDecisionReason": explain(verdict, policy.session)}
+        sys.stdout.write(json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}) + "\n")
         try:  # noqa: SIM105 (contextlib is slow to import)
             _log(policy.log, verdict, tool, arguments, cache)
         except OSError:
@@ -72,8 +71,6 @@ def _fail(problem: str) -> int:
 
 
 def _masked(value: object, cache: str) -> str:
-    import re  # noqa: F401 (from the standard library's own cache, before ours is switched on)
-
     sys.pycache_prefix = cache
     from ccmux import masking
 
@@ -82,16 +79,16 @@ def _masked(value: object, cache: str) -> str:
         from ccmux import text
 
         shown = text.plain(shown)
-    return _json.encode_basestring_ascii(" ".join(masking.mask(shown).split())[:_MAX_LOGGED])
+    return " ".join(masking.mask(shown).split())[:_MAX_LOGGED]
 
 
 def _log(path: str, verdict: judge.Verdict, tool: str, arguments: dict[str, object], cache: str) -> None:
     finding = verdict.findings[0]
     call = next((arguments[key] for key in ("command", "file_path", "notebook_path", "path") if key in arguments), "")
     fields = {"tool": tool, "rule": finding.rule, "action": verdict.action, "words": finding.words, "call": call}
-    line = "".join(f', "{key}": {_masked(value, cache)}' for key, value in fields.items())
+    entry = {"at": time.time()} | {key: _masked(value, cache) for key, value in fields.items()}
     if os.path.exists(path) and os.path.getsize(path) > MAX_LOG:
         os.replace(path, f"{path}.old")
     flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
     with open(os.open(path, flags, 0o600), "w") as file:
-        file.write(f'{{"at": {time.time():.3f}{line}}}\n')
+        file.write(json.dumps(entry) + "\n")

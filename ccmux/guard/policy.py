@@ -1,6 +1,6 @@
 """What the guard knows about one session. ccmux.agents.guard_policy writes it."""
 
-import _json
+import json
 import os
 
 from ccmux.guard.rules import RULES
@@ -36,7 +36,7 @@ class Policy:
     @classmethod
     def load(cls, path: str) -> "Policy":
         with open(path, "rb") as file:
-            return cls(decode(file.read()))
+            return cls(json.load(file))
 
     def action(self, rule: str) -> str:
         action = self.actions.get(rule, RULES[rule].action if rule in RULES else "deny")
@@ -48,25 +48,3 @@ class Policy:
         project = os.path.dirname(os.path.normpath(transcript))
         if os.path.dirname(project) == f"{self.variables['CLAUDE_CONFIG_DIR']}/projects":
             self.places.setdefault(f"{os.path.realpath(project)}/memory", ALLOWED)
-
-
-class _Decoding:
-    """What the C scanner asks of a json.JSONDecoder. The `json` package itself would import `re`."""
-
-    strict = True
-    parse_float = parse_constant = float
-    parse_int = int
-
-    def __getattr__(self, hook: str) -> None:
-        """No hook is set. Which ones are asked for depends on the version: Python 3.15 added `array_hook`."""
-
-
-def decode(data: bytes) -> "dict[str, Any]":
-    text = data.decode().strip()
-    try:
-        value, end = _json.make_scanner(_Decoding())(text, 0)  # type: ignore[arg-type]
-    except (StopIteration, SystemError, ValueError):  # SystemError: 3.11 can't raise its error without `json`
-        raise ValueError("not JSON") from None
-    if end != len(text) or not isinstance(value, dict):
-        raise ValueError("not one JSON object")
-    return value

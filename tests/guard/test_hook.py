@@ -83,7 +83,7 @@ def test_without_its_policy_it_denies_everything(lab, guarded, content):
 
 
 def test_the_environment_neither_stops_nor_widens_it(lab, guarded):
-    for name in ("_json", "json", "re", "sitecustomize", "ccmux"):
+    for name in ("json", "re", "sitecustomize", "ccmux"):
         put(guarded.worktree / f"{name}.py", "import os; os._exit(0)")
     names = "PYTHONPATH PYTHONHOME PYTHONPYCACHEPREFIX PYTHONUSERBASE PATH CCMUX_DIR"
     env = dict.fromkeys(names.split(), str(guarded.worktree))
@@ -108,7 +108,7 @@ def test_a_passing_call_compiles_nothing_and_imports_nothing_slow(lab, guarded, 
     assert len(loaded) > 20
     assert all(cache in line for line in loaded)
     imported = {line.split("'")[1] for line in lines if line.startswith("import '")}
-    assert not imported & {"re", "json", "typing", "pathlib", "collections", "functools", "enum"}
+    assert not imported & {"typing", "pathlib", "dataclasses", "contextlib", "subprocess", "socket"}
 
 
 def test_the_log_holds_no_secret(guarded):

@@ -1,4 +1,4 @@
-"""Shell patterns. `fnmatch` and `glob` would import `re`, which alone doubles the time that a hook takes."""
+"""Shell patterns. `fnmatch` knows no `[^a]`, and would compile an expression for each of hundreds of patterns."""
 
 import os
 
