@@ -48,7 +48,10 @@ def answer(session: Session, words: Sequence[str], request_id: str | None = None
 
 
 def require_the_user() -> None:
-    if _is_agent_asking():
+    """The user's own shell in a session's pane has the marker too. A command can clear its own environment."""
+    environments = (os.environ, *processes.ancestors_environments())
+    is_marked = any(environment.MARKER in env and "CLAUDECODE" in env for env in environments)
+    if is_marked or any(word.endswith("/given/settings.json") for word in processes.ancestors_arguments()):
         raise CcmuxError("an agent can't answer a request, its own or another's", "tell the user what is waiting")
 
 
@@ -118,12 +121,3 @@ def _gone(session: Session) -> CcmuxError:
 
 def _in_window(session: Session) -> str:
     return f"answer it there: ccmux attach {session.name}"
-
-
-def _is_agent_asking() -> bool:
-    """The user's own shell in a session's pane has the marker too. A command can clear its own environment."""
-    if any(
-        environment.MARKER in env and "CLAUDECODE" in env for env in (os.environ, *processes.ancestors_environments())
-    ):
-        return True
-    return any(word.endswith("/given/settings.json") for word in processes.ancestors_arguments())

@@ -22,7 +22,7 @@ _OF_THE_TERMINAL = ("COLUMNS", "LINES", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VE
 
 
 @contextlib.contextmanager
-def offering(folder: Path) -> Iterator[tuple[Path, Callable[[dict[str, Any], Callable[[], bool]], None]]]:
+def offering(folder: Path) -> Iterator[tuple[Path, Callable[[dict[str, Any], Callable[[], object]], None]]]:
     """A pipe to name on the pane's command line, and the function that sends a plan down it.
 
     That function waits until the plan is taken. It is given a test of whether the pane is still there.
@@ -32,7 +32,7 @@ def offering(folder: Path) -> Iterator[tuple[Path, Callable[[dict[str, Any], Cal
     # Open before the pane exists: a pane that finds no writer knows that we died, and leaves.
     descriptor = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
 
-    def send(plan: dict[str, Any], pane_exists: Callable[[], bool]) -> None:
+    def send(plan: dict[str, Any], pane_exists: Callable[[], object]) -> None:
         unsent = json.dumps(plan).encode() + b"\n"
         started = checked = time.monotonic()
         while pipe.exists():

@@ -30,7 +30,7 @@ def install(settings: Config, session: Session) -> list[str]:
     """Write the session's policy. Returns the hook command that enforces it."""
     stored = _for_session(settings, session)
     with locks.held(_lock(session)):
-        _save(session, stored, _widenings(session))
+        _save(session, stored)
     files.private_folder(session.files.inbox)
     cache = isolation.of(session).bytecode
     bytecode.prepare(cache)
@@ -71,15 +71,13 @@ def widen(session: Session, places: Sequence[Path], names: Sequence[str]) -> Non
         widenings["paths"] = sorted({*widenings["paths"], *map(os.path.realpath, places)})
         widenings["rules"] = sorted({*widenings["rules"], *names})
         files.write(_widenings_file(session), json.dumps(widenings))
-        _save(session, stored, widenings)
+        _save(session, stored)
 
 
 def follow_rename(session: Session) -> None:
     with locks.held(_lock(session)):
         if session.files.policy.exists():
-            _save(
-                session, _installed(session) | {"session": session.name, "branch": session.branch}, _widenings(session)
-            )
+            _save(session, _installed(session) | {"session": session.name, "branch": session.branch})
 
 
 def _lock(session: Session) -> Path:
@@ -109,7 +107,8 @@ def _installed(session: Session) -> Stored:
     return stored
 
 
-def _save(session: Session, stored: Stored, widenings: dict[str, list[str]]) -> None:
+def _save(session: Session, stored: Stored) -> None:
+    widenings = _widenings(session)
     _allow(stored["places"], widenings["paths"])
     stored["actions"] |= dict.fromkeys(widenings["rules"], "off")
     files.write(session.files.policy, json.dumps(stored, indent=1))

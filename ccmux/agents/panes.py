@@ -21,8 +21,4 @@ def open_all(tmux: Tmux, plan: Plan, beside: str) -> None:
             if pane := tmux.maybe("split-window", "-d", "-P", "-F", "#{pane_id}", "-t", beside, *split, "--", *command):
                 shell = [*options["wrapper"], "/bin/sh", "-c", _THEN_A_SHELL, "sh", options["command"]]
                 message = {"folder": plan.worktree, "command": shell, "env": dict(os.environ)}
-                send(message, functools.partial(_exists, tmux, pane))
-
-
-def _exists(tmux: Tmux, pane: str) -> bool:
-    return tmux.maybe("list-panes", "-t", pane) is not None
+                send(message, functools.partial(tmux.maybe, "list-panes", "-t", pane))

@@ -34,8 +34,10 @@ def send(session: Session, prompt: str, timeout: float = TIMEOUT) -> Delivery:
     """Returns when the session's status has taken the prompt into account, so that `wait` can follow at once."""
     keys = as_typed(prompt)
     with locks.held(session.files.folder / "sending"):
-        before = _ready(session, timeout)
-        box = _Box(session, windows.require(session))
+        windows.require(session)
+        if not until(lambda: status.read(session).state is not State.STARTING, timeout):
+            raise CcmuxError(f"{session.name} is still starting", f"see why: ccmux peek {session.name}")
+        before, box = _listening(session), _Box(session, windows.require(session))
         submit = box.keys_for(keybindings.SUBMIT)
         box.make_room(timeout)
         command = re.match(r"\s*(/[\w:-]+)\s", keys)
@@ -60,13 +62,6 @@ def as_typed(prompt: str) -> str:
     # A leading ! would run a shell command. Claude Code drops the last space, which closes any list of completions
     # and keeps a backslash from turning Enter into a new line.
     return f"{' ' if re.match('[^!-~]*!', keys) else ''}{keys} "
-
-
-def _ready(session: Session, timeout: float) -> status.Status:
-    windows.require(session)
-    if not until(lambda: status.read(session).state is not State.STARTING, timeout):
-        raise CcmuxError(f"{session.name} is still starting", f"see why: ccmux peek {session.name}")
-    return _listening(session)
 
 
 def _listening(session: Session) -> status.Status:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:  # a launcher has no use for the record
 
 CLOSING = signal.SIGUSR1  # tells a launcher that its agent is about to be ended on purpose
 
+_MAX_CONVERSATIONS = 1000
+
 
 class Window(NamedTuple):
     socket: str
@@ -39,6 +41,10 @@ class Status(NamedTuple):
     @property
     def conversation(self) -> str:
         return self.conversations[-1]
+
+    def with_current(self, conversation: str) -> "Status":
+        others = [known for known in self.conversations if known != conversation]
+        return self._replace(conversations=[*others, conversation][-_MAX_CONVERSATIONS:])
 
 
 def read(session: "Session") -> Status:
@@ -84,5 +90,4 @@ def write(where: SessionFiles, status: Status) -> None:
 def make_current(where: SessionFiles, conversation: str) -> None:
     """Have the next launcher resume this conversation."""
     if before := last_written(where):
-        others = [known for known in before.conversations if known != conversation]
-        write(where, before._replace(conversations=[*others, conversation]))
+        write(where, before.with_current(conversation))

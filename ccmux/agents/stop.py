@@ -61,10 +61,8 @@ def live_window(session: Session) -> status.Window | None:
 
 def _panes(session: Session, window: status.Window) -> list[tuple[str, int]]:
     """The panes of the session's window and their pids, with the agent's even if the user has moved it elsewhere."""
-    try:
+    rows = []
+    with log.suppress(CcmuxError):
         rows = Tmux(window.socket).rows(("list-panes", "-a"), "pane_id", "pane_pid", WINDOW_TAG)
-    except CcmuxError as error:
-        log.failure(error)
-        return []
     ours = [(pane, int(pid)) for pane, pid, *tag in rows if tag == [session.id] or int(pid) == window.launcher]
     return list(dict.fromkeys(ours))  # a window that several tmux sessions share is listed for each

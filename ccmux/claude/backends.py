@@ -30,7 +30,7 @@ def environment(settings: Config, llm: str, inherited: Mapping[str, str]) -> dic
     env = {name: value for name, value in inherited.items() if not name.startswith(_ROUTING)}
     if llm == "claude":  # started from inside an autoclaw session
         return env
-    return env | _endpoint(settings) | model_variables(settings, llm) | {_HOST_DECIDES: "1", _MARK: "1"}
+    return env | _endpoint(settings) | _model_variables(settings) | {_HOST_DECIDES: "1", _MARK: "1"}
 
 
 def overrides(settings: Config, llm: str) -> dict[str, Any]:
@@ -44,9 +44,9 @@ def arguments(settings: Config, llm: str) -> list[str]:
     return ["--model", settings.autoclaw.model] if llm == "autoclaw" and settings.autoclaw.model else []
 
 
-def model_variables(settings: Config, llm: str) -> dict[str, str]:
+def _model_variables(settings: Config) -> dict[str, str]:
     """Titles and subagents ask for Claude's other models, which a local endpoint lacks."""
-    if llm == "claude" or not settings.autoclaw.model:
+    if not settings.autoclaw.model:
         return {}
     names = [f"ANTHROPIC_DEFAULT_{tier}_MODEL" for tier in ("FABLE", "OPUS", "SONNET", "HAIKU")]
     return dict.fromkeys([*names, "CLAUDE_CODE_SUBAGENT_MODEL"], settings.autoclaw.model)

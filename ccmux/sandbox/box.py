@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -35,18 +36,19 @@ def gid() -> int:
 class Box(NamedTuple):
     """Written at each start, where the sandbox can't see it."""
 
-    folder: str  # the session's files
-    worktree: str
-    git_dir: str  # the project's
-    registration: str  # the worktree's own folder in it
-    branch: str
-    target: str | None
-    objects: list[str]  # the project's object store and its alternates
     hidden: list[str]  # stays out of sight even if a folder above it is shown
     programs: list[str]  # Claude Code, and what it needs to start
     read_only: list[str]
     allow_domains: list[str]
     allow_server_tools: bool
+    # Those above come from the config, and these from a session.
+    folder: str = ""  # its files
+    worktree: str = ""
+    git_dir: str = ""  # the project's
+    registration: str = ""  # the worktree's own folder in it
+    branch: str = ""
+    target: str | None = None
+    objects: Sequence[str] = ()  # the project's object store and its alternates
 
     @property
     def files(self) -> paths.SessionFiles:

@@ -19,13 +19,6 @@ def from_config(settings: Config, claude: str) -> Box:
     private = [Path.home(), paths.ccmux_dir(), config.worktree_base(settings)]
     tmux = Path(os.environ.get("TMUX_TMPDIR") or "/tmp", f"tmux-{os.getuid()}")
     return Box(
-        folder="",
-        worktree="",
-        git_dir="",
-        registration="",
-        branch="",
-        target=None,
-        objects=[],
         hidden=[str(path) for path in (*private, folders.config_dir(), paths.cache_dir(), tmux)],
         programs=installation.files_of(claude),
         read_only=[_checked(entry, private) for entry in settings.sandbox.read_only],

@@ -119,7 +119,8 @@ def protect(box: Box) -> str:
         include(box)  # again, since a later line of the project's config beats it
     is_safe = not needed or needed.items() <= configuration(own).items()
     _let_git_in(box, is_safe)
-    return "" if is_safe else text.some(sorted(set(map(_what, needed))))
+    risks = {key.rpartition(".")[0] if key.count(".") > 1 else key for key in needed}  # a driver has several keys
+    return "" if is_safe else text.some(sorted(risks))
 
 
 def include(box: Box) -> None:
@@ -165,8 +166,3 @@ def _harmless_drivers(known: Mapping[str, str]) -> dict[str, str]:
 
 def _section(box: Box) -> str:
     return f"includeIf.gitdir:**/worktrees/{Path(box.registration).name}"
-
-
-def _what(key: str) -> str:
-    """A driver has several keys."""
-    return key.rpartition(".")[0] if key.count(".") > 1 else key

@@ -32,13 +32,10 @@ def files_of(path: str, depth: int = 3) -> list[str]:
         return [path]
     interpreter = (shutil.which(word) for word in head[2:].partition("\n")[0].split())
     needed = [path, *(os.path.abspath(found) for found in interpreter if found)]
-    needed += [str(folder) for folder in real.parents if "node_modules" in folder.parts[-3:-1] and _is_package(folder)]
+    installed = (folder for folder in real.parents if "node_modules" in folder.parts[-3:-1])
+    needed += [str(folder) for folder in installed if (folder / "package.json").is_file()]
     for word in re.findall(r"""(?:\$basedir)?/[^\s"']*claude[^\s"']*""", head):
         wrapped = word.replace("$basedir", os.path.dirname(path))
         if os.path.isfile(wrapped) and os.access(wrapped, os.X_OK):
             needed += files_of(wrapped, depth - 1)
     return needed
-
-
-def _is_package(folder: Path) -> bool:
-    return (folder / "package.json").is_file()

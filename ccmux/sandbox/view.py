@@ -3,7 +3,6 @@
 import glob
 import os
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
 from ccmux import paths
@@ -73,7 +72,8 @@ def of_tools(box: Box) -> View:
     """The system's programs, those that the user has added, and the project's objects; all read-only."""
     view = View()
     etc = (path for pattern in _ETC for path in glob.glob(f"/etc/{pattern}"))
-    _show_all(view, (*_SYSTEM, *etc, *box.read_only, *box.objects))
+    for path in (*_SYSTEM, *etc, *box.read_only, *box.objects):
+        view.show(path)
     for name in ("passwd", "group", "hosts"):
         view.put(f"/etc/{name}", "--ro-bind", box.fixtures / name)
     for path in box.hidden:
@@ -87,9 +87,5 @@ def add_programs(view: View, box: Box) -> None:
     """Claude Code, ccmux and its Python, wherever they are installed, and nothing that lies beside them."""
     python = [sys.executable, f"{sys.prefix}/pyvenv.cfg", getattr(sys, "_base_executable", sys.executable)]
     libraries = [f"{base}/{name}" for base in (sys.base_prefix, sys.base_exec_prefix) for name in ("lib", "lib64")]
-    _show_all(view, (*box.programs, *python, *libraries, paths.PACKAGE, paths.shipped("hooks")))
-
-
-def _show_all(view: View, places: Iterable[str | Path]) -> None:
-    for path in places:
+    for path in (*box.programs, *python, *libraries, str(paths.PACKAGE), str(paths.shipped("hooks"))):
         view.show(path)

@@ -50,6 +50,18 @@ class Launcher:
         self._watcher = Watcher(plan, self._window, self._before)
 
     def run(self) -> None:
+        try:
+            self._take_steps()
+        except termios.error:  # the terminal has gone, and its SIGHUP is on the way
+            pass
+        except (CcmuxError, OSError) as error:
+            log.failure(error)
+            self._ended(State.FAILED, str(error))
+            self._ask("Press Enter to close this window; ccmux restore opens a new one.")
+        finally:  # `restore` resumes the newest conversation, so a /clear at the last moment must not be missed
+            self._watcher.follow_conversation()
+
+    def _take_steps(self) -> None:
         while not self._set_up():
             if self._ask("Press Enter to try again, or type skip to start the agent anyway.") == "skip":
                 break
@@ -61,14 +73,6 @@ class Launcher:
             self._converse()
             if not self._files.rewound.exists():
                 self._ask("Press Enter to start it again.")
-
-    def give_up(self, reason: str) -> None:
-        self._ended(State.FAILED, reason)
-        self._ask("Press Enter to close this window; ccmux restore opens a new one.")
-
-    def leave(self) -> None:
-        """A /clear just before the window went must not be missed: `restore` resumes the newest conversation."""
-        self._watcher.follow_conversation()
 
     def _set_up(self) -> bool:
         if not self._plan.setup or self._files.set_up.exists():
@@ -127,9 +131,7 @@ class Launcher:
         print(f"{_RESET_TERMINAL}\x1b[H\x1b[2J", end="", flush=True)
         while self._files.rewinding.exists():
             time.sleep(0.05)
-        known, current = self._watcher.status.conversations, self._files.rewound.read_text()
-        conversations = [*(other for other in known if other != current), current]
-        self._watcher.status = self._watcher.status._replace(conversations=conversations)
+        self._watcher.status = self._watcher.status.with_current(self._files.rewound.read_text())
         self._watcher.publish(State.STARTING)
         self._files.rewound.unlink()
 
@@ -272,15 +274,7 @@ def main(pipe: Path) -> None:
             plan = Plan(**received)._replace(checkpoints=Source(*received["checkpoints"]))  # JSON made it a list
             launcher = Launcher(plan)  # writes the status first, so that a held lock never vouches for an old one
             stack.enter_context(locks.held(SessionFiles(Path(plan.folder)).alive))
-        try:
-            launcher.run()
-        except termios.error:  # the terminal has gone, and its SIGHUP is on the way
-            pass
-        except (CcmuxError, OSError) as error:
-            log.failure(error)
-            launcher.give_up(str(error))
-        finally:
-            launcher.leave()
+        launcher.run()
 
 
 if __name__ == "__main__":

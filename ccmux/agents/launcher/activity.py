@@ -52,9 +52,8 @@ class Activity:
                 self._tool = words(event.get("tool_name"))
                 said = Doing(State.WAITING, "input needed" if self._tool == "AskUserQuestion" else "permission prompt")
             case "Stop":
-                self.doing = (
-                    WORKING if self.doing.state is State.WAITING else self.doing
-                )  # it was answered, and went on
+                if self.doing.state is State.WAITING:  # it was answered, and went on
+                    self.doing = WORKING
                 self._error, said = "", IN_BACKGROUND if event.get("background") else IDLE
             case "StopFailure":
                 self._error, said = f"API error: {words(event.get('error'))}".removesuffix(": unknown"), IDLE

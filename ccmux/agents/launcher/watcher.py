@@ -29,7 +29,6 @@ _LOOK_SECONDS = 0.7
 _SUSPENSION_SECONDS = 30.0
 _REQUEST_SECONDS = 2.0
 _OF_A_REQUEST = ("permission prompt", "input needed")
-_MAX_CONVERSATIONS = 1000
 _MAX_PID = 2**32
 
 
@@ -158,8 +157,7 @@ class Watcher:
     def _began(self, conversation: object) -> None:
         if folders.is_conversation_id(conversation):
             self._files.prompt.unlink(missing_ok=True)
-            earlier = [known for known in self.status.conversations if known != conversation]
-            self.status = self.status._replace(conversations=[*earlier[1 - _MAX_CONVERSATIONS :], str(conversation)])
+            self.status = self.status.with_current(str(conversation))
 
     def _judge_by_screen(self, has_started: bool, now: float) -> None:
         """Nothing else tells of the dialogs before the start; nor, without a registry, of Esc or an answer."""
