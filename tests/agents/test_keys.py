@@ -39,6 +39,7 @@ def test_new_binds_the_menu_and_w_goes_to_whoever_has_waited_longest(lab, repo):
     for name in ("c", "b", "c"):
         choose(terminal, "w")
         wait_for(lambda name=name: window_in_view(lab) == name)
+    assert [lab.ccmux("next").stdout.split()[0] for _ in range(2)] == ["b", "c"]  # from outside tmux
     pretend(lab, sessions["c"], "idle")
     in_my_tmux(lab)
     lab.ccmux("next")

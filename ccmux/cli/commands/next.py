@@ -5,14 +5,15 @@ from ccmux.agents import queue, rows, windows
 from ccmux.cli import options, output
 from ccmux.errors import CcmuxError
 from ccmux.sessions import lookup, store
-from ccmux.system.tmux import Tmux
+from ccmux.system.tmux import Tmux, current_socket
 
 
 @click.command("next", epilog=options.examples("ccmux next"))
 @click.option("--client", hidden=True)  # the menu has no terminal to print to
 def command(client: str | None) -> None:
     """Go to the next agent that needs you: the waiting, then the failed, then the unread, and round again."""
-    row = queue.next_after([*rows.here(), *hosts.rows()], lookup.window_tag())
+    is_nowhere = not (current_socket() or output.has_terminal())  # a script, or a key of the desktop
+    row = queue.next_after([*rows.here(), *hosts.rows()], lookup.window_tag(), go_on=is_nowhere)
     if row and row.host:
         from ccmux.cli import remote  # most users have no host
 
