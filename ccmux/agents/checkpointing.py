@@ -10,7 +10,7 @@ from ccmux.checkpoints.store import Checkpoint, Kind, Source, Store
 from ccmux.claude import folders, truncation
 from ccmux.config_schema import Config
 from ccmux.errors import BadInput, CcmuxError, NotFound
-from ccmux.sessions.record import Session
+from ccmux.sessions.record import UNATTENDED, Session
 from ccmux.system import files, log
 from ccmux.worktrees import linked
 
@@ -107,4 +107,10 @@ def prompts(session: Session, line: Sequence[turns.Turn]) -> list[str]:
             with log.suppress(OSError):
                 found |= truncation.prompts(transcript, {start.prompt_id for start in unknown} - {""})
     said = (one.start.label or capture.as_label(found.get(one.start.prompt_id, "")) for one in line)
-    return ["(a background task ended)" if one.startswith("<task-notification>") else one for one in said]
+    return [_as_the_user_knows_it(session, one) for one in said]
+
+
+def _as_the_user_knows_it(session: Session, prompt: str) -> str:
+    if session.run and prompt.startswith(UNATTENDED):
+        return capture.as_label(session.run.title or session.run.goal)
+    return "(a background task ended)" if prompt.startswith("<task-notification>") else prompt

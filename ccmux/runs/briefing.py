@@ -5,10 +5,10 @@ import re
 
 from ccmux.claude import headless
 from ccmux.runs.progress import Progress
-from ccmux.sessions.record import Run
+from ccmux.sessions.record import UNATTENDED, Run
 
 _UNATTENDED = (
-    "You are working unattended, in a git worktree of your own. Nobody can answer a question, so use your judgement. "
+    f"{UNATTENDED}, in a git worktree of your own. Nobody can answer a question, so use your judgement. "
     "Commit your work on the current branch. Don't push, and don't change the remotes. "
     "Before your final message, stop any server or watcher that you started in the background."
 )

@@ -10,6 +10,7 @@ from ccmux.system.files import read_pointer
 
 MAX_ITERATIONS = 50
 MARKER = "CCMUX_COMPLETE"
+UNATTENDED = "You are working unattended"  # how the rules begin, which a run is given before its goal
 
 
 @dataclass(frozen=True)

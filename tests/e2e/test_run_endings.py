@@ -34,6 +34,7 @@ def test_a_run_edits_commits_and_is_done(lab, api, repo):
     assert (now.state, now.detail.partition(",")[0]) == ("done", "complete: 1 iteration")
     assert lab.git(repo, "log", "-1", "--format=%s", "ccmux/job") == "Say hello"
     assert lab.git(worktree, "status", "--porcelain", "--ignored") == ""
+    assert [turn["prompt"] for turn in lab.json("turns", "job")] == ["[[job]] Say hello"]
     assert progress.read(session).usd == pytest.approx(3 * REPLY_USD)
     for shown in (screen(lab, session), lab.ccmux("logs", "job").stdout):
         for words in ("not sandboxed", "> Write hello.sh", "Now I run it.", "hello from the script", "All finished."):
