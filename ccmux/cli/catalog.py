@@ -74,6 +74,6 @@ ON_SESSIONS = {name for step in ("Start", "Steer", "Review", "Land") for name in
 ON_SESSIONS |= {"resume", "browse", "trash"}
 # These run on the host of the session that they name.
 ON_HOSTS = {
-    *("attach", "peek", "diff", "turns", "path", "send", "answer"),
+    *("attach", "peek", "diff", "turns", "path", "logs", "send", "answer"),
     *("rewind", "sync", "close", "reopen", "restore", "rename", "fork"),
 }

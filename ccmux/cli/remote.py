@@ -62,7 +62,8 @@ def go_to(row: Row, client: str | None = None) -> None:
 
 
 def _shares(settings: Config, command: click.Command, parameters: Parameters) -> list[tuple[Host | None, Parameters]]:
-    if any("--all" in param.opts and parameters[param.name or ""] for param in command.params):
+    is_all = any("--all" in param.opts and parameters[param.name or ""] for param in command.params)
+    if is_all and "names" in parameters:  # for `turns` and `logs` it does not mean all sessions
         machines = [(None, rows.here()), *((each.host, each.rows) for each in survey.ask(ssh.every(settings)))]
         having = [host for host, its in machines if any(command.name != "send" or _may_listen(row) for row in its)]
         return [(host, parameters) for host in having] or [(None, parameters)]
@@ -118,18 +119,21 @@ def _review(host: Host, parameters: Parameters) -> int:
 
 
 class _Printer:
-    """Narration is shown as it comes, and the result when it is whole."""
+    """Narration is shown as it comes, under the host's name, and the result when it is whole, unless it is followed."""
 
     def __init__(self, host: Host, parameters: Parameters) -> None:
-        self._host, self._as_json = host, parameters.get("as_json")
+        self._host, self._as_json, self._follows = host, parameters.get("as_json"), parameters.get("follow")
         self._result, self._decoder = io.BytesIO(), codecs.getincrementaldecoder("utf-8")("replace")
 
     def show(self, reply: Output | Narration) -> None:
-        if isinstance(reply, Output):
+        if isinstance(reply, Output) and not self._follows:
             self._result.write(reply.data)
             return
         said = text.plain(self._decoder.decode(reply.data))
-        click.echo(re.sub("(?m)^ccmux: ", f"ccmux: {self._host.name}: ", said), err=True, nl=False)
+        if isinstance(reply, Output):
+            click.echo(said, nl=False)
+        else:
+            click.echo(re.sub(r"(?m)^(ccmux: )?(?=\S)", rf"\g<1>{self._host.name}: ", said), err=True, nl=False)
 
     def finish(self, *, is_patch: bool) -> None:
         if not (data := self._result.getvalue()):

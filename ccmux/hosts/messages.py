@@ -11,7 +11,7 @@ from ccmux.agents.landing import Facts
 
 MAX_LINE = 32_000_000
 CHUNK = 1_000_000
-READ_ONLY = ("attach", "peek", "diff", "turns", "path")  # a repeat of any other command may need a token
+READ_ONLY = ("attach", "peek", "diff", "turns", "path", "logs")  # a repeat of any other command may need a token
 OFFERS = "refs/ccmux/offers/"
 WANTS_MERGE = 10  # the exit status of a review from which the user wants to merge
 

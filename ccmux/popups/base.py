@@ -56,6 +56,7 @@ class Popup(ActionApp[Result], Generic[Item, Result]):
         self.preview_from_end = False
         self.first_key: str | None = None  # pressed as the popup opens
         self.first_item: str | None = None  # what identifies the item that it opens on
+        self.back_to_top = False  # with the next load, in place of staying on its item
         self._table, self._preview = Table(self.COLUMNS), Preview()
         self._count, self._hints = Line(id="count"), KeyHints([], id="keys")
         self._rows: list[_Row[Item]] = []
@@ -247,7 +248,8 @@ class Popup(ActionApp[Result], Generic[Item, Result]):
         if complete and not self._complete:
             self._search()
         self._rows, self._complete = rows, complete
-        self._narrow(self._selected())
+        self._narrow(None if self.back_to_top else self._selected())
+        self.back_to_top = False
 
     def _follow_filter(self) -> None:
         if self._field.entered != self.typed:

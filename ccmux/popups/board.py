@@ -51,6 +51,7 @@ class Board(Popup[Row, list[str] | None]):
         self._answered: set[str] = set()
         self._follower: survey.Follower | None = None
         self._theirs: list[Row] = []
+        self._heard: set[str | None] = set()  # hosts
 
     # What an action can do
 
@@ -109,6 +110,9 @@ class Board(Popup[Row, list[str] | None]):
         pulse, began = self._read_pulse(), time.thread_time()
         self._follower = self._follower or survey.Follower(ssh.configured(), Survey(details=True, follow=True))
         self._theirs = self._follower.rows()
+        if new := {row.host for row in self._theirs if row.status is not State.UNREACHABLE} - self._heard:
+            # Only now is it known who needs the user most. If they have chosen nothing yet, that is where they begin.
+            self._heard, self.back_to_top = self._heard | new, not (self.first_item or self.keyboard.pressed_at)
         found = [*self.gather(), *self._theirs]
         # Only a change of status touches the pulse. A transcript grows unannounced, also just after a turn.
         is_busy = pulse != self._pulse or any(row.status in (State.WORKING, State.WAITING) for row in found)

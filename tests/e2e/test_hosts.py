@@ -88,6 +88,7 @@ def test_a_sandboxed_run_is_tested_in_the_hosts_sandbox(lab, repo, box, far_api)
     lab.ccmux("auto", "far", "--prompt", "[[make]] go", "--host", "box", "--sandbox", "-d", cwd=repo)
     [row] = lab.json("wait", "far")
     assert (row["status"], row["sandboxed"]) == ("done", True) and "[[make]]" in json.dumps(asked(far_api))
+    assert "Done." in lab.ccmux("logs", "far", "-f").stdout
     assert "far@box would break main" in lab.refused("merge", "far")
     lab.ccmux("config", "set", "projects.app.preMerge", f"test ! -e {box.root}/key && test -e made")
     lab.ccmux("merge", "far")

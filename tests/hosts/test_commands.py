@@ -12,11 +12,12 @@ def test_commands_run_where_their_sessions_are(lab, repo, box, start):
     far = start("far")
     put(Path(far["worktree"], "notes.md"), "kept\n")
     assert "+kept" in lab.ccmux("diff", "far").stdout
+    assert lab.json("turns", "far", "--all") == box.json("turns", "far", "--all")
     assert lab.json("rename", "far@box", "distant")["host"] == "box"
 
     refusal = lab.refused("close", "distant")
     assert "box: distant has 1 uncommitted file" in refusal and "ccmux close -f distant@box" in refusal
-    lab.ccmux("close", "-f", "distant")
+    assert "box: Closed distant" in lab.ccmux("close", "-f", "distant").stderr
     assert lab.ccmux("wait", "distant", check=False).returncode == 4
     assert "ccmux attach distant@box" in lab.ccmux("reopen", "distant").stderr
     lab.ccmux("close", "-f", "distant")

@@ -136,7 +136,7 @@ def test_what_a_host_says_stays_text(lab, box, configure):
 
     answer(*({"type": kind, "data": "G1sySnNob3du"} for kind in ("Output", "Narration")))
     done = lab.ccmux("peek", "one@box")
-    assert (done.stdout, done.stderr) == ("shown\n", "shown")
+    assert (done.stdout, done.stderr) == ("shown\n", "box: shown")
 
     answer({"type": "Value", "value": [{"name": 1}]})
     wait_for(lambda: "does not understand" in lab.ccmux("list").stderr)

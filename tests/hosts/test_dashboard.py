@@ -1,8 +1,13 @@
 """The dashboard's actions on a host's session, in a real terminal."""
 
+import os
 import shutil
 from pathlib import Path
+from unittest import mock
 
+from ccmux.sessions import store
+from tests.support import agents
+from tests.support.finishing import make
 from tests.support.lab import put
 from tests.support.terminal import Terminal
 
@@ -60,3 +65,14 @@ def test_start_fork_rename_shell_sync_close_and_reopen(lab, repo, box):
     terminal.wait_for("unreachable")
     terminal.keys("C-r")
     terminal.wait_for("box does not answer")
+
+
+def test_it_opens_on_the_row_that_turns_out_to_need_the_user(lab, repo, box, start):
+    make(repo, "near")
+    far = start("far")
+    with mock.patch.dict(os.environ, box.env):
+        agents.pretend(box, store.get(far["id"]), "waiting")
+    with box.frozen():
+        terminal = Terminal(lab, "ccmux", "dashboard")
+        terminal.wait_for("near has no window")
+    terminal.wait_for("Waiting: permission prompt")
