@@ -157,6 +157,7 @@ def test_an_answer_to_a_parallel_call_that_is_already_running_is_refused(lab, ap
     allowed = in_dialog("1 of 3")
     press_until(lab, session, "Enter", lambda shown: "1 of 3" not in shown)
     in_view = in_dialog("2 of 3")
+    wait_for(lambda: details.row(session).request.id == in_view)
     lab.ccmux("answer", "a", "allow", "--request", *ids.values())
     assert "no longer open" in lab.refused("answer", "a", "deny", "too late", "--request", allowed)
     assert lab.listed("a")["request"]["id"] == in_view

@@ -20,13 +20,15 @@ def hooks_finding(lab, policy):
     return next(finding for finding in findings if finding["name"] == "hooks")
 
 
-@pytest.mark.parametrize("setting", ["allowManagedHooksOnly", "disableAllHooks", "strictPluginOnlyCustomization"])
-def test_the_prompt_is_kept_back_until_the_policy_lets_the_hooks_run(lab, api, repo, setting):
-    (policy := Policy(lab)).set(**{setting: True})
+def test_the_prompt_is_kept_back_until_the_policy_lets_the_hooks_run(lab, api, repo):
+    policy = Policy(lab)
     api.scripts["job"] = [write(repo / "out.txt"), "All finished."]
-    session = agents.new(lab, "a", repo, BYPASS, prompt="[[job]] go")
-    detail = reaches(lab, session, "failed").detail
-    assert NO_HOOKS in detail and "guard.allowUnguarded" in detail
+    switches = {"c": "allowManagedHooksOnly", "b": "disableAllHooks", "a": "strictPluginOnlyCustomization"}
+    for name, setting in switches.items():
+        policy.set(**{setting: True})
+        session = agents.new(lab, name, repo, BYPASS, prompt="[[job]] go")
+        detail = reaches(lab, session, "failed").detail
+        assert NO_HOOKS in detail and "guard.allowUnguarded" in detail
     assert not api.requests
     assert hooks_finding(lab, policy)["status"] == "fail"
 
