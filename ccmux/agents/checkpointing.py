@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ccmux import isolation
-from ccmux.checkpoints import capture, turns
+from ccmux.agents import status
+from ccmux.checkpoints import capture, request, turns
 from ccmux.checkpoints.store import Checkpoint, Kind, Source, Store
 from ccmux.claude import folders, truncation
 from ccmux.config_schema import Config
@@ -13,8 +14,6 @@ from ccmux.errors import BadInput, CcmuxError, NotFound
 from ccmux.sessions.record import UNATTENDED, Session
 from ccmux.system import files, log
 from ccmux.worktrees import linked
-
-WHY_NO_TURNS = "a turn begins with each prompt that its agent takes"
 
 _MB = 10**6
 
@@ -76,12 +75,18 @@ def find(session: Session, point: str) -> tuple[Checkpoint, int | None]:
 
 def turn(session: Session, number: int | None) -> turns.Turn:
     if not (line := turns.of(store_of(session).read())):
-        raise NotFound(f"{session.name} has no turns yet", WHY_NO_TURNS)
+        raise NotFound(f"{session.name} has no turns yet", why_no_turns(session))
     if number is not None and not 1 <= number <= len(line):
         raise NotFound(
             f"{session.name} has no turn {number}: its last is {len(line)}", f"see: ccmux turns {session.name}"
         )
     return line[-1 if number is None else number - 1]
+
+
+def why_no_turns(session: Session) -> str:
+    if status.read(session).window and not (session.files.given / request.SOCKET).exists():
+        return f"its window is from before an upgrade: kill that in tmux, and run: ccmux restore {session.name}"
+    return "a turn begins with each prompt that its agent takes"
 
 
 def whole(session: Session, checkpoint: Checkpoint, what: str) -> Checkpoint:

@@ -26,7 +26,7 @@ def command(name: str | None, everything: bool, as_json: bool) -> None:
         output.result_json([one._asdict() for one in listed])
         return
     if not listed:
-        output.say(f"{session.name} has no turns yet; {checkpointing.WHY_NO_TURNS}")
+        output.say(f"{session.name} has no turns yet; {checkpointing.why_no_turns(session)}")
         return
     rows: list[list[str | tuple[str, str]]] = []
     for one in listed:
