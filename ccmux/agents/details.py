@@ -79,9 +79,7 @@ def _latest(path: Path, *version: int) -> tuple[str | None, str | None]:
 
 def _records_backwards(path: Path) -> Iterator[records.Record]:
     with folders.open_transcript(path) as file:
-        for line in _lines_backwards(file):
-            if (record := records.parse(line)) and not record.is_sidechain:
-                yield record
+        yield from (one for one in map(records.parse, _lines_backwards(file)) if one and not one.is_sidechain)
 
 
 def _lines_backwards(file: BufferedReader) -> Iterator[bytes]:

@@ -22,6 +22,7 @@ from ccmux.system import files, locks
 
 Stored = dict[str, Any]
 
+_LOCK, _WIDENINGS = "guarding", "allowed.json"  # in the session's folder
 _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 _XDG_FOLDERS = {"CONFIG": ".config", "CACHE": ".cache", "DATA": ".local/share", "STATE": ".local/state"}
 
@@ -29,7 +30,7 @@ _XDG_FOLDERS = {"CONFIG": ".config", "CACHE": ".cache", "DATA": ".local/share", 
 def install(settings: Config, session: Session) -> list[str]:
     """Write the session's policy. Returns the hook command that enforces it."""
     stored = _for_session(settings, session)
-    with locks.held(_lock(session)):
+    with locks.held(session.files.folder / _LOCK):
         _save(session, stored)
     files.private_folder(session.files.inbox)
     cache = isolation.of(session).bytecode
@@ -55,7 +56,7 @@ def rules(block: Iterable[dict[str, str]]) -> dict[str, Rule]:
 
 def widen(session: Session, places: Sequence[Path], names: Sequence[str]) -> None:
     """Let the agent write in these places and break these rules, from its next call on and after a restart."""
-    with locks.held(_lock(session)):
+    with locks.held(session.files.folder / _LOCK):
         stored = _installed(session)
         known = rules(stored["block"])
         for name in names:
@@ -70,26 +71,18 @@ def widen(session: Session, places: Sequence[Path], names: Sequence[str]) -> Non
         widenings = _widenings(session)
         widenings["paths"] = sorted({*widenings["paths"], *map(os.path.realpath, places)})
         widenings["rules"] = sorted({*widenings["rules"], *names})
-        files.write(_widenings_file(session), json.dumps(widenings))
+        files.write(session.files.folder / _WIDENINGS, json.dumps(widenings))
         _save(session, stored)
 
 
 def follow_rename(session: Session) -> None:
-    with locks.held(_lock(session)):
+    with locks.held(session.files.folder / _LOCK):
         if session.files.policy.exists():
             _save(session, _installed(session) | {"session": session.name, "branch": session.branch})
 
 
-def _lock(session: Session) -> Path:
-    return session.files.folder / "guarding"
-
-
-def _widenings_file(session: Session) -> Path:
-    return session.files.folder / "allowed.json"
-
-
 def _widenings(session: Session) -> dict[str, list[str]]:
-    path = _widenings_file(session)
+    path = session.files.folder / _WIDENINGS
     try:
         stored = json.loads(path.read_bytes()) if path.exists() else {}
     except ValueError:
