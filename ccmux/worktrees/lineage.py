@@ -16,7 +16,7 @@ from ccmux.worktrees import heads, rewrites, snapshot
 _MAX_TRIAL_MERGES = 20
 _MAX_TRIAL_COMMITS = 3
 _CATCHING_UP = re.compile(
-    r"$|(checkout|reset|ccmux): |(merge|pull)[^:]*: Fast-forward|(rebase|pull)[^:]*\((start|finish|abort)\)"
+    r"$|ccmux: rewind|(checkout|reset): |(merge|pull)[^:]*: Fast-forward|(rebase|pull)[^:]*\((start|finish|abort)\)"
 )
 
 
