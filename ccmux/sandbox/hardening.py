@@ -52,7 +52,7 @@ case $1 in remote-* | credential-*) unset GIT_EXEC_PATH ;; esac
 exec {git} "$@"
 """
 # Seconds. git waits for ever on a pipe named .gitignore, and one session must not hang the list of them all.
-_READING_THE_FILES = ("add", "diff", "diff-files", "diff-index", "ls-files", "merge-tree", "update-index")
+_READING_THE_FILES = ("add", "check-attr", "diff", "diff-files", "diff-index", "ls-files", "merge-tree", "update-index")
 _PATIENCE = {"status": 20, **dict.fromkeys(_READING_THE_FILES, 120)}
 
 

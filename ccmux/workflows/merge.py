@@ -13,7 +13,7 @@ from ccmux.system import log
 from ccmux.workflows import candidates, close, leftovers, merge_queue, recover
 from ccmux.workflows.candidates import Candidate, Options, Remote, Work
 from ccmux.workflows.merge_queue import Outcome
-from ccmux.worktrees import changes, lineage, stacks
+from ccmux.worktrees import changes, filters, lineage, stacks
 
 _ROUTINE = ("deleted the branch", "handoff:", "left out,", "saved in the trash")  # what every close says
 
@@ -77,6 +77,7 @@ def ready(session: Session, reporter: Reporter, options: Options) -> Candidate:
             )
             raise CcmuxError(f"{session.name} has {text.count(len(left), 'uncommitted file')} ({text.some(left)})", fix)
         branch, tip = candidates.head_of(session, reporter)
+    filters.require_encrypted(session, tip, target)
     return candidates.of(store.fresh(session), (branch, tip), target)
 
 

@@ -18,7 +18,7 @@ from ccmux.system.git import Git
 from ccmux.workflows import candidates, leftovers
 from ccmux.workflows.candidates import Candidate, Options, Work
 from ccmux.workflows.create import Request
-from ccmux.worktrees import changes, combine, dependencies, heads, lineage, stacks
+from ccmux.worktrees import changes, combine, dependencies, filters, heads, lineage, stacks
 
 _CLAUDES = re.compile(r"(?i)(^|/)(\.claude(/|$)|\.mcp\.json$)")
 _MAX_BODY = 60_000  # GitHub takes 65,536 characters
@@ -65,6 +65,7 @@ def ready(session: Session, reporter: Reporter, options: Options) -> Candidate:
         if left := leftovers.settle(session, asking, options).taken:
             reporter.note(f"not pushed, as they are not committed: {text.some(left)}")
         branch, tip = candidates.head_of(session, reporter)
+    filters.require_encrypted(session, tip, target)
     return candidates.of(session, (branch, tip), target or "")
 
 

@@ -12,7 +12,7 @@ from ccmux.sessions import lookup
 from ccmux.sessions.record import Session
 from ccmux.system import files, trees
 from ccmux.system.git import Git
-from ccmux.worktrees import heads
+from ccmux.worktrees import filters, heads
 
 
 class TargetCheckout:
@@ -70,7 +70,8 @@ def advance(session: Session, target: str, old: str, new: str, lock: int, report
     mover = dataclasses.replace(git.with_env(GIT_REFLOG_ACTION=action), keep_open=[lock])
     code, said = _fast_forward(mover, target, new)
     if not code:
-        if not isolation.of(session).trusted and (raw := _filtered(git, [path for path in ours if ours[path] != "D"])):
+        arrived = (path for path in ours if ours[path] != "D")
+        if not isolation.of(session).trusted and (raw := list(filters.drivers(git, arrived))):
             fix = "to have them filtered, delete them and run git restore on them"
             reporter.note(f"no filter runs on a sandbox's merge, so {text.some(raw)} arrived as stored; {fix}")
         return
@@ -92,12 +93,6 @@ def _fast_forward(git: Git, target: str, new: str) -> tuple[int, str]:
             process.communicate()
             raise
     return process.returncode, said.decode(errors="replace").strip()
-
-
-def _filtered(git: Git, names: list[str]) -> list[str]:
-    """Those that Git LFS, git-crypt or the like would convert."""
-    told = git.entries("check-attr", "-z", "--stdin", "filter", stdin="\0".join(names))
-    return [name for name, driver in zip(told[::3], told[2::3], strict=True) if driver not in ("unspecified", "unset")]
 
 
 def _is_file(path: Path) -> bool:

@@ -1,8 +1,9 @@
 import pytest
 
 from ccmux import config, trash
+from ccmux.errors import CcmuxError
 from ccmux.sandbox import box
-from ccmux.workflows import empty_trash, prune
+from ccmux.workflows import empty_trash, merge, prune, pull_requests
 from tests.support.finishing import bring_back, collect_garbage, land, land_all, make, quiet, shut
 from tests.support.lab import put
 from tests.support.sandbox import KEY, STAND_IN, Boxed
@@ -32,6 +33,23 @@ def test_a_file_that_arrives_without_its_filter_is_named(lab, repo, boxed):
     (repo / "model.bin").unlink()
     lab.git(repo, "restore", "model.bin")
     assert (repo / "model.bin").read_text() == "STORED\n"
+
+
+def test_a_git_crypt_file_that_a_sandbox_committed_in_clear_neither_lands_nor_is_pushed(lab, repo):
+    lab.program("claude", STAND_IN)
+    lab.run("git-crypt", "init", cwd=repo)
+    before = lab.commit(repo, ".gitattributes", "*.private filter=git-crypt diff=git-crypt\n")
+    boxed = Boxed(lab, repo)
+    boxed.commit("work.py")
+    boxed.commit("keys.private")
+    boxed.unwatched("git rm -q keys.private; git commit -qm 'Take it back'")
+    for ready in (merge.ready, pull_requests.ready):
+        with pytest.raises(CcmuxError, match=r"committed keys\.private in clear"):
+            ready(boxed.session, quiet(), merge.Options())
+    assert lab.git(repo, "rev-parse", "main") == before
+    boxed.unwatched("git reset -q --hard HEAD~2")
+    land(boxed.session)
+    assert (repo / "work.py").exists()
 
 
 def test_the_diff_has_the_sandboxs_notes(lab, boxed):
