@@ -8,7 +8,6 @@ import pytest
 
 from ccmux import masking
 from ccmux.audit import report
-from tests.history import cli
 from tests.support.leaks import ALNUM, HEX, Chat, chars
 
 ALPHABETS = {"A": ALNUM, "h": HEX, "l": string.ascii_lowercase + string.digits, "d": string.digits}
@@ -91,6 +90,6 @@ def test_look_alikes_are_not_reported(lab, form):
 
 def test_a_finding_names_its_variable(lab):
     Chat(lab).bash("cat .env", f"A=1\nTWILIO_AUTH_TOKEN={chars(32, 0, HEX)}\n")
-    [secret] = cli.json("audit")["secrets"]
+    [secret] = lab.json("audit")["secrets"]
     assert (secret["name"], secret["rotate"]) == ("TWILIO_AUTH_TOKEN", "the service that issued TWILIO_AUTH_TOKEN")
-    assert "TWILIO_AUTH_TOKEN" in cli.ccmux("audit").stdout
+    assert "TWILIO_AUTH_TOKEN" in lab.ccmux("audit").stdout

@@ -9,7 +9,6 @@ from ccmux import masking, paths, trash
 from ccmux.audit import cache, prefilter, report
 from ccmux.history import conversations
 from ccmux.paths import SessionFiles
-from tests.history import cli
 from tests.support import make_history
 from tests.support.lab import put
 from tests.support.leaks import Chat, chars, github_token, holders, private_key
@@ -91,7 +90,7 @@ def test_a_secret_is_listed_once_with_every_place(lab):
     assert lines["prompt history"] == (second.id, 1)
     assert secret.rotate == "https://github.com/settings/tokens"
 
-    [narrowed] = cli.json("audit", "--from", "-", input=second.id)["secrets"]
+    [narrowed] = lab.json("audit", "--from", "-", input=second.id)["secrets"]
     assert sorted(place["where"] for place in narrowed["places"]) == ["prompt history", "tool input", "tool output"]
 
 
@@ -183,7 +182,7 @@ def test_the_outcome_is_learnt_when_the_result_is_appended(lab, said, fields, ou
 def test_a_detail_is_masked_before_it_is_cut(lab):
     token, bare = github_token(), chars(18)
     Chat(lab).bash(f"echo {'long ' * 60}; sudo login {bare} {'x' * 90} {token} \x1b[2J")
-    printed = cli.ccmux("audit").stdout + cli.ccmux("audit", "--json").stdout
+    printed = lab.ccmux("audit").stdout + lab.ccmux("audit", "--json").stdout
     assert "sudo login" in printed
     assert not [part for part in (token[:12], bare, "\x1b") if part in printed]
     assert not holders(lab.home / ".cache", token[:12], bare)
@@ -197,7 +196,7 @@ def test_an_old_subagents_file_beside_the_transcripts_belongs_to_its_conversatio
     agent.path.unlink()
     assert [action.conversation for action in report.make({chat.id}).actions] == [chat.id]
     assert report.make({"another"}).actions == []
-    assert f"Actions in {chat.id[:8]}  Mine" in cli.ccmux("audit").stdout
+    assert f"Actions in {chat.id[:8]}  Mine" in lab.ccmux("audit").stdout
 
 
 def test_a_fork_does_not_repeat_an_action(lab):
@@ -296,10 +295,10 @@ for line in sys.argv[1:]:
 
 def test_dismissing_an_action_takes_the_repeats_on_its_line(lab):
     Chat(lab).bash("sudo ls").bash("sudo ls").bash("sudo id")
-    [line] = [line for line in cli.ccmux("audit").stdout.splitlines() if "sudo x2" in line]
-    cli.ccmux("audit", "dismiss", line.split()[1])
+    [line] = [line for line in lab.ccmux("audit").stdout.splitlines() if "sudo x2" in line]
+    lab.ccmux("audit", "dismiss", line.split()[1])
     assert [action.detail for action in audit().narrowed().actions] == ["sudo id"]
-    cli.ccmux("audit", "dismiss", "--undo", line.split()[1])
+    lab.ccmux("audit", "dismiss", "--undo", line.split()[1])
     assert len(audit().narrowed().actions) == 3
 
 
@@ -318,19 +317,19 @@ def test_no_link_or_pipe_in_a_sandbox_is_followed(lab):
 def test_the_options_for_scripts_and_dismissal(lab):
     Chat(lab).prompt(github_token()).bash("sudo ls").bash("ssh box ls")
     fingerprint = masking.fingerprint(github_token())
-    assert [action["category"] for action in cli.json("audit")["actions"]] == ["sudo"]
-    found = cli.json("audit", "hello", "--only", "action", "--min-severity", "low")
+    assert [action["category"] for action in lab.json("audit")["actions"]] == ["sudo"]
+    found = lab.json("audit", "hello", "--only", "action", "--min-severity", "low")
     assert (len(found["secrets"]), len(found["actions"])) == (0, 2)
-    assert "Nothing found in 0 conversations" in cli.ccmux("audit", "nosuchword").stdout
+    assert "Nothing found in 0 conversations" in lab.ccmux("audit", "nosuchword").stdout
     lab.refused("audit", "--fail-on", "high")
 
-    assert "no finding has the fingerprint abcd" in cli.refused("audit", "dismiss", fingerprint, "abcd")
-    assert github_token() not in cli.refused("audit", "dismiss", github_token(), code=2)
-    cli.ccmux("audit", "dismiss", fingerprint[:6])
+    assert "no finding has the fingerprint abcd" in lab.refused("audit", "dismiss", fingerprint, "abcd")
+    assert github_token() not in lab.refused("audit", "dismiss", github_token(), code=2)
+    lab.ccmux("audit", "dismiss", fingerprint[:6])
     shutil.rmtree(lab.home / ".cache")
-    done = cli.ccmux("audit", "--fail-on", "high")
+    done = lab.ccmux("audit", "--fail-on", "high")
     assert fingerprint not in done.stdout
     assert "1 dismissed" in done.stderr
-    assert cli.json("audit", "--dismissed")["secrets"][0]["dismissed"]
-    cli.ccmux("audit", "dismiss", "--undo", fingerprint)
-    assert fingerprint in cli.ccmux("audit").stdout
+    assert lab.json("audit", "--dismissed")["secrets"][0]["dismissed"]
+    lab.ccmux("audit", "dismiss", "--undo", fingerprint)
+    assert fingerprint in lab.ccmux("audit").stdout

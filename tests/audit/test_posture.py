@@ -8,7 +8,6 @@ from ccmux import masking
 from ccmux.audit import permissions, posture, posture_fix
 from ccmux.claude import folders
 from ccmux.errors import CcmuxError
-from tests.history import cli
 from tests.support.lab import put
 from tests.support.leaks import HEX, Chat, chars, github_token
 
@@ -116,7 +115,7 @@ def test_a_projects_hooks_servers_variables_and_directories(lab, user):
         *[("secret in settings", "high")] * 2,
     ]
     Chat(lab, cwd=project)
-    printed = cli.ccmux("posture", "--explain").stdout + json.dumps(cli.json("posture"))
+    printed = lab.ccmux("posture", "--explain").stdout + json.dumps(lab.json("posture"))
     assert "~/app/.mcp.json" in printed
     assert "Hooks run without asking" in printed
     assert token not in printed

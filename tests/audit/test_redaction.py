@@ -13,7 +13,6 @@ from ccmux.audit import copies, redaction, report
 from ccmux.history import conversations
 from ccmux.paths import SessionFiles
 from ccmux.system import locks
-from tests.history import cli
 from tests.support.finishing import killed_at
 from tests.support.lab import put
 from tests.support.leaks import Chat, chars, github_token, holders, private_key
@@ -132,7 +131,7 @@ def test_the_file_history_is_audited_without_its_conversation_and_goes_to_the_tr
     expired, removed = Chat(lab), Chat(lab)
     backups = [put(lab.home / f".claude/file-history/{chat.id}/abc@v1", f"GH={TOKEN}\n") for chat in (expired, removed)]
     expired.path.unlink()
-    cli.ccmux("history", "rm", removed.id, "-y")
+    lab.ccmux("history", "rm", removed.id, "-y")
     [secret] = report.make().secrets
     assert {(place.where, place.conversation) for place in secret.places} == {
         ("file history", expired.id),
@@ -150,10 +149,10 @@ def test_a_bare_copy_in_a_running_conversation_can_still_be_redacted_later(lab):
     entry = put(
         lab.home / f".claude/sessions/{os.getpid()}.json", json.dumps({"pid": os.getpid(), "sessionId": live.id})
     )
-    assert telling.path.name in cli.ccmux("redact", "--all", "-y").stderr
+    assert telling.path.name in lab.ccmux("redact", "--all", "-y").stderr
     assert holders(lab.home, password) == sorted([live.path, telling.path])
     entry.unlink()
-    cli.ccmux("redact", masking.fingerprint(password), "-y")
+    lab.ccmux("redact", masking.fingerprint(password), "-y")
     assert not holders(lab.home, password)
 
 
@@ -210,7 +209,7 @@ def test_running_conversations_are_skipped_and_named(lab):
     session = SessionFiles.of("s1")
     boxed = Chat(lab, claude_dir=session.claude).prompt(TOKEN)
     with locks.held(session.alive):
-        said = cli.ccmux("redact", "--all", "-y").stderr
+        said = lab.ccmux("redact", "--all", "-y").stderr
     assert holders(lab.home, TOKEN) == sorted([live.path, boxed.path])
     assert f"conversation {live.id[:8]}, which is running" in said
     assert idle.id[:8] not in said
@@ -270,8 +269,8 @@ def test_a_closed_sessions_env_file_is_kept_for_reopen_unless_asked(lab, repo):
 
 def test_it_previews_and_asks(lab):
     chat = Chat(lab).prompt(TOKEN)
-    assert "either fingerprints or --all" in cli.refused("redact", code=2)
-    assert "-y" in cli.refused("redact", "--all")
+    assert "either fingerprints or --all" in lab.refused("redact", code=2)
+    assert "-y" in lab.refused("redact", "--all")
     terminal = Terminal(lab, size=(120, 40))
     terminal.enter(f"ccmux redact {masking.fingerprint(TOKEN)}")
     assert chat.path.name in terminal.wait_for("Replace 1 copy in 1 file")

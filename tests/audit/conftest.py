@@ -1,0 +1,1 @@
+from tests.support.forked import forked_commands  # noqa: F401
