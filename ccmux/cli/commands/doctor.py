@@ -17,6 +17,6 @@ def command(as_json: bool) -> int:
         for finding in findings:
             mark = output.styled(*_MARKS[finding.status])
             output.result_styled([f"{mark} {finding.name}: {text.one_line(finding.detail)}"])
-            if finding.fix:
-                output.result(f"    {finding.fix}")
+            for line in (finding.fix or "").splitlines():
+                output.result(f"    {line.strip()}")
     return int(any(finding.status == "fail" for finding in findings))
