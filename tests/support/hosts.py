@@ -75,6 +75,7 @@ class Machine(Lab):
         wait_for(lambda: self.user.run(*check, check=False).returncode, "the shared connection to end")
 
     def stop(self):
+        psutil.Process(self.sshd.pid).suspend()  # a connection that it took now would outlive it, and hold its pipes
         self.cut()
         self.sshd.kill()
         self.sshd.communicate()
@@ -92,6 +93,7 @@ class Machine(Lab):
 
     def __exit__(self, *exception):
         if self.sshd.poll() is None:  # sshd overwrites its environment with its title, and so its mark
+            psutil.Process(self.sshd.pid).suspend()
             for process in [*self._connections(), self.sshd]:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.kill()
