@@ -19,7 +19,7 @@ def merged(outcomes: Sequence["Outcome"], closed: Sequence[str]) -> str:
         names = [one.name for one in outcomes]
         are_all = set(names) <= set(closed)
         others = [name for name in closed if name not in names or not are_all]
-        which = text.some([*["them" if names[1:] else "it"] * are_all, *others], 10)
+        which = " and ".join([*["them" if names[1:] else "it"] * are_all, *[text.some(others, 10)] * bool(others)])
         parts.append(f"Closed {which}; to undo: ccmux reopen {closed[0] if len(closed) == 1 else 'NAME'}")
     return " ".join(parts)
 

@@ -18,6 +18,7 @@ from ccmux.worktrees import changes, snapshot
 
 _READ_BYTES = 4 << 20
 _SUBJECT_WIDTH = 72
+_MARKDOWN = re.compile(r"^([*> ]|#(?!\d))+")  # but not the sign of an issue's number
 
 
 class Leftovers(NamedTuple):
@@ -71,7 +72,7 @@ def as_commit(session: Session, head: str) -> str:
 def subject(session: Session) -> str:
     """The task's first sentence. The rest of a prompt is not for the history."""
     first = re.split(r"\n|(?<=\w\w[.!?]) ", masked.whole(candidates.task_of(session)).strip())[0]
-    line = masked.cut(first.lstrip("#*> ").rstrip(".: "), _SUBJECT_WIDTH) or session.name.replace("-", " ")
+    line = masked.cut(_MARKDOWN.sub("", first).rstrip(".: "), _SUBJECT_WIDTH) or session.name.replace("-", " ")
     return line[0].upper() + line[1:] if line.split()[0].isalpha() else line
 
 

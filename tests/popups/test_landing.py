@@ -39,7 +39,7 @@ def test_attempts_are_ranked_read_and_one_is_landed(lab, repo):
     terminal.keys("m")
     terminal.wait_for("close try-1 too")
     terminal.keys("o", "y")
-    terminal.wait_for("Closed it, try-1")
+    terminal.wait_for("Closed it and try-1")
     assert (repo / "fix").read_text() == "words of try-2\n" and not store.opened()
 
 

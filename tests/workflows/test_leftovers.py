@@ -2,7 +2,7 @@
 
 from ccmux import config
 from ccmux.reporter import Reporter
-from ccmux.workflows import sync
+from ccmux.workflows import leftovers, sync
 from tests.support.finishing import land, make
 from tests.support.lab import put
 from tests.support.sandbox import STAND_IN, Boxed
@@ -27,6 +27,10 @@ def test_commit_takes_the_leftovers_but_no_secret(lab, repo):
         *("Fix the login page", "", "", "D\tREADME.md", "A\tREADME.md/new [1].py", "M\tfixture.py")
     ]
     assert (top / "notes.txt").read_text() == TOKEN
+
+
+def test_the_subject_loses_markdown_but_not_an_issues_number(repo):
+    assert leftovers.subject(make(repo, prompt="## #12 fails on **Mondays**")) == "#12 fails on **Mondays**"
 
 
 def test_a_sandboxs_leftovers_are_committed(lab, repo):
