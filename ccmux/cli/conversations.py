@@ -1,6 +1,5 @@
-"""From what the user typed to a conversation, and from there into it."""
+"""From what the user typed to a conversation."""
 
-import os
 from collections.abc import Sequence
 
 import click
@@ -8,12 +7,9 @@ import click
 from ccmux.agents.conversations import held_by, with_sessions
 from ccmux.cli import filters, output
 from ccmux.cli.shell import Shell
-from ccmux.history import index, selection
+from ccmux.history import selection
 from ccmux.history.conversations import Conversation, load
-from ccmux.popups import overlay
-from ccmux.reporter import Reporter
 from ccmux.sessions import lookup
-from ccmux.workflows.resume import Outcome
 
 
 def everything() -> list[Conversation]:
@@ -52,29 +48,3 @@ def all_named(known: Sequence[Conversation], names: Sequence[str], *, latest: bo
         else:
             found.append(named(known, name, latest=latest))
     return list({each.key: each for each in found}.values())
-
-
-def browse(arguments: Sequence[str], chosen: selection.Filters, *, copy: bool = False) -> None:
-    """`arguments` are those that run the command again, in a popup."""
-    if overlay.reopen(*arguments):
-        return
-    from ccmux.popups.browse import Browse
-
-    if not index.is_built():  # now, on all cores and with a bar; the popup only catches up
-        everything()
-    if outcome := (screen := Browse(chosen, copy=copy)).run():
-        go(outcome, screen.reporter)
-
-
-def go(outcome: Outcome, reporter: Reporter) -> None:
-    for note in reporter.take_notes():
-        output.warn(note)
-    if outcome.message:
-        output.say(outcome.message)
-    if outcome.launch:
-        os.chdir(outcome.launch.folder)
-        os.environ.clear()
-        os.environ.update(outcome.launch.env)
-        output.hand_over(outcome.launch.command)
-    if outcome.attach and output.has_terminal():
-        output.hand_over(outcome.attach)

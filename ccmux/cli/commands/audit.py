@@ -5,7 +5,7 @@ import click
 
 from ccmux import paths, text
 from ccmux.audit import dismissals, report
-from ccmux.cli import conversations, findings, options, output
+from ccmux.cli import browsing, conversations, findings, options, output
 from ccmux.cli.filters import filter_options
 from ccmux.history import selection
 from ccmux.popups import overlay
@@ -109,4 +109,4 @@ def _go_through(make: Callable[[], report.Report], dismissed: bool) -> None:
 
     conversations.everything()  # its keys need the index, which only now can be built on all cores
     if outcome := (screen := Audit(make, dismissed)).run():
-        conversations.go(outcome, screen.reporter)
+        browsing.go(outcome, screen.reporter)

@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from ccmux.cli import conversations, options
+from ccmux.cli import browsing, options
 from ccmux.cli.filters import filter_options, query_words
 from ccmux.history.selection import Filters
 
@@ -12,4 +12,4 @@ from ccmux.history.selection import Filters
 @filter_options
 def command(filters: Filters) -> None:
     """Search all conversations as you type, read them, and resume, fork, rename or delete one."""
-    conversations.browse(sys.argv[1:], filters)
+    browsing.browse(sys.argv[1:], filters)

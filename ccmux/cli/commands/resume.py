@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from ccmux import config
-from ccmux.cli import conversations, options
+from ccmux.cli import browsing, conversations, options
 from ccmux.cli.shell import Shell
 from ccmux.errors import BadInput
 from ccmux.history.selection import Filters
@@ -32,8 +32,8 @@ def command(conversation: str | None, copy: bool, folder: Path | None) -> None:
     if conversation is None:
         if folder:
             raise BadInput("--in needs a conversation", "name one; ccmux history list shows them")
-        conversations.browse(sys.argv[1:], Filters(), copy=copy)
+        browsing.browse(sys.argv[1:], Filters(), copy=copy)
         return
 
     found = conversations.named(conversations.everything(), conversation, latest=True)
-    conversations.go(resume.resume(config.load(), found, shell := Shell(), copy=copy, folder=folder), shell)
+    browsing.go(resume.resume(config.load(), found, shell := Shell(), copy=copy, folder=folder), shell)

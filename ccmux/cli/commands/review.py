@@ -3,7 +3,7 @@ import os
 import click
 
 from ccmux import paths
-from ccmux.cli import conversations, options
+from ccmux.cli import browsing, conversations, options
 from ccmux.cli.shell import Shell
 from ccmux.workflows import resume
 
@@ -19,4 +19,4 @@ def command(conversation: str, focus: tuple[str, ...]) -> None:
         if is_folder
         else conversations.named(conversations.everything(), conversation, latest=True)
     )
-    conversations.go(resume.review(target, " ".join(focus)), Shell())
+    browsing.go(resume.review(target, " ".join(focus)), Shell())
