@@ -114,7 +114,6 @@ def _prepare(store: Store, source: Source) -> None:
     # A submodule's files are kept like any others.
     entries = [entry for entry in split(store.git("ls-tree", "-r", "-z", source.base)) if entry[:6] != "160000"]
     store.git("update-index", "-z", "--index-info", stdin=joined(entries), worktree=source.worktree)
-    store.git("update-index", "-q", "--refresh", worktree=source.worktree, ok=(0, 1))
 
 
 def _repository(store: Store, source: Source, known: dict[str, Any], branches: Sequence[str]) -> dict[str, Any]:

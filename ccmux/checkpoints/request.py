@@ -35,6 +35,8 @@ def ask(given: str, event: dict[str, object], label: str) -> str:
             connection.connect(SOCKET)
             connection.sendall("\0".join([*fields, label]).encode(errors="replace")[:MAX_BYTES])
             connection.shutdown(socket.SHUT_WR)
+            if event.get("hook_event_name") == "SessionStart":  # Claude Code loads on during the first look
+                return ""
             return b"".join(iter(lambda: connection.recv(MAX_BYTES), b"")).decode()
     except TimeoutError:
         return f'{{"systemMessage": "ccmux: the checkpoint took over {PATIENCE_SECONDS} s, so the agent went on"}}'

@@ -40,8 +40,7 @@ class Scan:
         changed, new = self._listed()
         verified = set() if self._known else set(split(self._git("ls-files", "-z")))
         if self._known and len(changed) > _MANY:  # as after a reopen. What is only touched must not be stored
-            self._store.git("update-index", "-q", "--refresh", worktree=self._top, ok=(0, 1))
-            verified, changed = set(changed), split(self._git("diff-files", "-z", "--name-only"))
+            verified, changed = set(changed), self._changed(refresh=True)
         for path in verified.difference(changed):
             with contextlib.suppress(FileNotFoundError):
                 self._note(path, os.lstat(f"{self._top}/{path}"))
@@ -84,11 +83,17 @@ class Scan:
                 found.append(error)
 
         (other := threading.Thread(target=list_others, daemon=True)).start()
-        changed = split(self._git("diff-files", "-z", "--name-only"))
+        changed = self._changed(refresh=not self._known)
         other.join()
         if isinstance(found[0], Exception):
             raise found[0]
         return changed, [path.removesuffix("/") for path in split(found[0]) if path != "./"]
+
+    def _changed(self, *, refresh: bool) -> list[str]:
+        """A refresh reads each file whose times differ. If it names none, git need not read the newest again."""
+        if refresh and not self._store.git("update-index", "--refresh", worktree=self._top, ok=(0, 1)):
+            return []
+        return split(self._git("diff-files", "-z", "--name-only"))
 
     def _consider(self, path: str, thorough: bool) -> None:
         if not (found := self._lstat(path)):

@@ -78,7 +78,8 @@ class CheckpointServer:
                     "hookEventName": event,
                     "additionalContext": self._store.note.read_text(),
                 }
-            connection.sendall(json.dumps(reply).encode() if reply else b"")
+            if reply:
+                connection.sendall(json.dumps(reply).encode())
         if has_news:
             self._store.note.unlink(missing_ok=True)
         if event == "UserPromptSubmit":
