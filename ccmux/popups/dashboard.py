@@ -30,7 +30,7 @@ class Dashboard(Board):
         Column("STATUS", width=12),
         Column("DOING", shrink=True, width=1000),
         Column("CHANGES", width=11),
-        Column("COST", right=True, optional=True, width=7),
+        Column("COST", right=True, optional=True, width=8),
     )
     ACTIONS = (
         *answer.ACTIONS,
