@@ -130,7 +130,7 @@ def _create(path: Path, damaged: int | None = None) -> int | None:
 
 
 def _salvage(damaged: Path, db: sqlite3.Connection) -> None:
-    """Copy each table that has no copy elsewhere, as far as the first row that can't be read."""
+    """Copy what has no copy elsewhere, each table as far as the first row that can't be read."""
     with log.suppress(sqlite3.DatabaseError), contextlib.closing(sqlite3.connect(damaged)) as old:
         old.execute("PRAGMA writable_schema = ON")  # else a file that was cut short is refused whole
         tables = old.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table' AND name != 'sessions'")
@@ -139,6 +139,8 @@ def _salvage(damaged: Path, db: sqlite3.Connection) -> None:
                 db.execute(definition)
                 rows = old.execute(f'SELECT * FROM "{name}"')
                 db.executemany(f'INSERT INTO "{name}" VALUES ({", ".join("?" * len(rows.description))})', rows)
+        queued = old.execute("SELECT * FROM sessions WHERE phase = 'queued' AND json_valid(record)")
+        db.executemany("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?)", queued)
 
 
 def _copies() -> Iterator[Path]:

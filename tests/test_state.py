@@ -55,11 +55,14 @@ def test_a_lost_database_is_rebuilt_with_every_session(lab, repo, damage):
 def test_a_rebuilt_database_keeps_the_tables_that_can_still_be_read(repo, is_cut_short):
     issue = deliveries.Asked(Issue("dev/app", 7, "Broken", "It is."), projects.find(Config(), str(repo)), False)
     deliveries.accept(Config(), [issue])
+    make(repo, "live")
     dismissals.add(["3fa1c2d4e5f6"])
     with state.transaction("CREATE TABLE last (x)") as db:
         db.execute("INSERT INTO last VALUES (zeroblob(20000))")
-    whole = state.database().read_bytes()
-    state.database().write_bytes(whole[:-8192] if is_cut_short else whole.replace(b'"name": "', b'"name"; "'))
+    if is_cut_short:
+        state.database().write_bytes(state.database().read_bytes()[:-8192])
+    else:
+        scramble_a_record(state.database())
     assert store.unfinished() == [] and any(state.database().parent.glob("*.damaged-*"))
     assert dismissals.load() == {"3fa1c2d4e5f6"}
     assert deliveries.accept(Config(), [issue]) == [("issue-7", True)]

@@ -155,5 +155,6 @@ def _write(db: sqlite3.Connection, session: Session) -> None:
         (session.id, session.phase, encoded(record)),
     )
     # Not while it is being created: if that is never committed, the copy would lay claim to a later session's worktree.
-    if session.phase is not Phase.CREATING:
+    # Nor while it is queued: it is nothing without its delivery, and a burst of those would wait for a file each.
+    if session.phase not in (Phase.CREATING, Phase.QUEUED):
         files.write(session.files.folder / state.RECORD, encoded(record | {"phase": session.phase}))
