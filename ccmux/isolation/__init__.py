@@ -6,7 +6,6 @@ from typing import Any, Protocol
 
 from ccmux.config_schema import Config
 from ccmux.isolation.none import NoIsolation
-from ccmux.isolation.sandbox import Sandbox
 from ccmux.reporter import Reporter
 from ccmux.sandbox.box import Role
 from ccmux.sessions.record import Session
@@ -66,4 +65,8 @@ class Isolation(Protocol):
 
 
 def of(session: Session) -> Isolation:
-    return Sandbox(session) if session.sandboxed else NoIsolation(session)
+    if not session.sandboxed:
+        return NoIsolation(session)
+    from ccmux.isolation.sandbox import Sandbox  # a whole package, which most commands never need
+
+    return Sandbox(session)
