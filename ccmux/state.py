@@ -1,7 +1,7 @@
 """state.db. Each package brings its own tables, as a `CREATE ... IF NOT EXISTS` script.
 
-Each session keeps a copy of its record in its own folder. A database that is missing or damaged is rebuilt from those,
-and from what can still be read of its other tables.
+Each session that has started keeps a copy of its record in its own folder. A database that is missing or damaged is
+rebuilt from those, and from what can still be read of it.
 """
 
 import contextlib

@@ -16,12 +16,17 @@ def merged(outcomes: Sequence["Outcome"], closed: Sequence[str]) -> str:
         merged = text.some([one.name for one in outcomes if one.target == target], 10)
         parts.append(f"Merged {merged} into {target}, now at {(last.commit or '')[:7]}.")
     if closed:
-        names = [one.name for one in outcomes]
-        are_all = set(names) <= set(closed)
-        others = [name for name in closed if name not in names or not are_all]
-        which = " and ".join([*["them" if names[1:] else "it"] * are_all, *[text.some(others, 10)] * bool(others)])
+        which = _which_closed([one.name for one in outcomes], closed)
         parts.append(f"Closed {which}; to undo: ccmux reopen {closed[0] if len(closed) == 1 else 'NAME'}")
     return " ".join(parts)
+
+
+def _which_closed(landed: Sequence[str], closed: Sequence[str]) -> str:
+    if not set(landed) <= set(closed):
+        return text.some(closed, 10)
+    pronoun = "them" if len(landed) > 1 else "it"
+    others = [name for name in closed if name not in landed]
+    return f"{pronoun} and {text.some(others, 10)}" if others else pronoun
 
 
 def closed(name: str, *, can_reopen: bool) -> str:

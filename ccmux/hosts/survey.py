@@ -156,7 +156,7 @@ def _trusted(host: Host, given: Any) -> list[Row]:
 
 def _down(host: Host, error: CcmuxError) -> Report:
     heard = host.folder / "heard"
-    ago = f" {text.age(time.time() - heard.stat().st_mtime)} ago" if heard.exists() else ""
+    ago = f" {text.since(heard.stat().st_mtime)} ago" if heard.exists() else ""
     gone = {"status": State.UNREACHABLE, "window": None, "interactive": False, "unread": False, "doing": None}
     known = [msgspec.structs.replace(row, detail=f"was {row.status}{ago}", **gone) for row in _stored(host)]
     return Report(host, known, error=error)

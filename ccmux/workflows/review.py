@@ -5,7 +5,6 @@ import json
 import os
 import re
 import stat
-import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -95,7 +94,7 @@ class Review:
     def views(self) -> dict[int, tuple[str, str]]:
         line, found = turns.of(self._store.read()), {ALL: ("All", "that would land")}
         if self._reviewed:
-            found[SINCE] = ("Since", f"your last review, {text.age(time.time() - self._reviewed.at)} ago")
+            found[SINCE] = ("Since", f"your last review, {text.since(self._reviewed.at)} ago")
         said = zip(line[::-1], checkpointing.prompts(self.session, line)[::-1], strict=True)
         return found | {turn.number: (f"Turn {turn.number}", prompt) for turn, prompt in said}
 

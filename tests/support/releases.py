@@ -33,6 +33,7 @@ def install(lab, commit=None):
 
 def unpack(lab, version):
     """Give the lab the home that tests/formats/make_fixture.py stored."""
+    assert version > 1 or len(bytes(lab.root)) == len(ROOT_OF_FORMAT_1)
     with tarfile.open(CHECKOUT / f"tests/formats/format-{version}.tar.gz") as archive:
         for entry in archive:
             if entry.isdir():

@@ -1,7 +1,5 @@
 """Going to an agent, prompting it, and working in its worktree."""
 
-import time
-
 from ccmux import config, isolation, text
 from ccmux.agents import project_commands, rows, windows
 from ccmux.agents.rows import Row
@@ -63,7 +61,7 @@ def reopen_session(board: Board) -> None:
     if not (closed := sorted(known, key=lambda row: -row.since)):
         board.say("No session has been closed.")
         return
-    choices = [(row.address, row.project, f"closed {text.age(time.time() - row.since)} ago") for row in closed]
+    choices = [(row.address, row.project, f"closed {text.since(row.since)} ago") for row in closed]
     if (at := board.choose("Reopen", choices)) is not None:
         board.say(f"Reopening {(row := closed[at]).name}…")
         board.select_new(board.do(row, verbs.reopen_session))
